@@ -1,0 +1,65 @@
+"""Reading users' arguments, and the warning for a missed tolerance."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+Device = torch.device | str | None
+
+
+class ConvergenceWarning(UserWarning):
+    """A result missed its tolerance. The result's ``error`` says by how much."""
+
+
+def as_tensor(value: Any, device: Device = None) -> Tensor:
+    """A floating tensor keeps its dtype and its graph; anything else becomes float64."""
+    tensor = value if isinstance(value, Tensor) else torch.from_numpy(np.array(value, order="C"))
+    if tensor.is_complex():
+        raise ValueError("expected real numbers, got complex ones")
+    keep = isinstance(value, Tensor) and value.is_floating_point()
+    return tensor.to(device=device, dtype=None if keep else torch.float64)
+
+
+def shaped(name: str, value: Any, shape: tuple[int, ...], device: Device = None) -> Tensor:
+    """``value`` as a tensor whose last axes are ``shape``."""
+    tensor = as_tensor(value, device)
+    if tuple(tensor.shape[tensor.ndim - len(shape) :]) != shape:
+        raise ValueError(f"{name} must have shape (..., {', '.join(map(str, shape))}), not {tuple(tensor.shape)}")
+    return tensor
+
+
+def finite(name: str, value: Any, shape: tuple[int, ...], device: Device = None) -> Tensor:
+    """``value`` as a finite float64 tensor whose last axes are ``shape``."""
+    tensor = shaped(name, value, shape, device).double()
+    rows = tensor.isfinite().reshape(*tensor.shape[: tensor.ndim - len(shape)], math.prod(shape))
+    if (row := first_row(~rows.all(-1))) is not None:
+        raise ValueError(f"{row_name(name, row)} is not finite")
+    return tensor
+
+
+def positive(name: str, value: Any) -> float:
+    """``value`` as a finite positive float."""
+    if isinstance(value, str | bool) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite positive number, not {value!r}")
+    return float(value)
+
+
+def whole(name: str, value: Any, least: int) -> int:
+    """``value`` as an integer of at least ``least``."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")
+    return int(value)
+
+
+def first_row(bad: Tensor) -> tuple[int, ...] | None:
+    """The index of the first true entry."""
+    return tuple(bad.nonzero()[0].tolist()) if bad.any() else None
+
+
+def row_name(name: str, row: tuple[int, ...]) -> str:
+    """``x[3, 1]``, or plain ``x`` for a single item."""
+    return f"{name}[{', '.join(map(str, row))}]" if row else name

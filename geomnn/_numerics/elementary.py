@@ -1,0 +1,69 @@
+"""Elementary functions, written to be smooth at zero and quick on short axes."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+_SERIES_BELOW = 1e-4
+
+
+def dot(x: Tensor, y: Tensor) -> Tensor:
+    """The inner product over the last axis. Torch reduces a very short axis slowly, so that is unrolled."""
+    if x.shape[-1] > 4:
+        return (x * y).sum(-1)
+    total = x[..., 0] * y[..., 0]
+    for axis in range(1, x.shape[-1]):
+        total = torch.addcmul(total, x[..., axis], y[..., axis])
+    return total
+
+
+def _over_root(function: Callable[[Tensor], Tensor], series: Sequence[float], square: Tensor) -> Tensor:
+    """``function(s) / s`` of ``square = s^2``. Each branch gets a safe input, so no gradient is NaN."""
+    small = square < _SERIES_BELOW
+    root = torch.where(small, 1.0, square).sqrt()
+    near = torch.where(small, square, 0.0)
+    polynomial = 1 + near * (series[0] + near * (series[1] + near * series[2]))
+    return torch.where(small, polynomial, function(root) / root)
+
+
+def asinh_ratio(square: Tensor) -> Tensor:
+    """``asinh(s) / s`` as a function of ``s^2``."""
+    return _over_root(torch.asinh, (-1 / 6, 3 / 40, -15 / 336), square)
+
+
+def sinh_ratio(square: Tensor) -> Tensor:
+    """``sinh(s) / s`` as a function of ``s^2``."""
+    return _over_root(torch.sinh, (1 / 6, 1 / 120, 1 / 5040), square)
+
+
+def tanh_ratio(square: Tensor) -> Tensor:
+    """``tanh(s) / s`` as a function of ``s^2``."""
+    return _over_root(torch.tanh, (-1 / 3, 2 / 15, -17 / 315), square)
+
+
+def cis(phase: Tensor) -> Tensor:
+    """``exp(i phase)``. Torch vectorises the real cosine and sine, but not the complex exponential."""
+    return torch.complex(phase.cos(), phase.sin())
+
+
+def real_product(left: Tensor, right: Tensor) -> Tensor:
+    """The real part of ``left @ right`` for complex ``(..., k)`` and ``(k, n)``, at half the cost."""
+    pairs = torch.stack([right.real, -right.imag], 1).flatten(0, 1)
+    return torch.view_as_real(left).flatten(-2) @ pairs
+
+
+def join_parts(parts: Tensor) -> Tensor:
+    """Values from a first axis that holds their real part and, if it has length two, their imaginary part."""
+    return parts[0] if len(parts) == 1 else torch.complex(parts[0], parts[1])
+
+
+def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The distinct rows of ``(n, ...)`` and each row's index among them; far quicker than ``unique(dim=0)``."""
+    label = torch.zeros(len(rows), dtype=torch.long, device=rows.device)
+    for column in rows.flatten(1).T:
+        values, rank = column.unique(return_inverse=True)
+        label = (label * len(values) + rank).unique(return_inverse=True)[1]
+    distinct = rows.new_empty(int(label.max()) + 1, *rows.shape[1:])
+    distinct[label] = rows
+    return distinct, label

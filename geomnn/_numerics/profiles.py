@@ -1,0 +1,138 @@
+"""Families of functions on R^rank, one for each boundary point, and the ways to evaluate them.
+
+Each function is a sum of ridges ``g(direction . height)``. Values carry a first axis of parts: the real part, and the
+imaginary part where there is one.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from . import chebyshev
+from .blocks import blocks, tiles
+
+
+class Profiles(nn.Module, ABC):
+    """``table`` has shape ``(parts, boundary points, ...)``; one value takes ``cost`` numbers of scratch."""
+
+    table: Tensor
+
+    def __init__(self, table: Tensor, cost: int) -> None:
+        super().__init__()
+        self.register_buffer("table", table)
+        self.cost = cost
+
+    def forward(self, height: Tensor, members: slice) -> Tensor:
+        """The functions ``members`` at their own arguments: ``(k, n, rank)`` to ``(parts, k, n)``."""
+        table = self.table[:, members]
+        values = height.new_empty(len(table), *height.shape[:2])
+        for rows, columns in tiles(height.shape[0], height.shape[1], self.cost, height.device):
+            values[:, rows, columns] = self._tile(table[:, rows], height[rows, columns])
+        return values
+
+    @abstractmethod
+    def _tile(self, table: Tensor, height: Tensor) -> Tensor: ...
+
+
+class RidgeProfiles(Profiles):
+    """Profiles evaluated ridge by ridge, from a table ``(parts, boundary points, directions, ...)``."""
+
+    directions: Tensor
+
+    def __init__(self, table: Tensor, directions: Tensor, cost: int) -> None:
+        super().__init__(table, cost * len(directions))
+        self.register_buffer("directions", directions)
+
+    def _tile(self, table: Tensor, height: Tensor) -> Tensor:
+        if self.directions.shape == (1, 1):
+            return self._ridges(table[:, :, 0], height[..., 0] * self.directions)
+        t = (self.directions @ height.mT).flatten(0, 1)
+        return self._ridges(table.flatten(1, 2), t).unflatten(1, (len(height), -1)).sum(2)
+
+    @abstractmethod
+    def _ridges(self, table: Tensor, t: Tensor) -> Tensor:
+        """``(parts, k, ...)`` and ``(k, n)`` to ``(parts, k, n)``."""
+
+
+class NeuronSums(RidgeProfiles):
+    """The literal sums ``sum_j table_j sigma(scales_j t - biases_j)``."""
+
+    scales: Tensor
+    biases: Tensor
+
+    def __init__(
+        self, table: Tensor, directions: Tensor, scales: Tensor, biases: Tensor, sigma: Callable[[Tensor], Tensor]
+    ) -> None:
+        super().__init__(table, directions, 2 * len(scales))
+        self.register_buffer("scales", scales)
+        self.register_buffer("biases", biases)
+        self.sigma = sigma
+
+    def activations(self, t: Tensor, neurons: slice = slice(None)) -> Tensor:
+        return self.sigma(torch.addcmul(-self.biases[neurons], t[..., None], self.scales[neurons]))
+
+    def _ridges(self, table: Tensor, t: Tensor) -> Tensor:
+        return (table.transpose(0, 1) @ self.activations(t).mT).transpose(0, 1)
+
+
+class RidgeSeries(RidgeProfiles):
+    """A Chebyshev series for each ridge, valid for ``|t| <= half_width``."""
+
+    def __init__(self, series: Tensor, directions: Tensor, half_width: float) -> None:
+        table = chebyshev.signed(chebyshev.split(series))
+        super().__init__(table, directions / half_width, sum(table.shape[-2:]))
+
+    def _ridges(self, table: Tensor, t: Tensor) -> Tensor:
+        return chebyshev.evaluate(table, t)
+
+
+class PlaneSeries(Profiles):
+    """In rank two, each profile's ridges summed into one series on the square ``|height_j| <= half_width``."""
+
+    def __init__(self, series: Tensor, directions: Tensor, half_width: float, floor: float) -> None:
+        """``series`` holds the ridges on ``sqrt(2)`` times the half width, so that they cover the square's corners."""
+        length = series.shape[-1]
+        # Along an axis of the square a ridge varies at most 1 / sqrt(2) as fast as along its own interval.
+        grid = chebyshev.nodes(min(length, math.ceil(length / math.sqrt(2)) + 16), series.device)
+        t = directions @ torch.cartesian_prod(grid, grid).reshape(-1, 2).T / math.sqrt(2)
+        signed = (series * chebyshev.signs(length, series)).permute(2, 0, 1, 3).flatten(1, 2)
+        values = series.new_zeros(signed.shape[1], t.shape[1])
+        for ridge, argument in zip(signed, t, strict=True):
+            values.addmm_(ridge, chebyshev.signed_basis(argument, length))
+        table = values.view(*series.shape[:2], len(grid), len(grid))
+        table = chebyshev.coefficients(chebyshev.coefficients(table).mT)
+        table = chebyshev.chop(chebyshev.chop(table, floor).mT, floor)
+        super().__init__(chebyshev.signed(table).contiguous(), sum(table.shape[-2:]) // 2)
+        self.half_width = half_width
+
+    def _tile(self, table: Tensor, height: Tensor) -> Tensor:
+        return chebyshev.evaluate(table, height[..., 1] / self.half_width, height[..., 0] / self.half_width)
+
+
+class KnotSums(RidgeProfiles):
+    """The same sums for a homogeneous ``sigma`` and ascending knots: one polynomial between each two knots."""
+
+    knots: Tensor
+
+    def __init__(self, sums: NeuronSums, degree: int) -> None:
+        knots, weights = sums.biases, sums.table
+        left, right = sums.sigma(knots.new_tensor([-1.0, 1.0])).tolist()
+        table = weights.new_zeros(*weights.shape[:-1], len(knots) + 1, degree + 1)
+        for block in blocks(weights.shape[1], weights[:, 0].numel(), weights.device):
+            for power in range(degree + 1):
+                terms = weights[:, block] * (math.comb(degree, power) * (-knots) ** (degree - power))
+                table[:, block, :, 1:, power] += right * terms.cumsum(-1)
+                table[:, block, :, :-1, power] += left * (-1) ** degree * terms.flip(-1).cumsum(-1).flip(-1)
+        super().__init__(table, sums.directions, 4 + degree)
+        self.register_buffer("knots", knots)
+
+    def _ridges(self, table: Tensor, t: Tensor) -> Tensor:
+        cell = torch.searchsorted(self.knots, t.detach().contiguous()).expand(len(table), -1, -1)
+        *lower, leading = table.unbind(-1)
+        value = leading.gather(-1, cell)
+        for column in reversed(lower):
+            value = torch.addcmul(column.gather(-1, cell), value, t)
+        return value

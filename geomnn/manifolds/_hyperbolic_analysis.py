@@ -1,0 +1,84 @@
+"""Radial functions and densities of hyperbolic space at curvature -1, whatever the model."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from .._numerics.blocks import blocks
+from .._numerics.elementary import sinh_ratio
+from .._numerics.quadrature import height_rule
+
+_MOST_NODES = 1 << 14
+
+
+def plancherel(dim: int, lam: Tensor) -> Tensor:
+    """``|Gamma(varrho + i lam) / Gamma(i lam)|^2 / ((4 pi)^(dim/2) Gamma(dim/2))``, two dimensions at a time."""
+    density = torch.full_like(lam, 1 / (2 * math.pi)) if dim % 2 else lam * torch.tanh(math.pi * lam) / (4 * math.pi)
+    for lower in range(2 - dim % 2, dim, 2):
+        density = density * (lam**2 + (lower - 1) ** 2 / 4) / (2 * math.pi * lower)
+    return density
+
+
+def spherical_function(dim: int, lam: Tensor, distance: Tensor) -> Tensor:
+    """Mehler's integral: a mean of ``cos(lam t)`` with weight ``(cosh distance - cosh t)^((dim - 3)/2)``.
+
+    With ``t = distance * s`` the weight is ``(1 - s^2)^((dim - 3)/2)`` times a smooth factor, so a Gauss rule
+    converges at a cost linear in ``lam * distance``. The defining boundary integral costs ``exp(distance)``.
+    """
+    lam, distance = torch.broadcast_tensors(lam, distance)
+    if dim == 1 or lam.numel() == 0:
+        return torch.cos(lam * distance)
+    phase, farthest = float((lam * distance).detach().abs().max()), float(distance.detach().max())
+    count = int(0.5 * phase + 6 * phase ** (1 / 3) + 6 * math.sqrt(farthest) + dim + 12)
+    if count > _MOST_NODES:
+        raise ValueError(f"frequency times distance is {phase:.3g}; the spherical function is limited to 3e4")
+    s, weights = (part.to(lam) for part in height_rule(dim, count))
+    values = []
+    for block in blocks(lam.numel(), count, lam.device):
+        r, frequency = distance.reshape(-1, 1)[block], lam.reshape(-1, 1)[block]
+        whole = sinh_ratio(r**2)
+        smooth = sinh_ratio((r * (1 + s) / 2) ** 2) * sinh_ratio((r * (1 - s) / 2) ** 2) / whole
+        values.append((smooth ** ((dim - 3) / 2) * whole ** ((1 - dim) / 2) * torch.cos(frequency * r * s)) @ weights)
+    return torch.cat(values).reshape(lam.shape)
+
+
+def heat_kernel(dim: int, time: float, sqdist: Tensor) -> Tensor:
+    """The heat kernel of the plane or of three-space, from the squared distance.
+
+    The plane's is McKean's integral over ``s > r`` of ``s exp(-s^2 / 4 time) / sqrt(cosh s - cosh r)``. Putting
+    ``s^2 = r^2 + v^2`` leaves an even analytic function of ``v``, for which the midpoint rule is exact to rounding.
+    """
+    if dim not in (2, 3):
+        raise NotImplementedError(f"the heat kernel is available in dimensions 2 and 3, not {dim}")
+    gaussian = torch.exp(-sqdist / (4 * time) - time * (dim - 1) ** 2 / 4) / (4 * math.pi * time) ** 1.5
+    if dim == 3:
+        return gaussian / sinh_ratio(sqdist)
+    step = 0.8 * min(math.sqrt(time), 1.0)
+    r = sqdist.sqrt()
+    total = torch.zeros_like(sqdist)
+    for index in range(math.ceil(12.5 * math.sqrt(time) / step)):
+        square = ((index + 0.5) * step) ** 2
+        mean = ((sqdist + square).sqrt() + r) / 2
+        half_gap = square / (4 * mean)
+        total = total + math.exp(-square / (4 * time)) * (square / 4 / (mean.sinh() * half_gap.sinh())).sqrt()
+    return 2 * step * gaussian * total
+
+
+def circle_resolution(radius: float, frequency: float, efolds: float) -> float:
+    """A wave seen from distance ``radius`` has angular modes up to ``frequency sinh(radius)``.
+
+    Beyond those they fall like ``tanh(radius / 2)^n``.
+    """
+    radius = min(max(radius, 1e-9), 200.0)
+    return frequency * math.sinh(radius) + efolds / (2 * math.atanh(math.exp(-radius)))
+
+
+def unbend(offset: Tensor) -> Tensor:
+    """Arc length along a horocycle from the length of the chord. Slow tails are short in terms of the chord."""
+    return 2 * torch.sinh(offset / 2)
+
+
+def unbending_density(offset: Tensor) -> Tensor:
+    """The Jacobian of ``unbend`` over the last axis."""
+    return torch.cosh(offset / 2).prod(-1)

@@ -1,0 +1,231 @@
+"""Symmetric positive definite matrices with the affine-invariant metric."""
+
+import math
+import warnings
+from typing import Any
+
+import torch
+from scipy import special
+from torch import Tensor
+
+from .._numerics.arguments import ConvergenceWarning, Device, finite, first_row, row_name, shaped, whole
+from .._numerics.blocks import blocks
+from .._numerics.elementary import cis
+from .._numerics.quadrature import Rule
+from . import _hyperbolic_analysis as hyperbolic
+from . import _spd_plane as plane
+from ._frames import flag_rule, flag_rule_size
+from ._matrix_functions import expm, logm, symmetrize
+from ._symmetric_space import Section, SymmetricSpace
+
+_LARGEST_CONDITION = 1e13
+_MOST_FLAGS = 3_000_000
+
+
+def _whiten(factor: Tensor, matrix: Tensor) -> Tensor:
+    """``factor^-1 matrix factor^-T`` for a lower triangular factor."""
+    half = torch.linalg.solve_triangular(factor, matrix, upper=False)
+    return torch.linalg.solve_triangular(factor, half.mT, upper=False)
+
+
+class SPD(SymmetricSpace):
+    """Positive definite ``n x n`` matrices with metric ``tr(x^-1 u x^-1 v)``.
+
+    A boundary point is an orthogonal matrix whose rows are the flag; their signs do not matter.
+    """
+
+    _horosphere_spacing = 2.0
+    _length_scale = math.sqrt(2)
+
+    def __init__(self, n: int) -> None:
+        super().__init__()
+        self.n = self.rank = whole("n", n, 1)
+        self.dim = self.n * (self.n + 1) // 2
+        self.point_shape = self.boundary_shape = (self.n, self.n)
+
+    def extra_repr(self) -> str:
+        return f"n={self.n}"
+
+    def origin(self, *, dtype: torch.dtype = torch.float64, device: Device = None) -> Tensor:
+        return torch.eye(self.n, dtype=dtype, device=device)
+
+    def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
+        factor = torch.linalg.cholesky(x)
+        return (_whiten(factor, u) * _whiten(factor, v)).sum((-2, -1))
+
+    def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
+        return symmetrize(torch.broadcast_tensors(x, v)[1])
+
+    def exp(self, x: Tensor, v: Tensor) -> Tensor:
+        factor = torch.linalg.cholesky(x)
+        return symmetrize(factor @ expm(_whiten(factor, v)) @ factor.mT)
+
+    def log(self, x: Tensor, y: Tensor) -> Tensor:
+        factor = torch.linalg.cholesky(x)
+        return symmetrize(factor @ logm(_whiten(factor, y)) @ factor.mT)
+
+    def sqdist(self, x: Tensor, y: Tensor) -> Tensor:
+        """From the singular values of the quotient of the Cholesky factors, whose condition is not squared."""
+        if self.n == 2:
+            mean, square = plane.split(x, y)
+            return 2 * (mean**2 + square)
+        quotient = torch.linalg.solve_triangular(torch.linalg.cholesky(x), torch.linalg.cholesky(y), upper=False)
+        return 4 * (torch.linalg.svdvals(quotient).log() ** 2).sum(-1)
+
+    def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
+        """The first ``n`` coordinates move the diagonal, the others the entries below it, row by row."""
+        rows, columns = torch.tril_indices(self.n, self.n, -1, device=coordinates.device)
+        tangent = torch.diag_embed(coordinates[..., : self.n])
+        tangent[..., rows, columns] = math.sqrt(2) * coordinates[..., self.n :]
+        factor = torch.linalg.cholesky(center)
+        return symmetrize(factor @ expm(tangent) @ factor.mT)
+
+    def _log_determinant(self, x: Tensor) -> Tensor:
+        if self.n == 2:
+            return torch.addcmul(x[..., 0, 0] * x[..., 1, 1], x[..., 0, 1], x[..., 1, 0], value=-1).log()
+        return torch.logdet(x)
+
+    def _check_membership(self, x: Tensor, name: str) -> None:
+        scale = x.diagonal(dim1=-2, dim2=-1).abs().sqrt()
+        allowed = 1e3 * torch.finfo(x.dtype).eps * scale[..., :, None] * scale[..., None, :]
+        skew = (x - x.mT).abs()
+        if (row := first_row((skew > allowed).flatten(-2).any(-1))) is not None:
+            raise ValueError(f"{row_name(name, row)} is not symmetric (entries differ by {float(skew[row].max()):.3g})")
+        if (row := first_row(torch.linalg.cholesky_ex(x.double()).info > 0)) is not None:
+            smallest = float(torch.linalg.eigvalsh(x[row].double())[0])
+            raise ValueError(f"{row_name(name, row)} is not positive definite (smallest eigenvalue {smallest:.3g})")
+
+    @property
+    def varrho(self) -> Tensor:
+        """``(2j - n - 1) / 2``. The vector that Sonoda et al. print belongs to the logs of the leading minors."""
+        return torch.arange(self.n, dtype=torch.float64) - (self.n - 1) / 2
+
+    def composite_distance(self, x: Any, u: Any) -> Tensor:
+        """Half the log pivots of ``u x u^T = L D L^T``, of shape ``(..., n)``.
+
+        The horosphere lies twice this far from the identity (Sonoda et al. 2022 omit the factor).
+        """
+        x = shaped("x", x, self.point_shape)
+        u = shaped("u", u, self.boundary_shape, x.device)
+        if self.n == 2:
+            return plane.composite_distance(x, u)
+        dtype = torch.promote_types(x.dtype, u.dtype)
+        x, u = x.to(dtype), u.to(dtype)
+        return torch.linalg.cholesky(u @ x @ u.mT).diagonal(dim1=-2, dim2=-1).log()
+
+    def plancherel(self, lam: Any) -> Tensor:
+        """A constant times the product over ``i < j`` of ``nu tanh(pi nu)``, with ``nu = (lam_i - lam_j) / 2``."""
+        n, lam = self.n, shaped("lam", lam, (self.n,))
+        log_constant = (
+            (n * (n - 1) / 4 - n - self.dim) * math.log(2)
+            - n / 2 * math.log(math.pi)
+            - math.lgamma(n + 1)
+            - special.multigammaln(n / 2, n)
+        )
+        density = lam.new_full(lam.shape[:-1], math.exp(log_constant))
+        for j in range(n):
+            for i in range(j):
+                nu = (lam[..., i] - lam[..., j]) / 2
+                density = density * nu * torch.tanh(math.pi * nu)
+        return density
+
+    def spherical_function(self, lam: Any, x: Any) -> Tensor:
+        """Complex. For ``n > 2`` it is the boundary integral, refined to 1e-12 or with a ConvergenceWarning."""
+        self.check_point(x)
+        x = shaped("x", x, self.point_shape)
+        lam = finite("lam", lam, (self.n,), x.device)
+        route = plane.spherical_function if self.n == 2 else self._boundary_mean
+        return route(lam, x.double()).to(torch.promote_types(x.dtype, torch.complex64))
+
+    def _boundary_mean(self, lam: Tensor, x: Tensor) -> Tensor:
+        cost = self.n**2 * math.prod(torch.broadcast_shapes(lam.shape[:-1], x.shape[:-2]))
+
+        def mean(resolution: int) -> Tensor:
+            flags, weights = self.boundary_rule(resolution).to(x.device)
+            total = x.new_zeros(())
+            for block in blocks(len(flags), cost, x.device):
+                height = self.composite_distance(x[..., None, :, :], flags[block])
+                amplitude = weights[block] * torch.exp(height @ self.varrho.to(x))
+                total = total + (amplitude * cis((height * lam[..., None, :]).sum(-1))).sum(-1)
+            return total
+
+        if self._boundary_size(4) > _MOST_FLAGS:
+            raise NotImplementedError(f"the spherical function is available up to SPD(5), not on SPD({self.n})")
+        resolution, value, change = 2, mean(2), math.inf
+        while (
+            change > 1e-12
+            and self._boundary_size(resolution := max(resolution + 2, resolution * 4 // 3)) <= _MOST_FLAGS
+        ):
+            previous, value = value, mean(resolution)
+            change = float((value - previous).detach().abs().max())
+        if change > 1e-12:
+            warnings.warn(f"the spherical function settled only to {change:.1e}", ConvergenceWarning, stacklevel=3)
+        return value
+
+    def boundary_rule(self, resolution: int) -> Rule:
+        return flag_rule(self.n, whole("resolution", resolution, 1))
+
+    def check_boundary(self, u: Any, *, name: str = "u") -> None:
+        u = finite(name, u, self.boundary_shape).detach()
+        defect = (u @ u.mT - self.origin(device=u.device)).abs().amax((-2, -1))
+        if (row := first_row(defect > 1e-6)) is not None:
+            raise ValueError(f"{row_name(name, row)} is not orthogonal (u u^T is off by {float(defect[row]):.3g})")
+
+    def _boundary_size(self, resolution: int) -> int:
+        return flag_rule_size(self.n, resolution)
+
+    def _boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
+        return hyperbolic.circle_resolution(radius / math.sqrt(2), frequency / math.sqrt(2), efolds)
+
+    def _move_boundary(self, center: Tensor, u: Tensor) -> Tensor:
+        """Gram-Schmidt on the rows of ``u L^-1``, where ``center = L L^T``."""
+        rows = torch.linalg.solve_triangular(torch.linalg.cholesky(center), u, upper=False, left=False)
+        return torch.linalg.qr(rows.mT).Q.mT.contiguous()
+
+    def _recenter(self, center: Tensor, x: Tensor) -> Tensor:
+        inverse = torch.linalg.inv(torch.linalg.cholesky(center))
+        return inverse @ x @ inverse.mT
+
+    def _direction_rule(self, resolution: int, *, folded: bool) -> Rule:
+        if self.n != 2:
+            raise NotImplementedError(f"the transforms are available on SPD(2), not on SPD({self.n})")
+        return plane.direction_rule(resolution, folded)
+
+    def _horospherical_points(self, height: Tensor, offset: Tensor, u: Tensor, center: Tensor) -> Tensor:
+        """``G T T^T G^T``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^T = center``."""
+        n = self.n
+        rows, columns = torch.tril_indices(n, n, -1, device=u.device)
+        triangle = torch.diag_embed(height.exp())
+        triangle[:, rows, columns] = hyperbolic.unbend(offset) * torch.exp((height[:, rows] + height[:, columns]) / 2)
+        upright = sum(column[:, :, None] * column[:, None, :] for column in triangle.unbind(-1))
+        frame = u.mT @ torch.linalg.cholesky(u @ center @ u.mT)
+        congruence = symmetrize(torch.einsum("kia,kjb->abkij", frame, frame))
+        return torch.tensordot(upright, congruence, dims=2)
+
+    def _horospherical_density(self, offset: Tensor) -> Tensor:
+        return 2 ** (self.n * (self.n + 3) / 4) * hyperbolic.unbending_density(offset)
+
+    def _radial_coordinates(self, x: Tensor) -> Tensor:
+        return plane.radial_coordinates(x) if self.n == 2 else torch.linalg.eigvalsh(x).log() / 2
+
+    def _reach(self, center: Tensor) -> float:
+        radial = self._radial_coordinates(center)
+        return (math.log(_LARGEST_CONDITION) - 2 * float(radial[-1] - radial[0])) / math.sqrt(2)
+
+    def _laplace_eigenvalue(self, lam: Tensor) -> Tensor:
+        return -((lam**2).sum(-1) + float((self.varrho**2).sum())) / 4
+
+    def _heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
+        if self.n != 2:
+            raise NotImplementedError(f"the heat kernel is available on SPD(2), not on SPD({self.n})")
+        return plane.heat_kernel(time, x, y)
+
+    def _section(self, center: Tensor, plane: Tensor) -> Section:
+        """The surface of constant determinant on which the leading two-by-two block varies."""
+        if self.n == 1:
+            raise ValueError("SPD(1) holds no surface to draw")
+        coordinates = plane.new_zeros(*plane.shape[:-1], self.dim)
+        coordinates[..., 0] = plane[..., 0] / math.sqrt(2)
+        coordinates[..., 1] = -coordinates[..., 0]
+        coordinates[..., self.n] = plane[..., 1]
+        return Section(self.normal_point(center, coordinates), plane, ("stretch", "shear"))

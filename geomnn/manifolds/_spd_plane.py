@@ -1,0 +1,63 @@
+"""Closed forms on SPD(2), which is a line (the determinant) times a hyperbolic plane of curvature -1/2."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from .._numerics.elementary import asinh_ratio, cis
+from .._numerics.quadrature import Rule, legendre_rule
+from . import _hyperbolic_analysis as hyperbolic
+
+
+def _cholesky(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The entries 11, 21 and 22 of the lower Cholesky factor."""
+    first = x[..., 0, 0].sqrt()
+    below = (x[..., 1, 0] + x[..., 0, 1]) / (2 * first)
+    return first, below, (x[..., 1, 1] - below**2).sqrt()
+
+
+def split(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """``m`` and ``h^2``, where the eigenvalues of ``x^-1 y`` are ``exp(m +- h)``; then ``d^2 = 2 m^2 + 2 h^2``."""
+    x11, x21, x22 = _cholesky(x)
+    y11, y21, y22 = _cholesky(y)
+    first, last = y11 / x11, y22 / x22
+    below = (y21 - x21 * first) / x22
+    q = ((first - last) ** 2 + below**2) / (4 * first * last)
+    return (first * last).log(), 4 * q * asinh_ratio(q) ** 2
+
+
+def composite_distance(x: Tensor, u: Tensor) -> Tensor:
+    """The first pivot is a squared norm, and the pivots multiply to the determinant."""
+    x11, x21, x22 = _cholesky(x)
+    along = torch.addcmul(u[..., 0, 0] * x11, u[..., 0, 1], x21)
+    across = u[..., 0, 1] * x22
+    first = torch.addcmul(along**2, across, across).log() / 2
+    return torch.stack([first, (x11 * x22).log() - first]).movedim(0, -1)
+
+
+def radial_coordinates(x: Tensor) -> Tensor:
+    mean, square = split(torch.eye(2, dtype=x.dtype, device=x.device), x)
+    return torch.stack([mean - square.sqrt(), mean + square.sqrt()], -1) / 2
+
+
+def spherical_function(lam: Tensor, x: Tensor) -> Tensor:
+    mean, square = split(torch.eye(2, dtype=x.dtype, device=x.device), x)
+    # The function is even in the distance, so the floor changes no value; it keeps the gradient finite at x = cI.
+    distance = square.clamp(min=1e-300).sqrt()
+    return cis(mean * lam.mean(-1)) * hyperbolic.spherical_function(2, (lam[..., 0] - lam[..., 1]) / 2, distance)
+
+
+def heat_kernel(time: float, x: Tensor, y: Tensor) -> Tensor:
+    mean, square = split(x, y)
+    line = torch.exp(-(mean**2) / (2 * time)) / math.sqrt(4 * math.pi * time)
+    return line * hyperbolic.heat_kernel(2, time / 2, square) / 2
+
+
+def direction_rule(resolution: int, folded: bool) -> Rule:
+    """Gauss nodes on quarter circles. They crowd at the wall ``a_1 = a_2``, where the density has poles near by."""
+    angle, weights = legendre_rule(resolution, math.pi / 4, 3 * math.pi / 4)
+    quarter = torch.stack([angle.cos(), angle.sin()], -1)
+    if folded:
+        return Rule(quarter, 4 * weights)
+    return Rule(torch.cat([quarter, quarter.flip(-1), -quarter, -quarter.flip(-1)]), weights.repeat(4))

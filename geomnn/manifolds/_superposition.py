@@ -1,0 +1,20 @@
+"""Sums of horospherical waves, which networks and the inversion formula both are."""
+
+from torch import Tensor
+
+from .._numerics.blocks import blocks
+from .._numerics.elementary import dot
+from .._numerics.profiles import Profiles
+from ._symmetric_space import SymmetricSpace
+
+
+def superpose(space: SymmetricSpace, x: Tensor, u: Tensor, center: Tensor, profiles: Profiles) -> Tensor:
+    """``sum_k profiles_k(H_k) exp(varrho . H_k)`` with ``H_k = <x,u_k> - <center,u_k>``, of shape ``(parts, n)``."""
+    varrho = space.varrho.to(x)
+    shift = space.composite_distance(center, u)
+    total = x.new_zeros(len(profiles.table), len(x))
+    for points in blocks(len(x), 128, x.device):
+        for members in blocks(len(u), 4 * (points.stop - points.start), x.device):
+            height = space.composite_distance(x[points], u[members, None]) - shift[members, None]
+            total[:, points] += (profiles(height, members) * dot(height, varrho).exp()).sum(1)
+    return total

@@ -1,0 +1,118 @@
+"""What the transforms and networks ask of a space."""
+
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from .._numerics.quadrature import Rule
+from ._manifold import Manifold
+
+
+class Section(NamedTuple):
+    """A surface through a point, laid flat for drawing."""
+
+    points: Tensor
+    positions: Tensor
+    labels: tuple[str, str]
+
+
+class SymmetricSpace(Manifold):
+    """A symmetric space of non-positive curvature.
+
+    ``dx`` is Riemannian volume and ``du`` has mass one. A composite distance ``<x,u>`` and a frequency ``lam`` end
+    in an axis of length ``rank``; a boundary point ends in ``boundary_shape``. The methods with a leading underscore
+    serve the transforms: they take valid float64 input, and their rules lie on the CPU.
+    """
+
+    rank: int
+    boundary_shape: tuple[int, ...]
+
+    _horosphere_spacing: float
+    """The distance from the origin to a horosphere, divided by ``|<x,u>|``."""
+
+    _length_scale: float
+    """The smallest radius of curvature."""
+
+    @property
+    @abstractmethod
+    def varrho(self) -> Tensor:
+        """Half the sum of the positive roots, of shape ``(rank,)``, in float64."""
+
+    @abstractmethod
+    def composite_distance(self, x: Any, u: Any) -> Tensor:
+        """``<x,u>``, which places the horosphere through ``x`` with normal ``u`` relative to the origin."""
+
+    @abstractmethod
+    def plancherel(self, lam: Any) -> Tensor:
+        """The density ``p`` in ``f(x) = int int fhat(lam,u) exp((i lam + varrho).<x,u>) p(lam) du dlam``.
+
+        It holds every constant, the order of the Weyl group included: ``lam`` runs over all of ``R^rank``.
+        """
+
+    @abstractmethod
+    def spherical_function(self, lam: Any, x: Any) -> Tensor:
+        """``phi_lam(x) = int exp((i lam + varrho).<x,u>) du``."""
+
+    @abstractmethod
+    def boundary_rule(self, resolution: int) -> Rule:
+        """Nodes and weights for ``du``, with about ``resolution`` nodes around a great circle."""
+
+    @abstractmethod
+    def check_boundary(self, u: Any, *, name: str = "u") -> None:
+        """Raise a ValueError that names the first row of ``u`` that is not a boundary point."""
+
+    @abstractmethod
+    def _boundary_size(self, resolution: int) -> int:
+        """The number of nodes of ``boundary_rule``, without building it."""
+
+    @abstractmethod
+    def _boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
+        """About the resolution that integrates a wave of this frequency to ``exp(-efolds)``, out to ``radius``."""
+
+    @abstractmethod
+    def _move_boundary(self, center: Tensor, u: Tensor) -> Tensor:
+        """The image of ``u`` under an isometry that takes the origin to ``center``."""
+
+    @abstractmethod
+    def _recenter(self, center: Tensor, x: Tensor) -> Tensor:
+        """The image of ``x`` under an isometry that takes ``center`` to the origin."""
+
+    @abstractmethod
+    def _direction_rule(self, resolution: int, *, folded: bool) -> Rule:
+        """Unit vectors of ``R^rank`` whose weights sum to the sphere's area.
+
+        A folded rule serves integrands that the Weyl group and a change of sign leave unchanged.
+        """
+
+    @abstractmethod
+    def _horospherical_points(self, height: Tensor, offset: Tensor, u: Tensor, center: Tensor) -> Tensor:
+        """Points with ``<x,u> - <center,u> = height``, placed on their horosphere by ``offset``.
+
+        Maps ``(n, rank)``, ``(n, dim - rank)`` and ``(k, *boundary_shape)`` to ``(n, k, *point_shape)``. Offset zero
+        is nearest to the centre, and no entry of the offset exceeds the point's distance from it.
+        """
+
+    @abstractmethod
+    def _horospherical_density(self, offset: Tensor) -> Tensor:
+        """``J`` in ``exp(varrho.height) dx = J(offset) d(height) d(offset)``."""
+
+    @abstractmethod
+    def _radial_coordinates(self, x: Tensor) -> Tensor:
+        """The part of ``x`` that rotations about the origin keep: the ``<x,u>`` with the largest ``varrho.<x,u>``."""
+
+    @abstractmethod
+    def _reach(self, center: Tensor) -> float:
+        """How far from ``center`` points keep a few digits in float64."""
+
+    @abstractmethod
+    def _laplace_eigenvalue(self, lam: Tensor) -> Tensor:
+        """The eigenvalue of the Laplace-Beltrami operator on ``exp((i lam + varrho).<x,u>)``."""
+
+    @abstractmethod
+    def _heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
+        """The kernel of ``exp(time * Laplacian)``."""
+
+    @abstractmethod
+    def _section(self, center: Tensor, plane: Tensor) -> Section:
+        """A totally geodesic surface through ``center``, at the normal coordinates ``plane`` ``(..., 2)``."""
