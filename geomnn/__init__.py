@@ -1,0 +1,52 @@
+"""Neural networks on hyperbolic space and SPD matrices, built by the Helgason-Fourier ridgelet transform."""
+
+import importlib
+from types import ModuleType
+
+from . import activations, manifolds, nn, targets
+from ._numerics.arguments import ConvergenceWarning
+from .activations import Activation
+from .harmonic import HelgasonTransform, Target, from_numpy, helgason_transform
+from .manifolds import SPD, Manifold, PoincareBall, SymmetricSpace
+from .ridgelet import (
+    GaussianDerivative,
+    Grid,
+    Reconstruction,
+    RidgeletTransform,
+    pairing,
+    reconstruct,
+    ridgelet_transform,
+    synthesize,
+)
+
+__all__ = [
+    "SPD",
+    "Activation",
+    "ConvergenceWarning",
+    "GaussianDerivative",
+    "Grid",
+    "HelgasonTransform",
+    "Manifold",
+    "PoincareBall",
+    "Reconstruction",
+    "RidgeletTransform",
+    "SymmetricSpace",
+    "Target",
+    "activations",
+    "from_numpy",
+    "helgason_transform",
+    "manifolds",
+    "nn",
+    "pairing",
+    "reconstruct",
+    "ridgelet_transform",
+    "synthesize",
+    "targets",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """``geomnn.plot`` and ``geomnn.exact`` load on first use, with the libraries that they need."""
+    if name in ("exact", "plot"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

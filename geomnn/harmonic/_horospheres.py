@@ -1,0 +1,131 @@
+"""Integrals of a function over parallel horospheres, whose Euclidean Fourier transform is ``fhat(., u)``."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+from scipy import fft
+from torch import Tensor
+
+from .._numerics.blocks import blocks
+from ._support import Support, radial_coordinates
+from ._target import CheckedTarget
+
+
+def _lattice(dim: int, half: int, device: torch.device) -> Tensor:
+    """The integer points of ``[-half, half]^dim``, of shape ``(n, dim)``."""
+    axis = torch.arange(-half, half + 1, device=device)
+    return torch.cartesian_prod(*[axis] * dim).reshape(-1, dim) if dim else axis.new_zeros(1, 0)
+
+
+class HorosphereGrid:
+    """Trapezoid nodes in horospherical coordinates about the support's centre, kept where the function matters.
+
+    Horosphere ``i`` has height ``height_step * heights[i]``. Node ``j`` lies on horosphere ``sheet[j]``, at offset
+    ``offset_steps[sheet[j]] * offsets[place[j]]``. A horosphere on which the function is small can take a long step, so
+    the steps are given for each decade of the function's fall.
+    """
+
+    def __init__(self, support: Support, accuracy: float, height_step: float, steps_by_depth: Tensor) -> None:
+        self.space = space = support.space
+        self.center = support.center
+        self.height_step = height_step
+        device, outline, spacing = self.center.device, support.outline, space._horosphere_spacing
+        limits = outline.limits(accuracy).clamp(min=0.5 * support.core / spacing)
+        reach = space._reach(self.center) / spacing
+        extent = min(1.01 * float(limits.max()), reach)
+
+        def inside(radial: Tensor) -> Tensor:
+            return (outline.normals @ radial.T - limits[:, None]).amax(0).le(0) & (radial.norm(dim=-1) <= reach)
+
+        flat = space.dim - space.rank
+        heights = _lattice(space.rank, math.ceil(extent / height_step), device)
+        nearest = radial_coordinates(space, height_step * heights.double(), limits.new_zeros(len(heights), flat))
+        kept = inside(nearest)
+        self.heights, self.nearest = heights[kept], nearest[kept]
+        self.corner = self.heights.amin(0)
+        self.shape: list[int] = (self.heights.amax(0) - self.corner + 1).tolist()
+        self.offset_steps = steps_by_depth[outline.depth(self.nearest)]
+        offsets = _lattice(flat, math.ceil(spacing * extent / float(steps_by_depth.min())), device)
+        self.offsets = offsets[(offsets**2).sum(-1).argsort(stable=True)]
+
+        # The support is a ball on each horosphere: bisect for the number of its nodes, nearest first.
+        sheets = torch.arange(len(self.heights), device=device)
+        low, high = torch.ones_like(sheets), torch.full_like(sheets, len(offsets))
+        for _ in range(len(offsets).bit_length()):
+            middle = (low + high + 1) // 2
+            within = inside(radial_coordinates(space, *self.coordinates(sheets, middle - 1)))
+            low, high = torch.where(within, middle, low), torch.where(within, high, middle - 1)
+        self._counts = low
+        self.size = int(low.sum())
+
+    def samples(self, f: CheckedTarget, u: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """Blocks of ``sheet``, ``place`` and the values ``(nodes, len(u))`` of ``f``."""
+        ends = self._counts.cumsum(0)
+        starts = ends - self._counts
+        for block in blocks(self.size, 4 * len(u) * math.prod(self.space.point_shape), u.device):
+            node = torch.arange(block.start, block.stop, device=u.device)
+            sheet = torch.searchsorted(ends, node, right=True)
+            place = node - starts[sheet]
+            points = self.space._horospherical_points(*self.coordinates(sheet, place), u, self.center)
+            values = f(points.flatten(0, 1)).view(len(node), len(u))
+            yield sheet, place, values.to(torch.complex128) if f.is_complex else values
+
+    def coordinates(self, sheet: Tensor, place: Tensor) -> tuple[Tensor, Tensor]:
+        return self.height_step * self.heights[sheet].double(), self.offset_steps[sheet, None] * self.offsets[place]
+
+    def weigh(self, sheet: Tensor, place: Tensor, values: Tensor) -> Tensor:
+        step = self.offset_steps[sheet, None]
+        density = self.space._horospherical_density(step * self.offsets[place])
+        return values * (density[:, None] * step ** self.offsets.shape[-1])
+
+    def integrate(self, f: CheckedTarget, u: Tensor) -> "HorosphereIntegrals":
+        total = u.new_zeros(len(self.heights), len(u))
+        for sheet, place, values in self.samples(f, u):
+            total = total.to(values.dtype).index_put_((sheet,), self.weigh(sheet, place, values), accumulate=True)
+        return HorosphereIntegrals(self, total)
+
+
+class HorosphereIntegrals:
+    """The integrals for ``k`` boundary points, on the box of heights. Calling it gives their Fourier transform."""
+
+    def __init__(self, grid: HorosphereGrid, integrals: Tensor) -> None:
+        self.step = grid.height_step
+        self.axes = [
+            self.step * (first + torch.arange(length, dtype=torch.float64, device=integrals.device))
+            for first, length in zip(grid.corner.tolist(), grid.shape, strict=True)
+        ]
+        self.box = integrals.new_zeros(*grid.shape, integrals.shape[-1])
+        self.box[(grid.heights - grid.corner).unbind(-1)] = integrals * self.step ** len(self.axes)
+
+    def __call__(self, lam: Tensor) -> Tensor:
+        """``(m, rank)`` to ``(k, m)``; zero past the Nyquist frequency, where the sums would only repeat."""
+        count = self.box.shape[-1]
+        values = lam.new_zeros(len(lam), count, dtype=torch.complex128)
+        rows = (lam.abs().amax(-1) <= math.pi / self.step).nonzero()[:, 0]
+        parts = torch.view_as_real(self.box) if self.box.is_complex() else self.box[..., None]
+        for block in blocks(len(rows), max(len(self.box), parts[0].numel() // 2), lam.device):
+            sums = self._sum(parts.flatten(-2), lam[rows[block]]).unflatten(-1, (count, -1))
+            values[rows[block]] = sums[..., 0] + 1j * sums[..., 1] if self.box.is_complex() else sums[..., 0]
+        return values.T
+
+    def _sum(self, box: Tensor, lam: Tensor) -> Tensor:
+        """Contract one axis at a time, in real arithmetic."""
+        phase = lam[:, :1] * self.axes[0]
+        sums = torch.stack([phase.cos(), -phase.sin()], 1) @ box.flatten(1)
+        for frequency, axis in zip(lam.T[1:], self.axes[1:], strict=True):
+            phase = frequency[:, None] * axis
+            cos, sin = phase.cos(), phase.sin()
+            rotation = torch.stack([torch.cat([cos, sin], 1), torch.cat([-sin, cos], 1)], 1)
+            sums = rotation @ sums.view(len(lam), 2 * len(axis), -1)
+        return torch.complex(sums[:, 0], sums[:, 1])
+
+    def on_lattice(self) -> tuple[Tensor, Tensor, float]:
+        """Frequencies ``(..., rank)`` that fill the Nyquist box, the values ``(k, ...)`` up to a phase, and a cell's volume."""
+        lengths = [fft.next_fast_len(len(axis) + 8) for axis in self.axes]
+        values = torch.fft.fftn(self.box, s=lengths, dim=list(range(len(lengths)))).movedim(-1, 0).contiguous()
+        axes = [
+            2 * math.pi * torch.fft.fftfreq(n, self.step, dtype=torch.float64, device=values.device) for n in lengths
+        ]
+        lam = torch.stack(torch.meshgrid(*axes, indexing="ij"), -1)
+        return lam, values, math.prod(float(axis[1]) for axis in axes)

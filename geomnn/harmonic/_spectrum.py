@@ -1,0 +1,167 @@
+"""The transform of a function as seen from its own centre, to any accuracy asked."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from .._numerics.blocks import blocks
+from .._numerics.elementary import cis, distinct_rows
+from ._support import Support
+from ._target import CheckedTarget, checked_call
+
+ROUGH = "f has a kink, a jump or detail too fine to resolve"
+
+Table = Callable[[Tensor], Tensor]
+"""Maps frequencies ``(m, rank)`` to values ``(k, m)``, for ``k`` boundary points fixed beforehand."""
+
+
+class Spectrum(ABC):
+    """``fhat(lam, u) exp((i lam - varrho) . <y,u>)``, where ``y`` is the centre of the support.
+
+    An ``accuracy`` is the absolute error allowed in the function that inversion would return. ``survey`` studies a few
+    pilot directions; what it finds there sets the bandwidth and the cost of all the others.
+
+    Attributes:
+        rounding: The best accuracy that the noise in ``f`` allows.
+        cutoff: The best that the tail beyond the range of float64 allows.
+        floor: The best that can be had at all, as far as is known.
+    """
+
+    pilot: Table
+
+    def __init__(self, f: CheckedTarget, support: Support) -> None:
+        self.f, self.space, self.support = f, f.space, support
+        self.device = support.center.device
+        self.rounding = 5 * support.noise
+        self.cutoff = 0.0
+        self.floor = self.rounding
+        self._frequencies = self._mass = self._tail = torch.zeros(1, dtype=torch.float64, device=self.device)
+        nodes = self.space.boundary_rule(7).nodes
+        chosen = torch.linspace(0, 0.8 * len(nodes), 5 if self.space.dim <= 2 else 3).long()
+        self._pilots = self.space._move_boundary(support.center, nodes[chosen].to(self.device))
+
+    @abstractmethod
+    def survey(self, accuracy: float) -> None:
+        """Study the pilots down to ``accuracy``, or raise ``floor`` to what proved affordable."""
+
+    @abstractmethod
+    def facing(self, u: Tensor, accuracy: float) -> Table:
+        """The spectrum at the boundary points ``u``."""
+
+    def calls(self, accuracy: float) -> int:
+        """The calls of ``f`` that one boundary point takes."""
+        return 0
+
+    def memory(self, accuracy: float) -> int:
+        """The numbers that ``facing`` keeps for one boundary point."""
+        return 1
+
+    def bandwidth(self, accuracy: float) -> float:
+        """The ``|lam|`` beyond which the spectrum adds less than ``accuracy``."""
+        above = min(int((self._tail > accuracy).sum()), len(self._tail) - 1)
+        return max(float(self._frequencies[above]), 0.5 / self.extent(accuracy))
+
+    def extent(self, accuracy: float) -> float:
+        """The largest height of a horosphere, from the centre, that still meets the function."""
+        return max(self.support.outline.extent(accuracy), self.support.core / self.space._horosphere_spacing)
+
+    def moment(self, power: int, accuracy: float) -> float:
+        """``int |lam|^power |fhat| p dlam`` over the band."""
+        return float((self._mass * self._frequencies**power)[self._frequencies <= self.bandwidth(accuracy)].sum())
+
+    def is_rough(self, accuracy: float) -> bool:
+        """Whether the spectrum falls much more slowly than an analytic function's, on the way to ``accuracy``."""
+        if self.floor > max(self.cutoff, self.rounding):
+            return True
+        return self.bandwidth(accuracy) > 2.6 * self.bandwidth(math.sqrt(accuracy * self.support.size))
+
+    def obstacle(self) -> str:
+        """Why the accuracy stops at ``floor``."""
+        if self.floor <= self.rounding:
+            return f"values of f carry rounding errors of about {self.support.noise:.0e}"
+        if self.floor <= self.cutoff:
+            return "f decays too slowly to be followed to its end in float64"
+        return ROUGH
+
+    def shift(self, values: Tensor, lam: Tensor, u: Tensor, center: Tensor) -> Tensor:
+        """Values ``(k, m)`` as seen from ``center``. From the origin they are ``fhat`` itself."""
+        height = self.space.composite_distance(self.support.center, u) - self.space.composite_distance(center, u)
+        return values * cis(-height @ lam.T) * torch.exp(height @ self.space.varrho.to(height))[:, None]
+
+    def by_direction(self, u: Tensor, batch: torch.Size, accuracy: float) -> Iterator[tuple[Table, Tensor, Tensor]]:
+        """Go once through the distinct boundary points of ``u``, broadcast to ``batch``.
+
+        Yields ``fhat`` for a block of them, the flat positions that use the block, and each position's row in it.
+        """
+        shape, origin = self.space.boundary_shape, self.space.origin(device=self.device)
+        distinct, label = distinct_rows(u.reshape(-1, *shape))
+        label = label.view(u.shape[: -len(shape)]).expand(batch).flatten()
+        for block in blocks(len(distinct), max(4096, self.memory(accuracy)), self.device):
+            some, table = distinct[block], self.facing(distinct[block], accuracy)
+            members = ((label >= block.start) & (label < block.stop)).nonzero()[:, 0]
+
+            def fhat(lam: Tensor, some: Tensor = some, table: Table = table) -> Tensor:
+                return self.shift(table(lam), lam, some, origin)
+
+            yield fhat, members, label[members] - block.start
+
+    def _record(self, lam: Tensor, values: Tensor, measure: Tensor | float) -> None:
+        """Keep the tail sums of the pilots' ``values`` at ``lam``, less those that are only rounding."""
+        magnitude = values.abs()
+        noise = 0.5 * self.support.noise / self.support.size * magnitude.max()
+        mass = torch.where(magnitude > noise, magnitude, 0).amax(0) * self.space.plancherel(lam) * measure
+        self._frequencies, order = lam.norm(dim=-1).sort()
+        self._mass = mass[order]
+        self._tail = self._mass.flip(0).cumsum(0).flip(0)
+
+    def _tail_beyond(self, frequency: float) -> float:
+        return float(self._tail[self._frequencies >= frequency][0])
+
+
+class KnownSpectrum(Spectrum):
+    """The spectrum from a target's own formula."""
+
+    def survey(self, accuracy: float) -> None:
+        self.pilot = self.facing(self._pilots, accuracy)
+        directions, weights = self.space._direction_rule(6, folded=False).to(self.device)
+        unit = (torch.arange(256, dtype=torch.float64, device=self.device) + 0.5) / 256
+        for doubling in range(10):
+            high = 2.0**doubling * 8 / self.support.core
+            lam = (high * unit[:, None, None] * directions).flatten(0, 1)
+            measure = ((high * unit) ** (self.space.rank - 1) * high / 256).outer(weights).flatten()
+            self._record(lam, self.pilot(lam), measure)
+            if (missing := self._tail_beyond(0.75 * high)) <= accuracy:
+                return
+        self.floor = max(self.rounding, missing)
+
+    def facing(self, u: Tensor, accuracy: float) -> Table:
+        height = self.space.composite_distance(self.support.center, u)
+        damping = torch.exp(-height @ self.space.varrho.to(height))[:, None]
+        transform = self.f.target.transform
+        assert transform is not None
+
+        def table(lam: Tensor) -> Tensor:
+            columns = []
+            for block in blocks(len(lam), 4 * len(u), self.device):
+                some = lam[block]
+                values = checked_call("transform", transform, some.repeat(len(u), 1), u.repeat_interleave(len(some), 0))
+                columns.append(values.view(len(u), -1) * cis(height @ some.T) * damping)
+            return torch.cat(columns, 1)
+
+        return table
+
+
+class ZeroSpectrum(Spectrum):
+    """The spectrum of a function that every probe found to be zero."""
+
+    def survey(self, accuracy: float) -> None:
+        self.pilot = self.facing(self._pilots, accuracy)
+
+    def facing(self, u: Tensor, accuracy: float) -> Table:
+        return lambda lam: lam.new_zeros(len(u), len(lam), dtype=torch.complex128)
+
+    def is_rough(self, accuracy: float) -> bool:
+        return False

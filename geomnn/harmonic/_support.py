@@ -1,0 +1,183 @@
+"""Where a black box lives: its size, centre, extent and rounding noise."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from .._numerics.quadrature import sphere_rule
+from ..manifolds import SymmetricSpace
+from ..manifolds._search import climb, scatter, uniform
+from ._target import CheckedTarget
+
+EPSILON = torch.finfo(torch.float64).eps
+_NEGLIGIBLE = 1e-17
+_CORE_LEVEL = 0.05
+_LEVELS_PER_DECADE = 3
+DECADES = 18
+_LEVELS = DECADES * _LEVELS_PER_DECADE
+_MARGIN = 1.02
+
+
+class Outline:
+    """For every level, a convex set of radial coordinates that holds all the samples above that level.
+
+    A sample counts as ``|f| exp(varrho . radial)``, which is its share in an integral over a horosphere. The sets are
+    invariant under rotations about the centre, so one grid serves every boundary point.
+    """
+
+    def __init__(self, space: SymmetricSpace, size: float, device: torch.device) -> None:
+        self.size = size
+        self.varrho = space.varrho.to(device)
+        # Normals in the positive chamber alone: then a horosphere misses a set if its nearest point does (Kostant).
+        heights = sphere_rule(space.rank, 24).nodes.to(device) * space._length_scale
+        normals = radial_coordinates(space, heights, heights.new_zeros(len(heights), space.dim - space.rank))
+        self.normals = normals / normals.norm(dim=-1, keepdim=True)
+        self.bounds = heights.new_zeros(_LEVELS, len(self.normals))
+
+    def add(self, radial: Tensor, magnitude: Tensor) -> None:
+        depth = -(torch.log10(magnitude / self.size) + radial @ self.varrho / math.log(10))
+        level = (depth * _LEVELS_PER_DECADE).ceil().clamp(0, _LEVELS).long()
+        bounds = self.bounds.new_zeros(_LEVELS + 1, len(self.normals))
+        bounds.scatter_reduce_(0, level[:, None].expand(-1, len(self.normals)), radial @ self.normals.T, "amax")
+        self.bounds = torch.maximum(self.bounds, bounds[:-1].cummax(0).values)
+
+    def limits(self, accuracy: float) -> Tensor:
+        """Bounds on ``normals . radial`` beyond which the function no longer matters."""
+        level = math.ceil(_LEVELS_PER_DECADE * math.log10(2 * self.size / accuracy))
+        return _MARGIN * self.bounds[min(max(level, 2 * _LEVELS_PER_DECADE), _LEVELS - 1)]
+
+    def depth(self, radial: Tensor, slack: float = 0.0) -> Tensor:
+        """By how many decades the function has fallen at these points, or at the farthest within ``slack`` of them."""
+        bounds = self.bounds[_LEVELS_PER_DECADE::_LEVELS_PER_DECADE].T.contiguous()
+        return torch.searchsorted(bounds, self.normals @ radial.T + slack).amax(0)
+
+    def extent(self, accuracy: float) -> float:
+        """The largest ``|<x,u> - <center,u>|`` that matters."""
+        return 1.01 * float(self.limits(accuracy).max())
+
+
+def radial_coordinates(space: SymmetricSpace, height: Tensor, offset: Tensor) -> Tensor:
+    """Radial coordinates from horospherical ones; not finite for points past float64's range."""
+    u = space.boundary_rule(1).nodes[:1].to(height.device)
+    points = space._horospherical_points(height, offset, u, space.origin(device=height.device))
+    return space._radial_coordinates(points[:, 0])
+
+
+@dataclass(frozen=True)
+class Support:
+    """What probing found.
+
+    Attributes:
+        size: The largest ``|f|``; zero if no probe saw anything.
+        center: The middle of the region where ``|f|`` is a twentieth of its size or more.
+        core: That region's radius.
+        noise: The rounding error in values of ``f``, that of its argument included.
+        remainder: What is left of ``f`` where float64 can no longer tell points apart.
+        landmarks: Points at which ``|f|`` is large.
+    """
+
+    space: SymmetricSpace
+    size: float
+    center: Tensor
+    core: float
+    noise: float
+    remainder: float
+    outline: Outline
+    landmarks: Tensor
+
+
+def locate(f: CheckedTarget, start: Tensor, radius: float) -> Support:
+    """Probe outwards from the ball of this ``radius`` about ``start``, and then about the function's own centre."""
+    space, generator = f.space, torch.Generator().manual_seed(0)
+    scale = space._length_scale
+    first = _probe(f, start, radius, max(1.5 * radius, 6 * scale), generator)
+    if first.remainder > 1e-2 * float(first.shares.max()):
+        raise ValueError(
+            f"f does not decay fast enough to have a transform: at distance {first.distance:.3g} from the centre, "
+            f"|f| is still {float(first.magnitudes[first.outer].max()):.3g}. It must be square-integrable; "
+            "use geomnn.approximate for a function that is only continuous, or multiply f by a decaying window"
+        )
+    points, magnitudes = climb(
+        space,
+        lambda x: f(x).abs(),
+        first.points,
+        scores=first.magnitudes,
+        center=start,
+        radius=first.distance,
+        steps=[scale * step for step in (2, 1, 0.3, 0.05)],
+        generator=generator,
+    )
+    size = float(magnitudes.max())
+    if size < 1e-280:
+        return Support(space, 0.0, start, scale, 0.0, 0.0, Outline(space, 1.0, start.device), start[None])
+
+    strong = points[magnitudes >= _CORE_LEVEL * size]
+    strong = strong[:: math.ceil(len(strong) / 96)]
+    center, core = _middle(space, strong)
+    seen = points[magnitudes >= _NEGLIGIBLE * size]
+    second = _probe(f, center, core, max(1.3 * float(space.dist(center, seen).max()), 4 * core), generator)
+    size = max(size, float(second.magnitudes.max()))
+    outline = Outline(space, size, start.device)
+    outline.add(second.radial, second.magnitudes)
+    # A far feature that only the first probes met keeps its place, in whichever direction it lies.
+    found = space.dist(center, points) > second.distance / 2
+    outline.add(space._radial_coordinates(space._recenter(center, points[found])), magnitudes[found])
+    noise = max(_noise(f, strong, min(core, scale), generator), EPSILON * size)
+    return Support(space, size, center, core, noise, second.remainder, outline, torch.cat([strong, points[-1152:]]))
+
+
+def _middle(space: SymmetricSpace, points: Tensor) -> tuple[Tensor, float]:
+    """The centre and radius of a small ball about ``points``: the best of them, or the middle of the farthest two."""
+    squares = space.sqdist(points[:, None], points)
+    first, second = points[list(divmod(int(squares.argmax()), len(points)))]
+    candidates = torch.stack([points[squares.amax(1).argmin()], space.exp(first, space.log(first, second) / 2)])
+    radius, best = space.sqdist(candidates[:, None], points).amax(1).sqrt().min(0)
+    return candidates[best], max(float(radius), 1e-6 * space._length_scale)
+
+
+@dataclass(frozen=True)
+class _Probes:
+    points: Tensor
+    radial: Tensor
+    magnitudes: Tensor
+    shares: Tensor
+    outer: Tensor
+    distance: float
+    remainder: float
+
+
+def _probe(f: CheckedTarget, center: Tensor, inner: float, distance: float, generator: torch.Generator) -> _Probes:
+    """Sample out to ``distance``, and on to twice as far until the outermost samples are negligible."""
+    space, reach = f.space, f.space._reach(center)
+    if reach < max(inner, space._length_scale):
+        raise ValueError("the centre, or the bulk of f, lies too near the boundary for float64 to resolve")
+    count = 512 * 4 ** min(max(space.dim - 2, 0), 2)
+    points, magnitudes, lengths = [], [], []
+    while True:
+        distance = min(distance, reach)
+        draws = uniform(4 * count, generator).view(4, count)
+        near = inner * draws[0] ** (1 / space.dim)
+        lengths.append(torch.cat([near, distance * 1e-4 ** draws[1], distance * draws[2:].flatten().sqrt()]))
+        points.append(scatter(space, center, lengths[-1], generator))
+        magnitudes.append(f(points[-1]).abs())
+        x, magnitude = torch.cat(points), torch.cat(magnitudes)
+        radial = space._radial_coordinates(space._recenter(center, x))
+        shares = magnitude * torch.exp(radial @ space.varrho.to(x))
+        outer = (torch.cat(lengths) > 0.95 * distance).to(x.device)
+        remainder = float(shares[outer].max())
+        if remainder < _NEGLIGIBLE * float(magnitude.max()) or distance == reach:
+            return _Probes(x, radial, magnitude, shares, outer, distance, remainder)
+        distance *= 2
+
+
+def _noise(f: CheckedTarget, points: Tensor, scale: float, generator: torch.Generator) -> float:
+    """Twice the deviation of the rounding errors, from sixth differences along short geodesics."""
+    space = f.space
+    points = points.repeat_interleave(math.ceil(48 / len(points)), 0)
+    direction = torch.randn(len(points), 1, space.dim, dtype=torch.float64, generator=generator)
+    steps = (1e-5 * scale * direction * torch.arange(-3, 4)[:, None]).to(points.device)
+    values = f(space.normal_point(points[:, None], steps).flatten(0, 1)).view(-1, 7)
+    # A quantile, so that the odd difference across a kink is not taken for noise.
+    return 1.5 * float(values.diff(n=6).abs().quantile(0.8)) / math.sqrt(math.comb(12, 6))

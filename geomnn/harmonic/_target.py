@@ -1,0 +1,124 @@
+"""Users' functions: wrapping them, and checking what they return."""
+
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._numerics.arguments import as_tensor, first_row
+from ..manifolds import SymmetricSpace
+
+Function = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A function with, optionally, its known Helgason-Fourier transform.
+
+    ``transform(lam, u)`` takes ``(..., rank)`` and ``(..., *boundary_shape)`` with the same leading axes. Targets add,
+    subtract and scale, and their transforms follow.
+    """
+
+    f: Function
+    transform: Callable[[Tensor, Tensor], Tensor] | None = None
+
+    def __call__(self, x: Any) -> Tensor:
+        return self.f(as_tensor(x))
+
+    def __add__(self, other: "Target") -> "Target":
+        if not isinstance(other, Target):
+            return NotImplemented
+        first, second = self.transform, other.transform
+        transform = None if first is None or second is None else lambda lam, u: first(lam, u) + second(lam, u)
+        return Target(lambda x: self.f(x) + other.f(x), transform)
+
+    def __mul__(self, factor: complex) -> "Target":
+        if not isinstance(factor, numbers.Complex):
+            return NotImplemented
+        known = self.transform
+        return Target(lambda x: factor * self.f(x), None if known is None else lambda lam, u: factor * known(lam, u))
+
+    __rmul__ = __mul__
+
+    def __neg__(self) -> "Target":
+        return self * -1
+
+    def __sub__(self, other: "Target") -> "Target":
+        return self + -other if isinstance(other, Target) else NotImplemented
+
+
+def from_numpy(g: Callable[..., Any]) -> Callable[..., Tensor]:
+    """Wrap a function of NumPy arrays, so that it takes and returns tensors on any device."""
+
+    def wrapped(*arguments: Tensor) -> Tensor:
+        tensors = [as_tensor(argument) for argument in arguments]
+        values = g(*(tensor.detach().cpu().numpy().copy() for tensor in tensors))
+        return torch.from_numpy(np.array(values, order="C")).to(tensors[0].device)
+
+    return wrapped
+
+
+class NotTensorError(TypeError, ValueError):
+    """A function does not work on tensors. Like all other bad input, it can be caught as a ValueError."""
+
+
+def checked_call(name: str, function: Callable[..., Any], *arguments: Tensor) -> Tensor:
+    """One finite float64 or complex128 value for each row of the arguments, or an error that says why not.
+
+    The function may overwrite its arguments.
+    """
+    if not callable(function):
+        raise TypeError(f"{name} must be a function, not {type(function).__name__}")
+    hint = f"wrap a function written for NumPy as geomnn.from_numpy({name})"
+    try:
+        with torch.no_grad():
+            values = function(*(argument.clone() for argument in arguments))
+    except (TypeError, AttributeError, ValueError, RuntimeError) as error:
+        if _accepts_arrays(function, arguments):
+            raise NotTensorError(f"{name} works on arrays but fails on tensors ({error}); {hint}") from error
+        raise
+    count = len(arguments[0])
+    if not isinstance(values, Tensor):
+        raise NotTensorError(f"{name} returned {type(values).__name__}, not a tensor of {count} values; {hint}")
+    if values.shape != (count,):
+        raise ValueError(
+            f"{name} must return one value for each row: given shape {tuple(arguments[0].shape)}, "
+            f"it returned shape {tuple(values.shape)} instead of ({count},)"
+        )
+    values = values.detach().to(arguments[0].device, torch.complex128 if values.is_complex() else torch.float64)
+    if not values.sum().isfinite() and (row := first_row(~values.isfinite())) is not None:
+        where = ", ".join(str(argument[row].tolist()) for argument in arguments)
+        raise ValueError(f"{name} returned {'NaN' if values[row].isnan() else 'infinity'} at {where}")
+    return values
+
+
+def _accepts_arrays(function: Callable[..., Any], arguments: tuple[Tensor, ...]) -> bool:
+    try:
+        return isinstance(function(*(argument.cpu().numpy().copy() for argument in arguments)), np.ndarray)
+    except Exception:
+        return False
+
+
+class CheckedTarget:
+    """A user's function on a space, with every call checked."""
+
+    def __init__(self, space: SymmetricSpace, f: Function | Target) -> None:
+        self.space = space
+        self.target = f if isinstance(f, Target) else Target(f)
+        self.is_complex = False
+
+    def __call__(self, x: Tensor) -> Tensor:
+        values = checked_call("f", self.target.f, x)
+        self.is_complex |= values.is_complex()
+        return values
+
+
+def require_symmetric(space: Any) -> None:
+    """Refuse, before any work, a space on which the transforms are not available."""
+    if not isinstance(space, SymmetricSpace):
+        raise TypeError(f"space must be a symmetric space such as geomnn.PoincareBall(2), not {space!r}")
+    space._direction_rule(1, folded=True)

@@ -1,0 +1,215 @@
+"""The Helgason-Fourier transform, its inverse, and Plancherel's identity."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._numerics import chebyshev
+from .._numerics.arguments import ConvergenceWarning, Device, as_tensor, finite, positive
+from .._numerics.blocks import blocks
+from .._numerics.elementary import cis, distinct_rows, join_parts, real_product
+from .._numerics.profiles import RidgeSeries
+from .._numerics.quadrature import Rule
+from ..manifolds import SymmetricSpace
+from ..manifolds._superposition import superpose
+from ._black_box import SampledSpectrum
+from ._rays import Multiplier, along_rays, boundary_resolution, direction_resolution, ray_rule
+from ._spectrum import KnownSpectrum, Spectrum, ZeroSpectrum
+from ._support import Support, locate
+from ._target import CheckedTarget, Function, Target, checked_call, require_symmetric
+
+# Several parts of the quadrature each get a tenth of the tolerance.
+SAFETY = 10
+_REFINEMENT = 1.25
+_MOST_REFINEMENTS = 10
+_MOST_WORK = 5e8
+
+
+def spectrum_of(f: CheckedTarget, support: Support) -> Spectrum:
+    if support.size == 0:
+        return ZeroSpectrum(f, support)
+    return SampledSpectrum(f, support) if f.target.transform is None else KnownSpectrum(f, support)
+
+
+class HelgasonTransform:
+    """``fhat(lam, u) = int f(x) exp((-i lam + varrho) . <x,u>) dx``.
+
+    Attributes:
+        error: An estimate of the largest difference between ``f`` and the function whose transform this is. Values of
+            ``fhat(., u)`` have about the same error relative to their largest as ``f`` has relative to its own.
+        converged: Whether ``error`` is within the tolerance.
+    """
+
+    def __init__(self, spectrum: Spectrum, tol: float) -> None:
+        spectrum.survey(tol / SAFETY)
+        self._spectrum = spectrum
+        self._accuracy = max(tol / SAFETY, spectrum.floor)
+        self.space = spectrum.space
+        self.converged = spectrum.floor <= tol / SAFETY
+        self.error = tol if self.converged else SAFETY * spectrum.floor
+
+    def __repr__(self) -> str:
+        return f"HelgasonTransform({self.space}, error={self.error:.1e}, converged={self.converged})"
+
+    def __call__(self, lam: Any, u: Any) -> Tensor:
+        """Complex values at ``(..., rank)`` and ``(..., *boundary_shape)``, whose leading axes broadcast."""
+        space, device = self.space, self._spectrum.device
+        space.check_boundary(u)
+        home = lam.device if isinstance(lam, Tensor) else device
+        lam = finite("lam", lam, (space.rank,), device).detach()
+        u = finite("u", u, space.boundary_shape, device).detach()
+        batch = torch.broadcast_shapes(lam.shape[:-1], u.shape[: -len(space.boundary_shape)])
+        values = lam.new_zeros(batch.numel(), dtype=torch.complex128)
+        if len(values):
+            frequencies, label = distinct_rows(lam.reshape(-1, space.rank))
+            label = label.view(lam.shape[:-1]).expand(batch).flatten()
+            for table, members, rows in self._spectrum.by_direction(u, batch, self._accuracy):
+                used, columns = label[members].unique(return_inverse=True)
+                for block in blocks(len(used), int(rows.max()) + 1, device):
+                    chosen = (columns >= block.start) & (columns < block.stop)
+                    values[members[chosen]] = table(frequencies[used[block]])[
+                        rows[chosen], columns[chosen] - block.start
+                    ]
+        return values.view(batch).to(home)
+
+    def invert(self, x: Any, multiplier: Multiplier | None = None) -> Tensor:
+        """``int int m(lam) fhat(lam,u) exp((i lam + varrho) . <x,u>) p(lam) du dlam``, which is ``f(x)`` for m = 1.
+
+        ``multiplier`` maps ``(n, rank)`` to ``n`` values. The result is real where the mathematics makes it so. The
+        quadrature is refined until it settles to ``error`` times the largest ``|m|``, or warns.
+        """
+        space, spectrum = self.space, self._spectrum
+        x = as_tensor(x).detach()
+        space.check_point(x)
+        batch = x.shape[: x.ndim - len(space.point_shape)]
+        points = x.to(spectrum.device, torch.float64).reshape(-1, *space.point_shape)
+        radius = float(space.dist(spectrum.support.center, points).max()) if len(points) else 0.0
+        span = max(radius, 0.01 * spectrum.support.core) / space._horosphere_spacing * 1.01
+
+        def integral(boundary: Rule, directions: Rule, rule: Rule) -> tuple[Tensor, float]:
+            return _inverse(spectrum, self._accuracy, points, span, multiplier, boundary, directions, rule)
+
+        parts = self._settle("the inversion", integral, radius, folded=multiplier is None)
+        return join_parts(parts).reshape(batch).to(x.device)
+
+    def norm(self) -> float:
+        """``sqrt(int int |fhat|^2 p du dlam)``, which by Plancherel's identity is the L2 norm of ``f``."""
+        spectrum, size = self._spectrum, self._spectrum.support.size or 1.0
+
+        def integral(boundary: Rule, directions: Rule, rule: Rule) -> tuple[Tensor, float]:
+            lam = (directions.nodes[:, None] * rule.nodes[:, None]).flatten(0, 1)
+            measure = directions.weights.outer(rule.weights * rule.nodes ** (self.space.rank - 1)).flatten()
+            measure = measure * self.space.plancherel(lam)
+            total = lam.new_zeros(())
+            for block in blocks(len(boundary.nodes), max(len(lam), spectrum.memory(self._accuracy)), lam.device):
+                values = spectrum.facing(boundary.nodes[block], self._accuracy)(lam) / size
+                total += boundary.weights[block] @ values.abs() ** 2 @ measure
+            return total.sqrt(), float(total.sqrt()) / size
+
+        return size * float(self._settle("the norm", integral, spectrum.support.core / 2, folded=False))
+
+    def _settle(
+        self, name: str, integral: Callable[[Rule, Rule, Rule], tuple[Tensor, float]], radius: float, *, folded: bool
+    ) -> Tensor:
+        """Refine all three rules together until the value changes by less than ``error`` times its gain."""
+        space, spectrum, accuracy = self.space, self._spectrum, self._accuracy
+        span = radius / space._horosphere_spacing
+        guess = boundary_resolution(spectrum, accuracy, radius, 0.0)
+        # One boundary point takes calls of f and, roughly, a thousand other operations for each direction.
+        cost = spectrum.calls(accuracy) + 1000 ** min(space.rank, 1.5)
+        if (
+            work := space._boundary_size(math.ceil(_REFINEMENT * guess)) * cost
+        ) > _MOST_WORK and spectrum.floor <= 10 * spectrum.rounding:
+            raise ValueError(
+                f"{name} out to distance {radius:.3g} from the bulk of f needs about {work:.1e} evaluations, "
+                f"past the limit of {_MOST_WORK:.0e}; use nearer points or a larger tol"
+            )
+        value, change = None, math.inf
+        least = direction_resolution(spectrum, accuracy, span)
+        for refinement in range(_MOST_REFINEMENTS):
+            factor = _REFINEMENT**refinement
+            resolution = math.ceil(factor * guess) + refinement
+            if refinement > 1 and space._boundary_size(resolution) * cost > _MOST_WORK:
+                break
+            nodes, weights = space.boundary_rule(resolution).to(spectrum.device)
+            boundary = Rule(space._move_boundary(spectrum.support.center, nodes), weights)
+            directions = space._direction_rule(math.ceil(factor * least), folded=folded).to(spectrum.device)
+            reach = factor * span + (factor - 1) * spectrum.extent(accuracy)
+            previous = value
+            value, gain = integral(boundary, directions, ray_rule(spectrum, accuracy, reach, per_efold=6 * factor))
+            if previous is not None:
+                change = float((value - previous).abs().max()) if value.numel() else 0.0
+                if change <= self.error * gain:
+                    return value
+        warnings.warn(f"{name} settled only to {change:.1e}", ConvergenceWarning, stacklevel=3)
+        assert value is not None
+        return value
+
+
+def _inverse(
+    spectrum: Spectrum,
+    accuracy: float,
+    points: Tensor,
+    span: float,
+    multiplier: Multiplier | None,
+    boundary: Rule,
+    directions: Rule,
+    rule: Rule,
+) -> tuple[Tensor, float]:
+    """One quadrature of the inversion formula, and the largest ``|multiplier|`` in it."""
+    space, tau = spectrum.space, rule.nodes
+
+    def factor(lam: Tensor) -> Tensor:
+        return lam.new_ones(len(lam)) if multiplier is None else checked_call("multiplier", multiplier, lam)
+
+    lam = (directions.nodes[:, None] * tau[:, None]).flatten(0, 1)
+    forward, backward = factor(lam), factor(-lam)
+    gain = float(forward.abs().max())
+    both_signs = spectrum.f.is_complex or float((forward - backward.conj()).abs().max()) > 1e-15 * gain
+    phase = span * float(tau[-1])
+    t = span * chebyshev.nodes(math.ceil(phase + 12 * phase ** (1 / 3) + 8), tau.device)
+    waves = (rule.weights * tau ** (space.rank - 1))[:, None] * cis(tau.outer(t))
+    total = points.new_zeros(1 + both_signs, len(points))
+    for block in blocks(len(boundary.nodes), max(len(lam), spectrum.memory(accuracy)), tau.device):
+        u = boundary.nodes[block]
+        table = spectrum.facing(u, accuracy)
+        rays = along_rays(
+            spectrum, lambda lam, table=table: table(lam) * factor(lam), directions.nodes, tau, both_signs
+        )
+        values = real_product(rays, waves) * boundary.weights[block].outer(directions.weights)[..., None]
+        profiles = RidgeSeries(chebyshev.coefficients(values), directions.nodes, span)
+        total += superpose(space, points, u, spectrum.support.center, profiles)
+    return total, gain
+
+
+def helgason_transform(
+    space: SymmetricSpace, f: Function | Target, *, tol: float | None = None, center: Any = None, device: Device = None
+) -> HelgasonTransform:
+    """The Helgason-Fourier transform of a smooth decaying function.
+
+    A black box is integrated over horospheres, on a grid fitted to its support and bandwidth; ``fhat(., u)`` is the
+    Euclidean Fourier transform of those integrals. A ``Target`` with a known transform is taken at its word.
+
+    Args:
+        tol: The absolute error allowed in ``f``. The default is 2e-14 of the size of ``f`` in dimension 2 and 1e-12
+            above, or as near as its rounding noise permits.
+        center: Where to start looking for ``f``, if it is narrow and far from the origin.
+    """
+    require_symmetric(space)
+    tol = None if tol is None else positive("tol", tol)
+    checked = CheckedTarget(space, f)
+    support = locate(checked, space._center(center, device), space._length_scale)
+    spectrum = spectrum_of(checked, support)
+    if support.size == 0:
+        message = "f is zero wherever it was probed; if it is not the zero function, say where it lives with center="
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    default = max((2e-14 if space.dim <= 2 else 1e-12) * support.size, 1.01 * SAFETY * spectrum.rounding, 1e-300)
+    transform = HelgasonTransform(spectrum, default if tol is None else tol)
+    if not transform.converged:
+        message = f"the transform is accurate only to about {transform.error:.1e}: {spectrum.obstacle()}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return transform

@@ -1,0 +1,5 @@
+"""Networks on manifolds."""
+
+from ._quadrature import QuadratureNetwork
+
+__all__ = ["QuadratureNetwork"]

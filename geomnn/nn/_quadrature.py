@@ -1,0 +1,109 @@
+"""The finite network that a quadrature of S[gamma] is."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .._numerics import chebyshev
+from .._numerics.arguments import as_tensor
+from .._numerics.blocks import blocks
+from .._numerics.elementary import join_parts
+from .._numerics.profiles import KnotSums, NeuronSums, PlaneSeries, Profiles, RidgeSeries
+from ..activations import Activation
+from ..manifolds import SymmetricSpace
+from ..manifolds._superposition import superpose
+
+PAST_RIM = 1.01
+_LONGEST_SERIES = 1 << 15
+_LARGEST_TABLE = 40_000_000
+_LONGEST_PLANE_SERIES = 256
+
+
+def half_width(space: SymmetricSpace, radius: float) -> float:
+    """The largest ``|<x,u> - <center,u>|`` at which the fast path is used."""
+    return PAST_RIM * radius / space._horosphere_spacing
+
+
+class QuadratureNetwork(nn.Module):
+    """``net(x) = sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)``, with neurons on a product grid.
+
+    ``reconstruct`` and ``synthesize`` build it. The neurons that share a ``u`` add up to one function of ``<x,u>``.
+    Up to 1% past the rim of the network's ball, that function is read from a table that matches the sum to rounding.
+    Farther out the neurons are summed one by one. The weights are buffers; gradients reach ``x``.
+    """
+
+    u: Tensor
+    center: Tensor
+
+    def __init__(
+        self, space: SymmetricSpace, activation: Activation, u: Tensor, sums: NeuronSums, center: Tensor, radius: float
+    ) -> None:
+        super().__init__()
+        self.space = space
+        self.activation = activation
+        self.radius = radius
+        self.register_buffer("u", u)
+        self.register_buffer("center", center)
+        self._sums = sums
+        self._tables = _tabulate(sums, activation, half_width(space, radius))
+
+    @property
+    def width(self) -> int:
+        """The number of neurons."""
+        return self._sums.table[0].numel()
+
+    def extra_repr(self) -> str:
+        return f"width={self.width}, activation={self.activation.name}, radius={self.radius}"
+
+    def neurons(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Copies of ``a``, ``u``, ``b``, ``c``, of shapes ``(n, rank)``, ``(n, *boundary_shape)``, ``(n,)``, ``(n,)``."""
+        sums = self._sums
+        shift = self.space.composite_distance(self.center, self.u)
+        a = (sums.directions[:, None] * sums.scales[:, None]).flatten(0, 1)
+        b = sums.biases.repeat(len(sums.directions)) + shift @ a.T
+        c = join_parts(sums.table).flatten(1) * torch.exp(-shift @ self.space.varrho.to(shift))[:, None]
+        return a.repeat(len(self.u), 1), self.u.repeat_interleave(len(a), 0), b.flatten(), c.flatten()
+
+    def forward(self, x: Any, *, literal: bool = False) -> Tensor:
+        """Map ``(..., *point_shape)`` to ``(...)``. With ``literal``, every point takes the neuron-by-neuron sum."""
+        x = as_tensor(x)
+        self.space.check_point(x)
+        points = x.to(self.u).reshape(-1, *self.space.point_shape)
+        values = points.new_zeros(len(self._sums.table), len(points))
+        for block in blocks(len(points), 4, points.device):
+            batch = points[block]
+            near = self.space.dist(self.center, batch.detach()) <= PAST_RIM * self.radius
+            if literal or self._tables is None:
+                near.zero_()
+            for chosen, profiles in ((near, self._tables), (~near, self._sums)):
+                if profiles is not None and chosen.any():
+                    values[:, block][:, chosen] = superpose(self.space, batch[chosen], self.u, self.center, profiles)
+        return join_parts(values.to(x)).reshape(x.shape[: x.ndim - len(self.space.point_shape)])
+
+
+def _tabulate(sums: NeuronSums, activation: Activation, half_width: float) -> Profiles | None:
+    """The quickest form that equals ``sums`` to rounding; None for an activation too rough to have one."""
+    if activation.homogeneous and bool((sums.scales == 1).all()):
+        return KnotSums(sums, activation.pole_order - 1)
+    rank, device = sums.directions.shape[-1], sums.table.device
+    interval = half_width * math.sqrt(rank)
+    largest = sums.activations(sums.scales.new_tensor([-interval, 0, interval])).abs().amax(0).clamp(min=1)
+    mass = torch.linalg.vector_norm(sums.table, 1, dim=(0, 1, 2)) @ largest
+    floor = 0.25 * torch.finfo(torch.float64).eps * float(mass)
+
+    def ridges(t: Tensor) -> Tensor:
+        values = t.new_zeros(sums.table[..., 0].numel(), len(t))
+        for block in blocks(len(sums.scales), min(len(t), 1024), device):
+            values.addmm_(sums.table.flatten(0, 2)[:, block], sums.activations(interval * t, block).T)
+        return values.view(*sums.table.shape[:-1], -1)
+
+    # An analytic activation needs about as many terms as a ridge has neurons, at the most.
+    limit = min(_LONGEST_SERIES, 2048 + 16 * len(sums.scales), _LARGEST_TABLE // sums.table[..., 0].numel())
+    series = chebyshev.resolve(ridges, floor, limit, device)
+    if series is None:
+        return None
+    if rank == 2 and series.shape[-1] <= _LONGEST_PLANE_SERIES:
+        return PlaneSeries(series, sums.directions, half_width, floor)
+    return RidgeSeries(series, sums.directions, interval)

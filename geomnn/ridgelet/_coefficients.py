@@ -1,0 +1,86 @@
+"""Values of R[f] times quadrature weights, for a whole grid at once."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from .._numerics.blocks import blocks
+from .._numerics.elementary import cis, real_product
+from .._numerics.profiles import NeuronSums
+from .._numerics.quadrature import Rule
+from ..harmonic._rays import ray_rule, rays_by_block
+from ..harmonic._spectrum import Spectrum
+from ..nn._quadrature import QuadratureNetwork, half_width
+from ._grid import Nodes, Row, fold_tail
+from ._wavelet import GaussianDerivative
+
+
+def assemble(nodes: Nodes, u: Tensor, coefficients: Tensor) -> QuadratureNetwork:
+    """The network with coefficients ``(parts, u, direction, neuron of the rows)``."""
+    scales = torch.cat([u.new_full((row.count,), row.scale) for row in nodes.rows])
+    biases = torch.cat([row.biases() for row in nodes.rows])
+    sums = NeuronSums(coefficients, nodes.directions.nodes, scales, biases, nodes.activation.function)
+    return QuadratureNetwork(nodes.space, nodes.activation, u, sums, nodes.center, nodes.radius)
+
+
+def ridgelet_network(
+    spectrum: Spectrum,
+    accuracy: float,
+    rho: GaussianDerivative,
+    nodes: Nodes,
+    factor: float,
+    advance: Callable[[float], None] = lambda fraction: None,
+) -> QuadratureNetwork:
+    """``factor`` times the quadrature of ``S[R[f]]`` on ``nodes``.
+
+    ``R(r theta, u, b) = (1 / pi r) Re int_0^inf (p fhat)(tau theta, u) conj(rho#(tau / r)) exp(i tau b / r) dtau``.
+    One rule in ``tau`` serves every scale, so each row of coefficients is a matrix product.
+    """
+    space, grid = spectrum.space, nodes.grid
+    boundary = nodes.boundary()
+    offset = float(space.dist(nodes.center, spectrum.support.center)) / space._horosphere_spacing
+    margin = 0.0 if grid.knot_step else grid.bias_margin + (1 + nodes.activation.pole_order) * grid.bias_step
+    rule = ray_rule(
+        spectrum,
+        accuracy,
+        offset + half_width(space, nodes.radius) * math.sqrt(space.rank),
+        per_efold=wavelet_density(rho, margin),
+        low=0.1 * rho._peak * float(nodes.rows[0].sources[0]),
+    )
+    shape = (len(boundary.nodes), len(nodes.directions.nodes), nodes.per_ridge)
+    coefficients = rule.nodes.new_empty(1 + spectrum.f.is_complex, *shape)
+    blocks_of_rays = rays_by_block(spectrum, boundary.nodes, nodes.center, nodes.directions.nodes, rule.nodes, accuracy)
+    for block, rays in blocks_of_rays:
+        rays *= (factor * boundary.weights[block]).outer(nodes.directions.weights)[..., None]
+        targets = coefficients[:, block].split([row.count for row in nodes.rows], -1)
+        for row, target in zip(nodes.rows, targets, strict=True):
+            _fill_row(target, rays, rule, row, rho, nodes.activation.pole_order)
+        advance(block.stop / len(boundary.nodes))
+    return assemble(nodes, boundary.nodes, coefficients)
+
+
+def wavelet_density(rho: GaussianDerivative, margin: float) -> float:
+    """Nodes for each e-fold of ``tau`` that resolve ``conj(rho#(w)) exp(i w b)`` out to ``|b| = margin``."""
+    return max(8.0, (margin + rho._extent) * 0.75 * rho._band_edge / (2 * math.pi))
+
+
+def _fill_row(target: Tensor, rays: Tensor, rule: Rule, row: Row, rho: GaussianDerivative, pole_order: int) -> None:
+    band = int(torch.searchsorted(rule.nodes, rho._band_edge * row.sources[-1]))
+    tau, rays = rule.nodes[:band], rays[..., :band]
+    wavelets = rho.fourier(tau[:, None] / row.sources).conj() * (row.weights / (math.pi * row.sources))
+    amplitude = rule.weights[:band] * wavelets.sum(-1)
+    knots = row.biases() / row.scale
+    for block in blocks(row.count, 4 * band, tau.device):
+        target[..., block] = real_product(rays, amplitude[:, None] * cis(tau.outer(knots[block])))
+    if pole_order == 0:
+        return
+    # Beyond an end the coefficients go on as q^j under the integral, and sum_j q^j = -1/2 + (i/2) cot(angle / 2).
+    # At a full turn that sum has a pole; a step so coarse has aliased the wavelet anyway.
+    angle = tau * (row.step / row.scale)
+    for side, knot in ((-1, knots[0]), (1, knots[-1])):
+        series = torch.where(angle < 1.8 * math.pi, -0.5 + 0.5j * side / torch.tan(angle / 2), 0)
+        first = amplitude * cis(tau * knot) * series
+        kernels = torch.stack([first * (1 + series) ** order for order in range(pole_order)], -1)
+        fold_tail(target, list(real_product(rays, kernels).unbind(-1)), side)

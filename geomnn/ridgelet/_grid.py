@@ -1,0 +1,141 @@
+"""The product grid in ``(u, a, b)`` whose nodes are a network's neurons."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._numerics.arguments import as_tensor, positive, whole
+from .._numerics.quadrature import Rule, radial_rule
+from ..activations import Activation
+from ..manifolds import SymmetricSpace
+from ..nn._quadrature import half_width
+
+MAX_WIDTH = 50_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """A quadrature rule for ``da du db`` that serves the points of one geodesic ball.
+
+    Write ``a = scale * direction``. To study one axis, vary a field with ``dataclasses.replace``.
+
+    Attributes:
+        boundary: The resolution of the space's rule for ``u``; on the disk and SPD(2), its number of nodes.
+        directions: The resolution of the directions of ``a``; on SPD(2), the nodes in a quarter circle. Unused in rank 1.
+        scale_base: Scales are ``scale_base * sinh(v)``: evenly spaced below this one and geometric above it.
+        scale_step: The step in ``v``.
+        scale_max: The scales end at the first one past this.
+        bias_step: The step in ``b``.
+        bias_margin: How far ``b`` runs beyond the values that ``a . <x,u>`` takes on the ball.
+        knot_step: For ReLU and the step. If given, ``b = scale * knot`` with knots this far apart that all scales
+            share, and the neurons of each knot merge into one.
+        radius: The ball's radius. None is that of the call, and 1 in ``synthesize``.
+        center: The ball's centre. None is that of the call, and the origin in ``synthesize``.
+    """
+
+    boundary: int = 48
+    directions: int = 16
+    scale_base: float = 0.25
+    scale_step: float = 0.2
+    scale_max: float = 16.0
+    bias_step: float = 0.4
+    bias_margin: float = 8.0
+    knot_step: float | None = None
+    radius: float | None = None
+    center: Any = None
+
+    def __post_init__(self) -> None:
+        for name in ("boundary", "directions"):
+            object.__setattr__(self, name, whole(name, getattr(self, name), 1))
+        for name in ("scale_base", "scale_step", "scale_max", "bias_step", "bias_margin", "knot_step", "radius"):
+            if getattr(self, name) is not None or name not in ("knot_step", "radius"):
+                object.__setattr__(self, name, positive(name, getattr(self, name)))
+        if self.center is not None:
+            object.__setattr__(self, "center", _nested_tuple(as_tensor(self.center).tolist()))
+
+
+def _nested_tuple(value: Any) -> Any:
+    return tuple(map(_nested_tuple, value)) if isinstance(value, list) else value
+
+
+class Row(NamedTuple):
+    """The neurons ``sigma(scale t - b)`` that one ridge has at one scale, with ``count`` biases ``step`` apart.
+
+    A neuron's coefficient is ``sum_j weights_j gamma(sources_j direction, u, b sources_j / scale)``. There is one source,
+    the scale itself, unless the scales have merged.
+    """
+
+    scale: float
+    step: float
+    count: int
+    sources: Tensor
+    weights: Tensor
+
+    def biases(self) -> Tensor:
+        """They are symmetric, and none is zero: no kink passes through the ball's centre."""
+        return self.step * (
+            torch.arange(self.count, dtype=torch.float64, device=self.sources.device) - (self.count - 1) / 2
+        )
+
+
+class Nodes:
+    """A grid laid out for a space and an activation. Nothing large is allocated until it is asked for."""
+
+    def __init__(
+        self, space: SymmetricSpace, grid: Grid, activation: Activation, center: Tensor, *, folded: bool
+    ) -> None:
+        self.space, self.grid, self.activation, self.center = space, grid, activation, center
+        self.radius = grid.radius or 1.0
+        if math.asinh(grid.scale_max / grid.scale_base) / grid.scale_step > 1e4 or grid.directions > 1e4:
+            raise ValueError("a grid is limited to 10,000 scales and a resolution of 10,000 in the directions")
+        self.directions = space._direction_rule(grid.directions, folded=folded).to(center.device)
+        scales, weights = radial_rule(space.rank, grid.scale_base, grid.scale_step, grid.scale_max).to(center.device)
+        ends, reach = activation.pole_order, half_width(space, self.radius)
+        if grid.knot_step is None:
+            # Tables cover a cube of heights, so the biases do too.
+            reach *= math.sqrt(space.rank)
+            self.rows = [
+                Row(
+                    scale,
+                    grid.bias_step,
+                    2 * (math.ceil((scale * reach + grid.bias_margin) / grid.bias_step) + ends),
+                    scales[j : j + 1],
+                    grid.bias_step * weights[j : j + 1],
+                )
+                for j, scale in enumerate(scales.tolist())
+            ]
+        elif activation.homogeneous:
+            count = 2 * (math.ceil(reach / grid.knot_step) + ends)
+            self.rows = [Row(1.0, grid.knot_step, count, scales, grid.knot_step * weights * scales**ends)]
+        else:
+            raise ValueError(f"knot_step needs a homogeneous activation such as relu, not {activation.name}")
+        self.per_ridge = sum(row.count for row in self.rows)
+        self.width = space._boundary_size(grid.boundary) * len(self.directions.nodes) * self.per_ridge
+
+    def boundary(self) -> Rule:
+        """The boundary rule as seen from the ball's centre."""
+        nodes, weights = self.space.boundary_rule(self.grid.boundary).to(self.center.device)
+        return Rule(self.space._move_boundary(self.center, nodes), weights)
+
+
+def refuse_width(width: float, max_width: int, advice: str, *, bound: str = "about") -> None:
+    if width > max_width:
+        raise ValueError(
+            f"this network needs {bound} {width:.2g} neurons ({8e-9 * width:.2g} GB), past the limit of "
+            f"max_width={max_width:,}; {advice}, or raise max_width"
+        )
+
+
+def fold_tail(coefficients: Tensor, moments: list[Tensor], side: int) -> None:
+    """Add the neurons beyond one end of a row to its last ones, in place.
+
+    On the ball those neurons are saturated: the ``j``-th one out is a polynomial in ``j``, of degree below the pole
+    order, which Newton's backward formula gives from the last neurons. ``moments[i]`` is the sum of their coefficients
+    times ``binomial(j + i - 1, i)``.
+    """
+    for order, moment in enumerate(moments):
+        for back in range(order + 1):
+            coefficients[..., -1 - back if side > 0 else back] += (-1) ** back * math.comb(order, back) * moment

@@ -1,0 +1,141 @@
+"""Choosing a grid from the spectrum of the target and the Fourier transforms of sigma and rho."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from .._numerics.quadrature import radial_rule
+from ..activations import Activation
+from ..harmonic._rays import boundary_resolution, direction_resolution, pilot_integrand, ray_rule
+from ..harmonic._spectrum import Spectrum
+from ..nn._quadrature import half_width
+from ._coefficients import wavelet_density
+from ._grid import Grid
+from ._wavelet import GaussianDerivative, fourier, log_frequencies, response
+
+
+class Planner:
+    """Grids for one target, activation and ball. Each axis gets an error of about ``accuracy``.
+
+    The boundary resolution is only a first guess; measured errors correct it.
+    """
+
+    def __init__(
+        self,
+        spectrum: Spectrum,
+        activation: Activation,
+        rho: GaussianDerivative,
+        pairing: float,
+        center: Tensor,
+        radius: float,
+    ) -> None:
+        self.spectrum, self.activation, self.rho, self.pairing = spectrum, activation, rho, pairing
+        self.center, self.radius = center, radius
+        space = spectrum.space
+        self._offset = float(space.dist(center, spectrum.support.center))
+        self._span = self._offset / space._horosphere_spacing + half_width(space, radius)
+        self._grids: dict[float, Grid] = {}
+
+    def boundary(self, accuracy: float) -> float:
+        return boundary_resolution(self.spectrum, accuracy, self.radius, self._offset)
+
+    def grid(self, accuracy: float) -> Grid:
+        if accuracy not in self._grids:
+            start = max([3] + [grid.directions for level, grid in self._grids.items() if level > accuracy])
+            directions = direction_resolution(self.spectrum, accuracy, self._span, start)
+            # Where the bandwidth is dear, the cheap axes should not add to its error.
+            share = 0.1 if self.spectrum.is_rough(accuracy) else 1.0
+            base, step, limit = self._scales(accuracy, share, directions)
+            relative = min(share * accuracy / max(self.spectrum.moment(0, accuracy), accuracy), 0.02)
+            homogeneous = self.activation.homogeneous
+            self._grids[accuracy] = Grid(
+                boundary=math.ceil(self.boundary(accuracy)),
+                directions=directions,
+                scale_base=base,
+                scale_step=step,
+                scale_max=limit,
+                bias_step=1 / self.rho._band_edge if homogeneous else self._bias_step(relative),
+                bias_margin=self.rho._extent if homogeneous else self._bias_margin(relative),
+                knot_step=self._knot_step(accuracy) if homogeneous else None,
+                radius=self.radius,
+                center=self.center,
+            )
+        return self._grids[accuracy]
+
+    def _scales(self, accuracy: float, share: float, directions: int) -> tuple[float, float, float]:
+        """The cheapest base, step and limit that pass on the pilots.
+
+        With exact sums over ``b``, a set of scales multiplies each frequency by a number near one. Applying those
+        numbers to the pilots' terms of the inversion formula gives the error, without building a network.
+        """
+        spectrum, rho, rank = self.spectrum, self.rho, self.spectrum.space.rank
+        typical = spectrum.bandwidth(max(0.3 * spectrum.support.size, accuracy))
+        smallest = min(typical, 1 / spectrum.space._length_scale) / rho._peak
+        rule = ray_rule(
+            spectrum, accuracy, self._span, per_efold=wavelet_density(rho, 0), low=1e-3 * smallest * rho._peak
+        )
+        terms = pilot_integrand(spectrum, directions, rule, self._span).cpu()
+        tau, exact = rule.nodes.cpu(), terms.sum(-1, keepdim=True)
+        allowed = max(share * accuracy, 2 * spectrum.rounding)
+        decay = rho.order - self.activation.pole_order - rank + 1
+        widest = 3 * float(tau[-1]) / rho._peak * max(spectrum.support.size / allowed, 10) ** (1 / decay)
+
+        def attempt(base: float, step: float) -> tuple[float, float]:
+            """The error of the whole rule, and the least limit that keeps the error in bounds."""
+            scales, weights = radial_rule(rank, base, step, widest)
+            gains = response(self.activation, rho, tau[:, None] / scales) * (
+                weights / (math.pi * self.pairing * scales)
+            )
+            errors = ((terms * tau ** (1 - rank) @ gains).cumsum(-1) - exact).abs().amax(0)
+            worst_beyond = errors.flip(0).cummax(0).values.flip(0)
+            needed = int((worst_beyond > max(allowed, 2 * float(errors[-1]))).sum())
+            return float(errors[-1]), 0.98 * float(scales[needed])
+
+        # Shrink the step or the base, whichever helps more for its cost, until the rule passes.
+        base, step = smallest, min(0.6, 6 / math.log(max(spectrum.support.size / allowed, 10)))
+        error, limit = attempt(base, step)
+        for _ in range(30):
+            if error <= allowed:
+                break
+            trials = [(*attempt(*choice), *choice) for choice in ((base, 0.9 * step), (0.6 * base, step))]
+            if min(trials)[0] > 0.9 * error and error <= 30 * spectrum.rounding:
+                break
+            error, limit, base, step = min(trials)
+        return base, step, limit
+
+    def _bias_step(self, relative: float) -> float:
+        """The trapezoid rule in ``b`` adds copies of ``sigma#`` shifted by ``2 pi / step``; they must miss ``rho#``."""
+        rho, rank = self.rho, self.spectrum.space.rank
+        w = log_frequencies(rho, 1 / 16)[:96]
+        weights = rho.fourier(w).abs() * w ** (1 - rank) / (16 * math.pi * abs(self.pairing))
+        shifts = rho._band_edge / 1.8 * 1.02 ** torch.arange(640, dtype=torch.float64)
+        gaps = (shifts[:, None] - w).abs().clamp(min=0.05 * rho._peak)
+        aliasing = (
+            fourier(self.activation, gaps).abs() + fourier(self.activation, shifts[:, None] + w).abs()
+        ) @ weights
+        return 2 * math.pi / float(shifts[_settled(aliasing, relative)])
+
+    def _bias_margin(self, relative: float) -> float:
+        """Where ``sigma`` has become a polynomial: its difference of the pole's order has died out on both sides."""
+        order, unit = self.activation.pole_order, 1 / self.rho._peak
+        margins = unit * 1.02 ** torch.arange(640, dtype=torch.float64)
+        z = margins[:, None] + unit * torch.arange(order + 1)
+        values = self.activation(torch.stack([z, -z]))
+        rounding = 2.0**order * torch.finfo(torch.float64).eps * values.abs().amax(-1)
+        deviation = (values.diff(n=order)[..., 0].abs() - rounding).amax(0)
+        return float(margins[_settled(deviation, relative * float(self.activation(z[:40] - z[20]).abs().max()))])
+
+    def _knot_step(self, accuracy: float) -> float:
+        """A kink of order ``k`` errs by ``step^k`` times a Bernoulli polynomial times the ridge's ``k``-th derivative."""
+        order = self.activation.pole_order
+        bernoulli = 0.5 if order == 1 else 3.3 / (2 * math.pi) ** order
+        # The bound ignores cancellation between the ridges, so it gets more than one axis's share of the tolerance.
+        step = (5 * accuracy / max(bernoulli * self.spectrum.moment(order, accuracy), 1e-300)) ** (1 / order)
+        return min(step, 1 / self.spectrum.bandwidth(accuracy), self._span / 4)
+
+
+def _settled(errors: Tensor, allowed: float) -> int:
+    """The first index from which on all ``errors`` are allowed, or else the last."""
+    failing = (errors > allowed).nonzero()
+    return min(int(failing[-1]) + 1, len(errors) - 1) if len(failing) else 0

@@ -1,0 +1,136 @@
+"""From a function to a network, with no training."""
+
+import dataclasses
+import math
+import time
+import warnings
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import activations
+from .._numerics.arguments import ConvergenceWarning, Device, positive, whole
+from ..activations import Activation
+from ..harmonic._spectrum import Spectrum
+from ..harmonic._support import locate
+from ..harmonic._target import CheckedTarget, Function, Target, require_symmetric
+from ..harmonic._transform import SAFETY, spectrum_of
+from ..manifolds import SymmetricSpace
+from ._grid import MAX_WIDTH, Grid, refuse_width
+from ._planning import Planner
+from ._progress import progress_bar
+from ._refinement import ADVICE, Refinement
+from ._result import Reconstruction
+from ._wavelet import GaussianDerivative, admissible_pairing, default_wavelet
+
+
+def reconstruct(
+    space: SymmetricSpace,
+    f: Function | Target,
+    *,
+    radius: float = 1.0,
+    center: Any = None,
+    tol: float | None = None,
+    activation: str | Activation = "tanh",
+    rho: GaussianDerivative | None = None,
+    grid: Grid | None = None,
+    normalize: bool = True,
+    device: Device = None,
+    progress: bool = False,
+    max_width: int = MAX_WIDTH,
+) -> Reconstruction:
+    """A finite network that equals a smooth decaying ``f`` on a geodesic ball.
+
+    The network is a quadrature of ``S[R[f; rho]] / ((sigma,rho))``: each coefficient is a value of the ridgelet transform
+    times a quadrature weight, and nothing is fitted. The grid is refined until the error measured on the ball is within
+    ``tol``. If it cannot be, the best network comes back with a ``ConvergenceWarning`` and its true error.
+
+    Args:
+        f: Maps float64 points ``(n, *point_shape)`` to ``n`` values, real or complex. It is called on the whole space.
+        radius: The ball's geodesic radius. The network is accurate on the ball alone.
+        center: The ball's centre; by default the origin.
+        tol: The absolute error allowed. The default is relative to the size of ``f``: 5e-14 on the disk; 5e-11 in
+            dimension 3, or 5e-9 if the activation does not decay; 5e-7 for ReLU; 5e-4 for the step.
+        activation: A built-in name, or an ``Activation``.
+        rho: The wavelet; by default one that suits the activation.
+        grid: Build on this grid alone, without refinement.
+        normalize: If False the network equals ``((sigma,rho)) f``; ``tol`` and the error still refer to ``f``.
+        device: Where to compute; by default that of ``center``, or the CPU.
+        progress: Show a progress bar on standard error.
+        max_width: A request that needs more neurons is refused with a ValueError, before they are allocated.
+    """
+    started = time.perf_counter()
+    require_symmetric(space)
+    radius, max_width = positive("radius", radius), whole("max_width", max_width, 1)
+    tol = None if tol is None else positive("tol", tol)
+    center, activation = space._center(center, device), activations.get(activation)
+    rho = default_wavelet(activation, space.rank) if rho is None else rho
+    pairing = admissible_pairing(activation, rho, space.rank)
+    if grid is None:
+        refuse_width(_least_width(space, radius), max_width, ADVICE, bound="at least")
+    elif not isinstance(grid, Grid):
+        raise TypeError(f"grid must be a geomnn.Grid, not {grid!r}")
+    if radius > space._reach(center) / 2:
+        raise ValueError(f"a ball of radius {radius:g} about this centre comes too near the boundary for float64")
+
+    with torch.no_grad(), progress_bar(progress) as report:
+        report("finding the support and bandwidth of f", 0.0)
+        checked = CheckedTarget(space, f)
+        spectrum, tol = _analyse(checked, center, radius, tol, _default_tolerance(space, activation))
+        planner = Planner(spectrum, activation, rho, pairing, center, radius)
+        run = Refinement(checked, planner, 1.0 if normalize else pairing, max_width, report, started)
+        if grid is None:
+            run.run(tol)
+        else:
+            grid = dataclasses.replace(grid, radius=grid.radius or radius, center=grid.center or center)
+            refuse_width(run.nodes(grid).width, max_width, "use a coarser grid")
+            run.build(grid, max(tol / SAFETY, spectrum.floor))
+            run.obstacle = "the given grid is not refined"
+
+    error, network, grid = run.best
+    if error > tol:
+        message = f"the network's error is {error:.2e}, above tol={tol:.2e}: {run.obstacle}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return Reconstruction(network, error, error <= tol, tuple(run.history), pairing, rho, grid, tol)
+
+
+def _default_tolerance(space: SymmetricSpace, activation: Activation) -> float:
+    if activation.homogeneous:
+        return 5e-4 if activation.pole_order == 1 else 5e-7
+    if space.dim <= 2:
+        return 5e-14
+    if space.dim == 3:
+        return 5e-9 if activation.pole_order else 5e-11
+    return 1e-4
+
+
+def _least_width(space: SymmetricSpace, radius: float) -> float:
+    """Two digits of the simplest function need this many neurons, with a hundred for each boundary point."""
+    return 100.0 * space._boundary_size(math.ceil(min(space._boundary_resolution(radius, 0.0, 4.6), 1e30)))
+
+
+def _analyse(
+    f: CheckedTarget, center: Tensor, radius: float, tol: float | None, relative: float
+) -> tuple[Spectrum, float]:
+    """The surveyed spectrum to build from, and the tolerance."""
+    spectrum = spectrum_of(f, locate(f, center, radius))
+    if tol is None:
+        tol = max(relative * spectrum.support.size, 2 * SAFETY * spectrum.rounding, 1e-300)
+    if spectrum.cutoff > max(tol / SAFETY, spectrum.rounding):
+        faded = _fade(f, center, radius, tol / spectrum.support.size)
+        spectrum = spectrum_of(faded, locate(faded, center, radius))
+    spectrum.survey(tol / SAFETY)
+    return spectrum, tol
+
+
+def _fade(f: CheckedTarget, center: Tensor, radius: float, relative: float) -> CheckedTarget:
+    """``f`` on the ball, going smoothly to zero outside it: for a tail that outlasts the range of float64."""
+    space = f.space
+    width = 0.6 * space._length_scale
+    middle = radius + width * math.sqrt(-math.log(min(max(relative / 100, 1e-16), 1e-4)))
+
+    def faded(x: Tensor) -> Tensor:
+        return f(x) * torch.erfc((space.dist(center, x) - middle) / width) / 2
+
+    return CheckedTarget(space, faded)

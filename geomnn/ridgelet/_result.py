@@ -1,0 +1,87 @@
+"""What ``reconstruct`` returns, and how its error is measured."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..harmonic._target import CheckedTarget
+from ..manifolds._search import climb, scatter, uniform
+from ..nn import QuadratureNetwork
+from ._grid import Grid
+from ._wavelet import GaussianDerivative
+
+
+class Step(NamedTuple):
+    """One network that was built: its neurons, its measured error, and the seconds since the call began."""
+
+    width: int
+    error: float
+    seconds: float
+
+
+@dataclass(frozen=True, repr=False)
+class Reconstruction:
+    """A network built by quadrature, with its measured error.
+
+    Attributes:
+        network: The most accurate network built.
+        error: The largest difference from ``f`` found on the ball. It is a search, not a proof.
+        converged: Whether ``error`` is within ``tol``.
+        history: Every network built, in order.
+        pairing: ``((sigma,rho))``.
+        rho: The wavelet.
+        grid: The network's grid.
+        tol: The tolerance, given or chosen.
+    """
+
+    network: QuadratureNetwork
+    error: float
+    converged: bool
+    history: tuple[Step, ...]
+    pairing: float
+    rho: GaussianDerivative
+    grid: Grid
+    tol: float
+
+    def __repr__(self) -> str:
+        network = self.network
+        return (
+            f"Reconstruction({network.space}, {network.activation.name}, width={network.width:,}, "
+            f"error={self.error:.1e}, converged={self.converged})"
+        )
+
+
+def largest_error(
+    f: CheckedTarget,
+    network: QuadratureNetwork,
+    factor: float,
+    center: Tensor,
+    radius: float,
+    landmarks: Tensor,
+    seed: int,
+) -> float:
+    """Search the ball for the largest ``|network / factor - f|``, on points that the construction never saw.
+
+    They fill the ball, its rim, and the centre's neighbourhood, where the errors of all ridges are in phase. The
+    ``landmarks`` of ``f`` join them, and a local search then climbs from the worst.
+    """
+    space, generator = f.space, torch.Generator().manual_seed(1 + seed)
+    count = 512 * min(space.dim, 4)
+    if network._tables is None:
+        count = min(count, max(64, 1_000_000_000 // network.width))
+        landmarks = landmarks[:count]
+    fill, near = uniform(2 * count, generator) ** (1 / space.dim), 1e-4 ** uniform(count // 4, generator)
+    lengths = radius * torch.cat([fill, near, fill.new_ones(count), fill.new_zeros(1)])
+    points = torch.cat([scatter(space, center, lengths, generator), landmarks[space.dist(center, landmarks) <= radius]])
+    _, errors = climb(
+        space,
+        lambda x: (network(x) / factor - f(x)).abs(),
+        points,
+        center=center,
+        radius=radius,
+        steps=[radius * step for step in (0.15, 0.05, 0.01)],
+        generator=generator,
+    )
+    return float(errors.max())

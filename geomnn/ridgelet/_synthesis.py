@@ -1,0 +1,137 @@
+"""The continuous network S[gamma], made finite on a grid."""
+
+import math
+import warnings
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from .. import activations
+from .._numerics.arguments import ConvergenceWarning, Device, positive, whole
+from .._numerics.blocks import tiles
+from .._numerics.quadrature import Rule, legendre_rule
+from ..activations import Activation
+from ..harmonic._target import checked_call, require_symmetric
+from ..manifolds import SymmetricSpace
+from ..nn import QuadratureNetwork
+from ._coefficients import assemble, ridgelet_network
+from ._grid import MAX_WIDTH, Grid, Nodes, Row, fold_tail, refuse_width
+from ._transform import RidgeletTransform
+
+Gamma = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+_TAIL_DOUBLINGS = 8
+
+
+def synthesize(
+    space: SymmetricSpace,
+    gamma: Gamma,
+    grid: Grid,
+    *,
+    activation: str | Activation = "tanh",
+    tol: float = 1e-10,
+    device: Device = None,
+    max_width: int = MAX_WIDTH,
+) -> QuadratureNetwork:
+    """The quadrature on ``grid`` of ``S[gamma](x) = int gamma(a,u,b) sigma(a . <x,u> - b) exp(varrho . <x,u>) da du db``.
+
+    ``gamma`` maps ``(n, rank)``, ``(n, *boundary_shape)`` and ``(n,)`` to ``n`` values, real or complex. It need have no
+    symmetry, so ``a`` takes all directions, and the network is wider than that of ``reconstruct`` on the same grid.
+
+    Neurons past the grid's biases are saturated on its ball. Unless the activation vanishes there, ``gamma`` is followed
+    outwards until what remains is below ``tol`` relative to all the coefficients, and summed into the last neurons.
+    """
+    require_symmetric(space)
+    if not isinstance(grid, Grid):
+        raise TypeError(f"grid must be a geomnn.Grid, not {grid!r}")
+    tol, max_width = positive("tol", tol), whole("max_width", max_width, 1)
+    if isinstance(gamma, RidgeletTransform) and repr(gamma.space) != repr(space):
+        raise ValueError(f"gamma is a ridgelet transform on {gamma.space}, not on {space}")
+    home = gamma.fhat._spectrum.device if isinstance(gamma, RidgeletTransform) else device
+    nodes = Nodes(space, grid, activations.get(activation), space._center(grid.center, home), folded=False)
+    refuse_width(nodes.width, max_width, "use a coarser grid")
+    # A transform's tails sum in closed form, provided that the wavelet outweighs the activation's pole.
+    if isinstance(gamma, RidgeletTransform) and gamma.rho.order >= nodes.activation.pole_order:
+        return ridgelet_network(gamma.fhat._spectrum, gamma.fhat._accuracy, gamma.rho, nodes, 1.0).to(device)
+    return _Sampler(gamma, nodes).network(tol)
+
+
+class _Sampler:
+    """Coefficients from calls of ``gamma``."""
+
+    def __init__(self, gamma: Gamma, nodes: Nodes) -> None:
+        self.gamma, self.nodes = gamma, nodes
+        self.u, weights = nodes.boundary()
+        self.shift = nodes.space.composite_distance(nodes.center, self.u)
+        # Seen from the centre, du gains exp(-2 varrho . shift) and each neuron exp(varrho . shift).
+        weights = weights * torch.exp(-self.shift @ nodes.space.varrho.to(self.shift))
+        self.weights = weights.outer(nodes.directions.weights)[..., None]
+
+    def network(self, tol: float) -> QuadratureNetwork:
+        rows = self.nodes.rows
+        values = [
+            sum((self._sample(row, source, row.biases()) for source in range(len(row.sources))), self.u.new_zeros(()))
+            for row in rows
+        ]
+        if self.nodes.activation.pole_order:
+            mass = sum(float(value.abs().sum()) for value in values)
+            left = sum(
+                self._add_tail(value, row, source, side, tol * mass)
+                for row, value in zip(rows, values, strict=True)
+                for source in range(len(row.sources))
+                for side in (-1, 1)
+            )
+            if left:
+                message = f"gamma decays too slowly in b: saturated neurons of weight {left:.1e} or more are left out"
+                warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        joined = torch.cat(values, -1)
+        return assemble(
+            self.nodes, self.u, torch.stack([joined.real, joined.imag]) if joined.is_complex() else joined[None]
+        )
+
+    def _sample(self, row: Row, source: int, biases: Tensor) -> Tensor:
+        """One source's weighted values at the row's ``biases``, of shape ``(u, directions, biases)``."""
+        scale = row.sources[source]
+        a = scale * self.nodes.directions.nodes
+        values = self.u.new_empty(len(self.u), len(a), len(biases))
+        for down, across in tiles(len(self.u), len(biases), len(a), a.device):
+            b = (self.shift[down] @ a.T)[..., None] + biases[across] * (scale / row.scale)
+            every_a = a[:, None].expand(*b.shape, -1).flatten(0, 2)
+            every_u = self.u[down].repeat_interleave(b[0].numel(), 0)
+            tile = checked_call("gamma", self.gamma, every_a, every_u, b.flatten())
+            values = values.to(torch.promote_types(values.dtype, tile.dtype))
+            values[down, :, across] = tile.view(b.shape)
+        return values * (row.weights[source] * self.weights)
+
+    def _add_tail(self, target: Tensor, row: Row, source: int, side: int, negligible: float) -> float:
+        """Fold one tail into ``target``, in stretches that double. Returns the last one's weight, if not negligible."""
+        grid, stretch = self.nodes.grid, float(row.sources[source]) / row.scale
+        end = row.step * (row.count - 1) / 2
+        start, length = 0, 8 * math.ceil((grid.bias_margin + stretch * end) / grid.bias_step / 8)
+        for _ in range(_TAIL_DOUBLINGS):
+            j, weights = _tail_rule(start, length, grid.bias_step / stretch / row.step, grid.knot_step is not None)
+            j = j.to(target.device)
+            terms = self._sample(row, source, side * (end + j * row.step)) * weights.to(target.device)
+            moments = []
+            for order in range(self.nodes.activation.pole_order):
+                moments.append(terms.sum(-1))
+                terms = terms * (j + order) / (order + 1)
+            fold_tail(target, moments, side)
+            weight = sum(float(moment.abs().sum()) * (row.step / end) ** order for order, moment in enumerate(moments))
+            if weight <= negligible:
+                return 0.0
+            start, length = start + length, start + length
+        return weight
+
+
+def _tail_rule(start: int, length: int, spacing: float, knots: bool) -> Rule:
+    """A rule for the sum over the neurons ``j`` past a row's end, through ``length`` bias steps from ``start``.
+
+    Knots lie far closer than ``gamma`` varies. There the sum is a midpoint rule, and its integral takes its place.
+    """
+    if not knots:
+        return Rule(torch.arange(start + 1, start + length + 1, dtype=torch.float64), torch.ones(length).double())
+    panel = legendre_rule(8, 0, 8)
+    nodes = (torch.arange(start, start + length, 8)[:, None] + panel.nodes).flatten()
+    return Rule(0.5 + spacing * nodes, spacing * panel.weights.repeat(length // 8))

@@ -1,0 +1,67 @@
+"""Targets on hyperbolic space. Here ``d`` is the distance from the centre, in radii of curvature."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._numerics.arguments import positive
+from .._numerics.blocks import blocks
+from ..harmonic import Target
+from ..manifolds import PoincareBall
+from ._translate import log_gamma, translate
+
+
+def _radial(
+    space: PoincareBall, center: Any, profile: Callable[[Tensor], Tensor], spherical: Callable[[Tensor], Tensor]
+) -> Target:
+    """``profile(cosh d - 1)``, whose spherical transform at curvature -1 is ``spherical``."""
+    if not isinstance(space, PoincareBall):
+        raise TypeError(f"this target lives on hyperbolic space, not on {space}")
+    scale = space._length_scale
+    return translate(
+        space,
+        center,
+        lambda y, x: profile(space._chordal(y, x) * (2 / scale**2)),
+        lambda lam: scale**space.dim * spherical(scale * lam[..., 0]),
+    )
+
+
+def _scaled_bessel(order: Tensor, k: float) -> Tensor:
+    """``exp(k) K_(i order)(k) = int_0^inf exp(-k (cosh t - 1)) cos(order t) dt``, to rounding relative to order 0."""
+    bandwidth = 26 + 9 * math.sqrt(k)
+    step = math.pi / bandwidth
+    t = step * (torch.arange(math.ceil(math.acosh(1 + 40 / k) / step), dtype=order.dtype, device=order.device) + 0.5)
+    weights = step * torch.exp(-2 * k * torch.sinh(t / 2) ** 2)
+    flat = order.flatten()
+    values = torch.empty_like(flat)
+    for block in blocks(len(flat), len(t), order.device):
+        values[block] = flat[block].outer(t).cos() @ weights
+    return torch.where(order.abs() < bandwidth, values.view(order.shape), 0)
+
+
+def bump(space: PoincareBall, sharpness: float = 3.0, center: Any = None) -> Target:
+    """``exp(-sharpness (cosh d - 1))``."""
+    k = positive("sharpness", sharpness)
+    return _radial(
+        space,
+        center,
+        lambda rise: torch.exp(-k * rise),
+        lambda lam: 2 * (2 * math.pi / k) ** ((space.dim - 1) / 2) * _scaled_bessel(lam, k),
+    )
+
+
+def sech(space: PoincareBall, power: float = 6.0, center: Any = None) -> Target:
+    """``cosh(d)^-power``, which is square-integrable for ``power > (dim - 1) / 2``."""
+    s, varrho = positive("power", power), (space.dim - 1) / 2
+    if s <= varrho:
+        raise ValueError(f"power must exceed {varrho} for the function to be square-integrable, not {power}")
+    constant = varrho * math.log(math.pi) + (s - 1) * math.log(2) - math.lgamma(s)
+    return _radial(
+        space,
+        center,
+        lambda rise: torch.exp(-s * rise.log1p()),
+        lambda lam: torch.exp(constant + 2 * log_gamma((s - varrho + 1j * lam) / 2).real),
+    )

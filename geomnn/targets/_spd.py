@@ -1,0 +1,32 @@
+"""Targets on SPD matrices."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._numerics.arguments import positive
+from ..harmonic import Target
+from ..manifolds import SPD
+from ._translate import log_gamma, translate
+
+
+def wishart(space: SPD, power: float = 2.0, center: Any = None) -> Target:
+    """``(det(y) exp(n - tr y))^power`` with ``y = center^-1 x``: a Wishart density, scaled to height one."""
+    if not isinstance(space, SPD):
+        raise TypeError(f"this target lives on SPD matrices, not on {space}")
+    s, n = positive("power", power), space.n
+    if s <= (n - 1) / 4:
+        raise ValueError(f"power must exceed {(n - 1) / 4} for the function to be square-integrable, not {power}")
+
+    def kernel(c: Tensor, x: Tensor) -> Tensor:
+        ratio = space._log_determinant(x) - space._log_determinant(c)
+        trace = x.flatten(-2) @ torch.linalg.inv(c).flatten()
+        return torch.exp(s * (ratio + n - trace))
+
+    def spherical(lam: Tensor) -> Tensor:
+        logs = s + (0.5j * lam - s) * math.log(s) + log_gamma(s - (n - 1) / 4 - 0.5j * lam)
+        return (2 * math.pi) ** (n * (n - 1) / 4) * logs.sum(-1).exp()
+
+    return translate(space, center, kernel, spherical)
