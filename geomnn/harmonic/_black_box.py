@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .._numerics.blocks import blocks
 from ._horospheres import HorosphereGrid
 from ._spectrum import Spectrum, Table
-from ._support import DECADES, Support, radial_coordinates
+from ._support import DECADES, Support
 from ._target import CheckedTarget
 
 _MOST_NODES = 4_000_000
@@ -36,7 +37,7 @@ class SampledSpectrum(Spectrum):
         self.cutoff = 20 * support.remainder
         self.floor = max(self.rounding, self.cutoff)
         self._surveyed = math.inf
-        self._grids: dict[float, HorosphereGrid] = {}
+        self._grids: dict[tuple[float, float], HorosphereGrid] = {}
         width = min(support.core, 1.5 * self.space._length_scale)
         self._height_step = width / 9 / self.space._horosphere_spacing
         self._offset_step = width / 14
@@ -82,11 +83,11 @@ class SampledSpectrum(Spectrum):
 
     def _try_offsets(self, grid: HorosphereGrid) -> float:
         """Learn the outline and the aliasing along horospheres. Returns the error at twice the grid's offset step."""
-        blocks = list(grid.samples(self.f, self._pilots))
-        for sheet, place, values in blocks:
-            radial = radial_coordinates(self.space, *grid.coordinates(sheet, place))
+        samples = list(grid.samples(self.f, self._pilots))
+        for sheet, place, values in samples:
+            radial = self.space._radial_from_horospherical(*grid.coordinates(sheet, place))
             self.support.outline.add(radial, values.abs().amax(-1))
-        sheet, place, values = (torch.cat(column) for column in zip(*blocks, strict=True))
+        sheet, place, values = (torch.cat(column) for column in zip(*samples, strict=True))
         values = grid.weigh(sheet, place, values)
         half = int(grid.offsets[: int(place.max()) + 1].abs().max()) if grid.offsets.numel() else 0
         length = 2 * half + 2
@@ -120,9 +121,13 @@ class SampledSpectrum(Spectrum):
         self._record(lam.flatten(0, -2), values.flatten(1), cell)
         # The moduli add up to far more than a cut loses, above all where they are noise. So make the cuts.
         cuts = np.linspace(0, 0.9 * math.pi / grid.height_step, 19)
-        terms, axes = values * (cell * self.space.plancherel(lam)), list(range(1, values.ndim))
-        lost = [float(torch.fft.fftn(terms * (lam.norm(dim=-1) >= cut), dim=axes).abs().max()) for cut in cuts]
-        lost = np.maximum.accumulate(lost[::-1])[::-1] + 1e-300
+        terms, axes = values * (cell * self.space.plancherel(lam)), list(range(-self.space.rank, 0))
+        radii, limits = lam.norm(dim=-1), torch.from_numpy(cuts).to(self.device).view(-1, *[1] * values.ndim)
+        worst = [
+            torch.fft.fftn(terms * (radii >= limits[block]), dim=axes).abs().flatten(1).amax(1)
+            for block in blocks(len(cuts), 2 * terms.numel(), self.device)
+        ]
+        lost = torch.cat(worst).flip(0).cummax(0).values.flip(0).cpu().numpy() + 1e-300
         noise, logs = self._noise(lost[14], lost[-1]), np.log(lost)
         if 2 <= (first := int((lost > 2 * noise).sum())) < len(cuts):
             # The noise averages out over the boundary, so follow the spectrum down under it.
@@ -136,7 +141,9 @@ class SampledSpectrum(Spectrum):
     def _noise(self, earlier: float, last: float) -> float:
         """The level at which rounding or the grid's edge flattens an error curve, from two of its last values."""
         plausible = max(_NOISE_GROWTH * self.support.noise, 3 * self._surveyed)
-        return 1.5 * earlier if earlier <= 2.5 * last and last <= plausible else 0.0
+        if earlier <= 2.5 * last and last <= plausible:
+            return 1.5 * earlier
+        return 1.5 * last if last <= 4 * self.rounding else 0.0
 
     def _offset_steps(self, accuracy: float, height_step: float) -> Tensor:
         """For each depth, the longest step whose aliasing is within ``accuracy``.
@@ -151,12 +158,11 @@ class SampledSpectrum(Spectrum):
     def _grid(self, accuracy: float) -> HorosphereGrid:
         """The coarsest grid that the survey vouches for."""
         accuracy = max(accuracy, self._surveyed)
-        if accuracy not in self._grids:
-            step = max(self._height_step, min(math.pi / self.bandwidth(accuracy), self.extent(accuracy) / 4))
-            self._grids[accuracy] = HorosphereGrid(
-                self.support, accuracy, step, self._offset_steps(_AVERAGING * accuracy, step)
-            )
-        return self._grids[accuracy]
+        step = max(self._height_step, min(math.pi / self.bandwidth(accuracy), self.extent(accuracy) / 4))
+        if (accuracy, step) not in self._grids:
+            steps = self._offset_steps(_AVERAGING * accuracy, step)
+            self._grids[accuracy, step] = HorosphereGrid(self.support, accuracy, step, steps)
+        return self._grids[accuracy, step]
 
     def facing(self, u: Tensor, accuracy: float) -> Table:
         return self._grid(accuracy).integrate(self.f, u)

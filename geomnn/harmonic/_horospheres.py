@@ -8,7 +8,7 @@ from scipy import fft
 from torch import Tensor
 
 from .._numerics.blocks import blocks
-from ._support import Support, radial_coordinates
+from ._support import Support
 from ._target import CheckedTarget
 
 
@@ -40,7 +40,7 @@ class HorosphereGrid:
 
         flat = space.dim - space.rank
         heights = _lattice(space.rank, math.ceil(extent / height_step), device)
-        nearest = radial_coordinates(space, height_step * heights.double(), limits.new_zeros(len(heights), flat))
+        nearest = space._radial_from_horospherical(height_step * heights.double(), limits.new_zeros(len(heights), flat))
         kept = inside(nearest)
         self.heights, self.nearest = heights[kept], nearest[kept]
         self.corner = self.heights.amin(0)
@@ -54,7 +54,7 @@ class HorosphereGrid:
         low, high = torch.ones_like(sheets), torch.full_like(sheets, len(offsets))
         for _ in range(len(offsets).bit_length()):
             middle = (low + high + 1) // 2
-            within = inside(radial_coordinates(space, *self.coordinates(sheets, middle - 1)))
+            within = inside(space._radial_from_horospherical(*self.coordinates(sheets, middle - 1)))
             low, high = torch.where(within, middle, low), torch.where(within, high, middle - 1)
         self._counts = low
         self.size = int(low.sum())

@@ -28,6 +28,7 @@ class Spectrum(ABC):
         rounding: The best accuracy that the noise in ``f`` allows.
         cutoff: The best that the tail beyond the range of float64 allows.
         floor: The best that can be had at all, as far as is known.
+        ceiling: A limit on the bandwidth, for a function that no affordable one resolves.
     """
 
     pilot: Table
@@ -37,6 +38,7 @@ class Spectrum(ABC):
         self.device = support.center.device
         self.rounding = 5 * support.noise
         self.cutoff = 0.0
+        self.ceiling = math.inf
         self.floor = self.rounding
         self._frequencies = self._mass = self._tail = torch.zeros(1, dtype=torch.float64, device=self.device)
         nodes = self.space.boundary_rule(7).nodes
@@ -62,7 +64,7 @@ class Spectrum(ABC):
     def bandwidth(self, accuracy: float) -> float:
         """The ``|lam|`` beyond which the spectrum adds less than ``accuracy``."""
         above = min(int((self._tail > accuracy).sum()), len(self._tail) - 1)
-        return max(float(self._frequencies[above]), 0.5 / self.extent(accuracy))
+        return max(min(float(self._frequencies[above]), self.ceiling), 0.5 / self.extent(accuracy))
 
     def extent(self, accuracy: float) -> float:
         """The largest height of a horosphere, from the centre, that still meets the function."""

@@ -32,7 +32,7 @@ class Outline:
         self.varrho = space.varrho.to(device)
         # Normals in the positive chamber alone: then a horosphere misses a set if its nearest point does (Kostant).
         heights = sphere_rule(space.rank, 24).nodes.to(device) * space._length_scale
-        normals = radial_coordinates(space, heights, heights.new_zeros(len(heights), space.dim - space.rank))
+        normals = space._radial_from_horospherical(heights, heights.new_zeros(len(heights), space.dim - space.rank))
         self.normals = normals / normals.norm(dim=-1, keepdim=True)
         self.bounds = heights.new_zeros(_LEVELS, len(self.normals))
 
@@ -56,13 +56,6 @@ class Outline:
     def extent(self, accuracy: float) -> float:
         """The largest ``|<x,u> - <center,u>|`` that matters."""
         return 1.01 * float(self.limits(accuracy).max())
-
-
-def radial_coordinates(space: SymmetricSpace, height: Tensor, offset: Tensor) -> Tensor:
-    """Radial coordinates from horospherical ones; not finite for points past float64's range."""
-    u = space.boundary_rule(1).nodes[:1].to(height.device)
-    points = space._horospherical_points(height, offset, u, space.origin(device=height.device))
-    return space._radial_coordinates(points[:, 0])
 
 
 @dataclass(frozen=True)

@@ -174,6 +174,9 @@ class PoincareBall(SymmetricSpace):
     def _radial_coordinates(self, x: Tensor) -> Tensor:
         return 2 * torch.atanh(self._root * dot(x, x).sqrt())[..., None] / self._root
 
+    def _radial_from_horospherical(self, height: Tensor, offset: Tensor) -> Tensor:
+        return hyperbolic.horospherical_distance(self._root * height, self._root * offset) / self._root
+
     def _reach(self, center: Tensor) -> float:
         return _REACH / self._root - float(self._radial_coordinates(center))
 

@@ -79,6 +79,11 @@ def unbend(offset: Tensor) -> Tensor:
     return 2 * torch.sinh(offset / 2)
 
 
+def horospherical_distance(height: Tensor, offset: Tensor) -> Tensor:
+    """The distance from the origin: Pythagoras' theorem holds for ``sinh`` of half of each length."""
+    return 2 * torch.asinh(torch.cat([height, offset], -1).div(2).sinh().norm(dim=-1, keepdim=True))
+
+
 def unbending_density(offset: Tensor) -> Tensor:
     """The Jacobian of ``unbend`` over the last axis."""
     return torch.cosh(offset / 2).prod(-1)

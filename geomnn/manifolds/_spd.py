@@ -187,20 +187,15 @@ class SPD(SymmetricSpace):
         return inverse @ x @ inverse.mT
 
     def _direction_rule(self, resolution: int, *, folded: bool) -> Rule:
-        if self.n != 2:
-            raise NotImplementedError(f"the transforms are available on SPD(2), not on SPD({self.n})")
+        self._require_plane("the transforms")
         return plane.direction_rule(resolution, folded)
 
     def _horospherical_points(self, height: Tensor, offset: Tensor, u: Tensor, center: Tensor) -> Tensor:
         """``G T T^T G^T``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^T = center``."""
-        n = self.n
-        rows, columns = torch.tril_indices(n, n, -1, device=u.device)
-        triangle = torch.diag_embed(height.exp())
-        triangle[:, rows, columns] = hyperbolic.unbend(offset) * torch.exp((height[:, rows] + height[:, columns]) / 2)
-        upright = sum(column[:, :, None] * column[:, None, :] for column in triangle.unbind(-1))
+        self._require_plane("horospherical coordinates")
         frame = u.mT @ torch.linalg.cholesky(u @ center @ u.mT)
         congruence = symmetrize(torch.einsum("kia,kjb->abkij", frame, frame))
-        return torch.tensordot(upright, congruence, dims=2)
+        return torch.tensordot(plane.upright_points(height, offset), congruence, dims=2)
 
     def _horospherical_density(self, offset: Tensor) -> Tensor:
         return 2 ** (self.n * (self.n + 3) / 4) * hyperbolic.unbending_density(offset)
@@ -208,16 +203,23 @@ class SPD(SymmetricSpace):
     def _radial_coordinates(self, x: Tensor) -> Tensor:
         return plane.radial_coordinates(x) if self.n == 2 else torch.linalg.eigvalsh(x).log() / 2
 
+    def _radial_from_horospherical(self, height: Tensor, offset: Tensor) -> Tensor:
+        self._require_plane("horospherical coordinates")
+        return plane.radial_from_horospherical(height, offset)
+
     def _reach(self, center: Tensor) -> float:
         radial = self._radial_coordinates(center)
         return (math.log(_LARGEST_CONDITION) - 2 * float(radial[-1] - radial[0])) / math.sqrt(2)
+
+    def _require_plane(self, feature: str) -> None:
+        if self.n != 2:
+            raise NotImplementedError(f"{feature} are available on SPD(2), not on SPD({self.n})")
 
     def _laplace_eigenvalue(self, lam: Tensor) -> Tensor:
         return -((lam**2).sum(-1) + float((self.varrho**2).sum())) / 4
 
     def _heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
-        if self.n != 2:
-            raise NotImplementedError(f"the heat kernel is available on SPD(2), not on SPD({self.n})")
+        self._require_plane("heat kernels")
         return plane.heat_kernel(time, x, y)
 
     def _section(self, center: Tensor, plane: Tensor) -> Section:

@@ -41,6 +41,19 @@ def radial_coordinates(x: Tensor) -> Tensor:
     return torch.stack([mean - square.sqrt(), mean + square.sqrt()], -1) / 2
 
 
+def upright_points(height: Tensor, offset: Tensor) -> Tensor:
+    """``T T^T`` for ``T = [[exp(H_1), 0], [z exp((H_1 + H_2) / 2), exp(H_2)]]``, where ``z`` is the unbent offset."""
+    first, last = height.exp().unbind(-1)
+    below = hyperbolic.unbend(offset[..., 0]) * (first * last).sqrt()
+    return torch.stack([first**2, first * below, first * below, below**2 + last**2], -1).unflatten(-1, (2, 2))
+
+
+def radial_from_horospherical(height: Tensor, offset: Tensor) -> Tensor:
+    first, second = height.split(1, -1)
+    distance = hyperbolic.horospherical_distance(first - second, offset)
+    return torch.cat([first + second - distance, first + second + distance], -1) / 2
+
+
 def spherical_function(lam: Tensor, x: Tensor) -> Tensor:
     mean, square = split(torch.eye(2, dtype=x.dtype, device=x.device), x)
     # The function is even in the distance, so the floor changes no value; it keeps the gradient finite at x = cI.

@@ -102,6 +102,10 @@ class SymmetricSpace(Manifold):
         """The part of ``x`` that rotations about the origin keep: the ``<x,u>`` with the largest ``varrho.<x,u>``."""
 
     @abstractmethod
+    def _radial_from_horospherical(self, height: Tensor, offset: Tensor) -> Tensor:
+        """The radial coordinates of ``_horospherical_points`` about their centre, whatever the boundary point."""
+
+    @abstractmethod
     def _reach(self, center: Tensor) -> float:
         """How far from ``center`` points keep a few digits in float64."""
 

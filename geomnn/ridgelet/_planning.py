@@ -40,6 +40,10 @@ class Planner:
     def boundary(self, accuracy: float) -> float:
         return boundary_resolution(self.spectrum, accuracy, self.radius, self._offset)
 
+    def halve_bandwidth(self, accuracy: float) -> None:
+        self.spectrum.ceiling = self.spectrum.bandwidth(accuracy) / 2
+        self._grids.clear()
+
     def grid(self, accuracy: float) -> Grid:
         if accuracy not in self._grids:
             start = max([3] + [grid.directions for level, grid in self._grids.items() if level > accuracy])

@@ -106,8 +106,9 @@ def _default_tolerance(space: SymmetricSpace, activation: Activation) -> float:
 
 
 def _least_width(space: SymmetricSpace, radius: float) -> float:
-    """Two digits of the simplest function need this many neurons, with a hundred for each boundary point."""
-    return 100.0 * space._boundary_size(math.ceil(min(space._boundary_resolution(radius, 0.0, 4.6), 1e30)))
+    """Two digits of the simplest function need this many neurons, as each boundary point's must cover the ball."""
+    boundary = space._boundary_size(math.ceil(space._boundary_resolution(radius, 0.0, 4.6)))
+    return min(boundary, 1e200) * 20.0 * (1 + min(radius / space._length_scale, 200)) ** space.rank
 
 
 def _analyse(

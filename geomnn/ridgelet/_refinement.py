@@ -16,9 +16,10 @@ from ._progress import Report
 from ._result import Step, largest_error
 
 # What a tolerance that cannot be met may spend on its finest network.
-_MODEST_WIDTH = 5_000_000
+_MODEST_WIDTH = 10_000_000
 _MODEST_CALLS = 60_000_000
 _MOST_EXTRA_ROUNDS = 8
+_MOST_HALVINGS = 8
 ADVICE = "use a smaller radius or a larger tol"
 
 
@@ -126,6 +127,11 @@ class Refinement:
         while high > 1.5 * low:
             middle = math.sqrt(low * high)
             low, high = (low, middle) if self._affordable(middle, modest=True) else (middle, high)
+        # At a jump no bandwidth brings the error down, so none follows from the accuracy.
+        for _ in range(_MOST_HALVINGS):
+            if self._affordable(high, modest=True):
+                break
+            self.planner.halve_bandwidth(high)
         return high, False
 
     def _affordable(self, accuracy: float, *, modest: bool) -> bool:

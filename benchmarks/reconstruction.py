@@ -1,0 +1,39 @@
+"""``reconstruct`` with its defaults on black boxes, with the error measured again on 20,000 other points."""
+
+from collections.abc import Iterator
+
+import torch
+
+import geomnn as gm
+from geomnn.cli._catalogue import SETTINGS
+
+from .timing import timed
+
+HEADER = ("reconstruct", "activation", "neurons", "reported error", "error again", "seconds")
+CASES = (
+    [("disk", "mix", activation) for activation in gm.activations.NAMES]
+    + [("spd", "mix", activation) for activation in ("gaussian", "tanh", "relu")]
+    + [("spd", "bump", activation) for activation in ("gaussian", "tanh", "relu")]
+)
+
+
+def row(name: str, target: str, activation: str, device: torch.device) -> tuple[str, ...]:
+    space, radius, targets = SETTINGS[name]
+    f, generator = targets[target], torch.Generator().manual_seed(0)
+    seconds, result = timed(
+        lambda: gm.reconstruct(space, f, radius=radius, activation=activation, device=device), device
+    )
+    directions = torch.randn(5000, space.dim, dtype=torch.float64, generator=generator)
+    rim = space.normal_point(space.origin(), radius * directions / directions.norm(dim=-1, keepdim=True))
+    x = torch.cat([space.sample(15_000, radius=radius, generator=generator), rim]).to(device)
+    again = float((result.network(x) - f(x)).abs().max())
+    figures = f"{result.network.width:,}", f"{result.error:.1e}", f"{again:.1e}", f"{seconds:.2f}"
+    return f"{name}, {target}", activation, *figures
+
+
+def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
+    # The first calls load kernels and libraries.
+    for name in SETTINGS:
+        row(name, "bump", "tanh", device)
+    for case in CASES:
+        yield row(*case, device)

@@ -1,0 +1,16 @@
+"""The ``geomnn`` command."""
+
+import click
+
+from ._reconstruct import reconstruct
+
+__all__ = ["main"]
+
+
+@click.group()
+@click.version_option(package_name="geomnn")
+def main() -> None:
+    """Neural networks on hyperbolic space and SPD matrices."""
+
+
+main.add_command(reconstruct)

@@ -1,0 +1,78 @@
+"""The spaces and targets that the commands know by name."""
+
+import importlib
+import math
+import os
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .. import targets
+from ..harmonic import Target
+from ..manifolds import SPD, PoincareBall, SymmetricSpace
+
+Function = Callable[[Tensor], Tensor]
+
+
+class Setting(NamedTuple):
+    """A space with its default radius and its targets."""
+
+    space: SymmetricSpace
+    radius: float
+    targets: dict[str, Function]
+
+
+def disk_targets() -> dict[str, Target]:
+    disk = PoincareBall(2)
+
+    def at(distance: float, angle: float) -> list[float]:
+        return [math.tanh(distance / 2) * math.cos(angle), math.tanh(distance / 2) * math.sin(angle)]
+
+    bump = targets.bump(disk, 3, at(0.6, 0))
+    return {
+        "mix": bump - 0.7 * targets.bump(disk, 5, at(0.9, 2)) + 0.5 * targets.bump(disk, 2, at(0.4, 4)),
+        "bump": bump,
+        "sech": targets.sech(disk, 6, at(0.6, 0)),
+        "heat": targets.heat_kernel(disk, 0.25, at(0.6, 0)),
+    }
+
+
+def spd_targets() -> dict[str, Target]:
+    spd = SPD(2)
+    first, second = torch.tensor([[[1.5, 0.4], [0.4, 0.8]], [[0.7, -0.3], [-0.3, 1.2]]], dtype=torch.float64)
+
+    def tilted(x: Tensor) -> Tensor:
+        return torch.exp(-spd.sqdist(first.to(x), x)) * (1 + 2 * x[:, 0, 1] / (1 + x[:, 0, 0] + x[:, 1, 1]))
+
+    wishart = targets.wishart(spd, 2, first)
+    return {
+        "mix": wishart - 0.7 * targets.wishart(spd, 3, second),
+        "bump": Target(tilted),
+        "wishart": wishart,
+        "heat": targets.heat_kernel(spd, 0.25, first),
+    }
+
+
+# The commands treat every target as a black box, so they take only ``f`` from a ``Target``.
+SETTINGS = {
+    "disk": Setting(PoincareBall(2), 1.5, {name: target.f for name, target in disk_targets().items()}),
+    "spd": Setting(SPD(2), 1.0, {name: target.f for name, target in spd_targets().items()}),
+}
+
+
+def load_target(name: str, space: str) -> Function:
+    """A built-in target, or ``module:function`` from the current folder or the installed packages."""
+    if ":" not in name:
+        known = SETTINGS[space].targets
+        if name not in known:
+            raise ValueError(f"no target {name!r} on {space}; choose from {', '.join(known)}, or give module:function")
+        return known[name]
+    module, _, attribute = name.rpartition(":")
+    sys.path.insert(0, os.getcwd())
+    try:
+        return getattr(importlib.import_module(module.removesuffix(".py")), attribute)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"cannot load the target {name!r}: {error}") from error

@@ -1,0 +1,43 @@
+"""The scalar product of an activation and a derivative of the normal density."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mpmath
+from mpmath import exp, pi, sinh, sqrt
+
+from ._precision import GUARD_DIGITS, integrate
+
+# Each activation's Fourier transform for w > 0, and the order of its pole at zero.
+_TRANSFORMS: dict[str, tuple[Callable[[Any], Any], int]] = {
+    "gaussian": (lambda w: sqrt(2 * pi) * exp(-(w**2) / 2), 0),
+    "tanh": (lambda w: -1j * pi / sinh(pi * w / 2), 1),
+    "sigmoid": (lambda w: -1j * pi / sinh(pi * w), 1),
+    "softplus": (lambda w: -pi / (w * sinh(pi * w)), 2),
+    "relu": (lambda w: -1 / w**2, 2),
+    "step": (lambda w: -1j / w, 1),
+}
+
+
+def pairing(activation: str, order: int, width: Any, exponent: int, *, digits: int = 30) -> Any:
+    """``(1/2pi) int sigma#(w) conj(rho#(w)) |w|^-exponent dw`` as an mpmath number.
+
+    ``rho`` is the derivative of this ``order`` of the normal density of this ``width``. With the rank as the exponent,
+    this is ``((sigma,rho))``.
+    """
+    if activation not in _TRANSFORMS:
+        raise ValueError(f"activation must be one of {', '.join(_TRANSFORMS)}, not {activation!r}")
+    transform, pole_order = _TRANSFORMS[activation]
+    if order < pole_order + exponent:
+        raise ValueError(f"the integral diverges: the order must be at least {pole_order + exponent}, not {order}")
+    with mpmath.workdps(digits + GUARD_DIGITS):
+        s = mpmath.mpf(width)
+        if not s > 0:
+            raise ValueError(f"width must be positive, not {width}")
+
+        def integrand(w: Any) -> Any:
+            # Negative frequencies give the complex conjugate.
+            return (transform(w) * mpmath.mpc(0, -w) ** order).real * exp(-((s * w) ** 2) / 2) / w**exponent / pi
+
+        peak = sqrt(order + 1) / max(s, 0.25)
+        return integrate(integrand, [peak * k / 2 for k in range(7)] + [mpmath.inf], digits)

@@ -1,0 +1,79 @@
+"""How a check declares the statement that it stands for."""
+
+import enum
+import inspect
+from dataclasses import dataclass
+
+import pytest
+
+
+@dataclass(frozen=True)
+class Paper:
+    title: str
+    citation: str
+    places: tuple[str, ...]
+    """The places that claims may name, in the paper's order."""
+
+
+RIDGELET = Paper(
+    "Fully-Connected Network on Noncompact Symmetric Space and Ridgelet Transform based on Helgason-Fourier Analysis",
+    "Sonoda, Ishikawa and Ikeda, ICML 2022 (the poster)",
+    ("Reconstruction formula", "Example: SPD net", "Proof sketch, inversion", "Proof sketch, scalar product"),
+)
+PAPERS = (RIDGELET,)
+
+
+class Verdict(enum.Enum):
+    HOLDS = "holds"
+    HOLDS_IF = "holds if"
+    CORRECTED = "corrected"
+    NOT_CHECKED = "not checked"
+
+
+HOLDS, HOLDS_IF, CORRECTED, NOT_CHECKED = Verdict
+
+SYMBOLIC = "symbolic identity"
+ENCLOSURE = "rigorous enclosure"
+FLOAT64 = "float64"
+EXPERIMENT = "experiment"
+
+
+def digits(count):
+    return f"{count} digits"
+
+
+@dataclass(frozen=True)
+class Claim:
+    paper: Paper
+    place: str
+    statement: str
+    verdict: Verdict
+    method: str | None
+    bound: float | None
+    witness: str | None
+
+
+def claim(paper, place, *, verdict, method=None, bound=None):
+    """Declare a check. The first paragraph of its docstring is the statement, in our own words.
+
+    The rest of the docstring gives the witness that "holds if" and "corrected" need, or the reason for "not checked".
+    The check receives ``bound`` through the fixture of that name, so the ledger shows the number that is asserted.
+    """
+
+    def declare(check):
+        statement, _, rest = (inspect.getdoc(check) or "").partition("\n\n")
+        faults = {
+            "has no statement in its docstring": not statement,
+            f"names the unknown place {place!r}": place not in paper.places,
+            "needs a second paragraph with its witness or reason": verdict is not HOLDS and not rest,
+            "needs a method": verdict is not NOT_CHECKED and method is None,
+            "needs a bound": method == FLOAT64 and bound is None,
+            "does not use its bound": bound is not None and "bound" not in inspect.signature(check).parameters,
+        }
+        if reasons := [fault for fault, present in faults.items() if present]:
+            raise ValueError(f"the claim {check.__name__} {' and '.join(reasons)}")
+        witness = " ".join(rest.split()) or None
+        check.claim = Claim(paper, place, " ".join(statement.split()), verdict, method, bound, witness)
+        return pytest.mark.skip(reason=witness)(check) if verdict is NOT_CHECKED else check
+
+    return declare

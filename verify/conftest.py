@@ -1,0 +1,40 @@
+"""Every check here is a claim, and a run ends with a count by verdict."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+
+from .claims import Verdict
+
+_VERDICTS = pytest.StashKey[dict]()
+_WORST_FIRST = {"failed": "failed", "error": "failed", "skipped": "skipped", "passed": "passed"}
+
+
+@pytest.fixture
+def bound(request):
+    return request.function.claim.bound
+
+
+def pytest_collection_modifyitems(config, items):
+    ours = [item for item in items if item.path.is_relative_to(Path(__file__).parent)]
+    if undeclared := [item.nodeid for item in ours if not hasattr(item.function, "claim")]:
+        raise pytest.UsageError(f"checks in verify/ need @claim: {', '.join(undeclared)}")
+    config.stash[_VERDICTS] = {item.nodeid: item.function.claim.verdict for item in ours}
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    """A claim with several cases counts once, by its worst outcome."""
+    verdicts, outcomes = config.stash.get(_VERDICTS, {}), {}
+    for category, outcome in _WORST_FIRST.items():
+        for report in terminalreporter.stats.get(category, []):
+            if report.nodeid in verdicts:
+                outcomes.setdefault(report.nodeid.partition("[")[0], (verdicts[report.nodeid], outcome))
+    counts = defaultdict(Counter)
+    for verdict, outcome in outcomes.values():
+        counts[verdict][outcome] += 1
+    if counts:
+        terminalreporter.section("claims by verdict")
+    for verdict in filter(counts.__contains__, Verdict):
+        tally = "; ".join(f"{outcome} {counts[verdict][outcome]}" for outcome in ("passed", "failed", "skipped"))
+        terminalreporter.line(f"{verdict.value:<12}{tally}")

@@ -1,0 +1,102 @@
+"""The two spaces again, from the poster's formulas and textbook integrals. Nothing here calls geomnn's mathematics."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import linalg, special
+
+import geomnn as gm
+
+ACTIVATIONS = {
+    "gaussian": lambda z: np.exp(-(z**2) / 2),
+    "tanh": np.tanh,
+    "sigmoid": special.expit,
+    "softplus": lambda z: np.logaddexp(z, 0),
+    "relu": lambda z: np.maximum(z, 0),
+    "step": lambda z: (z > 0) * 1.0,
+}
+
+
+class Setting(NamedTuple):
+    """A space, an off-centre and non-radial black box on it, and points of a ball with its rim."""
+
+    space: gm.SymmetricSpace
+    rank: int
+    varrho: np.ndarray
+    composite_distance: Callable
+    f: Callable
+    squared_norm: float
+    radius: float
+    points: np.ndarray
+
+    def values(self):
+        return self.f(torch.from_numpy(self.points)).numpy()
+
+    def neuron_sum(self, network, sigma, varrho=None):
+        """``sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)`` at the points, one neuron at a time."""
+        a, u, b, c = (part.cpu().numpy() for part in network.neurons())
+        varrho = self.varrho if varrho is None else varrho
+        heights = (self.composite_distance(x, u) for x in self.points)
+        return np.array([np.sum(c * sigma(np.einsum("ij,ij->i", a, h) - b) * np.exp(h @ varrho)) for h in heights])
+
+
+def _disk():
+    # Each term is weight * exp(-k (cosh d(x, y) - 1)).
+    terms = [(1.0, 4.0, (0.25, -0.2)), (-0.8, 2.5, (-0.1, 0.35))]
+
+    def cosh_distance(x, y):
+        return 1 + 2 * ((x - y) ** 2).sum(-1) / ((1 - (x**2).sum(-1)) * (1 - (y**2).sum(-1)))
+
+    def f(x):
+        return sum(weight * torch.exp(-k * (cosh_distance(x, x.new_tensor(y)) - 1)) for weight, k, y in terms)
+
+    def overlap(k, y, m, z):
+        """On the hyperboloid the product is one bump, of sharpness |k y + m z|, and a bump integrates to 2 pi / k."""
+        joint = math.sqrt(k**2 + m**2 + 2 * k * m * cosh_distance(np.array(y), np.array(z)))
+        return 2 * math.pi * math.exp(k + m - joint) / joint
+
+    def composite_distance(x, u):
+        return np.log((1 - x @ x) / ((x - u) ** 2).sum(-1, keepdims=True))
+
+    squared_norm = sum(v * w * overlap(k, y, m, z) for v, k, y in terms for w, m, z in terms)
+    polar = [(0, 0), (0.3, 1), (0.6, 5.5), (0.9, 2), (1.2, 4), (1.5, 0.2), (1.5, 3)]
+    points = np.array([[math.tanh(r / 2) * math.cos(t), math.tanh(r / 2) * math.sin(t)] for r, t in polar])
+    return Setting(gm.PoincareBall(2), 1, np.array([0.5]), composite_distance, f, squared_norm, 1.5, points)
+
+
+def _spd():
+    # Each term is weight * det(P x)^s exp(s (2 - tr(P x))).
+    terms = [(1.0, 4.0, np.array([[0.8, -0.3], [-0.3, 1.3]])), (-0.6, 5.0, np.array([[1.4, 0.35], [0.35, 0.9]]))]
+
+    def f(x):
+        det = x[:, 0, 0] * x[:, 1, 1] - x[:, 0, 1] * x[:, 1, 0]
+        return sum(
+            weight * (det * np.linalg.det(p)) ** s * torch.exp(s * (2 - x.flatten(1) @ x.new_tensor(p).flatten()))
+            for weight, s, p in terms
+        )
+
+    def overlap(s, p, t, q):
+        """The multivariate gamma integral, in the Riemannian volume sqrt(2) det(x)^(-3/2) dx11 dx12 dx22."""
+        powers = np.linalg.det(p) ** s * np.linalg.det(q) ** t / np.linalg.det(s * p + t * q) ** (s + t)
+        return math.sqrt(2) * math.exp(2 * (s + t) + special.multigammaln(s + t, 2)) * powers
+
+    def composite_distance(x, u):
+        first = np.einsum("ki,ij,kj->k", u[:, 0], x, u[:, 0], optimize=True)
+        return np.log(np.stack([first, np.linalg.det(x) / first], -1)) / 2
+
+    squared_norm = sum(v * w * overlap(s, p, t, q) for v, s, p in terms for w, t, q in terms)
+    tangents = [(0, [[1, 0], [0, 0]]), (0.5, [[1, 2], [2, -1]]), (1, [[3, -1], [-1, 0]]), (1, [[-2, 1], [1, -1]])]
+    points = np.array([linalg.expm(length * np.array(v) / np.linalg.norm(v)) for length, v in tangents])
+    points = (points + points.swapaxes(1, 2)) / 2
+    return Setting(gm.SPD(2), 2, np.array([-0.5, 0.5]), composite_distance, f, squared_norm, 1.0, points)
+
+
+DISK, SPD2 = _disk(), _spd()
+BOTH = {"disk": DISK, "spd": SPD2}
+
+
+def largest(values):
+    return float(np.abs(values).max())

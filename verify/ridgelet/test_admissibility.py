@@ -1,0 +1,89 @@
+"""Pairs for which the formula gives nothing back. Each is set beside an admissible pair on the same grid."""
+
+import dataclasses
+import functools
+import math
+
+import pytest
+import torch
+
+import geomnn as gm
+from geomnn import exact
+from verify.claims import FLOAT64, HOLDS_IF, RIDGELET, claim
+
+from .references import ACTIVATIONS, BOTH, largest
+
+GRIDS = {
+    "disk": gm.Grid(boundary=56, scale_step=0.16, scale_max=14, bias_step=0.5, radius=1.5),
+    "spd": gm.Grid(boundary=26, directions=20, scale_step=0.22, scale_max=20, bias_step=0.6, bias_margin=6, radius=1),
+}
+WIDTH = 2.0
+on_both = pytest.mark.parametrize("name", BOTH)
+
+
+@functools.cache
+def transform(name, order, device):
+    setting = BOTH[name]
+    return gm.ridgelet_transform(setting.space, setting.f, gm.GaussianDerivative(order, WIDTH), tol=1e-6, device=device)
+
+
+def synthesis(name, order, device, activation="gaussian", sigma=ACTIVATIONS["gaussian"], **changes):
+    """S[R[f]] at the points, with ``a`` in all directions, and the sum of the coefficients' moduli."""
+    setting, grid = BOTH[name], dataclasses.replace(GRIDS[name], **changes)
+    network = gm.synthesize(setting.space, transform(name, order, device), grid, activation=activation)
+    return setting.neuron_sum(network, sigma), float(network.neurons()[3].abs().sum())
+
+
+@functools.cache
+def admissible_error(name, device):
+    scalar = float(exact.pairing("gaussian", 14, WIDTH, BOTH[name].rank, digits=15))
+    return largest(synthesis(name, 14, device)[0] / scalar - BOTH[name].values())
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5)
+@on_both
+def test_parities_must_agree(name, bound, device):
+    """S[R[f;ρ]] recovers f if ρ has the parity of σ.
+
+    With a Gaussian σ and an odd ρ, the neurons at a and -a cancel: the network is zero to 1e-14 of its coefficients.
+    """
+    assert admissible_error(name, device) <= bound
+    sums, mass = synthesis(name, 15, device)
+    assert mass > 1
+    assert largest(sums) <= 1e-14 * mass
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5)
+@on_both
+def test_activation_must_not_be_a_polynomial(name, bound, device):
+    """S[R[f;ρ]] recovers f if σ is not a polynomial.
+
+    With σ = 1 + z + z² and ρ of order 14, whose moments vanish, the network is zero to 1e-11 of its coefficients.
+    """
+    assert admissible_error(name, device) <= bound
+    quadratic = gm.Activation(lambda z: 1 + z + z**2, torch.zeros_like, pole_order=3, parity="even")
+    sums, mass = synthesis(name, 14, device, quadratic, quadratic.function)
+    assert mass > 1
+    assert largest(sums) <= 1e-11 * mass
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5)
+@on_both
+def test_scalar_must_converge(name, bound, device):
+    """The formula holds if the integral ((σ,ρ)) converges, which not every σ in S′ and ρ in S make it do.
+
+    With σ and ρ both Gaussian, S[R[f]] grows without bound as larger scales A are let in: by sqrt(2/π) f for each
+    e-fold of A on the disk, and in proportion to A on SPD(2).
+    """
+    assert admissible_error(name, device) <= bound
+    # At a step of log(2) / 4, each doubling of the limit adds four scales.
+    few = {"boundary": 16, "directions": 8} if name == "spd" else {}
+    sums = [
+        synthesis(name, 0, device, scale_step=math.log(2) / 4, scale_max=limit, **few)[0] for limit in (50, 100, 200)
+    ]
+    first, second = sums[1] - sums[0], sums[2] - sums[1]
+    if name == "disk":
+        assert largest(second - math.log(2) * math.sqrt(2 / math.pi) * BOTH[name].values()) <= 0.01
+    else:
+        assert largest(first) > 1
+        assert largest(second - 2 * first) <= 0.1 * largest(second)

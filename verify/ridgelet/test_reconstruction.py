@@ -1,0 +1,108 @@
+"""S[R[f]] = ((σ,ρ)) f. The networks are unnormalised and summed here, so geomnn's own scalar plays no part."""
+
+import functools
+
+import numpy as np
+import pytest
+
+import geomnn as gm
+from geomnn import exact
+from verify.claims import CORRECTED, FLOAT64, HOLDS, RIDGELET, claim
+
+from .references import ACTIVATIONS, BOTH, DISK, SPD2, largest
+
+# The wavelet's order, and its two widths. With one width a wrong scalar could pass by accident.
+WAVELETS = {
+    "gaussian": (18, (2.2, 3.1)),
+    "tanh": (19, (2.0, 2.9)),
+    "sigmoid": (19, (3.9, 5.5)),
+    "softplus": (20, (4.0, 5.5)),
+    "relu": (16, (1.5, 2.5)),
+    "step": (15, (1.5, 2.5)),
+}
+either_width = pytest.mark.parametrize("which", [0, 1], ids=["narrow", "wide"])
+
+
+@functools.cache
+def build(name, activation, which, tol, device):
+    setting, (order, widths) = BOTH[name], WAVELETS[activation]
+    options = {"activation": activation, "rho": gm.GaussianDerivative(order, widths[which]), "normalize": False}
+    return gm.reconstruct(setting.space, setting.f, radius=setting.radius, tol=tol, device=device, **options).network
+
+
+def scalar(activation, which, exponent):
+    order, widths = WAVELETS[activation]
+    return float(exact.pairing(activation, order, widths[which], exponent, digits=18))
+
+
+def residual(name, activation, which, tol, device):
+    """The largest of |S[R[f]] / ((σ,ρ)) - f|."""
+    setting = BOTH[name]
+    sums = setting.neuron_sum(build(name, activation, which, tol, device), ACTIVATIONS[activation])
+    return largest(sums / scalar(activation, which, setting.rank) - setting.values())
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@either_width
+@pytest.mark.parametrize("activation", ["gaussian", "tanh", "sigmoid", "softplus"])
+def test_smooth_activations_on_the_disk(activation, which, bound, device):
+    """S[R[f;ρ]] = ((σ,ρ)) f on the disk, for a Gaussian, tanh, sigmoid or softplus σ and an admissible ρ."""
+    assert residual("disk", activation, which, bound, device) <= bound
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-10)
+@either_width
+@pytest.mark.parametrize("activation", ["gaussian", "tanh"])
+def test_smooth_activations_on_spd(activation, which, bound, device):
+    """S[R[f;ρ]] = ((σ,ρ)) f on SPD(2), for a Gaussian or tanh σ and an admissible ρ."""
+    assert residual("spd", activation, which, bound, device) <= bound
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-6)
+@either_width
+@pytest.mark.parametrize("name", BOTH)
+def test_relu(name, which, bound, device):
+    """The formula holds on both spaces for ReLU, which grows and has a kink."""
+    assert residual(name, "relu", which, bound, device) <= bound
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-3)
+@either_width
+@pytest.mark.parametrize("name", BOTH)
+def test_step(name, which, bound, device):
+    """The formula holds on both spaces for the step, which jumps."""
+    assert residual(name, "step", which, bound, device) <= bound
+
+
+@claim(RIDGELET, "Proof sketch, scalar product", verdict=CORRECTED, method=FLOAT64, bound=1e-13)
+def test_exponent_in_the_scalar_is_the_rank(bound, device):
+    """The weight in ((σ,ρ)) is |ω|^-r with r the rank, not |ω|^-m with m the dimension as printed in our copy.
+
+    On the disk (r = 1, m = 2), S[R[f]] is a multiple of the printed scalar times f, but the multiple changes by more
+    than 10% between two widths of ρ. So no constant, |W| included, repairs the printed form.
+    """
+    multiples = []
+    for which in (0, 1):
+        sums = DISK.neuron_sum(build("disk", "gaussian", which, bound, device), ACTIVATIONS["gaussian"])
+        assert largest(sums / scalar("gaussian", which, exponent=1) - DISK.values()) <= bound
+        multiples.append(sums @ DISK.values() / (DISK.values() @ DISK.values()) / scalar("gaussian", which, exponent=2))
+    assert abs(multiples[0] / multiples[1] - 1) > 0.1
+
+
+@claim(RIDGELET, "Example: SPD net", verdict=CORRECTED, method=FLOAT64, bound=1e-10)
+def test_spd_varrho_is_half_the_sum_of_the_roots(bound, device):
+    """With <x,u> half the log pivots, varrho_j is (2j - m - 1)/2, not (-1/2, ..., -1/2, (m - 1)/4) as printed in our copy.
+
+    On SPD(2) the same neurons with the printed vector miss f by more than 0.01. The printed vector also fails the
+    identity that defines varrho: the mean over u of exp(2 varrho . <x,u>) must be 1, and is 0.82 at diag(4, 1).
+    """
+    printed = np.array([-0.5, 0.25])
+    network, factor = build("spd", "gaussian", 0, bound, device), scalar("gaussian", 0, SPD2.rank)
+    assert largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"]) / factor - SPD2.values()) <= bound
+    assert largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"], printed) / factor - SPD2.values()) > 0.01
+
+    angle = np.pi * np.arange(64) / 64
+    flags = np.stack([np.cos(angle), np.sin(angle), -np.sin(angle), np.cos(angle)], -1).reshape(-1, 2, 2)
+    heights = SPD2.composite_distance(np.diag([4.0, 1.0]), flags)
+    assert abs(np.exp(2 * heights @ SPD2.space.varrho.numpy()).mean() - 1) <= bound
+    assert np.exp(2 * heights @ printed).mean() == pytest.approx(0.82, abs=0.005)
