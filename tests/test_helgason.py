@@ -97,6 +97,14 @@ def test_a_tail_past_float64_is_reported_with_a_true_error():
     assert abs(complex(fhat([0.5], [0, 1]) - target.transform([0.5], [0, 1]))) <= fhat.error < 1e-3
 
 
+@pytest.mark.parametrize("frequency", [70, 110])
+def test_a_fast_wave_is_not_mistaken_for_a_slow_one(frequency):
+    """A power of the determinant shifts the spectrum, leaving nothing near the first Nyquist frequencies tried."""
+    heat = targets.heat_kernel(SPD2, 0.1)
+    fhat = gm.helgason_transform(SPD2, lambda x: heat(x) * torch.exp(0.5j * frequency * x.logdet()), tol=1e-3)
+    assert complex(fhat([frequency, frequency], rotation(1))) == pytest.approx(math.exp(-0.1 / 8), abs=1e-3)
+
+
 def test_a_kink_is_reported():
     with pytest.warns(gm.ConvergenceWarning, match="kink"):
         fhat = gm.helgason_transform(DISK, lambda x: gaussian(DISK, polar(0, 0), 4)(x) * x[:, 0].abs())

@@ -26,7 +26,7 @@ def test_coefficients_are_values_of_the_ridgelet_transform_times_weights(name, d
 
 
 def test_a_separable_gamma_gives_its_closed_form(device):
-    """With Gaussians in a and b, S is (2 pi / sqrt(3)) exp(varrho t - (t - 1)^2 / (2 (2 + t^2))) / sqrt((2 + t^2) / 3)."""
+    """For independent normal a and b, a t - b is normal with mean t - 1 and variance 1 + t^2."""
 
     def gamma(a, u, b):
         return torch.exp(-((a[:, 0] - 1) ** 2 + (b - 1) ** 2) / 2) * (1 + 2j * u[:, 0])

@@ -173,7 +173,7 @@ def _report(runs: list[Run], figure: Path, as_json: bool) -> None:
 
 
 def _draw(runs: list[Run], path: Path) -> None:
-    """A row for each space: the target, its first network, their difference, and the convergence of all its networks."""
+    """A row for each space: the target, its first network, their difference, and every network's convergence."""
     from matplotlib.figure import Figure
 
     from .. import plot
@@ -187,7 +187,7 @@ def _draw(runs: list[Run], path: Path) -> None:
         def error(x: Tensor, run: Run = run) -> Tensor:
             return run.result.network(x) - run.f(x)
 
-        panels = {
+        panels: dict[str, Function] = {
             f"{name}: target {run.target}": run.f,
             f"{network.activation.name} network, {network.width:,} neurons": network,
             "network minus target": error,

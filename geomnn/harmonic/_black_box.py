@@ -7,15 +7,16 @@ import torch
 from torch import Tensor
 
 from .._numerics.blocks import blocks
-from ._horospheres import HorosphereGrid
+from ._horospheres import HorosphereGrid, HorosphereIntegrals
 from ._spectrum import Spectrum, Table
 from ._support import DECADES, Support
 from ._target import CheckedTarget
 
 _MOST_NODES = 4_000_000
+_MOST_PER_AXIS = 8000
 _MOST_TRIALS = 30
 # The step along horospheres is tried on sheets this much farther apart than the bandwidth asks.
-_SPARSE = 2.5
+_SPARSE = 1 + math.sqrt(2)
 # The pilots follow the function this much farther down, so that the edge of the grid is not taken for part of it.
 _DEEPER = 200
 # Errors along horospheres differ between boundary points, so the sum over them is about this much smaller.
@@ -31,6 +32,8 @@ class SampledSpectrum(Spectrum):
     second, Poisson's formula says that the error at step ``h`` is the integrand's Fourier transform at ``2 pi / h``.
     One fine sample of the pilots so gives the error of every step that is at least twice as coarse.
     """
+
+    pilot: HorosphereIntegrals
 
     def __init__(self, f: CheckedTarget, support: Support) -> None:
         super().__init__(f, support)
@@ -55,62 +58,68 @@ class SampledSpectrum(Spectrum):
     def _refine(self, accuracy: float, height_step: float, offset_step: float) -> float:
         """Shrink the steps until both errors are within ``accuracy`` or the grid is too large. Returns the worse."""
         self._surveyed, outline, deep = accuracy, self.support.outline, accuracy / _DEEPER
-        least = self.extent(deep) / _MOST_NODES ** (1 / self.space.dim)
+        least = self.extent(deep) / min(_MOST_NODES ** (1 / self.space.dim), _MOST_PER_AXIS / 2)
         height_step, offset_step = max(height_step, 2 * least), max(offset_step, least)
         along = between = math.inf
         for trial in range(_MOST_TRIALS):
-            limits = outline.limits(accuracy)
-            sparse = HorosphereGrid(self.support, deep, _SPARSE * height_step, limits.new_full((DECADES,), offset_step))
-            if trial and sparse.size > _MOST_NODES // 2:
-                break
-            along = self._try_offsets(sparse)
-            dense = HorosphereGrid(
-                self.support, deep, height_step, self._offset_steps(accuracy / _AVERAGING, height_step)
+            # A function that has already given seven digits is smooth, and worth a larger grid.
+            budget = _MOST_NODES * (5 if max(along, between) < 1e-7 * self.support.size else 1)
+            budget = min(budget, _MOST_PER_AXIS**self.space.dim)
+            limits = outline.limits(deep)
+            steps = limits.new_full((DECADES,), offset_step)
+            sparse = HorosphereGrid(
+                self.support, deep, _SPARSE * height_step, steps, margin=1.5 * _SPARSE * height_step
             )
-            if trial and dense.size > _MOST_NODES:
+            if trial and sparse.size > budget // 2:
+                break
+            along, witness = self._try_offsets(sparse)
+            dense = self._lay_out(deep, height_step, accuracy / _AVERAGING)
+            if trial and dense.size > budget:
                 break
             between = self._try_heights(dense)
-            if max(along, between) <= accuracy and (outline.limits(accuracy) <= limits + 0.03 * limits.max()).all():
+            # Detail past the Nyquist frequency can pose as a low one. Sheets that lie between the nodes expose it.
+            between = max(between, self.pilot.mismatch(witness) * self.support.size / 100)
+            bracketed = bool((outline.limits(deep) <= limits + sparse.height_step + 0.03 * limits.max()).all())
+            if max(along, between) <= accuracy and bracketed:
                 break
             # Each error pollutes the measure of the other, so a far smaller one waits its turn.
             if along > max(accuracy, between * 1e-6):
-                offset_step /= _refinement(
-                    float(self._aliasing[0, len(self._steps) // 2]) / _AVERAGING, along, accuracy
-                )
+                halfway = float(self._aliasing[0, len(self._steps) // 2]) / _AVERAGING
+                offset_step /= _refinement(halfway, along, accuracy)
             if between > max(accuracy, along):
                 height_step /= _refinement(self._tail_beyond(0.45 * math.pi / height_step), between, accuracy)
         return max(along, between)
 
-    def _try_offsets(self, grid: HorosphereGrid) -> float:
-        """Learn the outline and the aliasing along horospheres. Returns the error at twice the grid's offset step."""
-        samples = list(grid.samples(self.f, self._pilots))
-        for sheet, place, values in samples:
+    def _try_offsets(self, grid: HorosphereGrid) -> tuple[float, HorosphereIntegrals]:
+        """Learn the outline and the aliasing. Returns the error at twice the grid's offset step, and the integrals."""
+        # For each axis of the offset, the integrand summed over the other axes.
+        half, flat = grid.farthest_offset, self.space.dim - self.space.rank
+        offsets = grid.offsets.T if flat else grid.offsets.new_zeros(1, 1)
+        lines = grid.nearest.new_zeros(len(offsets), len(grid.heights), 2 * half + 2, len(self._pilots))
+        for sheet, place, values in grid.samples(self.f, self._pilots):
             radial = self.space._radial_from_horospherical(*grid.coordinates(sheet, place))
             self.support.outline.add(radial, values.abs().amax(-1))
-        sheet, place, values = (torch.cat(column) for column in zip(*samples, strict=True))
-        values = grid.weigh(sheet, place, values)
-        half = int(grid.offsets[: int(place.max()) + 1].abs().max()) if grid.offsets.numel() else 0
-        length = 2 * half + 2
-        self._offset_step = float(grid.offset_steps[0])
-        self._steps = self._offset_step * length / torch.arange(1, half + 2, dtype=torch.float64, device=self.device)
+            lines, terms = lines.to(values.dtype), grid.weigh(sheet, place, values)
+            for line, offset in zip(lines, offsets, strict=True):
+                line.index_put_((sheet, offset[place] + half), terms, accumulate=True)
+        self._offset_step, self._margin = float(grid.offset_steps[0]), grid.height_step * (self.space.rank - 1) / 2
+        self._steps = self._offset_step * (2 * half + 2) / torch.arange(1, half + 2, device=self.device).double()
         # Each sheet stands for its neighbours, so it counts at the greatest depth among them and at all lesser ones.
         depth = self.support.outline.depth(grid.nearest, grid.height_step * math.sqrt(self.space.rank))
         aliasing, largest = self._steps.new_zeros(DECADES, half + 1), 1e-300
-        for axis in grid.offsets.T:
-            for column in values.T:
-                lines = column.new_zeros(len(grid.heights), length)
-                lines.index_put_((sheet, axis[place] + half), column, accumulate=True)
-                modes = torch.fft.fft(lines).abs()
-                modes = modes[:, 1 : half + 2] + modes[:, half + 1 :].flip(1)
-                aliasing.scatter_reduce_(0, depth[:, None].expand_as(modes), modes, "amax")
-                largest = max(largest, float(lines.abs().sum(1).max()))
-        aliasing = aliasing.flip(0).cummax(0).values.flip(0) * (2 * self.support.size / largest)
+        for block in blocks(len(depth), lines[:, 0].numel(), self.device):
+            modes = torch.fft.fft(lines[:, block], dim=2).abs()
+            modes = (modes[:, :, 1 : half + 2] + modes[:, :, half + 1 :].flip(2)).amax((0, 3))
+            aliasing.scatter_reduce_(0, depth[block, None].expand_as(modes), modes, "amax")
+            largest = max(largest, float(lines[:, block].abs().sum(2).max()))
+        # On a line a horosphere is one point, whose integral is exact.
+        aliasing = aliasing.flip(0).cummax(0).values.flip(0) * (2 * self.support.size / largest if flat else 0)
         # The last mode alone could vanish by accident.
         aliasing[:, -1] = aliasing[:, -1 - half // 16 :].amax(1)
         aliasing = aliasing.flip(1).cummax(1).values.flip(1)
         noise = self._noise(float(aliasing[0, int(0.8 * half)]), float(aliasing[0, -1]))
         self._aliasing = torch.where(aliasing > noise, aliasing, 0)
-        return float(self._aliasing[0, -1]) / _AVERAGING
+        return float(self._aliasing[0, -1]) / _AVERAGING, HorosphereIntegrals(grid, lines[0].sum(1))
 
     def _try_heights(self, grid: HorosphereGrid) -> float:
         """Learn the spectrum. Returns what a cut just below the Nyquist frequency would lose."""
@@ -145,23 +154,23 @@ class SampledSpectrum(Spectrum):
             return 1.5 * earlier
         return 1.5 * last if last <= 4 * self.rounding else 0.0
 
-    def _offset_steps(self, accuracy: float, height_step: float) -> Tensor:
-        """For each depth, the longest step whose aliasing is within ``accuracy``.
+    def _lay_out(self, level: float, height_step: float, aliasing: float) -> HorosphereGrid:
+        """A grid that follows the function down to ``level``, with the longest offset steps that ``aliasing`` allows.
 
         Detail that lies across one boundary point's horospheres lies along another's, which ties the two steps.
         """
         steps = torch.cat([self._steps, self._steps.new_tensor([1.6 * self._offset_step])])
-        steps = steps[(self._aliasing > max(accuracy, self.rounding)).sum(1)]
+        steps = steps[(self._aliasing > max(aliasing, self.rounding)).sum(1)]
         longest = min(float(steps[0]), 2.5 * self.space._horosphere_spacing * height_step)
-        return torch.minimum(steps, longest * (1 + torch.arange(DECADES, device=self.device) / 2))
+        steps = torch.minimum(steps, longest * (1 + torch.arange(DECADES, device=self.device) / 2))
+        return HorosphereGrid(self.support, level, height_step, steps, margin=self._margin)
 
     def _grid(self, accuracy: float) -> HorosphereGrid:
         """The coarsest grid that the survey vouches for."""
         accuracy = max(accuracy, self._surveyed)
         step = max(self._height_step, min(math.pi / self.bandwidth(accuracy), self.extent(accuracy) / 4))
         if (accuracy, step) not in self._grids:
-            steps = self._offset_steps(_AVERAGING * accuracy, step)
-            self._grids[accuracy, step] = HorosphereGrid(self.support, accuracy, step, steps)
+            self._grids[accuracy, step] = self._lay_out(accuracy, step, _AVERAGING * accuracy)
         return self._grids[accuracy, step]
 
     def facing(self, u: Tensor, accuracy: float) -> Table:

@@ -23,15 +23,18 @@ class HorosphereGrid:
 
     Horosphere ``i`` has height ``height_step * heights[i]``. Node ``j`` lies on horosphere ``sheet[j]``, at offset
     ``offset_steps[sheet[j]] * offsets[place[j]]``. A horosphere on which the function is small can take a long step, so
-    the steps are given for each decade of the function's fall.
+    the steps are given for each decade of the function's fall. The ``margin`` allows for the gaps between the samples
+    that drew the outline.
     """
 
-    def __init__(self, support: Support, accuracy: float, height_step: float, steps_by_depth: Tensor) -> None:
+    def __init__(
+        self, support: Support, accuracy: float, height_step: float, steps_by_depth: Tensor, *, margin: float
+    ) -> None:
         self.space = space = support.space
         self.center = support.center
         self.height_step = height_step
         device, outline, spacing = self.center.device, support.outline, space._horosphere_spacing
-        limits = outline.limits(accuracy).clamp(min=0.5 * support.core / spacing)
+        limits = outline.limits(accuracy).clamp(min=0.5 * support.core / spacing) + margin
         reach = space._reach(self.center) / spacing
         extent = min(1.01 * float(limits.max()), reach)
 
@@ -58,6 +61,7 @@ class HorosphereGrid:
             low, high = torch.where(within, middle, low), torch.where(within, high, middle - 1)
         self._counts = low
         self.size = int(low.sum())
+        self.farthest_offset = int(self.offsets[: int(low.max())].abs().max()) if flat else 0
 
     def samples(self, f: CheckedTarget, u: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """Blocks of ``sheet``, ``place`` and the values ``(nodes, len(u))`` of ``f``."""
@@ -120,8 +124,19 @@ class HorosphereIntegrals:
             sums = rotation @ sums.view(len(lam), 2 * len(axis), -1)
         return torch.complex(sums[:, 0], sums[:, 1])
 
+    def mismatch(self, other: "HorosphereIntegrals") -> float:
+        """How far sinc interpolation of these integrals misses those of another grid, relative to their size."""
+        values = self.box
+        for axis, (own, others) in enumerate(zip(self.axes, other.axes, strict=True)):
+            kernels = (
+                torch.sinc((others[some, None] - own) / self.step) for some in blocks(len(others), len(own), own.device)
+            )
+            rows = [torch.tensordot(kernel.to(values.dtype), values, ([1], [axis])) for kernel in kernels]
+            values = torch.cat(rows).movedim(0, axis) * (other.step / self.step)
+        return float((values - other.box).abs().max() / other.box.abs().max().clamp(min=1e-300))
+
     def on_lattice(self) -> tuple[Tensor, Tensor, float]:
-        """Frequencies ``(..., rank)`` that fill the Nyquist box, the values ``(k, ...)`` up to a phase, and a cell's volume."""
+        """The Nyquist box's frequencies ``(..., rank)``, the values ``(k, ...)`` up to a phase, and a cell's volume."""
         lengths = [fft.next_fast_len(len(axis) + 8) for axis in self.axes]
         values = torch.fft.fftn(self.box, s=lengths, dim=list(range(len(lengths)))).movedim(-1, 0).contiguous()
         axes = [

@@ -66,6 +66,10 @@ class NotTensorError(TypeError, ValueError):
     """A function does not work on tensors. Like all other bad input, it can be caught as a ValueError."""
 
 
+class NotFiniteError(ValueError):
+    """A function returned NaN or infinity."""
+
+
 def checked_call(name: str, function: Callable[..., Any], *arguments: Tensor) -> Tensor:
     """One finite float64 or complex128 value for each row of the arguments, or an error that says why not.
 
@@ -92,7 +96,7 @@ def checked_call(name: str, function: Callable[..., Any], *arguments: Tensor) ->
     values = values.detach().to(arguments[0].device, torch.complex128 if values.is_complex() else torch.float64)
     if not values.sum().isfinite() and (row := first_row(~values.isfinite())) is not None:
         where = ", ".join(str(argument[row].tolist()) for argument in arguments)
-        raise ValueError(f"{name} returned {'NaN' if values[row].isnan() else 'infinity'} at {where}")
+        raise NotFiniteError(f"{name} returned {'NaN' if values[row].isnan() else 'infinity'} at {where}")
     return values
 
 
@@ -112,7 +116,13 @@ class CheckedTarget:
         self.is_complex = False
 
     def __call__(self, x: Tensor) -> Tensor:
-        values = checked_call("f", self.target.f, x)
+        try:
+            values = checked_call("f", self.target.f, x)
+        except NotFiniteError as error:
+            raise ValueError(
+                f"{error}. It must be finite and decay on the whole space; "
+                "geomnn.approximate is for a function that is known on a ball alone"
+            ) from None
         self.is_complex |= values.is_complex()
         return values
 

@@ -18,7 +18,7 @@ from ..manifolds import SymmetricSpace
 from ..manifolds._superposition import superpose
 from ._black_box import SampledSpectrum
 from ._rays import Multiplier, along_rays, boundary_resolution, direction_resolution, ray_rule
-from ._spectrum import KnownSpectrum, Spectrum, ZeroSpectrum
+from ._spectrum import KnownSpectrum, Spectrum, Table, ZeroSpectrum
 from ._support import Support, locate
 from ._target import CheckedTarget, Function, Target, checked_call, require_symmetric
 
@@ -71,9 +71,8 @@ class HelgasonTransform:
                 used, columns = label[members].unique(return_inverse=True)
                 for block in blocks(len(used), int(rows.max()) + 1, device):
                     chosen = (columns >= block.start) & (columns < block.stop)
-                    values[members[chosen]] = table(frequencies[used[block]])[
-                        rows[chosen], columns[chosen] - block.start
-                    ]
+                    tabled = table(frequencies[used[block]])
+                    values[members[chosen]] = tabled[rows[chosen], columns[chosen] - block.start]
         return values.view(batch).to(home)
 
     def invert(self, x: Any, multiplier: Multiplier | None = None) -> Tensor:
@@ -121,9 +120,8 @@ class HelgasonTransform:
         guess = boundary_resolution(spectrum, accuracy, radius, 0.0)
         # One boundary point takes calls of f and, roughly, a thousand other operations for each direction.
         cost = spectrum.calls(accuracy) + 1000 ** min(space.rank, 1.5)
-        if (
-            work := space._boundary_size(math.ceil(_REFINEMENT * guess)) * cost
-        ) > _MOST_WORK and spectrum.floor <= 10 * spectrum.rounding:
+        work = space._boundary_size(math.ceil(_REFINEMENT * guess)) * cost
+        if work > _MOST_WORK and spectrum.floor <= 10 * spectrum.rounding:
             raise ValueError(
                 f"{name} out to distance {radius:.3g} from the bulk of f needs about {work:.1e} evaluations, "
                 f"past the limit of {_MOST_WORK:.0e}; use nearer points or a larger tol"
@@ -177,9 +175,11 @@ def _inverse(
     for block in blocks(len(boundary.nodes), max(len(lam), spectrum.memory(accuracy)), tau.device):
         u = boundary.nodes[block]
         table = spectrum.facing(u, accuracy)
-        rays = along_rays(
-            spectrum, lambda lam, table=table: table(lam) * factor(lam), directions.nodes, tau, both_signs
-        )
+
+        def filtered(lam: Tensor, table: Table = table) -> Tensor:
+            return table(lam) * factor(lam)
+
+        rays = along_rays(spectrum, filtered, directions.nodes, tau, both_signs)
         values = real_product(rays, waves) * boundary.weights[block].outer(directions.weights)[..., None]
         profiles = RidgeSeries(chebyshev.coefficients(values), directions.nodes, span)
         total += superpose(space, points, u, spectrum.support.center, profiles)
@@ -196,7 +196,7 @@ def helgason_transform(
 
     Args:
         tol: The absolute error allowed in ``f``. The default is 2e-14 of the size of ``f`` in dimension 2 and 1e-12
-            above, or as near as its rounding noise permits.
+            above, or as near as its rounding noise permits, and up to 100 times more for a slow tail.
         center: Where to start looking for ``f``, if it is narrow and far from the origin.
     """
     require_symmetric(space)
@@ -207,7 +207,8 @@ def helgason_transform(
     if support.size == 0:
         message = "f is zero wherever it was probed; if it is not the zero function, say where it lives with center="
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    default = max((2e-14 if space.dim <= 2 else 1e-12) * support.size, 1.01 * SAFETY * spectrum.rounding, 1e-300)
+    default = max((2e-14 if space.dim <= 2 else 1e-12) * support.size, 1e-300)
+    default = max(default, 1.01 * SAFETY * spectrum.rounding, min(1.01 * SAFETY * spectrum.cutoff, 100 * default))
     transform = HelgasonTransform(spectrum, default if tol is None else tol)
     if not transform.converged:
         message = f"the transform is accurate only to about {transform.error:.1e}: {spectrum.obstacle()}"

@@ -58,7 +58,7 @@ class QuadratureNetwork(nn.Module):
         return f"width={self.width}, activation={self.activation.name}, radius={self.radius}"
 
     def neurons(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Copies of ``a``, ``u``, ``b``, ``c``, of shapes ``(n, rank)``, ``(n, *boundary_shape)``, ``(n,)``, ``(n,)``."""
+        """Copies of ``a, u, b, c``, of shapes ``(n, rank)``, ``(n, *boundary_shape)``, ``(n,)`` and ``(n,)``."""
         sums = self._sums
         shift = self.space.composite_distance(self.center, self.u)
         a = (sums.directions[:, None] * sums.scales[:, None]).flatten(0, 1)

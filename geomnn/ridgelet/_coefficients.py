@@ -19,7 +19,7 @@ from ._wavelet import GaussianDerivative
 
 def assemble(nodes: Nodes, u: Tensor, coefficients: Tensor) -> QuadratureNetwork:
     """The network with coefficients ``(parts, u, direction, neuron of the rows)``."""
-    scales = torch.cat([u.new_full((row.count,), row.scale) for row in nodes.rows])
+    scales = torch.cat([u.new_full((row.size,), row.scale) for row in nodes.rows])
     biases = torch.cat([row.biases() for row in nodes.rows])
     sums = NeuronSums(coefficients, nodes.directions.nodes, scales, biases, nodes.activation.function)
     return QuadratureNetwork(nodes.space, nodes.activation, u, sums, nodes.center, nodes.radius)
@@ -54,7 +54,7 @@ def ridgelet_network(
     blocks_of_rays = rays_by_block(spectrum, boundary.nodes, nodes.center, nodes.directions.nodes, rule.nodes, accuracy)
     for block, rays in blocks_of_rays:
         rays *= (factor * boundary.weights[block]).outer(nodes.directions.weights)[..., None]
-        targets = coefficients[:, block].split([row.count for row in nodes.rows], -1)
+        targets = coefficients[:, block].split([row.size for row in nodes.rows], -1)
         for row, target in zip(nodes.rows, targets, strict=True):
             _fill_row(target, rays, rule, row, rho, nodes.activation.pole_order)
         advance(block.stop / len(boundary.nodes))
@@ -72,7 +72,7 @@ def _fill_row(target: Tensor, rays: Tensor, rule: Rule, row: Row, rho: GaussianD
     wavelets = rho.fourier(tau[:, None] / row.sources).conj() * (row.weights / (math.pi * row.sources))
     amplitude = rule.weights[:band] * wavelets.sum(-1)
     knots = row.biases() / row.scale
-    for block in blocks(row.count, 4 * band, tau.device):
+    for block in blocks(row.size, 4 * band, tau.device):
         target[..., block] = real_product(rays, amplitude[:, None] * cis(tau.outer(knots[block])))
     if pole_order == 0:
         return

@@ -24,7 +24,7 @@ class Grid:
 
     Attributes:
         boundary: The resolution of the space's rule for ``u``; on the disk and SPD(2), its number of nodes.
-        directions: The resolution of the directions of ``a``; on SPD(2), the nodes in a quarter circle. Unused in rank 1.
+        directions: The resolution of the directions of ``a``, unused in rank 1; on SPD(2), the nodes in a quarter turn.
         scale_base: Scales are ``scale_base * sinh(v)``: evenly spaced below this one and geometric above it.
         scale_step: The step in ``v``.
         scale_max: The scales end at the first one past this.
@@ -62,22 +62,22 @@ def _nested_tuple(value: Any) -> Any:
 
 
 class Row(NamedTuple):
-    """The neurons ``sigma(scale t - b)`` that one ridge has at one scale, with ``count`` biases ``step`` apart.
+    """The neurons ``sigma(scale t - b)`` that one ridge has at one scale, with ``size`` biases ``step`` apart.
 
-    A neuron's coefficient is ``sum_j weights_j gamma(sources_j direction, u, b sources_j / scale)``. There is one source,
-    the scale itself, unless the scales have merged.
+    A neuron's coefficient is ``sum_j weights_j gamma(sources_j direction, u, b sources_j / scale)``. There is one
+    source, the scale itself, unless the scales have merged.
     """
 
     scale: float
     step: float
-    count: int
+    size: int
     sources: Tensor
     weights: Tensor
 
     def biases(self) -> Tensor:
         """They are symmetric, and none is zero: no kink passes through the ball's centre."""
         return self.step * (
-            torch.arange(self.count, dtype=torch.float64, device=self.sources.device) - (self.count - 1) / 2
+            torch.arange(self.size, dtype=torch.float64, device=self.sources.device) - (self.size - 1) / 2
         )
 
 
@@ -112,7 +112,7 @@ class Nodes:
             self.rows = [Row(1.0, grid.knot_step, count, scales, grid.knot_step * weights * scales**ends)]
         else:
             raise ValueError(f"knot_step needs a homogeneous activation such as relu, not {activation.name}")
-        self.per_ridge = sum(row.count for row in self.rows)
+        self.per_ridge = sum(row.size for row in self.rows)
         self.width = space._boundary_size(grid.boundary) * len(self.directions.nodes) * self.per_ridge
 
     def boundary(self) -> Rule:

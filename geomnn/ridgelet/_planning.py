@@ -131,7 +131,7 @@ class Planner:
         return float(margins[_settled(deviation, relative * float(self.activation(z[:40] - z[20]).abs().max()))])
 
     def _knot_step(self, accuracy: float) -> float:
-        """A kink of order ``k`` errs by ``step^k`` times a Bernoulli polynomial times the ridge's ``k``-th derivative."""
+        """A kink of order k errs by ``step^k`` times a Bernoulli polynomial times the ridge's k-th derivative."""
         order = self.activation.pole_order
         bernoulli = 0.5 if order == 1 else 3.3 / (2 * math.pi) ** order
         # The bound ignores cancellation between the ridges, so it gets more than one axis's share of the tolerance.

@@ -42,9 +42,9 @@ def reconstruct(
 ) -> Reconstruction:
     """A finite network that equals a smooth decaying ``f`` on a geodesic ball.
 
-    The network is a quadrature of ``S[R[f; rho]] / ((sigma,rho))``: each coefficient is a value of the ridgelet transform
-    times a quadrature weight, and nothing is fitted. The grid is refined until the error measured on the ball is within
-    ``tol``. If it cannot be, the best network comes back with a ``ConvergenceWarning`` and its true error.
+    The network is a quadrature of ``S[R[f; rho]] / ((sigma,rho))``: each coefficient is a value of the ridgelet
+    transform times a quadrature weight, and nothing is fitted. The grid is refined until the error measured on the ball
+    is within ``tol``. If it cannot be, the best network comes back with a ``ConvergenceWarning`` and its true error.
 
     Args:
         f: Maps float64 points ``(n, *point_shape)`` to ``n`` values, real or complex. It is called on the whole space.

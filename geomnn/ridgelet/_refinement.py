@@ -91,7 +91,8 @@ class Refinement:
             if not self._fits(grid, accuracy, modest=stalls > 1):
                 if not self.history or (strict and extra <= 0 and self.best.error > tol):
                     self._refuse(dataclasses.replace(self.planner.grid(goal), boundary=boundary), goal)
-                self.obstacle = f"a finer network passes the limits on work (max_width={self.max_width:,})"
+                if stalls <= 1:
+                    self.obstacle = f"a finer network passes the limits on work (max_width={self.max_width:,})"
                 return
             before = self.best.error if self.history else math.inf
             error = self.build(grid, accuracy)

@@ -34,13 +34,13 @@ def synthesize(
     device: Device = None,
     max_width: int = MAX_WIDTH,
 ) -> QuadratureNetwork:
-    """The quadrature on ``grid`` of ``S[gamma](x) = int gamma(a,u,b) sigma(a . <x,u> - b) exp(varrho . <x,u>) da du db``.
+    """The quadrature of ``S[gamma](x) = int gamma(a,u,b) sigma(a . <x,u> - b) exp(varrho . <x,u>) da du db``.
 
-    ``gamma`` maps ``(n, rank)``, ``(n, *boundary_shape)`` and ``(n,)`` to ``n`` values, real or complex. It need have no
-    symmetry, so ``a`` takes all directions, and the network is wider than that of ``reconstruct`` on the same grid.
+    ``gamma`` maps ``(n, rank)``, ``(n, *boundary_shape)`` and ``(n,)`` to ``n`` values, real or complex. It need have
+    no symmetry, so ``a`` takes all directions, and the network is wider than that of ``reconstruct`` on the same grid.
 
-    Neurons past the grid's biases are saturated on its ball. Unless the activation vanishes there, ``gamma`` is followed
-    outwards until what remains is below ``tol`` relative to all the coefficients, and summed into the last neurons.
+    Neurons past the grid's biases are saturated on its ball. Unless the activation vanishes there, ``gamma`` is
+    followed outwards until the rest is below ``tol`` relative to all the coefficients, and added to the last neurons.
     """
     require_symmetric(space)
     if not isinstance(grid, Grid):
@@ -107,7 +107,7 @@ class _Sampler:
     def _add_tail(self, target: Tensor, row: Row, source: int, side: int, negligible: float) -> float:
         """Fold one tail into ``target``, in stretches that double. Returns the last one's weight, if not negligible."""
         grid, stretch = self.nodes.grid, float(row.sources[source]) / row.scale
-        end = row.step * (row.count - 1) / 2
+        end = row.step * (row.size - 1) / 2
         start, length = 0, 8 * math.ceil((grid.bias_margin + stretch * end) / grid.bias_step / 8)
         for _ in range(_TAIL_DOUBLINGS):
             j, weights = _tail_rule(start, length, grid.bias_step / stretch / row.step, grid.knot_step is not None)

@@ -70,7 +70,7 @@ def test_activation_must_not_be_a_polynomial(name, bound, device):
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5)
 @on_both
 def test_scalar_must_converge(name, bound, device):
-    """The formula holds if the integral ((σ,ρ)) converges, which not every σ in S′ and ρ in S make it do.
+    """The formula holds if the integral ((σ,ρ)) converges, which it need not for a tempered σ and a Schwartz ρ.
 
     With σ and ρ both Gaussian, S[R[f]] grows without bound as larger scales A are let in: by sqrt(2/π) f for each
     e-fold of A on the disk, and in proportion to A on SPD(2).

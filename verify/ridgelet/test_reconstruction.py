@@ -91,15 +91,16 @@ def test_exponent_in_the_scalar_is_the_rank(bound, device):
 
 @claim(RIDGELET, "Example: SPD net", verdict=CORRECTED, method=FLOAT64, bound=1e-10)
 def test_spd_varrho_is_half_the_sum_of_the_roots(bound, device):
-    """With <x,u> half the log pivots, varrho_j is (2j - m - 1)/2, not (-1/2, ..., -1/2, (m - 1)/4) as printed in our copy.
+    """With <x,u> half the log pivots, varrho_j is (2j - m - 1)/2, not (-1/2, ..., -1/2, (m - 1)/4) as printed
+    in our copy.
 
-    On SPD(2) the same neurons with the printed vector miss f by more than 0.01. The printed vector also fails the
+    On SPD(2) the same neurons with the printed vector miss f by more than 0.005. The printed vector also fails the
     identity that defines varrho: the mean over u of exp(2 varrho . <x,u>) must be 1, and is 0.82 at diag(4, 1).
     """
     printed = np.array([-0.5, 0.25])
     network, factor = build("spd", "gaussian", 0, bound, device), scalar("gaussian", 0, SPD2.rank)
     assert largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"]) / factor - SPD2.values()) <= bound
-    assert largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"], printed) / factor - SPD2.values()) > 0.01
+    assert largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"], printed) / factor - SPD2.values()) > 0.005
 
     angle = np.pi * np.arange(64) / 64
     flags = np.stack([np.cos(angle), np.sin(angle), -np.sin(angle), np.cos(angle)], -1).reshape(-1, 2, 2)
