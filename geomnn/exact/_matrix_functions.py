@@ -1,0 +1,76 @@
+"""Functions of a symmetric matrix, through its eigenvalues."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from ._reading import ROUNDING_ALLOWANCE, Array, pivots, read, read_count, show
+from ._settling import positive, settle
+
+
+def symmetrise(matrix: Array) -> Array:
+    return (matrix + matrix.T) / 2
+
+
+def logarithm(value: Any) -> Any:
+    return mpmath.log(positive(value))
+
+
+def root(value: Any) -> Any:
+    return mpmath.sqrt(positive(value))
+
+
+class Spectrum:
+    """A symmetric matrix as ``vectors diag(values) vectors^T``, at the working precision."""
+
+    def __init__(self, matrix: Array) -> None:
+        values, vectors = mpmath.eigsy(mpmath.matrix(symmetrise(matrix).tolist()))
+        self.values = list(values)
+        self.vectors = np.array(vectors.tolist())
+
+    def apply(self, function: Callable[[Any], Any]) -> Array:
+        return (self.vectors * [function(value) for value in self.values]) @ self.vectors.T
+
+    def table(self, function: Callable[[Any, Any], Any]) -> Array:
+        """The function on each pair of eigenvalues."""
+        return np.array([[function(a, b) for b in self.values] for a in self.values])
+
+    def scale(self, matrix: Array, factors: Array) -> Array:
+        """Multiply the entries that ``matrix`` has in the basis of eigenvectors."""
+        return self.vectors @ (self.vectors.T @ matrix @ self.vectors * factors) @ self.vectors.T
+
+
+def definiteness_fault(matrix: Array) -> str | None:
+    """Why these fractions are not a positive definite matrix, or the rounding of one."""
+    found = pivots(symmetrise(matrix))
+    if found[-1] <= 0:
+        return f"is not positive definite: pivot {len(found)} of its elimination is {show(found[-1])}"
+    if ((matrix - matrix.T) ** 2 > np.outer(matrix.diagonal(), matrix.diagonal()) * ROUNDING_ALLOWANCE**2).any():
+        return "is not symmetric, by more than rounding explains"
+    return None
+
+
+def _matrix_function(function: Callable[[Any], Any], value: Any, digits: int, *, definite: bool) -> Array:
+    matrix = read(value, "the matrix")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
+        raise ValueError(f"the matrix must be square, not of shape {matrix.shape}; exact takes no batches")
+    if definite and (fault := definiteness_fault(matrix)):
+        raise ValueError(f"the matrix {fault}")
+    return settle(lambda x: symmetrise(Spectrum(x).apply(function)), [matrix], read_count(digits, "digits"))
+
+
+def logm(x: Any, *, digits: int = 50) -> Array:
+    """The symmetric logarithm of a positive definite matrix."""
+    return _matrix_function(logarithm, x, digits, definite=True)
+
+
+def expm(s: Any, *, digits: int = 50) -> Array:
+    """The exponential of the symmetric part of a matrix."""
+    return _matrix_function(mpmath.exp, s, digits, definite=False)
+
+
+def sqrtm(x: Any, *, digits: int = 50) -> Array:
+    """The positive definite square root of a positive definite matrix."""
+    return _matrix_function(root, x, digits, definite=True)

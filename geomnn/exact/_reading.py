@@ -1,0 +1,76 @@
+"""Input as exact fractions, so that whether it is valid never depends on rounding."""
+
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral
+from typing import Any
+
+import mpmath
+import numpy as np
+
+Array = np.ndarray
+"""An object array: of ``Fraction`` once read, and of ``mpf`` inside a formula and in a result."""
+
+ROUNDING_ALLOWANCE = Fraction(1, 100)
+"""The relative violation of a constraint that passes for rounding. It admits bfloat16."""
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return [_plain(entry) for entry in value] if isinstance(value, list | tuple) else value
+
+
+def _fraction(value: Any, name: str) -> Fraction:
+    try:
+        if isinstance(value, int | float | str | Fraction | Decimal):
+            return Fraction(value)
+        if isinstance(value, mpmath.mpf) and mpmath.isfinite(value):
+            numerator, denominator = mpmath.libmp.to_rational(value._mpf_)
+            return Fraction(int(numerator), int(denominator))
+    except (ValueError, ArithmeticError):
+        pass
+    raise ValueError(f"{name} holds {value!r}, which is not a finite real number (a float, an mpf or a decimal string)")
+
+
+def read(value: Any, name: str, shape: tuple[int, ...] | None = None) -> Array:
+    """Nested lists, or anything with ``tolist``, as an array of fractions with exactly the same values."""
+    entries = np.array(_plain(value), dtype=object)
+    if shape is not None and entries.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, not {entries.shape}; exact takes no batches")
+    return np.array([_fraction(entry, name) for entry in entries.flat], dtype=object).reshape(entries.shape)
+
+
+def read_count(value: Any, name: str) -> int:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a positive integer, not {value!r}")
+    return int(value)
+
+
+def read_unit_vector(value: Any, name: str, length: int) -> Array:
+    vector = read(value, name, (length,))
+    if not nearly_equal_squares(vector @ vector, 1):
+        raise ValueError(f"{name} must be a unit vector, but its squared length is {show(vector @ vector)}")
+    return vector
+
+
+def nearly_equal_squares(square: Fraction, expected: Fraction | int) -> bool:
+    """Whether the roots of the two differ by no more than rounding."""
+    return (1 - ROUNDING_ALLOWANCE) ** 2 <= square / expected <= (1 + ROUNDING_ALLOWANCE) ** 2
+
+
+def pivots(matrix: Array) -> list[Any]:
+    """The pivots of Gaussian elimination without exchanges, as far as the first that is not positive."""
+    found = [matrix[0, 0]]
+    while len(matrix) > 1 and found[-1] > 0:
+        matrix = matrix[1:, 1:] - np.outer(matrix[1:, 0], matrix[0, 1:]) / found[-1]
+        found.append(matrix[0, 0])
+    return found
+
+
+def to_mpf(value: Fraction) -> Any:
+    """Rounded to the working precision."""
+    return mpmath.mpf(value.numerator) / value.denominator
+
+
+def show(value: Fraction) -> str:
+    return mpmath.nstr(to_mpf(value), 6)

@@ -1,0 +1,179 @@
+"""Symmetric positive definite matrices, under the affine-invariant and the log-Euclidean metric."""
+
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from ._manifold import Manifold
+from ._matrix_functions import Spectrum, definiteness_fault, logarithm, root, symmetrise
+from ._mean import Operator, newton_mean, weighted_sum
+from ._reading import ROUNDING_ALLOWANCE, Array, pivots, read_count
+from ._settling import positive
+
+
+class PositiveMatrices(Manifold):
+    """The ``n`` by ``n`` matrices, whatever their metric. Points and tangent vectors are symmetrised."""
+
+    def __init__(self, n: int, *, digits: int = 50) -> None:
+        self.n = read_count(n, "n")
+        super().__init__(self.n * (self.n + 1) // 2, (self.n, self.n), digits)
+
+    def _fault(self, x: Array) -> str | None:
+        return definiteness_fault(x)
+
+    def _snap(self, x: Array) -> Array:
+        return symmetrise(x)
+
+    def _project_tangent(self, x: Array, v: Array) -> Array:
+        return symmetrise(v)
+
+    def _origin(self) -> Array:
+        return np.eye(self.n, dtype=object)
+
+
+class _Frame:
+    """The isometry ``y -> L^-1 y L^-T`` that takes ``x = L L^T`` to the identity, and its inverse."""
+
+    def __init__(self, x: Array) -> None:
+        self.factor, self.inverse = x * 0, x * 0
+        for i, unit in enumerate(np.eye(len(x), dtype=object)):
+            column = x[i:, i] - self.factor[i:] @ self.factor[i]
+            self.factor[i:, i] = column / root(column[0])
+            self.inverse[i] = (unit - self.factor[i] @ self.inverse) / self.factor[i, i]
+
+    def to_identity(self, y: Array) -> Array:
+        return self.inverse @ y @ self.inverse.T
+
+    def from_identity(self, y: Array) -> Array:
+        return symmetrise(self.factor @ y @ self.factor.T)
+
+
+class SPD(PositiveMatrices):
+    """The affine-invariant metric ``tr(x^-1 u x^-1 v)``: a symmetric space of rank ``n``."""
+
+    @property
+    def rank(self) -> int:
+        return self.n
+
+    @property
+    def varrho(self) -> Array:
+        """``(2j - n - 1) / 2`` for ``j = 1, ..., n``."""
+        return self._evaluate(lambda: [j - (self.n - 1) / 2 for j in range(self.n)], [])
+
+    def composite_distance(self, x: Any, u: Any) -> Array:
+        """Half the log pivots of ``u x u^T``, for an orthogonal ``u``. The horosphere lies twice this far from ``I``.
+
+        A rounded ``u`` stands for the flag of its rows. Making them orthonormal divides by the pivots of ``u u^T``.
+        """
+        (flag,) = self._vectors(u=u)
+        if abs(flag @ flag.T - self._origin()).max() > 2 * ROUNDING_ALLOWANCE or pivots(flag @ flag.T)[-1] == 0:
+            raise ValueError("u must be an orthogonal matrix, whose rows are the flag")
+
+        def formula(x: Array, u: Array) -> list[Any]:
+            ratios = _Frame(u @ x @ u.T).factor.diagonal() / _Frame(u @ u.T).factor.diagonal()
+            return [mpmath.log(ratio) for ratio in ratios]
+
+        return self._evaluate(formula, self._points(x=x), flag)
+
+    def congruence(self, g: Any, x: Any) -> Array:
+        """``g x g^T``, an isometry for every invertible ``g``."""
+        (matrix,) = self._vectors(g=g)
+        if pivots(matrix @ matrix.T)[-1] == 0:
+            raise ValueError("g is singular, so g x g^T would not be positive definite")
+        return self._evaluate(lambda x, g: symmetrise(g @ x @ g.T), self._points(x=x), matrix)
+
+    def _exp(self, x: Array, v: Array) -> Array:
+        frame = _Frame(x)
+        return frame.from_identity(Spectrum(frame.to_identity(v)).apply(mpmath.exp))
+
+    def _log(self, x: Array, y: Array) -> Array:
+        frame = _Frame(x)
+        return frame.from_identity(Spectrum(frame.to_identity(y)).apply(logarithm))
+
+    def _dist(self, x: Array, y: Array) -> Any:
+        return mpmath.norm([logarithm(value) for value in Spectrum(_Frame(x).to_identity(y)).values])
+
+    def _inner(self, x: Array, u: Array, v: Array) -> Any:
+        frame = _Frame(x)
+        return (frame.to_identity(u) * frame.to_identity(v)).sum()
+
+    def _transport(self, x: Array, y: Array, v: Array) -> Array:
+        frame = _Frame(x)
+        halfway = Spectrum(frame.to_identity(y)).apply(root)
+        return frame.from_identity(halfway @ frame.to_identity(v) @ halfway)
+
+    def _riemannian_gradient(self, x: Array, g: Array) -> Array:
+        return symmetrise(x @ g @ x)
+
+    def _pull(self, x: Array, y: Array) -> tuple[Array, Operator]:
+        """By Jacobi's equation the Hessian scales by ``t coth t``, for ``t`` half a gap of log eigenvalues."""
+
+        def stiffness(a: Any, b: Any) -> Any:
+            return (a + b) / 2 * _log_slope(a, b)
+
+        frame = _Frame(x)
+        spectrum = Spectrum(frame.to_identity(y))
+        factors = spectrum.table(stiffness)
+        log = frame.from_identity(spectrum.apply(logarithm))
+        return log, lambda v: frame.from_identity(spectrum.scale(frame.to_identity(v), factors))
+
+    def _mean(self, points: list[Array], weights: Array) -> Array:
+        return newton_mean(self, self._pull, points, weights)
+
+
+def _log_slope(a: Any, b: Any) -> Any:
+    """``(log a - log b) / (a - b)``. Equal eigenvalues come out a rounding error apart at any precision."""
+    low, high = positive(min(a, b)), max(a, b)
+    return 1 / low if low == high else mpmath.log1p((high - low) / low) / (high - low)
+
+
+class _LogChart:
+    """The matrix logarithm at a point, and its derivative there by the formula of Daleckii and Krein."""
+
+    def __init__(self, x: Array) -> None:
+        self.spectrum = Spectrum(x)
+        self.slopes = self.spectrum.table(_log_slope)
+        self.point = self.spectrum.apply(logarithm)
+
+    def push(self, v: Array) -> Array:
+        return self.spectrum.scale(v, self.slopes)
+
+    def pull(self, v: Array) -> Array:
+        return symmetrise(self.spectrum.scale(v, 1 / self.slopes))
+
+
+def _exponential(s: Array) -> Array:
+    return symmetrise(Spectrum(s).apply(mpmath.exp))
+
+
+class SPDLogEuclidean(PositiveMatrices):
+    """The flat metric that makes the matrix logarithm an isometry.
+
+    A tangent vector is the velocity of a curve of matrices, not that of their logarithms.
+    """
+
+    def _exp(self, x: Array, v: Array) -> Array:
+        chart = _LogChart(x)
+        return _exponential(chart.point + chart.push(v))
+
+    def _log(self, x: Array, y: Array) -> Array:
+        chart = _LogChart(x)
+        return chart.pull(Spectrum(y).apply(logarithm) - chart.point)
+
+    def _dist(self, x: Array, y: Array) -> Any:
+        return mpmath.norm((Spectrum(y).apply(logarithm) - Spectrum(x).apply(logarithm)).flat)
+
+    def _inner(self, x: Array, u: Array, v: Array) -> Any:
+        chart = _LogChart(x)
+        return (chart.push(u) * chart.push(v)).sum()
+
+    def _transport(self, x: Array, y: Array, v: Array) -> Array:
+        return _LogChart(y).pull(_LogChart(x).push(v))
+
+    def _riemannian_gradient(self, x: Array, g: Array) -> Array:
+        chart = _LogChart(x)
+        return chart.pull(chart.pull(g))
+
+    def _mean(self, points: list[Array], weights: Array) -> Array:
+        return _exponential(weighted_sum([Spectrum(x).apply(logarithm) for x in points], weights))
