@@ -1,4 +1,7 @@
-"""Formulas from their definitions, in mpmath. Nothing here uses torch, so it can judge the torch side."""
+"""Formulas from their definitions, in mpmath and SymPy. Nothing here uses torch, so it can judge the torch side."""
+
+import importlib
+from types import ModuleType
 
 from ._matrix_functions import expm, logm, sqrtm
 from ._pairing import pairing
@@ -20,3 +23,10 @@ __all__ = [
     "pairing",
     "sqrtm",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """``geomnn.exact.symbolic`` loads on first use, and SymPy with it."""
+    if name == "symbolic":
+        return importlib.import_module(".symbolic", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Integral
+from numbers import Integral, Rational
 from typing import Any
 
 import mpmath
@@ -22,7 +22,7 @@ def _plain(value: Any) -> Any:
 
 def _fraction(value: Any, name: str) -> Fraction:
     try:
-        if isinstance(value, int | float | str | Fraction | Decimal):
+        if isinstance(value, Rational | float | str | Decimal):
             return Fraction(value)
         if isinstance(value, mpmath.mpf) and mpmath.isfinite(value):
             numerator, denominator = mpmath.libmp.to_rational(value._mpf_)
