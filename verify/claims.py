@@ -18,9 +18,21 @@ class Paper:
 RIDGELET = Paper(
     "Fully-Connected Network on Noncompact Symmetric Space and Ridgelet Transform based on Helgason-Fourier Analysis",
     "Sonoda, Ishikawa and Ikeda, ICML 2022 (the poster)",
-    ("Reconstruction formula", "Example: SPD net", "Proof sketch, inversion", "Proof sketch, scalar product"),
+    (
+        "Composite distance",
+        "Reconstruction formula",
+        "Example: hyperbolic net",
+        "Example: SPD net",
+        "Proof sketch, inversion",
+        "Proof sketch, scalar product",
+    ),
 )
-PAPERS = (RIDGELET,)
+RRESNET = Paper(
+    "Riemannian Residual Neural Networks",
+    "Katsman et al., NeurIPS 2023",
+    ("Section 3.2", "Section 3.4", "Section 3.5", "Section 4.2.1", "Table 4", "Table 5", "Appendix E"),
+)
+PAPERS = (RIDGELET, RRESNET)
 
 
 class Verdict(enum.Enum):
