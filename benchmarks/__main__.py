@@ -2,9 +2,15 @@ import argparse
 
 import torch
 
-from . import evaluation, forward, reconstruction
+from . import accuracy, evaluation, forward, manifolds, reconstruction
 
-BENCHMARKS = {"forward": forward, "evaluation": evaluation, "reconstruction": reconstruction}
+BENCHMARKS = {
+    "forward": forward,
+    "evaluation": evaluation,
+    "reconstruction": reconstruction,
+    "accuracy": accuracy,
+    "manifolds": manifolds,
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/performance.md.")
 parser.add_argument("--only", choices=BENCHMARKS, action="append", help="may be repeated; by default all")

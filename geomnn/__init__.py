@@ -3,11 +3,21 @@
 import importlib
 from types import ModuleType
 
-from . import activations, manifolds, nn, targets
+from . import activations, manifolds, nn, targets, testing
 from ._numerics.arguments import ConvergenceWarning
 from .activations import Activation
 from .harmonic import HelgasonTransform, Target, from_numpy, helgason_transform
-from .manifolds import SPD, Manifold, PoincareBall, SymmetricSpace
+from .manifolds import (
+    SPD,
+    Euclidean,
+    Hyperboloid,
+    Manifold,
+    PoincareBall,
+    Product,
+    SPDLogEuclidean,
+    Sphere,
+    SymmetricSpace,
+)
 from .ridgelet import (
     GaussianDerivative,
     Grid,
@@ -23,13 +33,18 @@ __all__ = [
     "SPD",
     "Activation",
     "ConvergenceWarning",
+    "Euclidean",
     "GaussianDerivative",
     "Grid",
     "HelgasonTransform",
+    "Hyperboloid",
     "Manifold",
     "PoincareBall",
+    "Product",
     "Reconstruction",
     "RidgeletTransform",
+    "SPDLogEuclidean",
+    "Sphere",
     "SymmetricSpace",
     "Target",
     "activations",
@@ -42,6 +57,7 @@ __all__ = [
     "ridgelet_transform",
     "synthesize",
     "targets",
+    "testing",
 ]
 
 

@@ -29,6 +29,7 @@ def function(
     The disk is drawn in its own coordinates. A larger space is cut by a surface through the centre: for SPD matrices,
     that of the centre's determinant, in normal coordinates.
     """
+    space = space._frozen()
     radius, center = positive("radius", radius), space._center(center)
     lengths = torch.linspace(0, radius, 81, dtype=torch.float64, device=center.device)
     angles = torch.linspace(0, 2 * math.pi, 241, dtype=torch.float64, device=center.device)

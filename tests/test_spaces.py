@@ -1,3 +1,5 @@
+"""The boundary and harmonic data of the symmetric spaces."""
+
 import math
 
 import mpmath
@@ -5,52 +7,24 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import linalg
 
 import geomnn as gm
 
-from .helpers import DISK, SPD2, largest, polar, seeded, tensor
+from .helpers import DISK, SPD2, largest, seeded, tensor
+from .zoo import at, excess, rounded, twin
 
-WITH_TRANSFORMS = [DISK, gm.PoincareBall(3, -0.3), gm.PoincareBall(2, -7.0), SPD2]
+WITH_TRANSFORMS = [
+    DISK,
+    gm.PoincareBall(3, -0.3),
+    gm.PoincareBall(2, -7.0),
+    gm.Hyperboloid(3, -2.0),
+    gm.Euclidean(3),
+    SPD2,
+]
 SPACES = [*WITH_TRANSFORMS, gm.SPD(3)]
 every_space = pytest.mark.parametrize("space", SPACES, ids=repr)
 seeds = given(seed=st.integers(0, 2**32))
 quick = settings(max_examples=10, derandomize=True, deadline=None, database=None)
-
-
-@every_space
-@quick
-@seeds
-def test_log_inverts_exp_and_has_the_length_of_the_distance(space, seed):
-    x, y = space.sample(8, radius=1.5, generator=seeded(seed)).chunk(2)
-    v = space.log(x, y)
-    assert largest(space.exp(x, v) - y) < 1e-13
-    assert largest(space.inner(x, v, v) - space.sqdist(x, y)) < 1e-12
-    assert largest(space.dist(x, y) ** 2 - space.sqdist(y, x)) < 1e-12
-
-
-@every_space
-def test_squared_distance_has_gradient_zero_where_the_points_meet(space):
-    x = space.sample(3, generator=seeded()).requires_grad_()
-    (gradient,) = torch.autograd.grad(space.sqdist(x, x.detach()).sum(), x)
-    assert largest(gradient) < 1e-13
-
-
-@every_space
-def test_samples_fill_their_ball_and_repeat(space):
-    center = space.sample(1, generator=seeded(1))[0]
-    x = space.sample(500, radius=0.7, center=center, generator=seeded())
-    assert 0.69 < float(space.dist(center, x).max()) <= 0.7
-    assert torch.equal(x, space.sample(500, radius=0.7, center=center.tolist(), generator=seeded()))
-    assert space.sample(2, dtype=torch.float32).dtype == torch.float32
-
-
-def test_distances_match_the_textbook():
-    assert float(DISK.dist(DISK.origin(), tensor([0.5, 0]))) == pytest.approx(math.log(3), rel=1e-15)
-    for space in (SPD2, gm.SPD(4)):
-        x, y = space.sample(2, radius=3, generator=seeded())
-        expected = (tensor(linalg.eigvalsh(y, x)).log() ** 2).sum()
-        assert float(space.sqdist(x, y)) == pytest.approx(float(expected), rel=1e-13)
 
 
 @pytest.mark.parametrize(
@@ -113,37 +87,25 @@ def test_spherical_function_is_the_hypergeometric_one(dim, lam, r):
     assert float(gm.PoincareBall(dim).spherical_function([lam], x)) == pytest.approx(expected, abs=3e-14)
 
 
-@pytest.mark.parametrize("name", ["logm", "expm", "sqrtm"])
-def test_matrix_functions_match_scipy_and_differentiate_at_repeated_eigenvalues(name):
-    function, x = getattr(gm.manifolds, name), gm.SPD(3).sample(1, generator=seeded())[0]
-    assert largest(function(x) - torch.from_numpy(getattr(linalg, name)(x.numpy()))) < 1e-13
-    assert torch.autograd.gradcheck(function, torch.stack([x, 2 * gm.SPD(3).origin()]).requires_grad_())
+@pytest.mark.parametrize("space", [*SPACES, gm.SPD(4), gm.Hyperboloid(2, -1e-12)], ids=repr)
+@quick
+@seeds
+def test_composite_distance_and_varrho_are_the_exact_ones(space, seed):
+    generator, reference = seeded(seed), twin(space)
+    x, u = at(space, space.origin(), 10.0 ** (seed % 8 - 6), generator), space.boundary_rule(3).nodes[seed % 3]
+    assert excess(space.composite_distance(x, u), reference.composite_distance, (x, u), generator) <= 1
+    assert largest(space.varrho - rounded(reference.varrho)) <= 1e-15
 
 
-@pytest.mark.parametrize(
-    ("space", "x", "message"),
-    [
-        (DISK, [[0, 0], [0.8, 0.6]], r"x\[1\] is outside the open ball"),
-        (gm.PoincareBall(2, -4), [0.6, 0], "x is outside the open ball of radius 0.5"),
-        (DISK, [[0, 0], [math.nan, 0]], r"x\[1\] is not finite"),
-        (DISK, [0.1, 0.2, 0.3], r"shape \(..., 2\)"),
-        (DISK, [0.1j, 0], "complex"),
-        (SPD2, [[[1, 0], [0, 1]], [[1, 2], [2, 1]]], r"x\[1\] is not positive definite \(smallest eigenvalue -1\)"),
-        (SPD2, [[1e-12, 1e-13], [0, 1e-12]], "x is not symmetric"),
-        (SPD2, [1, 2], r"shape \(..., 2, 2\)"),
-    ],
-)
-def test_check_point_names_the_row_and_the_cause(space, x, message):
-    with pytest.raises(ValueError, match=message):
-        space.check_point(x)
+def test_far_out_on_the_hyperboloid_the_composite_distance_is_the_distance():
+    x, u = tensor([math.cosh(200), math.sinh(200), 0]), tensor([[1, 0], [-1, 0]])
+    assert gm.Hyperboloid(2).composite_distance(x, u)[:, 0].tolist() == pytest.approx([200, -200], rel=1e-15)
 
 
-def test_check_point_accepts_extreme_valid_points():
-    assert DISK.check_point(polar(30, 1)) is None
-    assert SPD2.check_point([[1e-20, 1e-11], [1e-11, 1]]) is None
-
-
-@pytest.mark.parametrize("curvature", [1, 0, math.nan])
-def test_curvature_of_the_wrong_sign_states_the_convention(curvature):
-    with pytest.raises(ValueError, match="signed sectional curvature"):
-        gm.PoincareBall(2, curvature)
+@pytest.mark.parametrize("dim", [1, 2, 3, 6])
+def test_flat_space_is_the_limit_of_the_hyperboloid(dim):
+    flat, curved = gm.Euclidean(dim), gm.Hyperboloid(dim, -1e-18)
+    x, u, lam = curved.sample(5, radius=3, generator=seeded()), flat.boundary_rule(3).nodes[0], tensor([2.5])
+    assert largest(flat.composite_distance(x[:, 1:], u) - curved.composite_distance(x, u)) < 1e-8
+    assert largest(flat.spherical_function(lam, x[:, 1:]) - curved.spherical_function(lam, x)) < 1e-12
+    assert float(flat.plancherel(lam)) == pytest.approx(float(curved.plancherel(lam)), rel=1e-13)

@@ -24,6 +24,21 @@ def as_tensor(value: Any, device: Device = None) -> Tensor:
     return tensor.to(device=device, dtype=None if keep else torch.float64)
 
 
+def common_dtype(*tensors: Tensor) -> torch.dtype:
+    """The floating dtype of a result."""
+    dtype = tensors[0].dtype
+    for tensor in tensors[1:]:
+        dtype = torch.promote_types(dtype, tensor.dtype)
+    return dtype if dtype.is_floating_point else torch.float64
+
+
+def precision(value: Any) -> float:
+    """The machine epsilon of the type in which ``value`` was given."""
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return max(float(np.finfo(value.dtype).eps), torch.finfo(torch.float64).eps)
+    return torch.finfo(common_dtype(value) if isinstance(value, Tensor) else torch.float64).eps
+
+
 def shaped(name: str, value: Any, shape: tuple[int, ...], device: Device = None) -> Tensor:
     """``value`` as a tensor whose last axes are ``shape``."""
     tensor = as_tensor(value, device)

@@ -1,11 +1,7 @@
-"""Elementary functions, written to be smooth at zero and quick on short axes."""
-
-from collections.abc import Callable, Sequence
+"""Small operations for which torch has no quick form."""
 
 import torch
 from torch import Tensor
-
-_SERIES_BELOW = 1e-4
 
 
 def dot(x: Tensor, y: Tensor) -> Tensor:
@@ -16,30 +12,6 @@ def dot(x: Tensor, y: Tensor) -> Tensor:
     for axis in range(1, x.shape[-1]):
         total = torch.addcmul(total, x[..., axis], y[..., axis])
     return total
-
-
-def _over_root(function: Callable[[Tensor], Tensor], series: Sequence[float], square: Tensor) -> Tensor:
-    """``function(s) / s`` of ``square = s^2``. Each branch gets a safe input, so no gradient is NaN."""
-    small = square < _SERIES_BELOW
-    root = torch.where(small, 1.0, square).sqrt()
-    near = torch.where(small, square, 0.0)
-    polynomial = 1 + near * (series[0] + near * (series[1] + near * series[2]))
-    return torch.where(small, polynomial, function(root) / root)
-
-
-def asinh_ratio(square: Tensor) -> Tensor:
-    """``asinh(s) / s`` as a function of ``s^2``."""
-    return _over_root(torch.asinh, (-1 / 6, 3 / 40, -15 / 336), square)
-
-
-def sinh_ratio(square: Tensor) -> Tensor:
-    """``sinh(s) / s`` as a function of ``s^2``."""
-    return _over_root(torch.sinh, (1 / 6, 1 / 120, 1 / 5040), square)
-
-
-def tanh_ratio(square: Tensor) -> Tensor:
-    """``tanh(s) / s`` as a function of ``s^2``."""
-    return _over_root(torch.tanh, (-1 / 3, 2 / 15, -17 / 315), square)
 
 
 def cis(phase: Tensor) -> Tensor:

@@ -199,7 +199,7 @@ def helgason_transform(
             above, or as near as its rounding noise permits, and up to 100 times more for a slow tail.
         center: Where to start looking for ``f``, if it is narrow and far from the origin.
     """
-    require_symmetric(space)
+    space = require_symmetric(space)
     tol = None if tol is None else positive("tol", tol)
     checked = CheckedTarget(space, f)
     support = locate(checked, space._center(center, device), space._length_scale)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from .._numerics.blocks import blocks
-from .._numerics.elementary import sinh_ratio
 from .._numerics.quadrature import height_rule
+from .._numerics.smooth import sinh_ratio
 
 _MOST_NODES = 1 << 14
 

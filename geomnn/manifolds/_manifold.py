@@ -1,12 +1,35 @@
 """What every manifold offers."""
 
+import functools
+import math
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import Device, as_tensor, finite, positive, whole
+from .._numerics.arguments import (
+    Device,
+    as_tensor,
+    common_dtype,
+    first_row,
+    positive,
+    precision,
+    row_name,
+    shaped,
+    whole,
+)
+from .._numerics.blocks import blocks
+from .._numerics.smooth import root
+from ._mean import frechet_mean, normalized_weights
+
+
+class Fault(NamedTuple):
+    """The rows that break one condition, and what to say of such a row."""
+
+    rows: Tensor
+    describe: Callable[[tuple[int, ...]], str]
 
 
 class Manifold(nn.Module, ABC):
@@ -14,6 +37,9 @@ class Manifold(nn.Module, ABC):
 
     The base point comes first and leading axes broadcast. The maps follow their input's dtype and device, and do
     not validate it; ``check_point`` does.
+
+    A subclass sets those two attributes and defines ``exp``, ``inner`` and ``project_tangent``. That gives it
+    ``riemannian_gradient``; ``origin`` adds ``sample``; and ``log`` adds the distances and ``mean``.
     """
 
     dim: int
@@ -35,22 +61,81 @@ class Manifold(nn.Module, ABC):
         """The velocity at ``x`` of the shortest geodesic that reaches ``y`` at time one."""
         raise NotImplementedError(f"{type(self).__name__} does not define log")
 
+    def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+        """``v``, carried in parallel from ``x`` to ``y`` along the geodesic of ``log``."""
+        raise NotImplementedError(f"{type(self).__name__} does not define transport")
+
+    def origin(self, *, dtype: torch.dtype = torch.float64, device: Device = None) -> Tensor:
+        """The reference point."""
+        raise NotImplementedError(f"{type(self).__name__} does not define origin")
+
     def sqdist(self, x: Tensor, y: Tensor) -> Tensor:
         """The squared distance, which unlike the distance is smooth at ``x = y``."""
         v = self.log(x, y)
         return self.inner(x, v, v)
 
     def dist(self, x: Tensor, y: Tensor) -> Tensor:
-        """The length of the shortest geodesic."""
-        return self.sqdist(x, y).sqrt()
+        """The length of the shortest geodesic. At ``x = y`` its gradient is zero."""
+        return root(self.sqdist(x, y))
 
-    def origin(self, *, dtype: torch.dtype = torch.float64, device: Device = None) -> Tensor:
-        """The reference point."""
-        raise NotImplementedError(f"{type(self).__name__} does not define origin")
+    def cdist(self, x: Tensor, y: Tensor) -> Tensor:
+        """Every distance between ``(..., n, *point_shape)`` and ``(..., m, *point_shape)``, as ``(..., n, m)``."""
+        for name, points in (("x", x), ("y", y)):
+            if shaped(name, points, self.point_shape).ndim == len(self.point_shape):
+                raise ValueError(f"cdist needs a list of points, but {name} is one point; pass {name}[None]")
+        return self._pairwise(x, y)
+
+    def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
+        axis = -1 - len(self.point_shape)
+        rows, columns = x.unsqueeze(axis), y.unsqueeze(axis - 1)
+        parts = list(blocks(x.shape[axis], y.numel(), x.device)) or [slice(0, 0)]
+        return torch.cat([self.dist(rows.narrow(axis - 1, p.start, p.stop - p.start), columns) for p in parts], -2)
+
+    def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
+        """The tangent vector whose inner product with every tangent ``v`` is the sum of ``g * v``.
+
+        If ``g`` is the gradient that autograd gives for a function, this is its gradient on the manifold.
+        """
+        spanning, gram = self._spanning_set(x)
+        # The normal directions make the Gram matrix invertible, and add nothing to the solution.
+        normal = torch.eye(gram.shape[-1], dtype=gram.dtype, device=gram.device) - spanning
+        size = gram.diagonal(dim1=-2, dim2=-1).mean(-1).detach()[..., None, None]
+        pairings = spanning @ g.flatten(-len(self.point_shape))[..., None]
+        solution = torch.linalg.solve_ex(gram + size * normal @ normal.mT, pairings).result
+        return (solution * spanning).sum(-2).unflatten(-1, self.point_shape)
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         """The point with normal ``coordinates`` ``(..., dim)`` about ``center``; their norm is its distance."""
-        raise NotImplementedError(f"{type(self).__name__} does not define normal_point")
+        spanning, gram = self._spanning_set(center)
+        values, vectors = torch.linalg.eigh(gram)
+        frame = (vectors[..., -self.dim :] / values[..., None, -self.dim :].sqrt()).mT @ spanning
+        return self.exp(center, (coordinates[..., None] * frame).sum(-2).unflatten(-1, self.point_shape))
+
+    def _spanning_set(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The ambient axes projected to the tangent space, as flat rows, and their inner products."""
+        axis, size = -1 - len(self.point_shape), math.prod(self.point_shape)
+        axes = torch.eye(size, dtype=x.dtype, device=x.device).unflatten(-1, self.point_shape)
+        x, axes = torch.broadcast_tensors(x.unsqueeze(axis), axes)
+        spanning = self.project_tangent(x, axes)
+        pairs = torch.broadcast_tensors(x.unsqueeze(axis), spanning.unsqueeze(axis), spanning.unsqueeze(axis - 1))
+        return spanning.flatten(axis + 1), self.inner(*pairs)
+
+    def mean(self, x: Tensor, weights: Any = None) -> Tensor:
+        """The point that minimises ``sum_i weights_i sqdist(point, x_i)``, where ``i`` runs over the first axis.
+
+        ``weights`` has shape ``(n,)``, or ``(n, ...)`` with the other leading axes of ``x``. The mean is iterated to
+        rounding in float64, or warns. Its first and second derivatives are exact; higher ones are not.
+        """
+        weights = self._weights(x, weights)
+        return self._round(frechet_mean(self, x.double(), weights), common_dtype(x))
+
+    def _weights(self, x: Tensor, weights: Any) -> Tensor:
+        return normalized_weights(shaped("x", x, self.point_shape).shape[: -len(self.point_shape)], weights, x.device)
+
+    def _first_guess(self, x: Tensor, weights: Tensor) -> Tensor:
+        """Where the search for the mean starts."""
+        heaviest = weights.argmax(0, keepdim=True)
+        return x.take_along_dim(heaviest.reshape(heaviest.shape + (1,) * len(self.point_shape)), 0)[0]
 
     def sample(
         self,
@@ -64,27 +149,51 @@ class Manifold(nn.Module, ABC):
     ) -> Tensor:
         """``n`` points of the geodesic ball about ``center``, uniform in normal coordinates."""
         n, radius = whole("n", n, 0), positive("radius", radius)
-        center = self._center(center, device)
+        center, frozen = self._center(center, device), self._frozen()
         source = center.device if generator is None else generator.device
         direction = torch.randn(n, self.dim, generator=generator, dtype=torch.float64, device=source)
         length = radius * torch.rand(n, 1, generator=generator, dtype=torch.float64, device=source) ** (1 / self.dim)
         coordinates = length * direction / direction.norm(dim=-1, keepdim=True)
-        return self.normal_point(center, coordinates.to(center.device)).to(dtype)
+        return frozen._round(frozen.normal_point(center, coordinates.to(center.device)), dtype).detach()
 
     def check_point(self, x: Any, *, name: str = "x") -> None:
-        """Raise a ValueError that names the first row of ``x`` that is off the manifold, and why."""
-        finite(name, x, self.point_shape)
-        self._check_membership(as_tensor(x).detach(), name)
+        """Raise a ValueError that names the first row of ``x`` that is off the manifold, and why.
 
-    def _check_membership(self, x: Tensor, name: str) -> None:
-        """The manifold's own part of ``check_point``, for finite input of the right shape."""
+        Equations, such as symmetry, must hold to half the digits of the dtype, relative to the point's own scale.
+        """
+        points = shaped(name, x, self.point_shape).detach().double()
+        numbers = points.flatten(-len(self.point_shape))
+        faults = [
+            Fault(numbers.isnan().any(-1), lambda row: "is not finite (it holds NaN)"),
+            Fault(numbers.isinf().any(-1), lambda row: "is not finite (it holds infinity)"),
+            *self._frozen()._faults(points, math.sqrt(precision(x))),
+        ]
+        if (row := first_row(functools.reduce(torch.logical_or, [fault.rows for fault in faults]))) is not None:
+            cause = next(fault for fault in faults if fault.rows[row])
+            raise ValueError(f"{row_name(name, row)} {cause.describe(row)}")
+
+    def _faults(self, x: Tensor, tolerance: float) -> list[Fault]:
+        """The manifold's own part of ``check_point``, for float64 input of the right shape."""
+        return []
+
+    def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+        """The nearest valid point in ``dtype``."""
+        return x.to(dtype)
+
+    def _frozen(self) -> Self:
+        """This manifold with its curvature fixed at its present value."""
+        return self
+
+    def _recipe(self) -> tuple[int, float | Tensor | None] | None:
+        """The size and curvature from which a built-in class makes this manifold again."""
+        return None
 
     def _center(self, center: Any, device: Device = None) -> Tensor:
         """A user's ``center=`` as one valid float64 point; None is the origin."""
         if center is None:
-            return self.origin(device=device)
+            return self.origin(dtype=torch.float64, device=device).detach()
         point = as_tensor(center, device).detach()
         if point.shape != self.point_shape:
             raise ValueError(f"center must be one point of shape {self.point_shape}, not {tuple(point.shape)}")
-        self.check_point(point, name="center")
+        self.check_point(center, name="center")
         return point.to(torch.float64, copy=True)

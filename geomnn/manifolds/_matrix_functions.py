@@ -1,63 +1,126 @@
-"""Functions of symmetric matrices, with gradients that stay finite at repeated eigenvalues."""
+"""Functions of symmetric matrices, with derivatives of every order that stay finite at repeated eigenvalues."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
-from .._numerics.elementary import tanh_ratio
+from .._numerics.arguments import as_tensor
+from .._numerics.blocks import blocks
+from .._numerics.divided import EXP, LOG, SQRT, Analytic, Differences, slopes
+from .._numerics.eigen import Eigen, definite_eigen, symmetric_eigen
+from .._numerics.fused import is_differentiated
+from .._numerics.matrices import compose, congruence, symmetrize, working
+
+_FUNCTIONS = {"exp": EXP, "log": LOG, "sqrt": SQRT}
 
 
-def symmetrize(matrix: Tensor) -> Tensor:
-    return (matrix + matrix.mT) / 2
+def spectral(name: str, eigen: Eigen, matrix: Tensor, *directions: Tensor) -> Tensor:
+    """``f(matrix)``, or its derivative along each of the ``directions`` in turn.
+
+    The values come from ``eigen``, a decomposition of ``matrix``; ``matrix`` itself only receives the gradient.
+    """
+    if not is_differentiated(matrix, *directions):
+        return _derivative(_FUNCTIONS[name], eigen, directions)
+    function = _Derivative if torch.compiler.is_compiling() else _DerivativeBothWays
+    return function.apply(name, *eigen, matrix, *directions)
 
 
-class _Spectral(torch.autograd.Function):
-    """``U f(L) U^T``. The backward pass uses divided differences of ``f``, never ``1 / (l_i - l_j)``."""
+def _derivative(f: Analytic, eigen: Eigen, directions: tuple[Tensor, ...]) -> Tensor:
+    """The formula of Daleckii and Krein, which has divided differences of ``f`` and never ``1 / (l_i - l_j)``."""
+    values, vectors = eigen
+    if not directions:
+        return symmetrize(compose(vectors, f.value(values)))
+    if len(directions) == 1:
+        return symmetrize(congruence(vectors, slopes(f, values) * congruence(vectors.mT, working(directions[0]))))
+    values, order = values.sort(-1)
+    vectors = vectors.take_along_dim(order[..., None, :], -1)
+    turned = torch.broadcast_tensors(*[congruence(vectors.mT, working(direction)) for direction in directions])
+    shape, n = turned[0].shape, values.shape[-1]
+    values, flat = values.expand(shape[:-1]).reshape(-1, n), [part.reshape(-1, n, n) for part in turned]
+    differences = Differences(n, len(flat), values.device)
+    sums = [
+        _sum_over_paths(differences(f, values[block]), [part[block] for part in flat])
+        for block in blocks(len(values), n ** (len(flat) + 1), values.device)
+    ]
+    return 2 * symmetrize(congruence(vectors, torch.cat([flat[0][:0], *sums]).view(shape)))
+
+
+def _sum_over_paths(table: Tensor, directions: list[Tensor]) -> Tensor:
+    """``sum table[i, k, ..., j] E[i, k] ... G[., j]`` over half the orderings; the rest give the transpose."""
+    count, terms = len(directions), []
+    for ordering in itertools.permutations(range(count)):
+        if ordering[0] < ordering[-1]:
+            term = table
+            for place, index in enumerate(ordering):
+                term = term * directions[index][(slice(None), *[None] * place, ..., *[None] * (count - 1 - place))]
+            terms.append(term.sum(list(range(2, count + 1))))
+    return torch.stack(terms).sum(0)
+
+
+class _Derivative(torch.autograd.Function):
+    """``tr(G D^k f[X](E_1, ..., E_k))`` is symmetric in ``G`` and the ``E``, so each gradient is such a derivative."""
+
+    generate_vmap_rule = True
 
     @staticmethod
-    def forward(
-        ctx: Any, matrix: Tensor, function: Callable[[Tensor], Tensor], slope: Callable[[Tensor, Tensor], Tensor]
-    ) -> Tensor:
-        values, vectors = torch.linalg.eigh(symmetrize(matrix))
-        ctx.save_for_backward(values, vectors)
-        ctx.slope = slope
-        return symmetrize(vectors * function(values)[..., None, :] @ vectors.mT)
+    def forward(name: str, values: Tensor, vectors: Tensor, matrix: Tensor, *directions: Tensor) -> Tensor:
+        return _derivative(_FUNCTIONS[name], Eigen(values, vectors), directions)
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        values, vectors = ctx.saved_tensors
-        slopes = ctx.slope(values[..., :, None], values[..., None, :])
-        return vectors @ (slopes * (vectors.mT @ symmetrize(gradient) @ vectors)) @ vectors.mT, None, None
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.name = inputs[0]
+        ctx.save_for_backward(*inputs[1:])
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        gradients = [
+            _along(ctx, place, gradient).sum_to_size(tensor.shape) if ctx.needs_input_grad[3 + place] else None
+            for place, tensor in enumerate(ctx.saved_tensors[2:])
+        ]
+        return None, None, None, *gradients
 
 
-def _exp_slope(a: Tensor, b: Tensor) -> Tensor:
-    return (a.exp() + b.exp()) / 2 * tanh_ratio((a - b) ** 2 / 4)
+class _DerivativeBothWays(_Derivative):
+    """With forward mode as well, which torch.compile refuses to trace."""
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        _Derivative.setup_context(ctx, inputs, output)
+        ctx.save_for_forward(*inputs[1:])
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Tensor) -> Tensor:
+        return torch.stack([_along(ctx, place, tangent) for place, tangent in enumerate(tangents[3:])]).sum(0)
 
 
-def _log_slope(a: Tensor, b: Tensor) -> Tensor:
-    smaller = torch.minimum(a, b)
-    gap = (a - b).abs() / smaller
-    return torch.where(gap > 0, gap.log1p() / gap, 1.0) / smaller
+def _along(ctx: Any, place: int, change: Tensor) -> Tensor:
+    """The response to a change of the matrix (place 0) or of one of the directions."""
+    values, vectors, matrix, *directions = ctx.saved_tensors
+    others = [direction for index, direction in enumerate(directions, 1) if index != place]
+    return spectral(ctx.name, Eigen(values, vectors), matrix, *others, change)
 
 
-def _sqrt_slope(a: Tensor, b: Tensor) -> Tensor:
-    return 1 / (a.sqrt() + b.sqrt())
+def _apply(name: str, decompose: Callable[[Tensor], Eigen], matrix: Any) -> Tensor:
+    matrix = as_tensor(matrix)
+    if matrix.ndim < 2 or matrix.shape[-2] != matrix.shape[-1]:
+        raise ValueError(f"{name}m needs square matrices (..., n, n), not shape {tuple(matrix.shape)}")
+    symmetric = working(matrix)
+    return spectral(name, decompose(symmetric), symmetric).to(matrix.dtype).contiguous()
 
 
-def expm(matrix: Tensor) -> Tensor:
+def expm(matrix: Any) -> Tensor:
     """The exponential of symmetric matrices ``(..., n, n)``."""
-    return _Spectral.apply(matrix, torch.exp, _exp_slope)
+    return _apply("exp", symmetric_eigen, matrix)
 
 
-def logm(matrix: Tensor) -> Tensor:
-    """The symmetric logarithm of positive definite matrices ``(..., n, n)``."""
-    return _Spectral.apply(matrix, torch.log, _log_slope)
+def logm(matrix: Any) -> Tensor:
+    """The symmetric logarithm of positive definite matrices ``(..., n, n)``; NaN for any other."""
+    return _apply("log", definite_eigen, matrix)
 
 
-def sqrtm(matrix: Tensor) -> Tensor:
-    """The positive definite square root of positive definite matrices ``(..., n, n)``."""
-    return _Spectral.apply(matrix, torch.sqrt, _sqrt_slope)
+def sqrtm(matrix: Any) -> Tensor:
+    """The positive definite square root of positive definite matrices ``(..., n, n)``; NaN for any other."""
+    return _apply("sqrt", definite_eigen, matrix)

@@ -8,92 +8,87 @@ import torch
 from scipy import special
 from torch import Tensor
 
-from .._numerics.arguments import ConvergenceWarning, Device, finite, first_row, row_name, shaped, whole
+from .._numerics.arguments import ConvergenceWarning, common_dtype, finite, first_row, row_name, shaped, whole
 from .._numerics.blocks import blocks
 from .._numerics.elementary import cis
+from .._numerics.fused import is_differentiated
+from .._numerics.matrices import cholesky, congruence, diagonal, matmul, symmetrize, whiten, working
 from .._numerics.quadrature import Rule
+from .._numerics.smooth import root
 from . import _hyperbolic_analysis as hyperbolic
+from . import _spd_kernels as kernels
 from . import _spd_plane as plane
+from ._cone import Cone
 from ._frames import flag_rule, flag_rule_size
-from ._matrix_functions import expm, logm, symmetrize
 from ._symmetric_space import Section, SymmetricSpace
 
 _LARGEST_CONDITION = 1e13
 _MOST_FLAGS = 3_000_000
 
 
-def _whiten(factor: Tensor, matrix: Tensor) -> Tensor:
-    """``factor^-1 matrix factor^-T`` for a lower triangular factor."""
-    half = torch.linalg.solve_triangular(factor, matrix, upper=False)
-    return torch.linalg.solve_triangular(factor, half.mT, upper=False)
-
-
-class SPD(SymmetricSpace):
+class SPD(Cone, SymmetricSpace):
     """Positive definite ``n x n`` matrices with metric ``tr(x^-1 u x^-1 v)``.
 
     A boundary point is an orthogonal matrix whose rows are the flag; their signs do not matter.
     """
 
     _horosphere_spacing = 2.0
-    _length_scale = math.sqrt(2)
 
     def __init__(self, n: int) -> None:
-        super().__init__()
-        self.n = self.rank = whole("n", n, 1)
-        self.dim = self.n * (self.n + 1) // 2
-        self.point_shape = self.boundary_shape = (self.n, self.n)
-
-    def extra_repr(self) -> str:
-        return f"n={self.n}"
-
-    def origin(self, *, dtype: torch.dtype = torch.float64, device: Device = None) -> Tensor:
-        return torch.eye(self.n, dtype=dtype, device=device)
+        super().__init__(n)
+        self.rank, self.boundary_shape = self.n, self.point_shape
 
     def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
-        factor = torch.linalg.cholesky(x)
-        return (_whiten(factor, u) * _whiten(factor, v)).sum((-2, -1))
+        factor = cholesky(working(x))
+        first = whiten(factor, working(u))
+        return (first * (first if v is u else whiten(factor, working(v)))).sum((-2, -1)).to(common_dtype(x, u, v))
 
-    def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
-        return symmetrize(torch.broadcast_tensors(x, v)[1])
+    def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
+        return symmetrize(congruence(working(x), working(g))).to(common_dtype(x, g)).contiguous()
 
     def exp(self, x: Tensor, v: Tensor) -> Tensor:
-        factor = torch.linalg.cholesky(x)
-        return symmetrize(factor @ expm(_whiten(factor, v)) @ factor.mT)
+        return kernels.exp(x, v)
 
     def log(self, x: Tensor, y: Tensor) -> Tensor:
-        factor = torch.linalg.cholesky(x)
-        return symmetrize(factor @ logm(_whiten(factor, y)) @ factor.mT)
+        return kernels.log(x, y)
+
+    def _sqdist(self, x: Tensor, y: Tensor) -> Tensor:
+        if is_differentiated(x, y):
+            return kernels.sqdist(x, y)
+        return plane.sqdist(x.double(), y.double()) if self.n == 2 else kernels.sqdist_alone(x, y)
 
     def sqdist(self, x: Tensor, y: Tensor) -> Tensor:
-        """From the singular values of the quotient of the Cholesky factors, whose condition is not squared."""
-        if self.n == 2:
-            mean, square = plane.split(x, y)
-            return 2 * (mean**2 + square)
-        quotient = torch.linalg.solve_triangular(torch.linalg.cholesky(x), torch.linalg.cholesky(y), upper=False)
-        return 4 * (torch.linalg.svdvals(quotient).log() ** 2).sum(-1)
+        return self._sqdist(x, y).to(common_dtype(x, y))
+
+    def dist(self, x: Tensor, y: Tensor) -> Tensor:
+        return root(self._sqdist(x, y)).to(common_dtype(x, y))
+
+    def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+        """``E v E^T`` with ``E = (y x^-1)^(1/2)``."""
+        factor, halfway = kernels.relative("sqrt", x, y)
+        moved = congruence(matmul(factor, halfway), whiten(factor, working(v)))
+        return symmetrize(moved).to(common_dtype(x, y, v)).contiguous()
+
+    def congruence(self, g: Tensor, x: Tensor) -> Tensor:
+        """``g x g^T``, an isometry for every invertible ``g``. Tangent vectors move by the same formula."""
+        return symmetrize(congruence(g.double(), working(x))).to(common_dtype(g, x)).contiguous()
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        """The first ``n`` coordinates move the diagonal, the others the entries below it, row by row."""
-        rows, columns = torch.tril_indices(self.n, self.n, -1, device=coordinates.device)
-        tangent = torch.diag_embed(coordinates[..., : self.n])
-        tangent[..., rows, columns] = math.sqrt(2) * coordinates[..., self.n :]
-        factor = torch.linalg.cholesky(center)
-        return symmetrize(factor @ expm(tangent) @ factor.mT)
+        """The frame is that of the identity, moved by the Cholesky factor of the centre."""
+        step = congruence(cholesky(working(center)), self._symmetric(coordinates.double()))
+        return self._round(self.exp(center.double(), step), common_dtype(center, coordinates))
+
+    def _recipe(self) -> tuple[int, None]:
+        return self.n, None
 
     def _log_determinant(self, x: Tensor) -> Tensor:
         if self.n == 2:
             return torch.addcmul(x[..., 0, 0] * x[..., 1, 1], x[..., 0, 1], x[..., 1, 0], value=-1).log()
         return torch.logdet(x)
 
-    def _check_membership(self, x: Tensor, name: str) -> None:
-        scale = x.diagonal(dim1=-2, dim2=-1).abs().sqrt()
-        allowed = 1e3 * torch.finfo(x.dtype).eps * scale[..., :, None] * scale[..., None, :]
-        skew = (x - x.mT).abs()
-        if (row := first_row((skew > allowed).flatten(-2).any(-1))) is not None:
-            raise ValueError(f"{row_name(name, row)} is not symmetric (entries differ by {float(skew[row].max()):.3g})")
-        if (row := first_row(torch.linalg.cholesky_ex(x.double()).info > 0)) is not None:
-            smallest = float(torch.linalg.eigvalsh(x[row].double())[0])
-            raise ValueError(f"{row_name(name, row)} is not positive definite (smallest eigenvalue {smallest:.3g})")
+    @property
+    def _length_scale(self) -> float:
+        return math.sqrt(2)
 
     @property
     def varrho(self) -> Tensor:
@@ -109,9 +104,7 @@ class SPD(SymmetricSpace):
         u = shaped("u", u, self.boundary_shape, x.device)
         if self.n == 2:
             return plane.composite_distance(x, u)
-        dtype = torch.promote_types(x.dtype, u.dtype)
-        x, u = x.to(dtype), u.to(dtype)
-        return torch.linalg.cholesky(u @ x @ u.mT).diagonal(dim1=-2, dim2=-1).log()
+        return diagonal(cholesky(congruence(u.double(), working(x)))).log().to(common_dtype(x, u))
 
     def plancherel(self, lam: Any) -> Tensor:
         """A constant times the product over ``i < j`` of ``nu tanh(pi nu)``, with ``nu = (lam_i - lam_j) / 2``."""
@@ -194,8 +187,8 @@ class SPD(SymmetricSpace):
         """``G T T^T G^T``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^T = center``."""
         self._require_plane("horospherical coordinates")
         frame = u.mT @ torch.linalg.cholesky(u @ center @ u.mT)
-        congruence = symmetrize(torch.einsum("kia,kjb->abkij", frame, frame))
-        return torch.tensordot(plane.upright_points(height, offset), congruence, dims=2)
+        mixing = symmetrize(torch.einsum("kia,kjb->abkij", frame, frame))
+        return torch.tensordot(plane.upright_points(height, offset), mixing, dims=2)
 
     def _horospherical_density(self, offset: Tensor) -> Tensor:
         return 2 ** (self.n * (self.n + 3) / 4) * hyperbolic.unbending_density(offset)

@@ -5,8 +5,9 @@ import math
 import torch
 from torch import Tensor
 
-from .._numerics.elementary import asinh_ratio, cis
+from .._numerics.elementary import cis
 from .._numerics.quadrature import Rule, legendre_rule
+from .._numerics.smooth import asinh_ratio
 from . import _hyperbolic_analysis as hyperbolic
 
 
@@ -25,6 +26,11 @@ def split(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     below = (y21 - x21 * first) / x22
     q = ((first - last) ** 2 + below**2) / (4 * first * last)
     return (first * last).log(), 4 * q * asinh_ratio(q) ** 2
+
+
+def sqdist(x: Tensor, y: Tensor) -> Tensor:
+    mean, square = split(x, y)
+    return 2 * (mean**2 + square)
 
 
 def composite_distance(x: Tensor, u: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ class SymmetricSpace(Manifold):
 
     ``dx`` is Riemannian volume and ``du`` has mass one. A composite distance ``<x,u>`` and a frequency ``lam`` end
     in an axis of length ``rank``; a boundary point ends in ``boundary_shape``. The methods with a leading underscore
-    serve the transforms: they take valid float64 input, and their rules lie on the CPU.
+    serve the transforms: they take valid float64 input at a fixed curvature, and their rules lie on the CPU.
     """
 
     rank: int
@@ -31,8 +31,10 @@ class SymmetricSpace(Manifold):
     _horosphere_spacing: float
     """The distance from the origin to a horosphere, divided by ``|<x,u>|``."""
 
-    _length_scale: float
-    """The smallest radius of curvature."""
+    @property
+    @abstractmethod
+    def _length_scale(self) -> float:
+        """The smallest radius of curvature."""
 
     @property
     @abstractmethod

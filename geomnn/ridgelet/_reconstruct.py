@@ -61,7 +61,7 @@ def reconstruct(
         max_width: A request that needs more neurons is refused with a ValueError, before they are allocated.
     """
     started = time.perf_counter()
-    require_symmetric(space)
+    space = require_symmetric(space)
     radius, max_width = positive("radius", radius), whole("max_width", max_width, 1)
     tol = None if tol is None else positive("tol", tol)
     center, activation = space._center(center, device), activations.get(activation)

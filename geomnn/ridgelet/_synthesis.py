@@ -42,7 +42,7 @@ def synthesize(
     Neurons past the grid's biases are saturated on its ball. Unless the activation vanishes there, ``gamma`` is
     followed outwards until the rest is below ``tol`` relative to all the coefficients, and added to the last neurons.
     """
-    require_symmetric(space)
+    space = require_symmetric(space)
     if not isinstance(grid, Grid):
         raise TypeError(f"grid must be a geomnn.Grid, not {grid!r}")
     tol, max_width = positive("tol", tol), whole("max_width", max_width, 1)

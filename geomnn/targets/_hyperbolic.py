@@ -10,16 +10,17 @@ from torch import Tensor
 from .._numerics.arguments import positive
 from .._numerics.blocks import blocks
 from ..harmonic import Target
-from ..manifolds import PoincareBall
+from ..manifolds._hyperbolic_space import HyperbolicSpace
 from ._translate import log_gamma, translate
 
 
 def _radial(
-    space: PoincareBall, center: Any, profile: Callable[[Tensor], Tensor], spherical: Callable[[Tensor], Tensor]
+    space: HyperbolicSpace, center: Any, profile: Callable[[Tensor], Tensor], spherical: Callable[[Tensor], Tensor]
 ) -> Target:
     """``profile(cosh d - 1)``, whose spherical transform at curvature -1 is ``spherical``."""
-    if not isinstance(space, PoincareBall):
+    if not isinstance(space, HyperbolicSpace):
         raise TypeError(f"this target lives on hyperbolic space, not on {space}")
+    space = space._frozen()
     scale = space._length_scale
     return translate(
         space,
@@ -42,7 +43,7 @@ def _scaled_bessel(order: Tensor, k: float) -> Tensor:
     return torch.where(order.abs() < bandwidth, values.view(order.shape), 0)
 
 
-def bump(space: PoincareBall, sharpness: float = 3.0, center: Any = None) -> Target:
+def bump(space: HyperbolicSpace, sharpness: float = 3.0, center: Any = None) -> Target:
     """``exp(-sharpness (cosh d - 1))``."""
     k = positive("sharpness", sharpness)
     return _radial(
@@ -53,7 +54,7 @@ def bump(space: PoincareBall, sharpness: float = 3.0, center: Any = None) -> Tar
     )
 
 
-def sech(space: PoincareBall, power: float = 6.0, center: Any = None) -> Target:
+def sech(space: HyperbolicSpace, power: float = 6.0, center: Any = None) -> Target:
     """``cosh(d)^-power``, which is square-integrable for ``power > (dim - 1) / 2``."""
     s, varrho = positive("power", power), (space.dim - 1) / 2
     if s <= varrho:

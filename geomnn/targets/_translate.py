@@ -39,8 +39,8 @@ def log_gamma(z: Tensor) -> Tensor:
 
 
 def heat_kernel(space: SymmetricSpace, time: float = 0.25, center: Any = None) -> Target:
-    """The kernel of ``exp(time * Laplacian)`` about ``center``, on the disk, the three-ball and SPD(2)."""
-    time = positive("time", time)
+    """The kernel of ``exp(time * Laplacian)`` about ``center``, in flat space, H², H³ and SPD(2)."""
+    time, space = positive("time", time), space._frozen()
     return translate(
         space,
         center,

@@ -1,0 +1,75 @@
+"""Forward plus backward through the maps, beside the fastest peer that is installed."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .peers import LIBRARIES, operations
+from .timing import timed
+
+HEADER = ("forward and backward", "fastest peer", "its ms", "geomnn ms", "ratio", "compiled ratio")
+ROUNDS = 7
+
+
+class Task(NamedTuple):
+    name: str
+    kind: str
+    operation: str
+    inputs: tuple[Tensor, Tensor]
+
+
+def _ball_tasks(generator: torch.Generator) -> Iterator[Task]:
+    direction = torch.nn.functional.normalize(torch.randn(3, 100_000, 16, generator=generator), dim=-1)
+    x, y, v = 0.9 * torch.rand(3, 100_000, 1, generator=generator) * direction
+    for operation, second in (("dist", y), ("exp", v), ("log", y)):
+        yield Task(f"ball {operation}, 1e5 × 16, float32", "poincare", operation, (x, second))
+    yield Task("ball cdist, 2000 × 2000", "poincare", "cdist", (x[:2000], y[:2000]))
+    clusters = x[:10].repeat(200, 1) + 1e-4 * direction[:2, :2000]
+    yield Task("the same in 10 tight clusters", "poincare", "cdist", (clusters[0], clusters[1]))
+
+
+def _spd_tasks(generator: torch.Generator) -> Iterator[Task]:
+    """Sample covariances of four times as many frames as channels."""
+    for n, count in ((2, 100_000), (3, 100_000), (20, 1024), (50, 256)):
+        frames = torch.randn(2, count, n, 4 * n, dtype=torch.float64, generator=generator)
+        x, y = frames @ frames.mT / (4 * n)
+        for operation, second in (("dist", y), ("exp", (y - x) / 10)):
+            yield Task(f"SPD({n}) {operation}, batch {count:,}, float64", "spd_affine", operation, (x, second))
+
+
+def _round_trip(function: Callable[..., Tensor], inputs: list[Tensor]) -> Callable[[], object]:
+    weights = torch.rand_like(function(*inputs))
+    return lambda: torch.autograd.grad(function(*inputs), inputs, weights)
+
+
+def _row(task: Task, device: torch.device) -> tuple[str, ...]:
+    """The libraries take turns, and each keeps its least time. After three rounds the clearly slower peers drop out."""
+    inputs = [tensor.to(device).requires_grad_() for tensor in task.inputs]
+    curvature = -1.0 if task.kind == "poincare" else None
+    maps = {library: operations(library, task.kind, inputs[0].shape[-1], curvature) for library in LIBRARIES}
+    functions = {library: own[task.operation] for library, own in maps.items() if own}
+    peers = [library for library in functions if library != "geomnn"]
+    torch.compiler.reset()
+    functions["compiled"] = torch.compile(functions["geomnn"], fullgraph=True)
+    work = {name: _round_trip(function, inputs) for name, function in functions.items()}
+    best = dict.fromkeys(work, math.inf)
+    for turn in range(ROUNDS):
+        for name in work:
+            if turn < 3 or name not in peers or best[name] < 1.5 * min(best[peer] for peer in peers):
+                best[name] = min(best[name], 1e3 * timed(work[name], device)[0])
+    peer = min(peers, key=best.__getitem__)
+    ratios = (f"{best[peer] / best[name]:.1f}" for name in ("geomnn", "compiled"))
+    return task.name, peer, f"{best[peer]:.3g}", f"{best['geomnn']:.3g}", *ratios
+
+
+def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
+    if len(LIBRARIES) == 1:
+        raise SystemExit('this table needs a peer: pip install ".[peers]"')
+    generator = torch.Generator().manual_seed(0)
+    with warnings.catch_warnings(action="ignore"):
+        for task in (*_ball_tasks(generator), *_spd_tasks(generator)):
+            yield _row(task, device)

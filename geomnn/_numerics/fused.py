@@ -1,0 +1,75 @@
+"""Operations with a hand-written backward pass, which still differentiate to any order."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+
+def is_transformed(*tensors: Tensor) -> bool:
+    """Whether a transform of ``torch.func``, or forward-mode differentiation, is at work."""
+    if torch._C._are_functorch_transforms_active():
+        return True
+    return not torch.compiler.is_compiling() and any(forward_ad.unpack_dual(t).tangent is not None for t in tensors)
+
+
+def is_traced(*tensors: Tensor) -> bool:
+    """Whether the code must not branch on the values of tensors."""
+    return torch.compiler.is_compiling() or is_transformed(*tensors)
+
+
+def is_differentiated(*tensors: Tensor) -> bool:
+    """Whether anything may ask for a derivative with respect to these tensors."""
+    return (torch.is_grad_enabled() and any(t.requires_grad for t in tensors)) or is_transformed(*tensors)
+
+
+class Kernel(NamedTuple):
+    """One function of tensors, written twice. Each part takes the same constants, as keywords.
+
+    Attributes:
+        formula: Ordinary torch code. It serves ``torch.func``, forward mode and derivatives past the first.
+        forward: Returns the value and what ``backward`` needs, apart from the inputs.
+        backward: From the output's gradient, the inputs and those tensors, to the inputs' gradients. A gradient may
+            keep axes along which its input was broadcast.
+    """
+
+    formula: Callable[..., Tensor]
+    forward: Callable[..., tuple[Tensor, Sequence[Tensor]]]
+    backward: Callable[..., tuple[Tensor, ...]]
+
+    def __call__(self, *inputs: Tensor, **constants: Any) -> Tensor:
+        if is_transformed(*inputs) or any(isinstance(constant, Tensor) for constant in constants.values()):
+            return self.formula(*inputs, **constants)
+        if not is_differentiated(*inputs):
+            return self.forward(*inputs, **constants)[0]
+        # Aliases, so that an input that is passed twice, or made from another, has a gradient of its own.
+        return _Fused.apply(self, constants, *[tensor.view_as(tensor) for tensor in inputs])
+
+
+class _Fused(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, kernel: Kernel, constants: dict[str, Any], *inputs: Tensor) -> Tensor:
+        value, saved = kernel.forward(*inputs, **constants)
+        ctx.kernel, ctx.constants, ctx.count = kernel, constants, len(inputs)
+        ctx.save_for_backward(*inputs, *saved)
+        return value
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        saved = ctx.saved_tensors
+        inputs = saved[: ctx.count]
+        if torch.compiler.is_compiling() or not (torch.is_grad_enabled() or _is_batched(gradient)):
+            gradients = ctx.kernel.backward(gradient, *saved, **ctx.constants)
+            return None, None, *[part.sum_to_size(tensor.shape) for part, tensor in zip(gradients, inputs, strict=True)]
+        with torch.enable_grad():
+            value = ctx.kernel.formula(*inputs, **ctx.constants)
+        wanted = [tensor for tensor in inputs if tensor.requires_grad]
+        parts = iter(torch.autograd.grad(value, wanted, gradient, create_graph=torch.is_grad_enabled()))
+        return None, None, *[next(parts) if tensor.requires_grad else None for tensor in inputs]
+
+
+def _is_batched(gradient: Tensor) -> bool:
+    """A vectorised Jacobian sends many gradients at once, which in-place arithmetic cannot take."""
+    return is_transformed(gradient) or torch._C._functorch.is_legacy_batchedtensor(gradient)

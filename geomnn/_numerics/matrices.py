@@ -1,0 +1,106 @@
+"""Products and triangular factors of batches of square matrices.
+
+Up to 3 x 3 the loops over entries are unrolled and the batch is kept last in memory, so that every operation is one
+pass over contiguous numbers. Shapes are ``(..., n, n)`` all the same. Nothing raises: a failed matrix becomes NaN.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+SMALL = 3
+
+
+def is_small(matrix: Tensor) -> bool:
+    return matrix.shape[-1] <= SMALL
+
+
+def symmetrize(matrix: Tensor) -> Tensor:
+    return (matrix + matrix.mT).mul_(0.5)
+
+
+def working(matrix: Tensor) -> Tensor:
+    """The symmetric part in float64, laid out for the functions here."""
+    if is_small(matrix):
+        matrix = matrix.movedim((-2, -1), (0, 1)).contiguous().movedim((0, 1), (-2, -1))
+    return symmetrize(matrix.double())
+
+
+def diagonal(matrix: Tensor) -> Tensor:
+    return matrix.diagonal(dim1=-2, dim2=-1)
+
+
+def identity(like: Tensor) -> Tensor:
+    return torch.eye(like.shape[-1], dtype=like.dtype, device=like.device)
+
+
+def entries_first(matrix: Tensor) -> Tensor:
+    return matrix.movedim((-2, -1), (0, 1))
+
+
+def from_rows(rows: list[Tensor]) -> Tensor:
+    """Matrices from their rows, each of shape ``(n, ...)``."""
+    return torch.stack(rows).movedim((0, 1), (-2, -1))
+
+
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    if not is_small(a):
+        return a @ b
+    a, b = (entries_first(part) for part in torch.broadcast_tensors(a, b))
+    total = a[:, :1] * b[:1]
+    for k in range(1, len(a)):
+        total = torch.addcmul(total, a[:, k : k + 1], b[k : k + 1])
+    return total.movedim((0, 1), (-2, -1))
+
+
+def congruence(g: Tensor, matrix: Tensor) -> Tensor:
+    """``g matrix g^T``."""
+    return matmul(matmul(g, matrix), g.mT)
+
+
+def compose(vectors: Tensor, values: Tensor) -> Tensor:
+    """``vectors diag(values) vectors^T``."""
+    return matmul(vectors * values[..., None, :], vectors.mT)
+
+
+def cholesky(matrix: Tensor) -> Tensor:
+    """The lower triangular ``L`` with ``L L^T = matrix``."""
+    if not is_small(matrix):
+        factor, info = torch.linalg.cholesky_ex(matrix)
+        return factor * torch.where(info > 0, math.nan, 1.0)[..., None, None]
+    a = entries_first(matrix)
+    factor = [[torch.zeros_like(a[0, 0])] * len(a) for _ in range(len(a))]
+    for i in range(len(a)):
+        for j in range(i + 1):
+            rest = a[i, j]
+            for k in range(j):
+                rest = torch.addcmul(rest, factor[i][k], factor[j][k], value=-1)
+            factor[i][j] = rest.sqrt() if i == j else rest / factor[j][j]
+    entries = torch.stack([entry for row in factor for entry in row])
+    return entries.unflatten(0, (len(a), len(a))).movedim((0, 1), (-2, -1))
+
+
+def is_definite(matrix: Tensor) -> Tensor:
+    if is_small(matrix):
+        return cholesky(matrix)[..., -1, -1] > 0
+    return torch.linalg.cholesky_ex(matrix).info == 0
+
+
+def solve(triangle: Tensor, matrix: Tensor, *, upper: bool = False) -> Tensor:
+    """``triangle^-1 matrix``."""
+    if not is_small(triangle):
+        return torch.linalg.solve_triangular(triangle, matrix, upper=upper)
+    t, b = (entries_first(part) for part in torch.broadcast_tensors(triangle, matrix))
+    rows: dict[int, Tensor] = {}
+    for i in range(len(t) - 1, -1, -1) if upper else range(len(t)):
+        rest = b[i]
+        for k, row in rows.items():
+            rest = torch.addcmul(rest, row, t[i, k], value=-1)
+        rows[i] = rest / t[i, i]
+    return from_rows([rows[i] for i in range(len(t))])
+
+
+def whiten(factor: Tensor, matrix: Tensor) -> Tensor:
+    """``factor^-1 matrix factor^-T`` for a lower triangular factor and a symmetric matrix."""
+    return solve(factor, solve(factor, matrix).mT)

@@ -1,0 +1,83 @@
+"""What both metrics on positive definite matrices share: the set itself, and staying inside it."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from .._numerics.arguments import Device, common_dtype, whole
+from .._numerics.matrices import diagonal, identity, is_definite, symmetrize
+from ._manifold import Fault, Manifold
+
+_EPSILON = torch.finfo(torch.float64).eps
+# Room for the sum over eigenvalues and for gradients, in e-folds, at either end of a dtype's range.
+_HEADROOM = 0.12
+
+
+class Cone(Manifold):
+    """Symmetric positive definite ``n x n`` matrices. The maps compute in float64, whatever their input."""
+
+    def __init__(self, n: int) -> None:
+        super().__init__()
+        self.n = whole("n", n, 1)
+        self.dim = self.n * (self.n + 1) // 2
+        self.point_shape = (self.n, self.n)
+
+    def extra_repr(self) -> str:
+        return f"n={self.n}"
+
+    def origin(self, *, dtype: torch.dtype = torch.float64, device: Device = None) -> Tensor:
+        return torch.eye(self.n, dtype=dtype, device=device)
+
+    def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
+        return symmetrize(torch.broadcast_tensors(x, v)[1].to(common_dtype(x, v)))
+
+    def _symmetric(self, coordinates: Tensor) -> Tensor:
+        """The first ``n`` coordinates fill the diagonal, the others the entries below it, row by row."""
+        rows, columns = torch.tril_indices(self.n, self.n, -1, device=coordinates.device)
+        matrix = torch.diag_embed(coordinates[..., : self.n])
+        matrix[..., rows, columns] = math.sqrt(2) * coordinates[..., self.n :]
+        return symmetrize(matrix)
+
+    def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+        return x if x.dtype == dtype else round_to_cone(x, dtype)
+
+    def _faults(self, x: Tensor, tolerance: float) -> list[Fault]:
+        scale, skew = diagonal(x).abs().sqrt(), (x - x.mT).abs()
+
+        def indefinite(row: tuple[int, ...]) -> str:
+            smallest = float(torch.linalg.eigvalsh(symmetrize(x[row]))[0])
+            return f"is not positive definite (smallest eigenvalue {smallest:.3g})"
+
+        return [
+            Fault(
+                (skew > tolerance * scale[..., :, None] * scale[..., None, :]).flatten(-2).any(-1),
+                lambda row: f"is not symmetric (entries differ by {float(skew[row].max()):.3g})",
+            ),
+            Fault(~is_definite(symmetrize(x)), indefinite),
+        ]
+
+
+def within_range(exponents: Tensor, scales: Tensor, dtype: torch.dtype) -> Tensor:
+    """``exponents`` ``(..., n)``, limited so that their exponentials times the ``scales`` ``(..., k)`` fit ``dtype``.
+
+    An exponent is never moved past zero, so a point that lies outside the limits can stay where it is.
+    """
+    info = torch.finfo(dtype)
+    high, low = ((1 - _HEADROOM) * math.log(end) for end in (info.max, info.tiny))
+    scales = scales.detach()
+    most = (high - scales.amax(-1, keepdim=True).log()).clamp(0, 690)
+    least = (low - scales.amin(-1, keepdim=True).log()).clamp(-690, 0)
+    return exponents.clamp(least, most)
+
+
+def round_to_cone(matrix: Tensor, dtype: torch.dtype) -> Tensor:
+    """Round a product ``G G^T`` to ``dtype``. If that could leave the cone, the diagonal gains a few last digits.
+
+    If Cholesky's method accepts a matrix with a slightly smaller diagonal, it accepts the matrix on any machine.
+    """
+    n, rounded = matrix.shape[-1], matrix.to(dtype)
+    margin, fixed, unit = 2 * n * _EPSILON, rounded.detach(), identity(matrix)
+    unsafe = ~is_definite(fixed * (1 - margin * unit))
+    lift = diagonal(fixed) * (unsafe[..., None] * (n * torch.finfo(dtype).eps + 2 * margin)).to(dtype)
+    return torch.addcmul(rounded, lift[..., None], unit.to(dtype))

@@ -1,0 +1,68 @@
+"""Manifolds of constant curvature, which may be fixed, given as a tensor, or learnt."""
+
+import copy
+import math
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from .._numerics.arguments import whole
+from .._numerics.fused import is_traced
+from ._manifold import Manifold
+
+# A learnt curvature stays between exp(-60) and exp(60) in size, so that it is neither zero nor infinite in float32.
+_LARGEST_LOG = 60.0
+
+
+class Curved(Manifold):
+    """A fixed curvature is a float, which ``.to()`` leaves alone. A learnt one is ``sign exp(log_curvature)``."""
+
+    _sign: float
+    _given: float | Tensor | None
+
+    def __init__(self, dim: int, curvature: float | Tensor, learnable: bool) -> None:
+        super().__init__()
+        self.dim = whole("dim", dim, 1)
+        if isinstance(curvature, Tensor) and curvature.ndim:
+            raise ValueError(f"curvature must be a number or a 0-d tensor, not of shape {tuple(curvature.shape)}")
+        if not (isinstance(curvature, Tensor) and is_traced()) and not 0 < self._sign * _number(curvature) < math.inf:
+            raise ValueError(
+                f"curvature is the signed sectional curvature K, so for {type(self).__name__} it must be "
+                f"{'positive' if self._sign > 0 else 'negative (K = -c)'} and finite, not {_number(curvature):g}"
+            )
+        if learnable:
+            self._given = None
+            self.log_curvature = nn.Parameter(torch.tensor(math.log(abs(_number(curvature))), dtype=torch.float64))
+        else:
+            self._given = curvature if isinstance(curvature, Tensor) else float(curvature)
+
+    @property
+    def curvature(self) -> float | Tensor:
+        """The signed sectional curvature: a float if it is fixed, and otherwise a 0-d tensor that has gradients."""
+        if self._given is None:
+            return self._sign * self.log_curvature.clamp(-_LARGEST_LOG, _LARGEST_LOG).exp()
+        return self._given
+
+    def extra_repr(self) -> str:
+        return f"dim={self.dim}, curvature={_number(self.curvature)}" + ", learnable=True" * (self._given is None)
+
+    def _c(self, like: Tensor) -> float | Tensor:
+        """``|curvature|``, in a form that does not change the dtype of ``like``."""
+        size = self._sign * self.curvature
+        return size.to(like.dtype) if isinstance(size, Tensor) else size
+
+    def _frozen(self) -> Self:
+        if isinstance(self._given, float):
+            return self
+        frozen = copy.copy(self)
+        frozen._parameters = {}
+        frozen._given = _number(self.curvature)
+        return frozen
+
+    def _recipe(self) -> tuple[int, float | Tensor]:
+        return self.dim, self.curvature
+
+
+def _number(value: float | Tensor) -> float:
+    return float(value.detach() if isinstance(value, Tensor) else value)

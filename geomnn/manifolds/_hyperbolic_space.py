@@ -1,0 +1,116 @@
+"""The boundary and harmonic data of hyperbolic space, which its two models share."""
+
+import math
+from abc import abstractmethod
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._numerics.arguments import finite, shaped
+from .._numerics.elementary import dot
+from . import _hyperbolic_analysis as hyperbolic
+from ._curved import Curved
+from ._frames import complete_frame
+from ._rank_one import RankOneSpace
+from ._symmetric_space import Section
+
+# At this distance, in radii of curvature, 1 - |x|^2 is 3e-12 in the ball.
+_REACH = 28.0
+
+
+class HyperbolicSpace(Curved, RankOneSpace):
+    """Curvature ``-c``. The private methods work in the coordinates of the ball."""
+
+    _sign = -1.0
+
+    def __init__(self, dim: int, curvature: float | Tensor = -1.0, *, learnable: bool = False) -> None:
+        super().__init__(dim, curvature, learnable)
+        self.boundary_shape = (self.dim,)
+
+    @abstractmethod
+    def _to_ball(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def _from_ball(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def _chordal(self, x: Tensor, y: Tensor) -> Tensor:
+        """``sinh(sqrt(c) d / 2)^2 / c`` for the distance ``d``."""
+
+    @property
+    def _root(self) -> float:
+        return math.sqrt(-self._frozen().curvature)
+
+    @property
+    def _length_scale(self) -> float:
+        return 1 / self._root
+
+    @property
+    def varrho(self) -> Tensor:
+        return torch.as_tensor(-self.curvature, dtype=torch.float64).sqrt()[None] * ((self.dim - 1) / 2)
+
+    def plancherel(self, lam: Any) -> Tensor:
+        lam = shaped("lam", lam, (1,))[..., 0]
+        root = self._c(lam) ** 0.5
+        return root ** (self.dim - 1) * hyperbolic.plancherel(self.dim, lam / root)
+
+    def spherical_function(self, lam: Any, x: Any) -> Tensor:
+        """Real, and a function of the distance from the origin alone."""
+        self.check_point(x)
+        x = shaped("x", x, self.point_shape)
+        lam = finite("lam", lam, (1,), x.device)[..., 0]
+        root, distance = self._c(lam) ** 0.5, self.dist(self.origin(device=x.device), x.double())
+        return hyperbolic.spherical_function(self.dim, lam / root, root * distance).to(x.dtype)
+
+    def _boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
+        return hyperbolic.circle_resolution(self._root * radius, frequency / self._root, efolds)
+
+    def _move_boundary(self, center: Tensor, u: Tensor) -> Tensor:
+        return _translate_boundary(self._root * self._to_ball(center), u)
+
+    def _recenter(self, center: Tensor, x: Tensor) -> Tensor:
+        c, center, x = self._root**2, self._to_ball(center), self._to_ball(x)
+        chord, gap = x - center, 1 - c * dot(center, center)
+        square = c * dot(chord, chord)[..., None]
+        return self._from_ball((gap * chord - square * center) / (gap * (1 - c * dot(x, x))[..., None] + square))
+
+    def _horospherical_points(self, height: Tensor, offset: Tensor, u: Tensor, center: Tensor) -> Tensor:
+        """On the hyperboloid, turning towards ``u`` and moving to the centre are one linear map."""
+        root = self._root
+        t, eta = root * height, hyperbolic.unbend(root * offset)
+        bend = (eta**2).sum(-1, keepdim=True) / 2
+        upright = torch.cat([t.cosh() + bend, t.sinh() + bend, eta * torch.exp(-t / 2)], -1)
+        shift = root * self._to_ball(center)
+        frame = complete_frame(_translate_boundary(-shift, u))
+        lifted = 2 * shift / (1 - dot(shift, shift))
+        along = frame @ lifted
+        time = torch.cat([(1 + lifted @ shift).expand(len(u), 1), along], -1)
+        space = torch.cat([lifted.expand(len(u), 1, -1), frame + along[..., None] * shift], -2)
+        denominator = torch.addmm(t.new_tensor(root), upright, time.T, alpha=root)
+        coordinates = (upright @ space.permute(2, 1, 0)).div_(denominator)
+        return self._from_ball(torch.stack(coordinates.unbind(), -1))
+
+    def _horospherical_density(self, offset: Tensor) -> Tensor:
+        return hyperbolic.unbending_density(self._root * offset)
+
+    def _radial_from_horospherical(self, height: Tensor, offset: Tensor) -> Tensor:
+        return hyperbolic.horospherical_distance(self._root * height, self._root * offset) / self._root
+
+    def _reach(self, center: Tensor) -> float:
+        return _REACH / self._root - float(self._radial_coordinates(center))
+
+    def _heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
+        c = self._root**2
+        return self._root**self.dim * hyperbolic.heat_kernel(self.dim, c * time, c * self.sqdist(x, y))
+
+    def _section(self, center: Tensor, plane: Tensor) -> Section:
+        points = self._plane_points(center, plane)
+        return Section(points, self._to_ball(points)[..., :2], ("$x_1$", "$x_2$"))
+
+
+def _translate_boundary(shift: Tensor, u: Tensor) -> Tensor:
+    """``shift (+) u`` in the unit ball."""
+    chord = u + shift
+    moved = shift + ((1 - dot(shift, shift)) / dot(chord, chord))[..., None] * chord
+    return moved / moved.norm(dim=-1, keepdim=True)

@@ -1,0 +1,229 @@
+"""Hyperbolic space in the hyperboloid model.
+
+The Minkowski product of two far points cancels, so nothing here forms it. All is written in the spatial parts, with
+``t = sqrt(1 + c |x|^2)`` for the time in radii of curvature, and with wedge products, which only add.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._numerics.arguments import Device, common_dtype, shaped
+from .._numerics.chords import squared_chords
+from .._numerics.elementary import dot
+from .._numerics.smooth import asinh, asinh_ratio, root, sinh_ratio
+from ._ball import into_ball
+from ._ball_kernels import sqdist_from
+from ._hyperbolic_space import HyperbolicSpace
+from ._manifold import Fault
+
+Size = float | Tensor
+
+# The largest time, in radii of curvature. Beyond it the squares of the coordinates, or their gradients, overflow.
+_LARGEST_TIME = 1e150
+
+
+def _spatial(x: Tensor) -> Tensor:
+    return x[..., 1:].double()
+
+
+def _dot(x: Tensor, y: Tensor) -> Tensor:
+    return dot(x, y)[..., None]
+
+
+def _time(x: Tensor, c: Size) -> Tensor:
+    return (1 + c * _dot(x, x)).sqrt()
+
+
+def _across(x: Tensor, v: Tensor) -> Tensor:
+    """``v`` less a constant multiple of ``x``. That changes neither ``x ^ v`` nor any of its derivatives."""
+    length = torch.linalg.vector_norm(x.detach(), dim=-1, keepdim=True).clamp(min=1e-150)
+    unit = x / length
+    return v - _dot(unit, v).detach() * unit
+
+
+def _to_origin(x: Tensor, v: Tensor, c: Size) -> Tensor:
+    """Parallel transport to the origin, which divides the part along ``x`` by ``t``."""
+    t, across = _time(x, c), _across(x, v)
+    return v / t + c * (_dot(x / t, x / (1 + t)) * across - _dot(x / t, across) * (x / (1 + t)))
+
+
+def _from_origin(x: Tensor, v: Tensor, c: Size) -> Tensor:
+    return v + c * _dot(x / (1 + _time(x, c)), v) * x
+
+
+def _plane(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Two nearly orthogonal vectors whose wedge is ``x ^ y``: the shorter point, and the chord's part across it."""
+    shorter = torch.where(_dot(x, x) <= _dot(y, y), x, y)
+    return shorter, _across(shorter, y - x)
+
+
+def _chordal(x: Tensor, y: Tensor, c: Size) -> Tensor:
+    s, t, chord, overlap = _time(x, c), _time(y, c), y - x, _dot(x, y)
+    aligned, total = overlap >= 0, s * t + 1
+    scale = (2 * (total + c * torch.where(aligned, overlap, 0.0))).rsqrt()
+    first, second = _plane(x, y)
+    first, chord = scale * first, scale * chord
+    together = _dot(chord, chord) + c * (_dot(first, first) * _dot(second, second) - _dot(first, second) ** 2)
+    apart = (_dot(x, x) * (t * (t / total)) + _dot(y, y) / total - overlap) / 2
+    return torch.where(aligned, together, apart)
+
+
+def _exp(x: Tensor, v: Tensor, c: Size) -> Tensor:
+    """``cosh(s) x + sinh(s) v / s`` for the length ``s``, in radii of curvature."""
+    t, size = _time(x, c), (c * _dot(x, x)).detach().sqrt()
+    v = v * (1e3 * t / (c**0.5 * v.abs().amax(-1, keepdim=True))).detach().clamp(max=1)
+    step = _to_origin(x, v, c)
+    square = c * _dot(step, step)
+    # No step need be longer than the one that crosses the origin and reaches the largest time.
+    inward = (size > 1) & (square > 1) & (_dot(x, v) < 0)
+    longest = math.log(2 * _LARGEST_TIME) + torch.where(inward, asinh(size), 0.0)
+    shortening = (longest * square.detach().rsqrt()).clamp(max=1)
+    v, square = v * shortening, square * shortening**2
+    plain = torch.where(inward, 0.0, square)
+    outward = (1 + plain / 2 * sinh_ratio(plain / 4) ** 2) * x + sinh_ratio(plain) * v
+
+    # On a long step back towards the origin those two terms cancel. Along x they are sinh(r - s) and a positive rest.
+    x, s = torch.where(inward, c**0.5 * x, 1.0), torch.where(inward, square, 1.0).sqrt()
+    v, size = torch.where(inward, c**0.5 * v / s, 0.0), _dot(x, x).sqrt()
+    radial = _dot(x / size, v)
+    across = v - radial * (x / size)
+    along = torch.sinh(asinh(size) - s) + (s.sinh() * (t * _dot(across, across) / (1 - radial / t))).clamp(max=1e305)
+    return torch.where(inward, (along * (x / size) + s.sinh() * across) / c**0.5, outward)
+
+
+class Hyperboloid(HyperbolicSpace):
+    """The sheet ``x_0^2 - |x_1..dim|^2 = 1 / c`` with ``x_0 > 0``, where ``c = -curvature``. Time comes first.
+
+    The spatial part defines a point or a tangent vector, and the maps work out the time again. They compute in
+    float64. A boundary point is the unit vector that it is for the ball.
+    """
+
+    def __init__(self, dim: int, curvature: float | Tensor = -1.0, *, learnable: bool = False) -> None:
+        super().__init__(dim, curvature, learnable=learnable)
+        self.point_shape = (self.dim + 1,)
+
+    def _point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+        """The point with this spatial part, or the farthest one in its direction that ``dtype`` can hold."""
+        c = self._c(x)
+        limit = min(_LARGEST_TIME, torch.finfo(dtype).max ** 0.9) / self.dim**0.5
+        x = x * (limit / (x.abs().amax(-1, keepdim=True) * (1 + c) ** 0.5).detach()).clamp(max=1)
+        return torch.cat([_time(x, c) * c**-0.5, x], -1).to(dtype)
+
+    def _tangent(self, x: Tensor, v: Tensor, dtype: torch.dtype) -> Tensor:
+        c = self._c(x)
+        return torch.cat([_dot(c**0.5 * x / _time(x, c), v), v], -1).to(dtype)
+
+    def origin(self, *, dtype: torch.dtype = torch.float64, device: Device = None) -> Tensor:
+        return self._point(torch.zeros(self.dim, dtype=torch.float64, device=device), dtype)
+
+    def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
+        point = _spatial(x)
+        return dot(*[_to_origin(point, _spatial(w), self._c(point)) for w in (u, v)]).to(common_dtype(x, u, v))
+
+    def _project(self, x: Tensor, v: Tensor, time_sign: int) -> Tensor:
+        point, step = _spatial(x), _spatial(v)
+        c = self._c(point)
+        normal = c * _dot(point, step) + time_sign * c**0.5 * _time(point, c) * v[..., :1]
+        return self._tangent(point, step + normal * point, common_dtype(x, v))
+
+    def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
+        """``v + c <x,v> x``, with the Minkowski product."""
+        return self._project(x, v, -1)
+
+    def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
+        return self._project(x, g, 1)
+
+    def exp(self, x: Tensor, v: Tensor) -> Tensor:
+        point, step = torch.broadcast_tensors(_spatial(x), _spatial(v))
+        return self._point(_exp(point, step, self._c(point)), common_dtype(x, v))
+
+    def log(self, x: Tensor, y: Tensor) -> Tensor:
+        start, end = _spatial(x), _spatial(y)
+        q = self._c(start) * _chordal(start, end, self._c(start))
+        size = asinh_ratio(q) * (1 + q).rsqrt()
+        return self._tangent(start, size * (end - start) - (2 * q * size) * start, common_dtype(x, y))
+
+    def _chordal(self, x: Tensor, y: Tensor) -> Tensor:
+        point = _spatial(x)
+        return _chordal(point, _spatial(y), self._c(point))[..., 0]
+
+    def sqdist(self, x: Tensor, y: Tensor) -> Tensor:
+        chordal = self._chordal(x, y)
+        return sqdist_from(chordal, self._c(chordal)).to(common_dtype(x, y))
+
+    def dist(self, x: Tensor, y: Tensor) -> Tensor:
+        chordal = self._chordal(x, y)
+        return root(sqdist_from(chordal, self._c(chordal))).to(common_dtype(x, y))
+
+    def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
+        """On the hemisphere ``(1 / sqrt(c), x) / t``, a squared chord times both times is ``4 sinh(d / 2)^2``."""
+        rows, columns = _spatial(x), _spatial(y)
+        c = self._c(rows)
+        s, t = _time(rows, c), _time(columns, c)
+        lifted = (torch.cat([points, torch.ones_like(k) * c**-0.5], -1) / k for points, k in ((rows, s), (columns, t)))
+        return root(sqdist_from(squared_chords(*lifted) * (s / 4) * t.mT, c)).to(common_dtype(x, y))
+
+    def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+        """By way of the origin, where the vector turns by the area of the triangle, in Cayley's form."""
+        start, end = _spatial(x), _spatial(y)
+        c, (first, second) = self._c(start), _plane(start, end)
+        s, t, q = _time(start, c), _time(end, c), c * _chordal(start, end, c)
+        total = 2 + s + t + 2 * q
+
+        def spin(w: Tensor) -> Tensor:
+            return c * (_dot(second / total, w) * first - _dot(first / total, w) * second)
+
+        vector = _to_origin(start, _spatial(v), c)
+        once = spin(vector)
+        turned = vector + (once + spin(once)) * (total / (2 + 2 * q)) * (total / ((1 + s) * (1 + t)))
+        return self._tangent(end, _from_origin(end, turned, c), common_dtype(x, y, v))
+
+    def to_ball(self, x: Tensor) -> Tensor:
+        """The same points in the ``PoincareBall`` of the same curvature, or the nearest that it can hold."""
+        point = self._to_ball(x)
+        return into_ball(point, self._c(point), common_dtype(x))
+
+    def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
+        """The frame is that of the origin, carried to the centre."""
+        point, v = torch.broadcast_tensors(_spatial(center), coordinates.double())
+        c = self._c(point)
+        return self._point(_exp(point, _from_origin(point, v, c), c), common_dtype(center, coordinates))
+
+    def composite_distance(self, x: Any, u: Any) -> Tensor:
+        """``-log(t - sqrt(c) x . u) / sqrt(c)``, of shape ``(..., 1)``.
+
+        Where that difference cancels, it is ``1 + c |x across u|^2`` over the corresponding sum.
+        """
+        x = shaped("x", x, self.point_shape)
+        u = shaped("u", u, self.boundary_shape, x.device)
+        dtype, u = common_dtype(x, u), u.double()
+        root = self._c(u) ** 0.5
+        z = root * _spatial(x)
+        along = dot(z, u)
+        across = sum((entry - along * part) ** 2 for entry, part in zip(z.unbind(-1), u.unbind(-1), strict=True))
+        sign = along.new_ones(()).copysign(along.detach())
+        outer = torch.log1p(sign * along + dot(z, z) / (1 + _time(z, 1.0)[..., 0]))
+        return ((sign * outer - sign.clamp(min=0) * torch.log1p(across)) / root)[..., None].to(dtype)
+
+    def _to_ball(self, x: Tensor) -> Tensor:
+        point = _spatial(x)
+        return point / (1 + _time(point, self._c(point)))
+
+    def _from_ball(self, x: Tensor) -> Tensor:
+        c, gap = self._root**2, 1 - self._root**2 * _dot(x, x)
+        return torch.cat([(2 - gap) * c**-0.5, 2 * x], -1) / gap
+
+    def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+        return x if x.dtype == dtype else self._point(_spatial(x), dtype)
+
+    def _faults(self, x: Tensor, tolerance: float) -> list[Fault]:
+        t = _time(_spatial(x), self._c(x))[..., 0]
+        time, expected = x[..., 0], t * self._length_scale
+        message = "is not on the hyperboloid (time comes first: it is {:.9g}, and the other entries make it {:.9g})"
+        return [
+            Fault(t > 2 * _LARGEST_TIME, lambda row: f"is too far out: time is limited to {_LARGEST_TIME:.0e} radii"),
+            Fault((time / expected - 1).abs() > tolerance, lambda row: message.format(time[row], expected[row])),
+        ]

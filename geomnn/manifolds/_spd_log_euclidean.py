@@ -1,0 +1,96 @@
+"""Symmetric positive definite matrices with the log-Euclidean metric."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._numerics.arguments import common_dtype
+from .._numerics.chords import squared_chords
+from .._numerics.eigen import Eigen, definite_eigen, symmetric_eigen
+from .._numerics.matrices import diagonal, working
+from .._numerics.smooth import root
+from ._cone import Cone, round_to_cone, within_range
+from ._matrix_functions import spectral
+from ._mean import weighted_sum
+
+
+class _Chart:
+    """The logarithm of ``x / scale``, with the maps between tangent vectors at ``x`` and changes of that logarithm.
+
+    The scale is a power of two near the size of ``x``. It keeps a large multiple of the identity out of the logarithm.
+    """
+
+    def __init__(self, x: Tensor, scale: Tensor | None = None) -> None:
+        x = working(x)
+        self.scale = (
+            torch.exp2(diagonal(x).detach().log2().mean(-1).round())[..., None, None] if scale is None else scale
+        )
+        self._point = x / self.scale
+        self._eigen = definite_eigen(self._point)
+
+    def log(self) -> Tensor:
+        return spectral("log", self._eigen, self._point)
+
+    def push(self, v: Tensor) -> Tensor:
+        return spectral("log", self._eigen, self._point, working(v) / self.scale)
+
+    def pull(self, change: Tensor) -> Tensor:
+        return spectral("exp", Eigen(self._eigen.values.log(), self._eigen.vectors), self.log(), change) * self.scale
+
+    def towards(self, y: Tensor) -> Tensor:
+        other = _Chart(y)
+        shift = (other.scale / self.scale).log() * torch.eye(y.shape[-1], dtype=torch.float64, device=y.device)
+        return other.log() - self.log() + shift
+
+
+def _exp(logarithm: Tensor, scale: Tensor, dtype: torch.dtype) -> Tensor:
+    values, vectors = symmetric_eigen(logarithm)
+    eigen = Eigen(within_range(values, scale[..., 0], dtype), vectors)
+    return round_to_cone(spectral("exp", eigen, logarithm) * scale, dtype).contiguous()
+
+
+class SPDLogEuclidean(Cone):
+    """Positive definite ``n x n`` matrices with the flat metric that makes ``logm`` an isometry.
+
+    Tangent vectors are true tangent vectors: ``exp(x, v) = x + v`` to first order.
+    """
+
+    def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
+        chart = _Chart(x)
+        return (chart.push(u) * chart.push(v)).sum((-2, -1)).to(common_dtype(x, u, v))
+
+    def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
+        chart = _Chart(x)
+        return chart.pull(chart.pull(working(g))).to(common_dtype(x, g)).contiguous()
+
+    def exp(self, x: Tensor, v: Tensor) -> Tensor:
+        chart = _Chart(x)
+        return _exp(chart.log() + chart.push(v), chart.scale, common_dtype(x, v))
+
+    def log(self, x: Tensor, y: Tensor) -> Tensor:
+        chart = _Chart(x)
+        return chart.pull(chart.towards(y)).to(common_dtype(x, y)).contiguous()
+
+    def sqdist(self, x: Tensor, y: Tensor) -> Tensor:
+        return (_Chart(x).towards(y) ** 2).sum((-2, -1)).to(common_dtype(x, y))
+
+    def dist(self, x: Tensor, y: Tensor) -> Tensor:
+        return root((_Chart(x).towards(y) ** 2).sum((-2, -1))).to(common_dtype(x, y))
+
+    def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
+        one = x.new_ones((), dtype=torch.float64)
+        logs = (_Chart(points, one).log().flatten(-2) for points in (x, y))
+        return root(squared_chords(*logs)).to(common_dtype(x, y))
+
+    def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+        return _Chart(y).pull(_Chart(x).push(v)).to(common_dtype(x, y, v)).contiguous()
+
+    def mean(self, x: Tensor, weights: Any = None) -> Tensor:
+        weights = self._weights(x, weights)
+        scale = torch.exp2(diagonal(x[0]).detach().double().log2().mean(-1).round())[..., None, None]
+        return _exp(weighted_sum(weights, _Chart(x, scale).log()), scale, common_dtype(x))
+
+    def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
+        chart = _Chart(center)
+        return _exp(chart.log() + self._symmetric(coordinates), chart.scale, common_dtype(center, coordinates))

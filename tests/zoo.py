@@ -1,0 +1,111 @@
+"""One of every kind of manifold, each with its twin in ``geomnn.exact``, and hard inputs for them."""
+
+import math
+
+import mpmath
+import numpy as np
+import pytest
+import torch
+
+import geomnn as gm
+from geomnn import exact
+
+ZOO = [
+    gm.Euclidean(3),
+    gm.Sphere(1),
+    gm.Sphere(5, 0.3),
+    gm.PoincareBall(2),
+    gm.PoincareBall(6, -1.7),
+    gm.PoincareBall(3, -1e-6),
+    gm.Hyperboloid(1, -9),
+    gm.Hyperboloid(5, -0.6),
+    gm.SPD(1),
+    gm.SPD(2),
+    gm.SPD(3),
+    gm.SPD(4),
+    gm.SPDLogEuclidean(2),
+    gm.SPDLogEuclidean(4),
+    gm.Product(gm.Hyperboloid(2, -2), gm.SPD(2), gm.Sphere(2), gm.Product(gm.Euclidean(1), gm.PoincareBall(2))),
+]
+
+
+def label(manifold):
+    return "Product" if isinstance(manifold, gm.Product) else repr(manifold)
+
+
+every_manifold = pytest.mark.parametrize("manifold", ZOO, ids=label)
+
+
+def twin(manifold, curvature=None):
+    if isinstance(manifold, gm.Product):
+        return exact.Product(*map(twin, manifold.factors))
+    kind = getattr(exact, type(manifold).__name__)
+    if hasattr(manifold, "curvature"):
+        return kind(manifold.dim, manifold.curvature if curvature is None else curvature, digits=40)
+    return kind(getattr(manifold, "n", manifold.dim), digits=40)
+
+
+def precise(tensor):
+    return np.frompyfunc(mpmath.mpf, 1, 1)(np.array(tensor.tolist(), dtype=object))
+
+
+def rounded(values):
+    return torch.tensor(np.array(values, dtype=float))
+
+
+def normal(generator, *shape):
+    return torch.randn(shape, dtype=torch.float64, generator=generator)
+
+
+def uniform(generator, low, high):
+    return low + (high - low) * float(torch.rand((), generator=generator))
+
+
+def at(manifold, center, distance, generator):
+    direction = normal(generator, manifold.dim)
+    return manifold.normal_point(center, distance * direction / direction.norm())
+
+
+def tangent(manifold, x, generator, length=1.0):
+    """Of that length, in a direction that is uniform for the metric."""
+    v = manifold.log(x, at(manifold, x, 0.5, generator))
+    return v * (length / manifold.inner(x, v, v).sqrt())
+
+
+def hard_pair(manifold, dtype, generator):
+    """Two points that may be far out, very close, nearly antipodal, ill-conditioned, tiny or of mixed units."""
+    if isinstance(manifold, gm.Product):
+        parts = [hard_pair(factor, dtype, generator) for factor in manifold.factors]
+        return tuple(manifold.join(*points) for points in zip(*parts, strict=True))
+    efolds = -math.log(torch.finfo(dtype).eps)
+    unit = abs(getattr(manifold, "curvature", 1.0)) ** -0.5
+    x = at(manifold, manifold.origin(), unit * efolds * uniform(generator, 0, 0.5) ** 1.3, generator)
+    choice = uniform(generator, 0, 1)
+    if choice < 0.4:
+        y = at(manifold, x, unit * math.exp(-efolds * uniform(generator, 0, 0.5)), generator)
+        y = -y if isinstance(manifold, gm.Sphere) and choice < 0.15 else y
+    else:
+        y = at(manifold, manifold.origin(), unit * efolds * uniform(generator, 0, 0.4), generator)
+    if len(manifold.point_shape) == 2:
+        spread = efolds / 8 * (uniform(generator, 0, 1) < 0.5)
+        units = (spread * normal(generator, manifold.n).clamp(-2, 2) + uniform(generator, -efolds, efolds) / 2).exp()
+        x, y = (units.outer(units) * point for point in (x, y))
+    return x.to(dtype), y.to(dtype)
+
+
+def excess(got, reference, inputs, generator):
+    """The error as a multiple of ``16 eps (1 + condition)``, the allowance of the stored cases.
+
+    The condition is the largest change of the exact result under a few relative changes of the inputs' entries.
+    """
+    with mpmath.workdps(60):
+        arguments = [precise(tensor) for tensor in inputs]
+        expected, condition = np.asarray(reference(*arguments)), 0.0
+        size = float(rounded(expected).norm())
+        if size == 0:
+            return float(got.norm()) / (16 * torch.finfo(got.dtype).eps)
+        for _ in range(4):
+            nudged = [a * (1 + precise(1e-25 * normal(generator, *a.shape))) for a in arguments]
+            condition = max(condition, float(rounded((reference(*nudged) - expected) * 1e25).norm()) / size)
+    allowance = max(16 * torch.finfo(got.dtype).eps * (1 + condition), 1e-13)
+    return float((got.cpu().double() - rounded(expected)).norm()) / size / allowance
