@@ -53,6 +53,8 @@ def test_a_subclass_inherits_gradients_samples_and_means():
     manifold, x = Complete(), tensor([[1, 9], [4, 1]])
     assert largest(manifold.riemannian_gradient(x, torch.ones_like(x)) - x**2) < 1e-13
     assert largest(manifold.mean(x) - tensor([2, 3])) < 1e-14
+    gradient = torch.func.grad(lambda x: manifold.mean(x).sum())(x)
+    assert largest(gradient - tensor([2, 3]) / (2 * x)) < 1e-13
     assert 1.9 < largest(manifold.sample(200, radius=2, generator=seeded()).log().norm(dim=-1)) <= 2
 
 

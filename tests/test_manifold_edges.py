@@ -41,6 +41,15 @@ def test_the_ball_stops_just_inside_the_rim_in_the_right_direction(dtype, dim, d
     assert largest((3**0.5 * y.double() - rim).norm(dim=-1)) < 8 * torch.finfo(dtype).eps
 
 
+@pytest.mark.parametrize("manifold", [SPD2, gm.SPDLogEuclidean(2)], ids=label)
+def test_an_eigenvalue_that_underflows_leaves_the_others_and_their_gradients(manifold):
+    v = torch.diag(torch.tensor([1.0, -1e4])).requires_grad_()
+    y = manifold.exp(torch.eye(2), v)
+    assert y.flatten().tolist() == pytest.approx([math.e, 0, 0, 0], rel=1e-6, abs=1e-37)
+    slopes = torch.autograd.grad(y.sum(), v)[0].flatten().tolist()
+    assert slopes == pytest.approx([math.e, math.e / 10001, math.e / 10001, 0], rel=1e-6)
+
+
 def test_the_last_point_before_the_rim_is_usable_and_the_outside_is_nan():
     x = torch.tensor([[1 - 2.0**-24, 0], [1.001, 0]])
     inside, outside = DISK.dist(torch.zeros(2), x).tolist()
@@ -76,11 +85,10 @@ def test_log_of_the_antipode_heads_for_the_axis_of_the_smallest_entry(dim, dtype
 def test_channels_in_different_units_keep_their_digits(n, device):
     """The entries span 24 decades, in no order, so the small eigenvalues are far below the largest one's rounding."""
     units = torch.logspace(-12, 0, n, dtype=torch.float64)[torch.randperm(n, generator=seeded())]
-    plain, other = gm.SPD(n).sample(2, generator=seeded())
-    x = units.outer(units) * other
+    x, y = units.outer(units) * gm.SPD(n).sample(2, generator=seeded())
     assert largest(gm.manifolds.logm(x.to(device)).cpu() - rounded(exact.logm(x, digits=20))) < 1e-12
-    expected = float(exact.SPD(n, digits=20).dist(plain, x))
-    for pair in ((plain, x), (x, plain)):
+    for pair in ((gm.SPD(n).origin(), x), (x, gm.SPD(n).origin()), (x, y)):
+        expected = float(exact.SPD(n, digits=20).dist(*pair))
         assert gm.SPD(n).dist(*[part.to(device) for part in pair]).item() == pytest.approx(expected, rel=1e-13)
 
 

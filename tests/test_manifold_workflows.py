@@ -158,15 +158,11 @@ def test_gradient_reaches_a_curvature_tensor(kind, sign, size, name, device):
 def test_learnt_curvature_fits_distances_and_keeps_its_sign(kind, sign):
     truth, model = kind(2, sign * 2.0), kind(2, sign * 0.5, learnable=True)
     x, y = truth.sample(20, generator=seeded()).chunk(2)
-    optimiser = torch.optim.LBFGS(model.parameters(), line_search_fn="strong_wolfe", max_iter=50)
-
-    def closure():
+    optimiser = torch.optim.Rprop(model.parameters(), step_sizes=(1e-9, 0.1))
+    for _ in range(80):
         optimiser.zero_grad()
-        loss = (model.dist(x, y) - truth.dist(x, y)).square().sum()
-        loss.backward()
-        return loss
-
-    optimiser.step(closure)
+        (model.dist(x, y) - truth.dist(x, y)).square().sum().backward()
+        optimiser.step()
     assert model.curvature.item() == pytest.approx(sign * 2.0, rel=1e-3)
     for _ in range(2):
         optimiser = torch.optim.SGD(model.parameters(), lr=1e6)

@@ -72,6 +72,12 @@ def test_a_batch_of_means_equals_each_alone_and_vmap(manifold):
     gradient = torch.func.vmap(torch.func.grad(lambda x, w: manifold.mean(x, w).sum()), 1, 1)(x, weights)
     assert largest(gradient - torch.autograd.grad(means.sum(), x)[0]) < 1e-13
 
+    def height(weights):
+        return manifold.mean(x[:, 0].detach(), weights).sum()
+
+    expected = torch.autograd.functional.hessian(height, weights[:, 0])
+    assert largest(torch.func.jacfwd(torch.func.jacfwd(height))(weights[:, 0]) - expected) < 1e-12
+
 
 @pytest.mark.parametrize(
     ("count", "weights", "message"),

@@ -25,7 +25,8 @@ class Chords:
 
     def __init__(self, x: Tensor, y: Tensor) -> None:
         levels = 4 if x.dtype == torch.float64 else 2
-        x, y = x.detach().double(), y.detach().double()
+        batch = torch.broadcast_shapes(x.shape[:-2], y.shape[:-2])
+        x, y = (points.detach().double().expand(*batch, -1, -1) for points in (x, y))
         step = 2.0 ** (math.ceil(math.log2(x.shape[-1]) / 2) - 25)
         unit = torch.exp2(torch.maximum(_largest_norm(x), _largest_norm(y)).log2().ceil()) * 2.0**-25
         units = [unit * step**level for level in range(levels - 1)]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .fused import is_traced
+from .fused import batch_first, is_traced, widen
 from .matrices import cholesky, diagonal, entries_first, from_rows, identity, is_small, solve, whiten
 
 # One rotation diagonalises a 2 x 2 matrix. At 3 x 3, four sweeps leave up to 2e-15 and five leave rounding alone.
@@ -94,12 +94,8 @@ def _(values: Tensor, vectors: Tensor, factor: Tensor, y: Tensor) -> tuple[Tenso
 
 @_repair_op.register_vmap
 def _(info: Any, axes: tuple[int | None, ...], *tensors: Tensor) -> tuple[tuple[Tensor, Tensor], tuple[int, int]]:
-    values, vectors, *rest = (
-        tensor.expand(info.batch_size, *tensor.shape) if axis is None else tensor.movedim(axis, 0)
-        for tensor, axis in zip(tensors, axes, strict=True)
-    )
-    aligned = (tensor.unflatten(0, (-1, *[1] * (vectors.ndim - tensor.ndim))) for tensor in rest)
-    return _repair_op(values, vectors, *aligned), (0, 0)
+    values, vectors, *rest = batch_first(info, axes, tensors)
+    return _repair_op(values, vectors, *[widen(tensor, vectors.ndim) for tensor in rest]), (0, 0)
 
 
 def _rotation(first: Tensor, second: Tensor, coupling: Tensor) -> tuple[Tensor, Tensor]:
@@ -113,7 +109,7 @@ def _rotate(a: Tensor, b: Tensor, tangent: Tensor, cosine: Tensor) -> tuple[Tens
     return torch.addcmul(a, b, tangent, value=-1).mul_(cosine), torch.addcmul(b, a, tangent).mul_(cosine)
 
 
-def _schedule(n: int) -> list[tuple[int, ...]]:
+def _schedule(n: int) -> list[tuple[int, int]]:
     return list(itertools.combinations(range(n), 2)) * _SWEEPS[n]
 
 

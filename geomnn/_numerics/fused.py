@@ -1,6 +1,7 @@
 """Operations with a hand-written backward pass, which still differentiate to any order."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -23,6 +24,26 @@ def is_traced(*tensors: Tensor) -> bool:
 def is_differentiated(*tensors: Tensor) -> bool:
     """Whether anything may ask for a derivative with respect to these tensors."""
     return (torch.is_grad_enabled() and any(t.requires_grad for t in tensors)) or is_transformed(*tensors)
+
+
+def batch_first(info: Any, axes: Sequence[int | None], tensors: Sequence[Tensor]) -> list[Tensor]:
+    """The arguments of a rule for vmap, each with the mapped axis first."""
+    return [
+        tensor.expand(info.batch_size, *tensor.shape) if axis is None else tensor.movedim(axis, 0)
+        for tensor, axis in zip(tensors, axes, strict=True)
+    ]
+
+
+def widen(tensor: Tensor, ndim: int) -> Tensor:
+    """With new axes after the first, so that the others broadcast as they did without it."""
+    return tensor.reshape(len(tensor), *[1] * (ndim - tensor.ndim), *tensor.shape[1:])
+
+
+@contextlib.contextmanager
+def nested_forward_mode(ctx: Any) -> Iterator[list[Tensor]]:
+    """The saved tensors, for a ``jvp`` that an outer forward mode can differentiate. By default it would see zero."""
+    with forward_ad._set_fwd_grad_enabled(True):
+        yield [forward_ad.unpack_dual(tensor).primal for tensor in ctx.saved_tensors]
 
 
 class Kernel(NamedTuple):

@@ -17,7 +17,7 @@ def is_small(matrix: Tensor) -> bool:
 
 
 def symmetrize(matrix: Tensor) -> Tensor:
-    return (matrix + matrix.mT).mul_(0.5)
+    return (matrix + matrix.mT) * 0.5
 
 
 def working(matrix: Tensor) -> Tensor:
@@ -44,13 +44,19 @@ def from_rows(rows: list[Tensor]) -> Tensor:
     return torch.stack(rows).movedim((0, 1), (-2, -1))
 
 
+def _aligned(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """Both with their entries first, and batches that still broadcast."""
+    a, b = a.reshape((1,) * (b.ndim - a.ndim) + a.shape), b.reshape((1,) * (a.ndim - b.ndim) + b.shape)
+    return entries_first(a), entries_first(b)
+
+
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     if not is_small(a):
         return a @ b
-    a, b = (entries_first(part) for part in torch.broadcast_tensors(a, b))
-    total = a[:, :1] * b[:1]
+    a, b = _aligned(a, b)
+    total = a.narrow(1, 0, 1) * b.narrow(0, 0, 1)
     for k in range(1, len(a)):
-        total = torch.addcmul(total, a[:, k : k + 1], b[k : k + 1])
+        total = torch.addcmul(total, a.narrow(1, k, 1), b.narrow(0, k, 1))
     return total.movedim((0, 1), (-2, -1))
 
 
@@ -91,7 +97,7 @@ def solve(triangle: Tensor, matrix: Tensor, *, upper: bool = False) -> Tensor:
     """``triangle^-1 matrix``."""
     if not is_small(triangle):
         return torch.linalg.solve_triangular(triangle, matrix, upper=upper)
-    t, b = (entries_first(part) for part in torch.broadcast_tensors(triangle, matrix))
+    t, b = _aligned(triangle, matrix)
     rows: dict[int, Tensor] = {}
     for i in range(len(t) - 1, -1, -1) if upper else range(len(t)):
         rest = b[i]

@@ -6,12 +6,11 @@ import torch
 from torch import Tensor
 
 from .._numerics.arguments import Device, common_dtype, whole
+from .._numerics.eigen import Eigen
 from .._numerics.matrices import diagonal, identity, is_definite, symmetrize
-from ._manifold import Fault, Manifold
+from ._manifold import HEADROOM, Fault, Manifold
 
 _EPSILON = torch.finfo(torch.float64).eps
-# Room for the sum over eigenvalues and for gradients, in e-folds, at either end of a dtype's range.
-_HEADROOM = 0.12
 
 
 class Cone(Manifold):
@@ -58,17 +57,10 @@ class Cone(Manifold):
         ]
 
 
-def within_range(exponents: Tensor, scales: Tensor, dtype: torch.dtype) -> Tensor:
-    """``exponents`` ``(..., n)``, limited so that their exponentials times the ``scales`` ``(..., k)`` fit ``dtype``.
-
-    An exponent is never moved past zero, so a point that lies outside the limits can stay where it is.
-    """
-    info = torch.finfo(dtype)
-    high, low = ((1 - _HEADROOM) * math.log(end) for end in (info.max, info.tiny))
-    scales = scales.detach()
-    most = (high - scales.amax(-1, keepdim=True).log()).clamp(0, 690)
-    least = (low - scales.amin(-1, keepdim=True).log()).clamp(-690, 0)
-    return exponents.clamp(least, most)
+def within_range(eigen: Eigen, scale: Tensor, dtype: torch.dtype) -> tuple[Eigen, Tensor]:
+    """``eigen``, cut so that its exponential times ``scale`` fits ``dtype``, and which matrices were left whole."""
+    most = (math.log(torch.finfo(dtype).max / HEADROOM) - scale.detach().log()).clamp(0, 700)[..., None]
+    return Eigen(eigen.values.clamp(max=most), eigen.vectors), ~(eigen.values > most).any(-1)[..., None, None]
 
 
 def round_to_cone(matrix: Tensor, dtype: torch.dtype) -> Tensor:
@@ -76,8 +68,9 @@ def round_to_cone(matrix: Tensor, dtype: torch.dtype) -> Tensor:
 
     If Cholesky's method accepts a matrix with a slightly smaller diagonal, it accepts the matrix on any machine.
     """
-    n, rounded = matrix.shape[-1], matrix.to(dtype)
-    margin, fixed, unit = 2 * n * _EPSILON, rounded.detach(), identity(matrix)
-    unsafe = ~is_definite(fixed * (1 - margin * unit))
-    lift = diagonal(fixed) * (unsafe[..., None] * (n * torch.finfo(dtype).eps + 2 * margin)).to(dtype)
-    return torch.addcmul(rounded, lift[..., None], unit.to(dtype))
+    n, rounded, info = matrix.shape[-1], matrix.to(dtype), torch.finfo(dtype)
+    margin, trial = 2 * n * _EPSILON, rounded.detach().to(torch.float64, copy=True)
+    lift = diagonal(trial) * (n * info.eps + 2 * margin) + info.tiny
+    diagonal(trial).mul_(1 - margin).sub_(info.tiny / 2)
+    lift = (lift * ~is_definite(trial)[..., None]).to(dtype)
+    return torch.addcmul(rounded, lift[..., None], identity(rounded))

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable
 from typing import Self
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from .._numerics.arguments import whole
 from .._numerics.fused import is_traced
 from ._manifold import Manifold
+from ._mean import weighted_sum
 
 # A learnt curvature stays between exp(-60) and exp(60) in size, so that it is neither zero nor infinite in float32.
 _LARGEST_LOG = 60.0
@@ -60,8 +62,17 @@ class Curved(Manifold):
         frozen._given = _number(self.curvature)
         return frozen
 
-    def _recipe(self) -> tuple[int, float | Tensor]:
-        return self.dim, self.curvature
+    def _curvatures(self) -> list[Tensor]:
+        return [torch.as_tensor(self.curvature, dtype=torch.float64)]
+
+    def _hessian(self, mean: Tensor, x: Tensor, weights: Tensor) -> Callable[[Tensor], Tensor]:
+        """For each point it is one along the geodesic, and ``s coth s`` or ``s cot s`` across it."""
+        logs = self.log(mean, x)
+        square = self.inner(mean, logs, logs).clamp(min=1e-200)
+        s = (self._c(square) * square).sqrt()
+        across = s / (s.tan() if self._sign > 0 else s.tanh())
+        along = weights * (1 - across) / square
+        return lambda v: weighted_sum(weights * across, v[None]) + weighted_sum(along * self.inner(mean, logs, v), logs)
 
 
 def _number(value: float | Tensor) -> float:

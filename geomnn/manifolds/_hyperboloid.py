@@ -17,7 +17,7 @@ from .._numerics.smooth import asinh, asinh_ratio, root, sinh_ratio
 from ._ball import into_ball
 from ._ball_kernels import sqdist_from
 from ._hyperbolic_space import HyperbolicSpace
-from ._manifold import Fault
+from ._manifold import HEADROOM, Fault
 
 Size = float | Tensor
 
@@ -108,8 +108,9 @@ class Hyperboloid(HyperbolicSpace):
     def _point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         """The point with this spatial part, or the farthest one in its direction that ``dtype`` can hold."""
         c = self._c(x)
-        limit = min(_LARGEST_TIME, torch.finfo(dtype).max ** 0.9) / self.dim**0.5
-        x = x * (limit / (x.abs().amax(-1, keepdim=True) * (1 + c) ** 0.5).detach()).clamp(max=1)
+        limit = min(_LARGEST_TIME, torch.finfo(dtype).max / HEADROOM)
+        size = torch.linalg.vector_norm(x.detach() / limit, dim=-1, keepdim=True)
+        x = x * (1 / (size * (1 + c) ** 0.5)).detach().clamp(max=1)
         return torch.cat([_time(x, c) * c**-0.5, x], -1).to(dtype)
 
     def _tangent(self, x: Tensor, v: Tensor, dtype: torch.dtype) -> Tensor:
@@ -203,7 +204,9 @@ class Hyperboloid(HyperbolicSpace):
         root = self._c(u) ** 0.5
         z = root * _spatial(x)
         along = dot(z, u)
-        across = sum((entry - along * part) ** 2 for entry, part in zip(z.unbind(-1), u.unbind(-1), strict=True))
+        across = torch.zeros_like(along)
+        for entry, part in zip(z.unbind(-1), u.unbind(-1), strict=True):
+            across = across + (entry - along * part) ** 2
         sign = along.new_ones(()).copysign(along.detach())
         outer = torch.log1p(sign * along + dot(z, z) / (1 + _time(z, 1.0)[..., 0]))
         return ((sign * outer - sign.clamp(min=0) * torch.log1p(across)) / root)[..., None].to(dtype)

@@ -22,7 +22,10 @@ from .._numerics.arguments import (
 )
 from .._numerics.blocks import blocks
 from .._numerics.smooth import root
-from ._mean import frechet_mean, normalized_weights
+from ._mean import frechet_mean, normalized_weights, weighted_sum
+
+# A point stays this many times below the largest number of its dtype, so that its gradients can be finite too.
+HEADROOM = 1e3
 
 
 class Fault(NamedTuple):
@@ -137,6 +140,15 @@ class Manifold(nn.Module, ABC):
         heaviest = weights.argmax(0, keepdim=True)
         return x.take_along_dim(heaviest.reshape(heaviest.shape + (1,) * len(self.point_shape)), 0)[0]
 
+    def _lower(self, x: Tensor, v: Tensor) -> Tensor:
+        """The covector that pairs with a tangent vector as ``inner(x, v, .)`` does."""
+        return torch.func.vjp(lambda w: self.inner(x, v, w).sum(), torch.zeros_like(v))[1](v.new_ones(()))[0]
+
+    def _hessian(self, mean: Tensor, x: Tensor, weights: Tensor) -> Callable[[Tensor], Tensor]:
+        """The Hessian of half the variance at its minimum, as a map of tangent vectors."""
+        differential = torch.func.vjp(lambda point: weighted_sum(weights, self.log(point, x)), mean)[1]
+        return lambda v: -self.riemannian_gradient(mean, differential(self._lower(mean, v))[0])
+
     def sample(
         self,
         n: int,
@@ -184,9 +196,9 @@ class Manifold(nn.Module, ABC):
         """This manifold with its curvature fixed at its present value."""
         return self
 
-    def _recipe(self) -> tuple[int, float | Tensor | None] | None:
-        """The size and curvature from which a built-in class makes this manifold again."""
-        return None
+    def _curvatures(self) -> list[Tensor]:
+        """The tensors on which the geometry depends."""
+        return list(self.parameters())
 
     def _center(self, center: Any, device: Device = None) -> Tensor:
         """A user's ``center=`` as one valid float64 point; None is the origin."""

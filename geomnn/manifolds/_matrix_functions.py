@@ -1,7 +1,7 @@
 """Functions of symmetric matrices, with derivatives of every order that stay finite at repeated eigenvalues."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -11,7 +11,7 @@ from .._numerics.arguments import as_tensor
 from .._numerics.blocks import blocks
 from .._numerics.divided import EXP, LOG, SQRT, Analytic, Differences, slopes
 from .._numerics.eigen import Eigen, definite_eigen, symmetric_eigen
-from .._numerics.fused import is_differentiated
+from .._numerics.fused import batch_first, is_differentiated, nested_forward_mode, widen
 from .._numerics.matrices import compose, congruence, symmetrize, working
 
 _FUNCTIONS = {"exp": EXP, "log": LOG, "sqrt": SQRT}
@@ -37,9 +37,9 @@ def _derivative(f: Analytic, eigen: Eigen, directions: tuple[Tensor, ...]) -> Te
         return symmetrize(congruence(vectors, slopes(f, values) * congruence(vectors.mT, working(directions[0]))))
     values, order = values.sort(-1)
     vectors = vectors.take_along_dim(order[..., None, :], -1)
-    turned = torch.broadcast_tensors(*[congruence(vectors.mT, working(direction)) for direction in directions])
-    shape, n = turned[0].shape, values.shape[-1]
-    values, flat = values.expand(shape[:-1]).reshape(-1, n), [part.reshape(-1, n, n) for part in turned]
+    turned = [congruence(vectors.mT, working(direction)) for direction in directions]
+    shape, n = torch.broadcast_shapes(*[part.shape for part in turned]), values.shape[-1]
+    values, flat = values.expand(shape[:-1]).reshape(-1, n), [part.expand(shape).reshape(-1, n, n) for part in turned]
     differences = Differences(n, len(flat), values.device)
     sums = [
         _sum_over_paths(differences(f, values[block]), [part[block] for part in flat])
@@ -76,15 +76,18 @@ class _Derivative(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        saved, needed = ctx.saved_tensors, ctx.needs_input_grad[3:]
         gradients = [
-            _along(ctx, place, gradient).sum_to_size(tensor.shape) if ctx.needs_input_grad[3 + place] else None
-            for place, tensor in enumerate(ctx.saved_tensors[2:])
+            _along(ctx.name, saved, place, gradient).sum_to_size(tensor.shape) if needed[place] else None
+            for place, tensor in enumerate(saved[2:])
         ]
         return None, None, None, *gradients
 
 
 class _DerivativeBothWays(_Derivative):
     """With forward mode as well, which torch.compile refuses to trace."""
+
+    generate_vmap_rule = False
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -93,14 +96,21 @@ class _DerivativeBothWays(_Derivative):
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Tensor) -> Tensor:
-        return torch.stack([_along(ctx, place, tangent) for place, tangent in enumerate(tangents[3:])]).sum(0)
+        with nested_forward_mode(ctx) as saved:
+            return torch.stack([_along(ctx.name, saved, *pair) for pair in enumerate(tangents[3:])]).sum(0)
+
+    @staticmethod
+    def vmap(info: Any, axes: tuple[int | None, ...], name: str, *tensors: Tensor) -> tuple[Tensor, int]:
+        values, *matrices = batch_first(info, axes[1:], tensors)
+        ndim = max(matrix.ndim for matrix in matrices)
+        return _DerivativeBothWays.apply(name, widen(values, ndim - 1), *[widen(m, ndim) for m in matrices]), 0
 
 
-def _along(ctx: Any, place: int, change: Tensor) -> Tensor:
+def _along(name: str, saved: Sequence[Tensor], place: int, change: Tensor) -> Tensor:
     """The response to a change of the matrix (place 0) or of one of the directions."""
-    values, vectors, matrix, *directions = ctx.saved_tensors
+    values, vectors, matrix, *directions = saved
     others = [direction for index, direction in enumerate(directions, 1) if index != place]
-    return spectral(ctx.name, Eigen(values, vectors), matrix, *others, change)
+    return spectral(name, Eigen(values, vectors), matrix, *others, change)
 
 
 def _apply(name: str, decompose: Callable[[Tensor], Eigen], matrix: Any) -> Tensor:

@@ -1,5 +1,6 @@
 """The weighted Fréchet mean on any manifold that has ``log``, differentiated by the implicit function theorem."""
 
+import functools
 import importlib
 import warnings
 from collections.abc import Callable
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .._numerics.arguments import ConvergenceWarning, as_tensor, first_row, row_name
-from .._numerics.fused import is_differentiated, is_traced
+from .._numerics.fused import batch_first, is_differentiated, is_traced, nested_forward_mode
 
 if TYPE_CHECKING:
     from ._manifold import Manifold
@@ -54,20 +55,26 @@ def weighted_sum(weights: Tensor, v: Tensor) -> Tensor:
 
 
 def frechet_mean(manifold: "Manifold", x: Tensor, weights: Tensor) -> Tensor:
-    recipe = manifold._recipe()
-    if torch.compiler.is_compiling() and recipe is not None and type(manifold).__module__.startswith(__package__):
-        curvature = torch.as_tensor(0.0 if recipe[1] is None else recipe[1], dtype=torch.float64)
-        return _mean_op(type(manifold).__name__, recipe[0], x, weights, curvature)
-    frozen = manifold._frozen()
-    fixed = frozen, x.detach(), weights.detach()
-    point = mean = _Search.apply(*fixed)
-    if frozen is manifold and not is_differentiated(x, weights, *manifold.parameters()):
+    search, solve = _solvers(manifold)
+    fixed = x.detach(), weights.detach()
+    point = mean = search(*fixed)
+    if not is_differentiated(x, weights, *manifold._curvatures()):
         return mean
     # Newton steps from the solution leave its value alone, and each makes one more derivative exact.
     for _ in range(2):
-        pull = frozen.project_tangent(mean, weighted_sum(weights, manifold.log(point, x)))
-        point = manifold.exp(point, manifold.project_tangent(point, _InverseHessian.apply(*fixed, mean, pull, False)))
+        pull = manifold._lower(mean, weighted_sum(weights, manifold.log(point, x)))
+        point = manifold.exp(point, manifold.project_tangent(point, solve(*fixed, mean, pull)))
     return mean + (point - point.detach())
+
+
+def _solvers(manifold: "Manifold") -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
+    """``_search`` and ``_solve`` for this manifold. Their loops depend on the data, so each is one opaque operation."""
+    if torch.compiler.is_compiling() and type(manifold).__module__.startswith("geomnn."):
+        curvatures = [curvature.detach() for curvature in manifold._curvatures()]
+        recipe = type(manifold).__name__, getattr(manifold, "n", manifold.dim), curvatures
+        return functools.partial(_search_op, *recipe), functools.partial(_solve_op, *recipe)
+    frozen = manifold._frozen()
+    return functools.partial(_Search.apply, frozen), functools.partial(_Solve.apply, frozen)
 
 
 def _search(manifold: "Manifold", x: Tensor, weights: Tensor) -> Tensor:
@@ -102,13 +109,16 @@ def _search(manifold: "Manifold", x: Tensor, weights: Tensor) -> Tensor:
     return best + _scaling(0 * least, best.ndim)
 
 
-def _conjugate_gradients(operator: Callable[[Tensor], Tensor], inner: Callable[..., Tensor], rest: Tensor) -> Tensor:
-    solution, direction, size = torch.zeros_like(rest), rest, inner(rest, rest)
-    goal = _EPSILON**2 * size
+def _solve(manifold: "Manifold", x: Tensor, weights: Tensor, mean: Tensor, covector: Tensor) -> Tensor:
+    """The inverse of the Hessian of half the variance, by conjugate gradients. It is a symmetric linear map."""
+    hessian, inner = manifold._hessian(mean, x, weights), functools.partial(manifold.inner, mean)
+    direction = rest = manifold.riemannian_gradient(mean, covector)
+    size = inner(rest, rest)
+    solution, goal = 0 * rest, _EPSILON**2 * size
     for _ in range(_MOST_STEPS):
         if not (active := size > goal).any():
             break
-        image = operator(direction)
+        image = hessian(direction)
         length = torch.where(active, size / inner(direction, image), 0.0)
         solution, rest = solution + _times(length, direction), rest - _times(length, image)
         previous, size = size, inner(rest, rest)
@@ -118,10 +128,7 @@ def _conjugate_gradients(operator: Callable[[Tensor], Tensor], inner: Callable[.
 
 def _batched(info: Any, axes: tuple[int | None, ...], tensors: tuple[Tensor, ...]) -> list[Tensor]:
     """The axis of vmap joins the batch: behind the first axis of the points and weights, and first elsewhere."""
-    moved = [
-        tensor.expand(info.batch_size, *tensor.shape) if axis is None else tensor.movedim(axis, 0)
-        for tensor, axis in zip(tensors, axes, strict=True)
-    ]
+    moved = batch_first(info, axes, tensors)
     return [tensor.movedim(0, 1) for tensor in moved[:2]] + moved[2:]
 
 
@@ -141,70 +148,59 @@ class _Search(torch.autograd.Function):
         return _Search.apply(manifold, *_batched(info, axes[1:], tensors)), 0
 
 
-class _InverseHessian(torch.autograd.Function):
-    """The inverse of the Hessian of half the variance at the mean, or its transpose: a fixed linear map of ``v``."""
-
+class _Solve(torch.autograd.Function):
     @staticmethod
-    def forward(manifold: "Manifold", x: Tensor, weights: Tensor, mean: Tensor, v: Tensor, transpose: bool) -> Tensor:
-        def inner(a: Tensor, b: Tensor) -> Tensor:
-            return manifold.inner(mean, a, b)
-
-        def lower(a: Tensor) -> Tensor:
-            return torch.func.vjp(lambda b: inner(a, b).sum(), a)[1](a.new_ones(()))[0]
-
-        differential = torch.func.vjp(lambda point: weighted_sum(weights, manifold.log(point, x)), mean)[1]
-        solution = _conjugate_gradients(
-            lambda a: -manifold.riemannian_gradient(mean, differential(lower(a))[0]),
-            inner,
-            manifold.riemannian_gradient(mean, v) if transpose else v,
-        )
-        return lower(solution) if transpose else solution
+    def forward(manifold: "Manifold", x: Tensor, weights: Tensor, mean: Tensor, covector: Tensor) -> Tensor:
+        return _solve(manifold, x, weights, mean, covector)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        ctx.manifold, ctx.transpose = inputs[0], inputs[-1]
+        ctx.manifold = inputs[0]
         ctx.save_for_backward(*inputs[1:4])
         ctx.save_for_forward(*inputs[1:4])
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        result = _InverseHessian.apply(ctx.manifold, *ctx.saved_tensors, gradient, not ctx.transpose)
-        return None, None, None, None, result, None
+        return None, None, None, None, _Solve.apply(ctx.manifold, *ctx.saved_tensors, gradient)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Tensor) -> Tensor:
-        return _InverseHessian.apply(ctx.manifold, *ctx.saved_tensors, tangents[4], ctx.transpose)
+        with nested_forward_mode(ctx) as saved:
+            return _Solve.apply(ctx.manifold, *saved, tangents[-1])
 
     @staticmethod
-    def vmap(info: Any, axes: tuple[int | None, ...], manifold: "Manifold", *rest: Any) -> tuple[Tensor, int]:
-        return _InverseHessian.apply(manifold, *_batched(info, axes[1:-1], rest[:-1]), rest[-1]), 0
+    def vmap(info: Any, axes: tuple[int | None, ...], manifold: "Manifold", *tensors: Tensor) -> tuple[Tensor, int]:
+        return _Solve.apply(manifold, *_batched(info, axes[1:], tensors)), 0
 
 
-def _remade_mean(kind: str, size: int, x: Tensor, weights: Tensor, curvature: Tensor) -> Tensor:
-    make = getattr(importlib.import_module(str(__package__)), kind)
-    return frechet_mean(make(size, curvature) if curvature.detach() != 0 else make(size), x, weights).contiguous()
+def _remake(kind: str, size: int, curvatures: list[Tensor]) -> "Manifold":
+    """An operation takes no objects, so a built-in manifold is made again from its name and arguments."""
+    return getattr(importlib.import_module(str(__package__)), kind)(size, *map(float, curvatures))
 
 
-@torch.library.custom_op("geomnn::mean", mutates_args=())
-def _mean_op(kind: str, size: int, x: Tensor, weights: Tensor, curvature: Tensor) -> Tensor:
-    """The number of steps depends on the data, so torch.compile takes the mean as one operation."""
-    return _remade_mean(kind, size, x, weights, curvature)
+@torch.library.custom_op("geomnn::mean_search", mutates_args=())
+def _search_op(kind: str, size: int, curvatures: list[Tensor], x: Tensor, weights: Tensor) -> Tensor:
+    return _search(_remake(kind, size, curvatures), x, weights).contiguous()
 
 
-@torch.library.custom_op("geomnn::mean_backward", mutates_args=())
-def _mean_backward_op(kind: str, size: int, gradient: Tensor, inputs: list[Tensor]) -> list[Tensor]:
-    backward = torch.func.vjp(lambda *tensors: _remade_mean(kind, size, *tensors), *inputs)[1]
-    return [part.clone(memory_format=torch.contiguous_format) for part in backward(gradient)]
+@torch.library.custom_op("geomnn::mean_solve", mutates_args=())
+def _solve_op(
+    kind: str, size: int, curvatures: list[Tensor], x: Tensor, weights: Tensor, mean: Tensor, covector: Tensor
+) -> Tensor:
+    return _solve(_remake(kind, size, curvatures), x, weights, mean, covector).contiguous()
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.recipe = inputs[:2]
-    ctx.save_for_backward(*inputs[2:])
+    ctx.save_for_backward(*inputs[2], *inputs[3:6])
 
 
-_mean_op.register_fake(lambda kind, size, x, weights, curvature: x.new_empty(x.shape[1:]))
-_mean_backward_op.register_fake(lambda kind, size, gradient, inputs: [part.new_empty(part.shape) for part in inputs])
-_mean_op.register_autograd(
-    lambda ctx, gradient: (None, None, *_mean_backward_op(*ctx.recipe, gradient, list(ctx.saved_tensors))),
-    setup_context=_remember,
-)
+def _solve_again(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
+    *curvatures, x, weights, mean = ctx.saved_tensors
+    result = _solve_op(*ctx.recipe, curvatures, x, weights, mean, gradient)
+    return None, None, [None] * len(curvatures), None, None, None, result
+
+
+_solve_op.register_autograd(_solve_again, setup_context=_remember)
+for _op in (_search_op, _solve_op):
+    _op.register_fake(lambda kind, size, curvatures, x, *rest: x.new_empty(x.shape[1:]))

@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import Device, shaped
+from .._numerics.arguments import Device, common_dtype, shaped
 from .._numerics.smooth import root
 from ._manifold import Fault, Manifold
 
@@ -75,8 +75,12 @@ class Product(Manifold):
     def sqdist(self, x: Tensor, y: Tensor) -> Tensor:
         return _total([factor.sqdist(*parts) for factor, *parts in self._each(x, y)])
 
+    def dist(self, x: Tensor, y: Tensor) -> Tensor:
+        return root(self.sqdist(x.double(), y.double())).to(common_dtype(x, y))
+
     def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
-        return root(_total([factor.cdist(*parts) ** 2 for factor, *parts in self._each(x, y)]))
+        squares = [factor.cdist(*parts).double() ** 2 for factor, *parts in self._each(x, y)]
+        return root(_total(squares)).to(common_dtype(x, y))
 
     def mean(self, x: Tensor, weights: Any = None) -> Tensor:
         return self.join(*[factor.mean(part, weights) for factor, part in self._each(x)])

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,16 +11,18 @@ from torch import Tensor
 
 from .._numerics.arguments import ConvergenceWarning, common_dtype, finite, first_row, row_name, shaped, whole
 from .._numerics.blocks import blocks
+from .._numerics.eigen import relative_eigen
 from .._numerics.elementary import cis
 from .._numerics.fused import is_differentiated
 from .._numerics.matrices import cholesky, congruence, diagonal, matmul, symmetrize, whiten, working
 from .._numerics.quadrature import Rule
-from .._numerics.smooth import root
+from .._numerics.smooth import root, tanh_ratio
 from . import _hyperbolic_analysis as hyperbolic
 from . import _spd_kernels as kernels
 from . import _spd_plane as plane
 from ._cone import Cone
 from ._frames import flag_rule, flag_rule_size
+from ._mean import weighted_sum
 from ._symmetric_space import Section, SymmetricSpace
 
 _LARGEST_CONDITION = 1e13
@@ -78,8 +81,17 @@ class SPD(Cone, SymmetricSpace):
         step = congruence(cholesky(working(center)), self._symmetric(coordinates.double()))
         return self._round(self.exp(center.double(), step), common_dtype(center, coordinates))
 
-    def _recipe(self) -> tuple[int, None]:
-        return self.n, None
+    def _hessian(self, mean: Tensor, x: Tensor, weights: Tensor) -> Callable[[Tensor], Tensor]:
+        """In each point's eigenvectors it is ``s coth s``, for half the differences of the log eigenvalues."""
+        factor = cholesky(mean)
+        values, vectors = relative_eigen(mean, factor, working(x))
+        stiffness = 1 / tanh_ratio((values[..., :, None].log() - values[..., None, :].log()) ** 2 / 4)
+
+        def apply(v: Tensor) -> Tensor:
+            terms = congruence(vectors, stiffness * congruence(vectors.mT, whiten(factor, v)))
+            return symmetrize(congruence(factor, weighted_sum(weights, terms)))
+
+        return apply
 
     def _log_determinant(self, x: Tensor) -> Tensor:
         if self.n == 2:

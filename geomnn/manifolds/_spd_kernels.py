@@ -77,27 +77,27 @@ def _log_forward(x: Tensor, y: Tensor) -> tuple[Tensor, Saved]:
     return symmetrize(compose(q, values.log())).to(common_dtype(x, y)).contiguous(), (factor, values, vectors, q)
 
 
-def _step(x: Tensor, v: Tensor) -> tuple[Tensor, Tensor, Eigen]:
-    """``L``, the step as seen from the identity, and its decomposition."""
+def _step(x: Tensor, v: Tensor) -> tuple[Tensor, Tensor, Eigen, Tensor]:
+    """``L``, the step as seen from the identity, its decomposition, and where the result does not overflow."""
     point = working(x)
     factor = cholesky(point)
     step = whiten(factor, working(v))
-    values, vectors = symmetric_eigen(step)
-    return factor, step, Eigen(within_range(values, diagonal(point), common_dtype(x, v)), vectors)
+    return factor, step, *within_range(symmetric_eigen(step), diagonal(point).amax(-1), common_dtype(x, v))
 
 
 def _exp_formula(x: Tensor, v: Tensor) -> Tensor:
-    factor, step, eigen = _step(x, v)
+    factor, step, eigen, fits = _step(x, v)
     # As G G^T, which rounding cannot make indefinite by more than the last digits of its diagonal.
     half = matmul(factor, spectral("exp", Eigen(eigen.values / 2, eigen.vectors), step / 2))
+    half = torch.where(fits, half, half.detach())
     return round_to_cone(symmetrize(matmul(half, half.mT)), common_dtype(x, v)).contiguous()
 
 
 def _exp_forward(x: Tensor, v: Tensor) -> tuple[Tensor, Saved]:
-    factor, _, (values, vectors) = _step(x, v)
+    factor, _, (values, vectors), fits = _step(x, v)
     q = matmul(factor, vectors)
     value = round_to_cone(symmetrize(compose(q, values.exp())), common_dtype(x, v))
-    return value.contiguous(), (factor, values, vectors, q)
+    return value.contiguous(), (factor, values, vectors, q.mul_(fits))
 
 
 sqdist = Kernel(_sqdist_formula, _sqdist_forward, _sqdist_backward)

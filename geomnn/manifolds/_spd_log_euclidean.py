@@ -15,6 +15,10 @@ from ._matrix_functions import spectral
 from ._mean import weighted_sum
 
 
+def _scale(x: Tensor) -> Tensor:
+    return torch.exp2(diagonal(x).detach().double().log2().mean(-1).round())[..., None, None]
+
+
 class _Chart:
     """The logarithm of ``x / scale``, with the maps between tangent vectors at ``x`` and changes of that logarithm.
 
@@ -23,9 +27,7 @@ class _Chart:
 
     def __init__(self, x: Tensor, scale: Tensor | None = None) -> None:
         x = working(x)
-        self.scale = (
-            torch.exp2(diagonal(x).detach().log2().mean(-1).round())[..., None, None] if scale is None else scale
-        )
+        self.scale = _scale(x) if scale is None else scale
         self._point = x / self.scale
         self._eigen = definite_eigen(self._point)
 
@@ -45,9 +47,9 @@ class _Chart:
 
 
 def _exp(logarithm: Tensor, scale: Tensor, dtype: torch.dtype) -> Tensor:
-    values, vectors = symmetric_eigen(logarithm)
-    eigen = Eigen(within_range(values, scale[..., 0], dtype), vectors)
-    return round_to_cone(spectral("exp", eigen, logarithm) * scale, dtype).contiguous()
+    eigen, fits = within_range(symmetric_eigen(logarithm), scale[..., 0, 0], dtype)
+    value = spectral("exp", eigen, logarithm) * scale
+    return round_to_cone(torch.where(fits, value, value.detach()), dtype).contiguous()
 
 
 class SPDLogEuclidean(Cone):
@@ -88,7 +90,7 @@ class SPDLogEuclidean(Cone):
 
     def mean(self, x: Tensor, weights: Any = None) -> Tensor:
         weights = self._weights(x, weights)
-        scale = torch.exp2(diagonal(x[0]).detach().double().log2().mean(-1).round())[..., None, None]
+        scale = _scale(x[0])
         return _exp(weighted_sum(weights, _Chart(x, scale).log()), scale, common_dtype(x))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
