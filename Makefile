@@ -18,6 +18,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 benchmark: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --editable ".[peers]"
 	$(BIN)/python -m benchmarks
 
 ledger: $(INSTALLED)

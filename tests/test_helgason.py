@@ -137,3 +137,15 @@ def test_targets_refuse_the_wrong_space_and_a_missing_transform_stays_missing():
     total = targets.bump(DISK) + gm.Target(on_disk)
     assert total.transform is None
     assert float(total([[0, 0]])) == pytest.approx(1 + float(on_disk(tensor([[0, 0]]))))
+
+
+def test_a_multiplier_that_amplifies_the_rounding_warns():
+    """Running the heat equation backwards is sound for a short time, and ill-posed for a long one."""
+    fhat = gm.helgason_transform(DISK, gm.targets.heat_kernel(DISK, 0.3).f)
+
+    def backwards(time):
+        return fhat.invert([0, 0], lambda lam: torch.exp(time * (lam[:, 0] ** 2 + 0.25)))
+
+    assert largest(backwards(0.1) - gm.targets.heat_kernel(DISK, 0.2)([0, 0])) < 1e-9
+    with pytest.warns(gm.ConvergenceWarning, match="multiplier grows"):
+        backwards(0.2)

@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import functools
 import pickle
 import subprocess
@@ -77,12 +78,19 @@ def test_results_follow_the_shape_dtype_and_device_of_the_input(name, device):
 def test_copies_compute_the_same(device):
     net = network("disk", "softplus", 1e-4, device)
     x = ball_points(DISK, 1.5, count=10)
-    blank = copy.deepcopy(net)
-    for buffer in blank.buffers():
-        buffer.zero_()
-    blank.load_state_dict(net.state_dict())
-    assert torch.equal(blank(x), net(x))
+    assert torch.equal(copy.deepcopy(net)(x), net(x))
     assert torch.equal(pickle.loads(pickle.dumps(net))(x), net(x))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_a_state_dict_loads_into_another_network_of_the_same_shape(dtype, device):
+    first = gm.reconstruct(DISK, gm.targets.bump(DISK, 8), tol=1e-6, device=device)
+    grid = dataclasses.replace(first.grid, radius=1 - 1e-9, center=[0.2, 0])
+    other = gm.reconstruct(DISK, gm.targets.heat_kernel(DISK, 2), grid=grid, tol=1.0, device=device).network.to(dtype)
+    other.load_state_dict(first.network.state_dict())
+    x = ball_points(DISK, 1.5, count=10)
+    assert other.radius == 1
+    assert largest(other(x) - first.network(x)) <= 100 * torch.finfo(dtype).eps
 
 
 def test_a_point_off_the_manifold_is_named(device):

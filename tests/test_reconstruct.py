@@ -9,7 +9,20 @@ from hypothesis import strategies as st
 
 import geomnn as gm
 
-from .helpers import BLACK_BOXES, DISK, SPD2, ball_points, gaussian, largest, on_disk, on_spd, polar, tensor, true_error
+from .helpers import (
+    BLACK_BOXES,
+    DISK,
+    SPD2,
+    ball_points,
+    gaussian,
+    largest,
+    on_disk,
+    on_spd,
+    polar,
+    seeded,
+    tensor,
+    true_error,
+)
 
 
 def meets(result, f, tol, radius=1.0, center=None):
@@ -105,7 +118,7 @@ def test_other_curvatures_and_dimensions(space, device):
     assert meets(gm.reconstruct(space, f, radius=0.5, tol=1e-9, device=device), f, 1e-9, 0.5)
 
 
-@pytest.mark.parametrize("size", [1e-30, 1e30])
+@pytest.mark.parametrize("size", [1e-200, 1e200])
 def test_default_tolerance_is_relative(size):
     def f(x):
         return size * on_disk(x)
@@ -157,6 +170,74 @@ def test_a_given_grid_is_kept_and_one_axis_can_be_studied():
             for n in (8, 16, 24)
         ]
     assert errors[0] > 20 * errors[1] > 400 * errors[2]
+
+
+def test_a_grid_brings_its_ball_and_the_error_is_measured_there():
+    f, center = gaussian(DISK, polar(2, 0.4), 2), polar(0.5, 0)
+    grid = dataclasses.replace(gm.reconstruct(DISK, f, radius=2, center=center, tol=1e-6).grid, boundary=30)
+    result = gm.reconstruct(DISK, f, grid=grid, tol=1.0)
+    assert result.error == pytest.approx(true_error(result, f, 2, center), rel=0.1)
+    for conflict in ({"radius": 1.0}, {"center": [0, 0]}):
+        with pytest.raises(ValueError, match="contradicts the grid"):
+            gm.reconstruct(DISK, f, grid=grid, **conflict)
+
+
+TROUBLE_OUTSIDE = {
+    "a far bump": lambda x: on_disk(x) + gaussian(DISK, polar(6, 3))(x),
+    "a far kink": lambda x: gaussian(DISK, polar(0.3, 1), 0.1)(x) * (DISK.dist(x, DISK.origin().to(x)) - 5).abs() / 5,
+    "a wide bump": gaussian(DISK, polar(0.6, 0.4), 0.04),
+    "a tail that is barely square-integrable": lambda x: (1 - (x**2).sum(-1)) ** 0.6 * (1 + x[:, 0]),
+}
+
+
+@pytest.mark.parametrize("name", TROUBLE_OUTSIDE)
+def test_trouble_outside_the_ball_costs_no_digits(name, device):
+    f = TROUBLE_OUTSIDE[name]
+    assert meets(gm.reconstruct(DISK, f, radius=1.5, tol=1e-13, device=device), f, 1e-13, 1.5)
+
+
+def test_a_spike_that_the_probes_miss_shows_in_the_error():
+    with pytest.warns(gm.ConvergenceWarning):
+        result = gm.reconstruct(
+            DISK, lambda x: on_disk(x) + gaussian(DISK, polar(1.2, 2), 4e4)(x), radius=1.5, tol=1e-6
+        )
+    assert result.error >= 0.9 * abs(result.network(polar(1.2, 2)) - on_disk(polar(1.2, 2)[None]) - 1)
+
+
+def test_an_ordinary_function_is_not_faded():
+    assert not gm.reconstruct(DISK, on_disk).faded
+    assert gm.reconstruct(DISK, TROUBLE_OUTSIDE["a far bump"], tol=1e-6).faded
+
+
+@pytest.mark.parametrize("angle", [0, 2, 4])
+def test_a_tiny_lone_bump_is_not_taken_for_the_zero_function(angle):
+    def f(x):
+        return (1 - DISK.sqdist(polar(1.2, angle), x) / 0.03**2).clamp(min=0) ** 8
+
+    with pytest.warns(gm.ConvergenceWarning, match="too fine"):
+        result = gm.reconstruct(DISK, f, radius=1.5, max_width=3e5)
+    assert result.error >= abs(result.network(polar(1.2, angle)) - 1) / 2
+
+
+@pytest.mark.parametrize(
+    "space", [gm.Hyperboloid(2), gm.Hyperboloid(2, -0.2, learnable=True), gm.Hyperboloid(3, -4)], ids=repr
+)
+def test_the_hyperboloid_reconstructs_like_the_ball(space, device):
+    center, peak = space.sample(2, radius=0.4, generator=seeded())
+    tol = 1e-13 if space.dim == 2 else 1e-8
+
+    def f(x):
+        return gaussian(space, peak, 4)(x) * torch.cos(x[:, 1] / x[:, 0])
+
+    assert meets(gm.reconstruct(space, f, radius=0.7, center=center, tol=tol, device=device), f, tol, 0.7, center)
+
+
+def test_a_network_keeps_the_curvature_that_it_was_built_for():
+    space = gm.PoincareBall(2, -2, learnable=True)
+    network = gm.reconstruct(space, gm.targets.bump(space), tol=1e-6).network
+    before = network([0.1, 0.2])
+    space.log_curvature.data.zero_()
+    assert network([0.1, 0.2]) == before
 
 
 def test_runs_repeat_and_leave_the_global_generator_alone():

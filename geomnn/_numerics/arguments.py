@@ -58,13 +58,14 @@ def finite(name: str, value: Any, shape: tuple[int, ...], device: Device = None)
 
 def positive(name: str, value: Any) -> float:
     """``value`` as a finite positive float."""
-    if isinstance(value, str | bool) or not 0 < float(value) < math.inf:
+    if value is None or isinstance(value, str | bool) or not 0 < float(value) < math.inf:
         raise ValueError(f"{name} must be a finite positive number, not {value!r}")
     return float(value)
 
 
 def whole(name: str, value: Any, least: int) -> int:
-    """``value`` as an integer of at least ``least``."""
+    """``value`` as an integer of at least ``least``; 1e8 counts as one."""
+    value = int(value) if isinstance(value, float) and value.is_integer() else value
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")
     return int(value)

@@ -78,7 +78,7 @@ class Spectrum(ABC):
         """Whether the spectrum falls much more slowly than an analytic function's, on the way to ``accuracy``."""
         if self.floor > max(self.cutoff, self.rounding):
             return True
-        return self.bandwidth(accuracy) > 2.6 * self.bandwidth(math.sqrt(accuracy * self.support.size))
+        return self.bandwidth(accuracy) > 2.6 * self.bandwidth(math.sqrt(accuracy) * math.sqrt(self.support.size))
 
     def obstacle(self) -> str:
         """Why the accuracy stops at ``floor``."""

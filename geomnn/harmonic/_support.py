@@ -85,11 +85,15 @@ def locate(f: CheckedTarget, start: Tensor, radius: float) -> Support:
     """Probe outwards from the ball of this ``radius`` about ``start``, and then about the function's own centre."""
     space, generator = f.space, torch.Generator().manual_seed(0)
     scale = space._length_scale
-    first = _probe(f, start, radius, max(1.5 * radius, 6 * scale), generator)
-    if first.remainder > 1e-2 * float(first.shares.max()):
+    first = _probe(f, start, radius, max(1.5 * radius, 7 * scale), generator, 2048)
+    if not first.magnitudes.any():
+        first = _probe(f, start, radius, first.distance, generator, 32_768)
+    halfway = float(first.shares[(first.lengths / first.distance - 0.5).abs() < 0.05].max())
+    if first.remainder > max(1e-2 * float(first.shares.max()), 0.7 * halfway):
         raise ValueError(
             f"f does not decay fast enough to have a transform: at distance {first.distance:.3g} from the centre, "
-            f"|f| is still {float(first.magnitudes[first.outer].max()):.3g}. It must be square-integrable; "
+            f"|f| is still {float(first.magnitudes[first.lengths > 0.95 * first.distance].max()):.3g}. "
+            "It must be square-integrable, with some margin; "
             "use geomnn.approximate for a function that is only continuous, or multiply f by a decaying window"
         )
     points, magnitudes = climb(
@@ -110,7 +114,7 @@ def locate(f: CheckedTarget, start: Tensor, radius: float) -> Support:
     strong = strong[:: math.ceil(len(strong) / 96)]
     center, core = _middle(space, strong)
     seen = points[magnitudes >= _NEGLIGIBLE * size]
-    second = _probe(f, center, core, max(1.3 * float(space.dist(center, seen).max()), 4 * core), generator)
+    second = _probe(f, center, core, max(1.3 * float(space.dist(center, seen).max()), 4 * core), generator, 512)
     size = max(size, float(second.magnitudes.max()))
     outline = Outline(space, size, start.device)
     outline.add(second.radial, second.magnitudes)
@@ -136,17 +140,19 @@ class _Probes:
     radial: Tensor
     magnitudes: Tensor
     shares: Tensor
-    outer: Tensor
+    lengths: Tensor
     distance: float
     remainder: float
 
 
-def _probe(f: CheckedTarget, center: Tensor, inner: float, distance: float, generator: torch.Generator) -> _Probes:
+def _probe(
+    f: CheckedTarget, center: Tensor, inner: float, distance: float, generator: torch.Generator, count: int
+) -> _Probes:
     """Sample out to ``distance``, and on to twice as far until the outermost samples are negligible."""
     space, reach = f.space, f.space._reach(center)
     if reach < max(inner, space._length_scale):
         raise ValueError("the centre, or the bulk of f, lies too near the boundary for float64 to resolve")
-    count = 512 * 4 ** min(max(space.dim - 2, 0), 2)
+    count = max(count, 512 * 4 ** min(max(space.dim - 2, 0), 2))
     points, magnitudes, lengths = [], [], []
     while True:
         distance = min(distance, reach)
@@ -158,10 +164,10 @@ def _probe(f: CheckedTarget, center: Tensor, inner: float, distance: float, gene
         x, magnitude = torch.cat(points), torch.cat(magnitudes)
         radial = space._radial_coordinates(space._recenter(center, x))
         shares = magnitude * torch.exp(radial @ space.varrho.to(x))
-        outer = (torch.cat(lengths) > 0.95 * distance).to(x.device)
-        remainder = float(shares[outer].max())
+        length = torch.cat(lengths).to(x.device)
+        remainder = float(shares[length > 0.95 * distance].max())
         if remainder < _NEGLIGIBLE * float(magnitude.max()) or distance == reach:
-            return _Probes(x, radial, magnitude, shares, outer, distance, remainder)
+            return _Probes(x, radial, magnitude, shares, length, distance, remainder)
         distance *= 2
 
 

@@ -84,6 +84,7 @@ def checked_call(name: str, function: Callable[..., Any], *arguments: Tensor) ->
     except (TypeError, AttributeError, ValueError, RuntimeError) as error:
         if _accepts_arrays(function, arguments):
             raise NotTensorError(f"{name} works on arrays but fails on tensors ({error}); {hint}") from error
+        error.add_note(f"{name} was called on a batch of shape {tuple(arguments[0].shape)}, for one value a row")
         raise
     count = len(arguments[0])
     if not isinstance(values, Tensor):

@@ -79,7 +79,8 @@ class HelgasonTransform:
         """``int int m(lam) fhat(lam,u) exp((i lam + varrho) . <x,u>) p(lam) du dlam``, which is ``f(x)`` for m = 1.
 
         ``multiplier`` maps ``(n, rank)`` to ``n`` values. The result is real where the mathematics makes it so. The
-        quadrature is refined until it settles to ``error`` times the largest ``|m|``, or warns.
+        quadrature is refined until it settles to ``error`` times the largest ``|m|``, or warns. It also warns if ``m``
+        grows so fast that this leaves fewer than eight digits.
         """
         space, spectrum = self.space, self._spectrum
         x = as_tensor(x).detach()
@@ -92,8 +93,24 @@ class HelgasonTransform:
         def integral(boundary: Rule, directions: Rule, rule: Rule) -> tuple[Tensor, float]:
             return _inverse(spectrum, self._accuracy, points, span, multiplier, boundary, directions, rule)
 
-        parts = self._settle("the inversion", integral, radius, folded=multiplier is None)
+        parts, gain = self._settle("the inversion", integral, radius, folded=multiplier is None)
+        if multiplier is not None and gain > 1e3:
+            self._warn_if_amplified(multiplier, gain)
         return join_parts(parts).reshape(batch).to(x.device)
+
+    def _warn_if_amplified(self, multiplier: Multiplier, gain: float) -> None:
+        """The error sits at the edge of the band, where ``|m|`` is ``gain``; the result comes from its bulk."""
+        spectrum, size = self._spectrum, self._spectrum.support.size
+        directions = self.space._direction_rule(4, folded=False).nodes.to(spectrum.device)
+        tau = torch.linspace(0.02, 1, 50).to(directions) * spectrum.bandwidth(max(size / 100, self._accuracy))
+        lam = (tau[:, None, None] * directions).flatten(0, 1)
+        bulk = float(checked_call("multiplier", multiplier, lam).abs().max())
+        if gain > 1e3 * bulk and self.error * gain > 1e-8 * size * bulk:
+            message = (
+                f"the multiplier grows to {gain:.1e} where the transform of f ends in rounding, "
+                f"so the inversion may be off by {self.error * gain:.1e} or more"
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def norm(self) -> float:
         """``sqrt(int int |fhat|^2 p du dlam)``, which by Plancherel's identity is the L2 norm of ``f``."""
@@ -109,11 +126,11 @@ class HelgasonTransform:
                 total += boundary.weights[block] @ values.abs() ** 2 @ measure
             return total.sqrt(), float(total.sqrt()) / size
 
-        return size * float(self._settle("the norm", integral, spectrum.support.core / 2, folded=False))
+        return size * float(self._settle("the norm", integral, spectrum.support.core / 2, folded=False)[0])
 
     def _settle(
         self, name: str, integral: Callable[[Rule, Rule, Rule], tuple[Tensor, float]], radius: float, *, folded: bool
-    ) -> Tensor:
+    ) -> tuple[Tensor, float]:
         """Refine all three rules together until the value changes by less than ``error`` times its gain."""
         space, spectrum, accuracy = self.space, self._spectrum, self._accuracy
         span = radius / space._horosphere_spacing
@@ -142,10 +159,10 @@ class HelgasonTransform:
             if previous is not None:
                 change = float((value - previous).abs().max()) if value.numel() else 0.0
                 if change <= self.error * gain:
-                    return value
+                    return value, gain
         warnings.warn(f"{name} settled only to {change:.1e}", ConvergenceWarning, stacklevel=3)
         assert value is not None
-        return value
+        return value, gain
 
 
 def _inverse(
@@ -192,7 +209,8 @@ def helgason_transform(
     """The Helgason-Fourier transform of a smooth decaying function.
 
     A black box is integrated over horospheres, on a grid fitted to its support and bandwidth; ``fhat(., u)`` is the
-    Euclidean Fourier transform of those integrals. A ``Target`` with a known transform is taken at its word.
+    Euclidean Fourier transform of those integrals. A ``Target`` with a known transform is taken at its word. The
+    support is found by probing, so a narrow feature far from the rest of ``f`` can be missed; transform it on its own.
 
     Args:
         tol: The absolute error allowed in ``f``. The default is 2e-14 of the size of ``f`` in dimension 2 and 1e-12

@@ -7,7 +7,6 @@ from torch import Tensor
 
 from ._manifold import Manifold
 
-_SEEDS = 12
 _TRIALS = 24
 
 
@@ -32,15 +31,16 @@ def climb(
     steps: list[float],
     generator: torch.Generator,
     scores: Tensor | None = None,
+    count: int = 12,
 ) -> tuple[Tensor, Tensor]:
-    """Search about the best of ``points``, once for each step length, without leaving the ball.
+    """Search about the best ``count`` of ``points``, once for each step length, without leaving the ball.
 
     Returns all the points visited, with their scores.
     """
     scores = score(points) if scores is None else scores
     for step in steps:
-        seeds = points[scores.topk(_SEEDS).indices]
-        lengths = step * 0.02 ** uniform(_SEEDS * _TRIALS, generator).view(_SEEDS, _TRIALS)
+        seeds = points[scores.topk(count).indices]
+        lengths = step * 0.02 ** uniform(count * _TRIALS, generator).view(count, _TRIALS)
         trials = scatter(manifold, seeds[:, None], lengths, generator).flatten(0, 1)
         trials = trials[manifold.dist(center, trials) <= radius]
         if len(trials):

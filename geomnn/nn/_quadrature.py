@@ -1,5 +1,6 @@
 """The finite network that a quadrature of S[gamma] is."""
 
+import copy
 import math
 from typing import Any
 
@@ -36,6 +37,7 @@ class QuadratureNetwork(nn.Module):
 
     u: Tensor
     center: Tensor
+    _tables: Profiles | None
 
     def __init__(
         self, space: SymmetricSpace, activation: Activation, u: Tensor, sums: NeuronSums, center: Tensor, radius: float
@@ -47,7 +49,14 @@ class QuadratureNetwork(nn.Module):
         self.register_buffer("u", u)
         self.register_buffer("center", center)
         self._sums = sums
-        self._tables = _tabulate(sums, activation, half_width(space, radius))
+        _build_tables(self)
+        self.register_load_state_dict_post_hook(_build_tables)
+
+    def get_extra_state(self) -> Tensor:
+        return torch.tensor(self.radius, dtype=torch.float64)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.radius = float(state)
 
     @property
     def width(self) -> int:
@@ -81,6 +90,15 @@ class QuadratureNetwork(nn.Module):
                 if profiles is not None and chosen.any():
                     values[:, block][:, chosen] = superpose(self.space, batch[chosen], self.u, self.center, profiles)
         return join_parts(values.to(x)).reshape(x.shape[: x.ndim - len(self.space.point_shape)])
+
+
+def _build_tables(network: QuadratureNetwork, *_: Any) -> None:
+    """Tables follow from the neurons, so a state dict leaves them out."""
+    sums = network._sums if network.u.dtype == torch.float64 else copy.deepcopy(network._sums).double()
+    network._tables = tables = _tabulate(sums, network.activation, half_width(network.space, network.radius))
+    if tables is not None:
+        for name, buffer in list(tables.named_buffers()):
+            tables.register_buffer(name, buffer.to(network.u.dtype), persistent=False)
 
 
 def _tabulate(sums: NeuronSums, activation: Activation, half_width: float) -> Profiles | None:

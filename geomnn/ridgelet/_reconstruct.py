@@ -7,7 +7,6 @@ import warnings
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from .. import activations
 from .._numerics.arguments import ConvergenceWarning, Device, positive, whole
@@ -17,6 +16,7 @@ from ..harmonic._support import locate
 from ..harmonic._target import CheckedTarget, Function, Target, require_symmetric
 from ..harmonic._transform import SAFETY, spectrum_of
 from ..manifolds import SymmetricSpace
+from ._fading import Fading
 from ._grid import MAX_WIDTH, Grid, refuse_width
 from ._planning import Planner
 from ._progress import progress_bar
@@ -24,12 +24,15 @@ from ._refinement import ADVICE, Refinement
 from ._result import Reconstruction
 from ._wavelet import GaussianDerivative, admissible_pairing, default_wavelet
 
+# Told apart, by identity, from a radius of one that was asked for.
+_DEFAULT_RADIUS = 1.0
+
 
 def reconstruct(
     space: SymmetricSpace,
     f: Function | Target,
     *,
-    radius: float = 1.0,
+    radius: float = _DEFAULT_RADIUS,
     center: Any = None,
     tol: float | None = None,
     activation: str | Activation = "tanh",
@@ -54,7 +57,7 @@ def reconstruct(
             dimension 3, or 5e-9 if the activation does not decay; 5e-7 for ReLU; 5e-4 for the step.
         activation: A built-in name, or an ``Activation``.
         rho: The wavelet; by default one that suits the activation.
-        grid: Build on this grid alone, without refinement.
+        grid: Build on this grid alone, without refinement. The ball is the grid's, if it names one.
         normalize: If False the network equals ``((sigma,rho)) f``; ``tol`` and the error still refer to ``f``.
         device: Where to compute; by default that of ``center``, or the CPU.
         progress: Show a progress bar on standard error.
@@ -62,6 +65,8 @@ def reconstruct(
     """
     started = time.perf_counter()
     space = require_symmetric(space)
+    if grid is not None:
+        center, radius = _ball_of(grid, space, center, radius)
     radius, max_width = positive("radius", radius), whole("max_width", max_width, 1)
     tol = None if tol is None else positive("tol", tol)
     center, activation = space._center(center, device), activations.get(activation)
@@ -69,30 +74,38 @@ def reconstruct(
     pairing = admissible_pairing(activation, rho, space.rank)
     if grid is None:
         refuse_width(_least_width(space, radius), max_width, ADVICE, bound="at least")
-    elif not isinstance(grid, Grid):
-        raise TypeError(f"grid must be a geomnn.Grid, not {grid!r}")
     if radius > space._reach(center) / 2:
         raise ValueError(f"a ball of radius {radius:g} about this centre comes too near the boundary for float64")
 
     with torch.no_grad(), progress_bar(progress) as report:
         report("finding the support and bandwidth of f", 0.0)
         checked = CheckedTarget(space, f)
-        spectrum, tol = _analyse(checked, center, radius, tol, _default_tolerance(space, activation))
-        planner = Planner(spectrum, activation, rho, pairing, center, radius)
-        run = Refinement(checked, planner, 1.0 if normalize else pairing, max_width, report, started)
+        spectrum = spectrum_of(checked, locate(checked, center, radius))
+        if tol is None:
+            relative = _default_tolerance(space, activation)
+            tol = max(relative * spectrum.support.size, 2 * SAFETY * spectrum.rounding, 1e-300)
+
+        def prepare(spectrum: Spectrum) -> Refinement:
+            spectrum.survey(tol / SAFETY)
+            planner = Planner(spectrum, activation, rho, pairing, center, radius)
+            return Refinement(checked, planner, tol, 1.0 if normalize else pairing, max_width, report, started)
+
+        fading = Fading(spectrum, center, radius, tol)
+        run = prepare(fading.within_range())
         if grid is None:
-            run.run(tol)
+            run = fading.run_best(run, prepare)
         else:
-            grid = dataclasses.replace(grid, radius=grid.radius or radius, center=grid.center or center)
+            grid = dataclasses.replace(grid, radius=radius, center=center)
             refuse_width(run.nodes(grid).width, max_width, "use a coarser grid")
-            run.build(grid, max(tol / SAFETY, spectrum.floor))
+            run.build(grid, max(tol / SAFETY, run.spectrum.floor))
             run.obstacle = "the given grid is not refined"
 
     error, network, grid = run.best
     if error > tol:
         message = f"the network's error is {error:.2e}, above tol={tol:.2e}: {run.obstacle}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    return Reconstruction(network, error, error <= tol, tuple(run.history), pairing, rho, grid, tol)
+    faded = run.spectrum is not spectrum
+    return Reconstruction(network, error, error <= tol, tuple(run.history), pairing, rho, grid, tol, faded)
 
 
 def _default_tolerance(space: SymmetricSpace, activation: Activation) -> float:
@@ -111,27 +124,14 @@ def _least_width(space: SymmetricSpace, radius: float) -> float:
     return min(boundary, 1e200) * 20.0 * (1 + min(radius / space._length_scale, 200)) ** space.rank
 
 
-def _analyse(
-    f: CheckedTarget, center: Tensor, radius: float, tol: float | None, relative: float
-) -> tuple[Spectrum, float]:
-    """The surveyed spectrum to build from, and the tolerance."""
-    spectrum = spectrum_of(f, locate(f, center, radius))
-    if tol is None:
-        tol = max(relative * spectrum.support.size, 2 * SAFETY * spectrum.rounding, 1e-300)
-    if spectrum.cutoff > max(tol / SAFETY, spectrum.rounding):
-        faded = _fade(f, center, radius, tol / spectrum.support.size)
-        spectrum = spectrum_of(faded, locate(faded, center, radius))
-    spectrum.survey(tol / SAFETY)
-    return spectrum, tol
-
-
-def _fade(f: CheckedTarget, center: Tensor, radius: float, relative: float) -> CheckedTarget:
-    """``f`` on the ball, going smoothly to zero outside it: for a tail that outlasts the range of float64."""
-    space = f.space
-    width = 0.6 * space._length_scale
-    middle = radius + width * math.sqrt(-math.log(min(max(relative / 100, 1e-16), 1e-4)))
-
-    def faded(x: Tensor) -> Tensor:
-        return f(x) * torch.erfc((space.dist(center, x) - middle) / width) / 2
-
-    return CheckedTarget(space, faded)
+def _ball_of(grid: Grid, space: SymmetricSpace, center: Any, radius: float) -> tuple[Any, float]:
+    """A grid that names its ball decides it, unless the call names another."""
+    if not isinstance(grid, Grid):
+        raise TypeError(f"grid must be a geomnn.Grid, not {grid!r}")
+    if grid.radius is not None and radius is not _DEFAULT_RADIUS and radius != grid.radius:
+        raise ValueError(f"radius={radius} contradicts the grid, which serves the radius {grid.radius}")
+    if grid.center is not None and center is not None:
+        if not torch.equal(space._center(center, "cpu"), space._center(grid.center)):
+            raise ValueError(f"center contradicts the grid, which serves the centre {grid.center}")
+        return center, grid.radius or radius
+    return center if grid.center is None else grid.center, grid.radius or radius

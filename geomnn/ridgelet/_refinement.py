@@ -1,9 +1,12 @@
 """Building finer and finer networks until one meets the tolerance."""
 
 import dataclasses
+import functools
 import math
 import time
 from typing import NamedTuple
+
+import torch
 
 from ..harmonic._spectrum import ROUGH
 from ..harmonic._target import CheckedTarget
@@ -14,12 +17,14 @@ from ._grid import Grid, Nodes, refuse_width
 from ._planning import Planner
 from ._progress import Report
 from ._result import Step, largest_error
+from ._wavelet import default_wavelet
 
 # What a tolerance that cannot be met may spend on its finest network.
 _MODEST_WIDTH = 10_000_000
 _MODEST_CALLS = 60_000_000
 _MOST_EXTRA_ROUNDS = 8
 _MOST_HALVINGS = 8
+_LIMITS = "a finer network passes the limits on work"
 ADVICE = "use a smaller radius or a larger tol"
 
 
@@ -29,18 +34,35 @@ class Attempt(NamedTuple):
     grid: Grid
 
 
+class Prospect(NamedTuple):
+    """An accuracy, infinite if the request would be refused, and the work for it in calls of ``f``."""
+
+    accuracy: float
+    work: float
+
+
 class Refinement:
     """One run of ``reconstruct``. ``best`` and ``history`` hold what it has built, and ``obstacle`` why it gave up."""
 
     best: Attempt
 
     def __init__(
-        self, f: CheckedTarget, planner: Planner, factor: float, max_width: int, report: Report, started: float
+        self,
+        f: CheckedTarget,
+        planner: Planner,
+        tol: float,
+        factor: float,
+        max_width: int,
+        report: Report,
+        started: float,
     ) -> None:
         self.f, self.planner, self.spectrum = f, planner, planner.spectrum
         self.factor, self.max_width, self.report, self.started = factor, max_width, report, started
-        self.most_calls = max(500_000_000, 10 * max_width)
+        self.tol, self.most_calls = tol, max(500_000_000, 10 * max_width)
         self.history: list[Step] = []
+        self._landmarks = self.spectrum.support.landmarks
+        # How many times the first guess of the boundary resolution the measured errors ask for.
+        self._correction = 1.0
         self.obstacle = "refining the grid no longer reduces it"
 
     def nodes(self, grid: Grid) -> Nodes:
@@ -61,10 +83,10 @@ class Refinement:
             self.factor / planner.pairing,
             lambda done: self.report(stage, done),
         )
-        landmarks = self.spectrum.support.landmarks
-        error = largest_error(
-            self.f, network, self.factor, planner.center, planner.radius, landmarks, len(self.history)
-        )
+        error = self._measure(network, 1)
+        if error <= self.tol:
+            # Before a success is reported, many more points look for a feature that everything so far has missed.
+            error = max(error, self._measure(network, 10 if self.spectrum.space.dim <= 2 else 2))
         if not math.isfinite(error):
             raise ValueError("the network is not finite on the ball; check the activation's function and the wavelet")
         if not self.history or error < self.best.error:
@@ -72,58 +94,89 @@ class Refinement:
         self.history.append(Step(network.width, error, time.perf_counter() - self.started))
         return error
 
-    def run(self, tol: float) -> None:
-        """Climb to the tolerance through coarser networks, whose errors show how fine the boundary rule must be."""
-        goal, strict = self._goal(tol)
+    def _measure(self, network: QuadratureNetwork, effort: int) -> float:
+        """The worst point becomes a landmark, and counts against the best network, whose search may have missed it."""
+        ball = self.planner.center, self.planner.radius, self._landmarks
+        error, worst = largest_error(self.f, network, self.factor, *ball, len(self._landmarks), effort)
+        self._landmarks = torch.cat([self._landmarks, worst])
+        if self.history:
+            there = float((self.best.network(worst) / self.factor - self.f(worst)).abs())
+            self.best = self.best._replace(error=max(self.best.error, there))
+        return error
+
+    def run(self, most_work: float = math.inf) -> bool:
+        """Climb to the tolerance through coarser networks, whose errors show how fine the boundary rule must be.
+
+        Returns False if it broke off because the last network would take more than ``most_work``.
+        """
+        tol, (goal, strict) = self.tol, self._goal
+        if strict and not self._within_limits():
+            self._refuse(self.planner.grid(goal), goal)
         size = max(self.spectrum.support.size, goal)
         levels = [size * (goal / size) ** share for share in (0.22, 0.44, 0.68)]
         levels = [level for level in levels if 10 * goal <= level <= 0.03 * size] + [goal]
-        correction, boundary, stalls = 1.0, 0, 0
+        boundary, stalls = 0, 0
         for index in range(len(levels) + _MOST_EXTRA_ROUNDS):
             extra = index - len(levels) + 1
             if extra <= 0:
+                if self.prospect().work > most_work:
+                    return False
                 accuracy = levels[index]
             elif stalls and accuracy > self.spectrum.floor:
                 self.spectrum.survey(accuracy / 4)
                 accuracy = max(accuracy / 4, self.spectrum.floor)
-            boundary = max(math.ceil(correction * self.planner.boundary(accuracy)), math.ceil(1.2 * boundary))
+            boundary = max(math.ceil(self._correction * self.planner.boundary(accuracy)), math.ceil(1.2 * boundary))
             grid = dataclasses.replace(self.planner.grid(accuracy), boundary=boundary)
             if not self._fits(grid, accuracy, modest=stalls > 1):
                 if not self.history or (strict and extra <= 0 and self.best.error > tol):
                     self._refuse(dataclasses.replace(self.planner.grid(goal), boundary=boundary), goal)
                 if stalls <= 1:
-                    self.obstacle = f"a finer network passes the limits on work (max_width={self.max_width:,})"
-                return
+                    self.obstacle = _LIMITS
+                break
             before = self.best.error if self.history else math.inf
             error = self.build(grid, accuracy)
             # A search can miss the worst point, so it has to find half the tolerance.
             if error <= (tol if extra < 0 else max(tol, SAFETY * goal)) / 2:
-                return
+                break
             stalls = stalls + 1 if extra >= 0 and error > before / 2 else 0
-            if stalls and error <= 100 * self.spectrum.rounding:
+            if stalls and error <= 300 * self.spectrum.rounding:
                 self.obstacle = "that is the level of rounding errors"
-                return
+                break
             if stalls == 4:
-                return
-            correction = min(boundary / self.planner.boundary(max(error, accuracy / SAFETY)), 2 * correction)
+                break
+            needed = boundary / self.planner.boundary(max(error, accuracy / SAFETY))
+            self._correction = min(needed, 2 * self._correction)
+        return True
 
-    def _goal(self, tol: float) -> tuple[float, bool]:
+    def prospect(self) -> Prospect:
+        """What ``run`` can be expected to reach, and at what cost."""
+        goal, strict = self._goal
+        grid = self.planner.grid(goal)
+        refused = strict and not self._within_limits()
+        work = self._correction * (self._calls(grid, goal) + 4 * self.nodes(grid).width)
+        return Prospect(math.inf if refused else goal, work)
+
+    def _within_limits(self) -> bool:
+        """The guess of the boundary resolution may be generous."""
+        grid = self.planner.grid(goal := self._goal[0])
+        return self._fits(dataclasses.replace(grid, boundary=math.ceil(0.6 * grid.boundary)), goal)
+
+    @functools.cached_property
+    def _goal(self) -> tuple[float, bool]:
         """The accuracy to aim at, and whether passing a limit on the way is an error rather than a shortfall."""
-        spectrum = self.spectrum
+        spectrum, tol = self.spectrum, self.tol
         goal = max(tol / SAFETY, spectrum.floor)
         unreachable = tol < spectrum.floor
         if goal > tol / SAFETY:
             self.obstacle = spectrum.obstacle()
         if not unreachable and not spectrum.is_rough(goal):
-            # The guess of the boundary resolution may be generous.
-            grid = self.planner.grid(goal)
-            if not self._fits(dataclasses.replace(grid, boundary=math.ceil(0.6 * grid.boundary)), goal):
-                self._refuse(grid, goal)
             return goal, True
         if self._affordable(goal, modest=unreachable):
             return goal, False
         if spectrum.is_rough(max(goal, 1e3 * spectrum.rounding)):
             self.obstacle = ROUGH
+        elif goal > tol / SAFETY:
+            self.obstacle += f", and {_LIMITS}"
         low, high = goal, max(goal, 0.3 * spectrum.support.size)
         while high > 1.5 * low:
             middle = math.sqrt(low * high)
@@ -137,19 +190,26 @@ class Refinement:
 
     def _affordable(self, accuracy: float, *, modest: bool) -> bool:
         guess = Grid(boundary=math.ceil(self.planner.boundary(accuracy)))
-        cheap = self._calls(guess, accuracy) <= (_MODEST_CALLS if modest else self.most_calls)
+        cheap = self._calls(guess, accuracy) <= self._limits(accuracy, modest)[1]
         return cheap and self._fits(self.planner.grid(accuracy), accuracy, modest=modest)
 
     def _calls(self, grid: Grid, accuracy: float) -> int:
         return self.spectrum.space._boundary_size(grid.boundary) * self.spectrum.calls(accuracy)
 
+    def _limits(self, accuracy: float, modest: bool) -> tuple[int, int]:
+        """The most neurons and calls. A function that reaches seven digits is smooth, and worth more than a kink."""
+        if not modest:
+            return self.max_width, self.most_calls
+        smooth = accuracy < 1e-7 * self.spectrum.support.size and self.tol >= self.spectrum.rounding
+        return min(self.max_width, _MODEST_WIDTH * (3 if smooth else 1)), _MODEST_CALLS * (3 if smooth else 1)
+
     def _fits(self, grid: Grid, accuracy: float, *, modest: bool = False) -> bool:
-        width = min(self.max_width, _MODEST_WIDTH) if modest else self.max_width
-        calls = _MODEST_CALLS if modest else self.most_calls
+        width, calls = self._limits(accuracy, modest)
         return self.nodes(grid).width <= width and self._calls(grid, accuracy) <= calls
 
     def _refuse(self, grid: Grid, accuracy: float) -> None:
-        refuse_width(self.nodes(grid).width, self.max_width, ADVICE)
+        low = self.planner.rho.order < default_wavelet(self.planner.activation, self.spectrum.space.rank).order - 4
+        refuse_width(self.nodes(grid).width, self.max_width, ADVICE + ", or a wavelet of higher order" * low)
         raise ValueError(
             f"this network needs about {self._calls(grid, accuracy):.2g} calls of f, past the limit of "
             f"{self.most_calls:.2g}; {ADVICE}, or raise max_width above a tenth of the calls"

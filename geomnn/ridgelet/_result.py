@@ -1,5 +1,6 @@
 """What ``reconstruct`` returns, and how its error is measured."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class Reconstruction:
         rho: The wavelet.
         grid: The network's grid.
         tol: The tolerance, given or chosen.
+        faded: Whether the transform is that of ``f`` times a window that is one on the ball.
     """
 
     network: QuadratureNetwork
@@ -44,6 +46,7 @@ class Reconstruction:
     rho: GaussianDerivative
     grid: Grid
     tol: float
+    faded: bool
 
     def __repr__(self) -> str:
         network = self.network
@@ -61,27 +64,30 @@ def largest_error(
     radius: float,
     landmarks: Tensor,
     seed: int,
-) -> float:
+    effort: int = 1,
+) -> tuple[float, Tensor]:
     """Search the ball for the largest ``|network / factor - f|``, on points that the construction never saw.
 
     They fill the ball, its rim, and the centre's neighbourhood, where the errors of all ridges are in phase. The
-    ``landmarks`` of ``f`` join them, and a local search then climbs from the worst.
+    ``landmarks`` of ``f`` join them, and a local search then climbs from the worst. Returns the worst point too.
     """
     space, generator = f.space, torch.Generator().manual_seed(1 + seed)
-    count = 512 * min(space.dim, 4)
+    count = 512 * min(space.dim, 4) * effort
     if network._tables is None:
-        count = min(count, max(64, 1_000_000_000 // network.width))
-        landmarks = landmarks[:count]
+        # Every point costs every neuron.
+        count = min(count, max(32, 300_000_000 // network.width))
+        landmarks = landmarks.flip(0)[:: math.ceil(len(landmarks) / count)]
     fill, near = uniform(2 * count, generator) ** (1 / space.dim), 1e-4 ** uniform(count // 4, generator)
     lengths = radius * torch.cat([fill, near, fill.new_ones(count), fill.new_zeros(1)])
     points = torch.cat([scatter(space, center, lengths, generator), landmarks[space.dist(center, landmarks) <= radius]])
-    _, errors = climb(
+    points, errors = climb(
         space,
         lambda x: (network(x) / factor - f(x)).abs(),
         points,
         center=center,
         radius=radius,
-        steps=[radius * step for step in (0.15, 0.05, 0.01)],
+        steps=[radius * step for step in (0.15, 0.05, 0.015, 0.005, 0.0015)],
         generator=generator,
+        count=min(12, count // 32),
     )
-    return float(errors.max())
+    return float(errors.max()), points[errors.argmax(), None]

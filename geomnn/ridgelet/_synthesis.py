@@ -40,7 +40,8 @@ def synthesize(
     no symmetry, so ``a`` takes all directions, and the network is wider than that of ``reconstruct`` on the same grid.
 
     Neurons past the grid's biases are saturated on its ball. Unless the activation vanishes there, ``gamma`` is
-    followed outwards until the rest is below ``tol`` relative to all the coefficients, and added to the last neurons.
+    followed outwards, in stretches that double, and added to the last neurons. That ends at the first stretch below
+    ``tol`` relative to all the coefficients, so a second peak in ``b`` needs a ``bias_margin`` that reaches it.
     """
     space = require_symmetric(space)
     if not isinstance(grid, Grid):
