@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ def _slope(curve: Callable[[float], Tensor]) -> Tensor:
 
 def _gradient(function: Callable[[Tensor], Tensor], at: Tensor) -> Tensor:
     at = at.clone().requires_grad_()
-    return torch.autograd.grad(function(at).sum(), at)[0]
+    return torch.autograd.grad(function(at).sum() + 0 * at.sum(), at)[0]
 
 
 def _tangent_spaces(m: Manifold, t: _Trial) -> None:
@@ -82,35 +83,16 @@ def _geodesics(m: Manifold, t: _Trial) -> None:
     m.check_point(t.y, name="exp(x, v)")
     t.close("exp(x, 0) is x", m.exp(t.x, 0 * t.v), t.x)
     t.close("exp leaves with velocity v", _slope(lambda s: m.exp(t.x, s * t.v)), t.v)
-    along, across = (_slope(lambda s, w=w: m.exp(t.x, t.v + s * w)) for w in (t.v, t.w))  # type: ignore[misc]
+    along, across = _slope(lambda s: m.exp(t.x, (1 + s) * t.v)), _slope(lambda s: m.exp(t.x, t.v + s * t.w))
     square = m.inner(t.x, t.v, t.v)
     t.close("exp keeps its speed under inner", m.inner(t.y, along, along), square)
     t.close("exp obeys Gauss's lemma", m.inner(t.y, along, across), m.inner(t.x, t.v, t.w), size=square)
     t.close("exp follows a geodesic", m.exp(t.y, -0.5 * along), m.exp(t.x, 0.5 * t.v))
 
 
-def _gradients_of_exp(m: Manifold, t: _Trial) -> None:
-    def height(x: Tensor, v: Tensor) -> Tensor:
-        return t.pair(t.noise[0], m.exp(x, m.project_tangent(x, v)))
-
-    def check(name: str, v: Tensor) -> None:
-        to_x, to_v = _gradient(lambda x: height(x, v), t.x), _gradient(lambda v: height(t.x, v), v)
-        t.close(f"exp's gradient in v at {name}", t.pair(to_v, t.w), _slope(lambda s: height(t.x, v + s * t.w)))
-        expected = _slope(lambda s: height(m.exp(t.x, s * t.w), v))
-        t.close(f"exp's gradient in x at {name}", t.pair(to_x, t.w), expected)
-
-    check("a generic v", t.v)
-    check("v = 0", 0 * t.v)
-
-
 def _logarithm(m: Manifold, t: _Trial) -> None:
     t.close("log inverts exp", m.log(t.x, t.y), t.v)
     t.close("log(x, x) is zero", m.log(t.x, t.x), 0 * t.v, size=t.v)
-    for name, y in (("a generic y", t.y), ("y = x", t.x)):
-        w = m.project_tangent(y, t.w).detach()
-        gradient = _gradient(lambda y: t.pair(t.noise[0], m.log(t.x, y)), y)
-        expected = _slope(lambda s, y=y, w=w: t.pair(t.noise[0], m.log(t.x, m.exp(y, s * w))))  # type: ignore[misc]
-        t.close(f"log's gradient at {name}", t.pair(gradient, w), expected)
 
 
 def _distances(m: Manifold, t: _Trial) -> None:
@@ -122,9 +104,14 @@ def _distances(m: Manifold, t: _Trial) -> None:
     t.close("the gradient of sqdist is -2 log", gradient, -2 * t.v)
     gradient = m.riemannian_gradient(t.x, _gradient(lambda x: m.sqdist(x, t.x), t.x))
     t.close("the gradient of sqdist is zero at x = y", gradient, 0 * t.v, size=t.v)
+    _require(_gradient(lambda x: m.dist(x, t.x), t.x).isfinite().all(), "the gradient of dist is not finite at x = y")
     time = t.x.new_zeros(_COUNT, requires_grad=True)
     (first,) = torch.autograd.grad(m.sqdist(t.x, m.exp(t.x, t.times(time, t.v))).sum(), time, create_graph=True)
     t.close("the Hessian of sqdist at x = y is twice the metric", torch.autograd.grad(first.sum(), time)[0], 2 * square)
+
+
+def _carried(m: Manifold, x: Tensor, v: Tensor, w: Tensor, time: float) -> Tensor:
+    return m.transport(x, m.exp(x, time * v), w)
 
 
 def _transport(m: Manifold, t: _Trial) -> None:
@@ -132,6 +119,8 @@ def _transport(m: Manifold, t: _Trial) -> None:
     t.close("transport gives a tangent vector", m.project_tangent(t.y, w), w)
     t.close("transport keeps lengths", m.inner(t.y, w, w), m.inner(t.x, t.w, t.w))
     t.close("transport carries the geodesic's velocity", v, _slope(lambda s: m.exp(t.x, (1 + s) * t.v)))
+    turns = [_slope(partial(_carried, m, t.x, *pair)) for pair in ((t.v, t.w), (t.w, t.v))]
+    t.close("transport has no torsion", *turns, size=t.v)
     middle = m.exp(t.x, t.v / 3)
     t.close("transport in two stages", m.transport(middle, t.y, m.transport(t.x, middle, t.w)), w)
 
@@ -157,6 +146,26 @@ def _calls(m: Manifold, t: _Trial) -> dict[str, tuple[Tensor, ...]]:
     return calls
 
 
+def _gradients(m: Manifold, t: _Trial) -> None:
+    """Autograd against differences, along curves on which every argument moves and stays valid."""
+
+    def height(name: str, length: float, time: Tensor | float) -> Tensor:
+        x = m.exp(t.x, (1 + time) * t.w / 2)
+        v, w = m.project_tangent(x, length * t.v + time * (t.v - t.w) / 4), m.project_tangent(x, t.w + time * t.v)
+        others = {"exp": (v,), "inner": (v, w), "project_tangent": (w,), "riemannian_gradient": (w,)}
+        value = getattr(m, name)(x, *others.get(name, (m.exp(x, v), w) if name == "transport" else (m.exp(x, v),)))
+        return (value * t.noise[0].flatten()[: value.numel()].view(value.shape)).sum()
+
+    for name in _calls(m, t):
+        for place, length in {"a generic point": 1.0, "v = 0, y = x": 0.0}.items():
+            if length or name != "dist":
+                curve = partial(height, name, length)
+                size = curve(0.3).abs() + curve(-0.3).abs() + 1e-2 * t.v.abs().max()
+                t.close(
+                    f"the gradient of {name} at {place}", _gradient(curve, t.x.new_zeros(())), _slope(curve), size=size
+                )
+
+
 def _conventions(m: Manifold, t: _Trial) -> None:
     for name, arguments in _calls(m, t).items():
         function, copies = getattr(m, name), [argument.clone() for argument in arguments]
@@ -176,7 +185,7 @@ def _reference(m: Manifold, t: _Trial) -> None:
         t.close(f"{name} equals the reference", getattr(m, name)(*arguments), torch.from_numpy(expected).to(t.x))
 
 
-_CHECKS = (_tangent_spaces, _metric, _geodesics, _gradients_of_exp, _conventions, _reference)
+_CHECKS = (_tangent_spaces, _metric, _geodesics, _gradients, _conventions, _reference)
 _OPTIONAL = (_logarithm, _distances, _transport, _mean)
 
 
@@ -203,6 +212,7 @@ def check_manifold(
     if not isinstance(manifold, Manifold):
         raise TypeError(f"manifold must be an instance of geomnn.Manifold, not {manifold!r}")
     _require(hasattr(manifold, "dim") and hasattr(manifold, "point_shape"), "a manifold must set dim and point_shape")
+    _require(manifold.point_shape, "point_shape needs an axis; give points that are numbers the shape (1,)")
     sizes = [abs(torch.as_tensor(getattr(part, "curvature", 1.0)).item()) for part in manifold.modules()]
     radius = 0.5 / math.sqrt(max(1.0, *sizes)) if radius is None else positive("radius", radius)
     failures = []

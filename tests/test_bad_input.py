@@ -94,6 +94,7 @@ SHORTFALLS = {
     "below rounding": (DISK, on_disk, {"tol": 1e-20}, "rounding", 1e-13),
     "below rounding on spd": (SPD2, on_spd, {"tol": 1e-20}, "rounding", 1e-10),
     "below rounding with relu": (DISK, on_disk, {"tol": 1e-20, "activation": "relu"}, "rounding", 1e-8),
+    "rounding, for a wide f": (DISK, gaussian(DISK, polar(0.6, 0.4), 0.04), {"tol": 2e-14}, "rounding", 3e-13),
     "false transform": (DISK, gm.Target(on_disk, gm.targets.bump(DISK).transform), {}, "no longer reduces", 2.0),
 }
 

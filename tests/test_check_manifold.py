@@ -68,8 +68,8 @@ def unsafe_exp(self, x, v):
     [
         ({"exp": lambda self, x, v: x + v}, "exp keeps its speed"),
         ({"exp": lambda self, x, v: x * torch.exp(v)}, "exp leaves with velocity v"),
-        ({"exp": unsafe_exp}, "gradient in v at v = 0: off by nan"),
-        ({"exp": lambda self, x, v: x.detach() * torch.exp(v / x)}, "exp's gradient in x"),
+        ({"exp": unsafe_exp}, "gradient of exp at v = 0, y = x: off by nan"),
+        ({"exp": lambda self, x, v: x.detach() * torch.exp(v / x)}, "gradient of exp"),
         ({"exp": lambda self, x, v: (x * torch.exp(v / x)).double()}, "turns float32 into torch.float64"),
         ({"inner": lambda self, x, u, v: (u * v).sum(-1)}, "exp keeps its speed"),
         ({"inner": lambda self, x, u, v: -(u * v / x**2).sum(-1)}, "not positive"),
@@ -80,12 +80,27 @@ def unsafe_exp(self, x, v):
         ({"dist": lambda self, x, y: (x - y).norm(dim=-1)}, "root of sqdist"),
         ({"sqdist": lambda self, x, y: torch.log(y / x).norm(dim=-1) ** 2}, "Hessian of sqdist"),
         ({"transport": lambda self, x, y, v: v}, "transport keeps lengths"),
+        ({"dist": lambda self, x, y: self.sqdist(x, y).sqrt()}, "dist is not finite at x = y"),
+        ({"dist": lambda self, x, y: self.sqdist(x, y).sqrt().detach()}, "gradient of dist"),
+        ({"log": lambda self, x, y: x.detach() * torch.log(y / x)}, "gradient of log"),
+        ({"inner": lambda self, x, u, v: (u * v / x.detach() ** 2).sum(-1)}, "gradient of inner"),
         ({"mean": lambda self, x, weights=None: x.mean(0)}, "balance at the mean"),
     ],
 )
 def test_a_planted_fault_is_named(fault, message):
     with pytest.raises(AssertionError, match=message):
         gm.testing.check_manifold(type("Faulty", (Complete,), fault)())
+
+
+def test_a_transport_that_twists_about_the_geodesic_is_noticed():
+    class Twisted(gm.Euclidean):
+        def transport(self, x, y, v):
+            x, y, v = torch.broadcast_tensors(x, y, v)
+            spin = torch.linalg.cross((y - x)[..., None, :].expand(*x.shape, 3), torch.eye(3).to(x).expand(*x.shape, 3))
+            return (torch.matrix_exp(spin) @ v[..., None])[..., 0]
+
+    with pytest.raises(AssertionError, match="torsion"):
+        gm.testing.check_manifold(Twisted(3))
 
 
 def test_a_wrong_reference_is_noticed():

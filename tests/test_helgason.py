@@ -146,6 +146,6 @@ def test_a_multiplier_that_amplifies_the_rounding_warns():
     def backwards(time):
         return fhat.invert([0, 0], lambda lam: torch.exp(time * (lam[:, 0] ** 2 + 0.25)))
 
-    assert largest(backwards(0.1) - gm.targets.heat_kernel(DISK, 0.2)([0, 0])) < 1e-9
+    assert largest(backwards(0.03) - gm.targets.heat_kernel(DISK, 0.27)([0, 0])) < 1e-11
     with pytest.warns(gm.ConvergenceWarning, match="multiplier grows"):
         backwards(0.2)

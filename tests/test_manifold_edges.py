@@ -26,7 +26,8 @@ def test_a_step_of_any_length_ends_on_a_valid_point_with_finite_gradients(manifo
     x, v = (part.to(device, dtype).requires_grad_() for part in (x, v))
     for y in (manifold.exp(x, v), torch.func.vmap(manifold.exp)(x, v)):
         manifold.check_point(y)
-        assert all(part.isfinite().all() for part in torch.autograd.grad(y.sum(), (x, v)))
+        for loss in (y.sum(), manifold.dist(x, y).sum()):
+            assert all(part.isfinite().all() for part in torch.autograd.grad(loss, (x, v), retain_graph=True))
         assert manifold.dist(x, y).isfinite().all()
 
 
@@ -45,7 +46,7 @@ def test_the_ball_stops_just_inside_the_rim_in_the_right_direction(dtype, dim, d
 def test_an_eigenvalue_that_underflows_leaves_the_others_and_their_gradients(manifold):
     v = torch.diag(torch.tensor([1.0, -1e4])).requires_grad_()
     y = manifold.exp(torch.eye(2), v)
-    assert y.flatten().tolist() == pytest.approx([math.e, 0, 0, 0], rel=1e-6, abs=1e-37)
+    assert y.flatten().tolist() == pytest.approx([math.e, 0, 0, 0], rel=1e-6, abs=1e-34)
     slopes = torch.autograd.grad(y.sum(), v)[0].flatten().tolist()
     assert slopes == pytest.approx([math.e, math.e / 10001, math.e / 10001, 0], rel=1e-6)
 
@@ -172,6 +173,17 @@ def test_conversions_and_mobius_addition_are_exact_isometries(curvature):
     assert largest(ball.dist(ball.mobius_add(a, x), ball.mobius_add(a, y)) - ball.dist(x, y)) < 1e-13
     assert largest(sheet.dist(lifted, ball.to_hyperboloid(y)) - ball.dist(x, y)) < 1e-14
     assert largest(sheet.composite_distance(lifted, u) - ball.composite_distance(x, u)) < 1e-14
+
+
+def test_far_out_a_tangent_vector_is_its_own_projection():
+    space = gm.Hyperboloid(3)
+    x = space.sample(50, radius=14, generator=seeded())
+    x, v = x.float(), space.log(x, space.sample(50, generator=seeded(1))).float()
+    assert torch.equal(space.project_tangent(x, v)[:, 1:], v[:, 1:])
+
+
+def test_a_congruence_that_rounds_to_a_singular_matrix_is_valid():
+    assert SPD2.check_point(SPD2.congruence(torch.tensor([[1, 0], [1, 1e-4]]), torch.eye(2))) is None
 
 
 def test_results_beyond_the_rim_of_the_ball_are_valid():

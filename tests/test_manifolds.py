@@ -3,6 +3,7 @@
 import inspect
 
 import mpmath
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -12,7 +13,7 @@ import geomnn as gm
 from benchmarks.accuracy import CASES, error
 
 from .helpers import largest, seeded
-from .zoo import ZOO, at, every_manifold, excess, hard_pair, precise, rounded, tangent, twin, uniform
+from .zoo import ZOO, at, every_manifold, excess, hard_pair, normal, precise, rounded, tangent, twin, uniform
 
 seeds = given(seed=st.integers(0, 2**32))
 
@@ -59,19 +60,82 @@ def test_hard_input_loses_no_more_than_its_condition(manifold, dtype, seed, devi
         assert excess(result, getattr(reference, name), inputs, generator) <= 1, name
 
 
+def both_gradients(function, *inputs):
+    """In every input, by the hand-written backward pass and by the formula."""
+    inputs = [tensor.clone().requires_grad_() for tensor in inputs]
+    return [torch.autograd.grad(function(*inputs), inputs, create_graph=again) for again in (False, True)]
+
+
 @every_manifold
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
-@examples(3)
+@pytest.mark.parametrize("name", ["sqdist", "exp", "log"])
+@examples(2)
 @seeds
-def test_gradient_of_sqdist_on_hard_input(manifold, dtype, seed, device):
-    """Its pairing with the direction of the other point is ``-2 sqdist``."""
-    generator = seeded(seed)
+def test_gradients_on_hard_input(manifold, dtype, name, seed, device):
+    """Paired with the geodesic's own velocity, where gradients cancel most, against differences at 50 digits."""
+    generator, reference = seeded(seed), getattr(twin(manifold), name)
     x, y = hard_pair(manifold, dtype, generator)
-    point = x.to(device).clone().requires_grad_()
-    (gradient,) = torch.autograd.grad(manifold.sqdist(point, y.to(device)), point)
-    terms = gradient.cpu().double() * rounded(twin(manifold).log(x, y))
-    cancellation = float(terms.abs().sum() / terms.sum().abs())
-    assert excess((-terms.sum() / 2).to(dtype), twin(manifold).sqdist, (x, y), generator) <= cancellation
+    second = manifold.log(x, y) if name == "exp" else y
+    moves = manifold.log(x, y).double(), (second if name == "exp" else manifold.log(y, x)).double()
+    weights = torch.rand(() if name == "sqdist" else x.shape, generator=generator).to(dtype)
+    if weights.ndim == 2:
+        # A loss that does not depend on the channels' units.
+        weights = weights * x.diagonal().rsqrt().outer(x.diagonal().rsqrt())
+    routes = both_gradients(
+        lambda *pair: (getattr(manifold, name)(*pair) * weights.to(device)).sum(), x.to(device), second.to(device)
+    )
+    for place, move in enumerate(moves):
+
+        def slope(*pair, place=place, move=move):
+            step = mpmath.mpf(10) ** -22
+            ends = [[a + k * step * precise(move) * (i == place) for i, a in enumerate(pair)] for k in (-1, 1)]
+            return np.sum((reference(*ends[1]) - reference(*ends[0])) * precise(weights)) / (2 * step)
+
+        for gradients in routes:
+            gradient = gradients[place].detach().cpu().double()
+            scale = float(gradient.norm() * move.norm())
+            assert excess((gradient * move).sum().to(dtype), slope, (x, second), generator, scale) <= 1
+
+
+@pytest.mark.parametrize(("dtype", "gap"), [(torch.float32, 1e-4), (torch.float64, 1e-9)], ids=str)
+def test_gradient_of_a_step_back_from_the_rim(dtype, gap):
+    """Along a diameter the end is ``tanh(atanh(x) + v / (1 - x^2))``."""
+    ball, x, y = gm.PoincareBall(2), torch.tensor([1 - gap, 0], dtype=dtype), torch.tensor([-0.9, 0], dtype=dtype)
+    expected = (1 - 0.9**2) / (1 - float(x[0]) ** 2)
+    for _, to_v in both_gradients(lambda x, v: ball.exp(x, v)[0], x, ball.log(x, y)):
+        assert to_v[0].item() == pytest.approx(expected, rel=64 * torch.finfo(dtype).eps / gap)
+
+
+@pytest.mark.parametrize("n", [2, 3, 5])
+def test_gradient_of_sqdist_between_ill_conditioned_matrices(n):
+    frames = torch.linalg.qr(normal(seeded(), 2, n, n)).Q
+    x, y = frames * torch.logspace(0, -11, n, dtype=torch.float64) @ frames.mT
+    x, y, reference = (x + x.T) / 2, (y + y.T) / 2, gm.exact.SPD(n)
+    with mpmath.workdps(60):
+        inverse = np.array((mpmath.matrix(x.tolist()) ** -1).tolist())
+        expected = rounded(-2 * inverse @ reference.log(x, y) @ inverse)
+    for to_x, _ in both_gradients(gm.SPD(n).sqdist, x, y):
+        assert largest(to_x - expected) < 1e-4 * largest(expected)
+
+
+@pytest.mark.parametrize("kind", [gm.SPD, gm.SPDLogEuclidean])
+@pytest.mark.parametrize("n", [3, 6])
+def test_exp_at_zero_passes_the_gradient_on_whatever_the_units(kind, n):
+    units = torch.logspace(-8, 0, n, dtype=torch.float64)[torch.randperm(n, generator=seeded())]
+    x, weights = gm.SPD(n).sample(2, generator=seeded())
+    x = units.outer(units) * x
+    assert largest((kind(n).exp(x, 0 * x) - x) / units.outer(units)) < 1e-12
+    for _, to_v in both_gradients(lambda x, v: (kind(n).exp(x, v) * weights).sum(), x, 0 * x):
+        assert largest(to_v - weights) < 1e-13
+
+
+@every_manifold
+def test_results_can_be_changed_in_place(manifold):
+    x, y = (point.clone().requires_grad_() for point in manifold.sample(2, generator=seeded()))
+    before = x.detach().clone(), y.detach().clone()
+    for name in ("exp", "log", "dist", "sqdist", "project_tangent", "riemannian_gradient"):
+        getattr(manifold, name)(x, y).mul_(2)
+    assert torch.equal(torch.stack(before), torch.stack([x, y]))
 
 
 def special_pairs(manifold, generator):
@@ -84,7 +148,7 @@ def special_pairs(manifold, generator):
 @every_manifold
 @pytest.mark.parametrize("name", ["sqdist", "exp", "log"])
 def test_first_and_second_derivatives_are_the_exact_ones(manifold, name, device):
-    """Along a line in both arguments at once, against differences at 40 digits."""
+    """Along a line in both arguments at once, against differences at 50 digits."""
     generator, reference = seeded(1), getattr(twin(manifold), name)
     for x, v in special_pairs(manifold, generator):
         second = v if name == "exp" else manifold.exp(x, v) if v.any() else x

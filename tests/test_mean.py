@@ -29,6 +29,11 @@ def test_mean_settles_for_tight_and_widely_spread_points(manifold, radius, count
     assert largest(manifold.inner(mean, pull, pull).sqrt()) < (1e-8 if radius > 3 else 1e-13)
 
 
+def test_mean_of_points_around_the_equator_is_a_pole_and_not_a_saddle():
+    x = [[math.cos(angle), math.sin(angle), 0] for angle in (0, 2 * math.pi / 3, 4 * math.pi / 3)]
+    assert largest(gm.Sphere(2).mean(x).abs() - tensor([0, 0, 1])) < 1e-14
+
+
 def test_mean_of_commuting_matrices_is_geometric():
     x = torch.diag_embed(tensor([[1e-12, 4, 1, 9], [1e-8, 1, 1, 1e6]]))
     for manifold in (gm.SPD(4), gm.SPDLogEuclidean(4)):

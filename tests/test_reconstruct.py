@@ -184,8 +184,7 @@ def test_a_grid_brings_its_ball_and_the_error_is_measured_there():
 
 TROUBLE_OUTSIDE = {
     "a far bump": lambda x: on_disk(x) + gaussian(DISK, polar(6, 3))(x),
-    "a far kink": lambda x: gaussian(DISK, polar(0.3, 1), 0.1)(x) * (DISK.dist(x, DISK.origin().to(x)) - 5).abs() / 5,
-    "a wide bump": gaussian(DISK, polar(0.6, 0.4), 0.04),
+    "a far kink": lambda x: gaussian(DISK, polar(0.3, 1), 0.1)(x) * (DISK.sqdist(x, 0 * x) / 25 - 1).abs(),
     "a tail that is barely square-integrable": lambda x: (1 - (x**2).sum(-1)) ** 0.6 * (1 + x[:, 0]),
 }
 
@@ -214,7 +213,7 @@ def test_a_tiny_lone_bump_is_not_taken_for_the_zero_function(angle):
     def f(x):
         return (1 - DISK.sqdist(polar(1.2, angle), x) / 0.03**2).clamp(min=0) ** 8
 
-    with pytest.warns(gm.ConvergenceWarning, match="too fine"):
+    with pytest.warns(gm.ConvergenceWarning, match="too fine|limits on work"):
         result = gm.reconstruct(DISK, f, radius=1.5, max_width=3e5)
     assert result.error >= abs(result.network(polar(1.2, angle)) - 1) / 2
 

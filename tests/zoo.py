@@ -41,8 +41,8 @@ def twin(manifold, curvature=None):
         return exact.Product(*map(twin, manifold.factors))
     kind = getattr(exact, type(manifold).__name__)
     if hasattr(manifold, "curvature"):
-        return kind(manifold.dim, manifold.curvature if curvature is None else curvature, digits=40)
-    return kind(getattr(manifold, "n", manifold.dim), digits=40)
+        return kind(manifold.dim, manifold.curvature if curvature is None else curvature, digits=50)
+    return kind(getattr(manifold, "n", manifold.dim), digits=50)
 
 
 def precise(tensor):
@@ -93,19 +93,20 @@ def hard_pair(manifold, dtype, generator):
     return x.to(dtype), y.to(dtype)
 
 
-def excess(got, reference, inputs, generator):
+def excess(got, reference, inputs, generator, size=None):
     """The error as a multiple of ``16 eps (1 + condition)``, the allowance of the stored cases.
 
     The condition is the largest change of the exact result under a few relative changes of the inputs' entries.
+    Both are relative to the result's norm, or to ``size``.
     """
-    with mpmath.workdps(60):
+    with mpmath.workdps(80):
         arguments = [precise(tensor) for tensor in inputs]
         expected, condition = np.asarray(reference(*arguments)), 0.0
-        size = float(rounded(expected).norm())
+        size = size or float(rounded(expected).norm())
         if size == 0:
             return float(got.norm()) / (16 * torch.finfo(got.dtype).eps)
         for _ in range(4):
-            nudged = [a * (1 + precise(1e-25 * normal(generator, *a.shape))) for a in arguments]
-            condition = max(condition, float(rounded((reference(*nudged) - expected) * 1e25).norm()) / size)
+            nudged = [a * (1 + precise(1e-20 * normal(generator, *a.shape))) for a in arguments]
+            condition = max(condition, float(rounded((reference(*nudged) - expected) * 1e20).norm()) / size)
     allowance = max(16 * torch.finfo(got.dtype).eps * (1 + condition), 1e-13)
     return float((got.cpu().double() - rounded(expected)).norm()) / size / allowance

@@ -53,7 +53,7 @@ class PoincareBall(HyperbolicSpace):
         return (4 * dot(u, v) / self._gap(x)[..., 0] ** 2).to(dtype)
 
     def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
-        return torch.broadcast_tensors(x, v)[1].to(common_dtype(x, v))
+        return torch.zeros_like(x) + v
 
     def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
         dtype, (x, g) = common_dtype(x, g), _working(x, g)

@@ -69,7 +69,7 @@ def _dist_forward(x: Tensor, y: Tensor, c: float, squared: bool) -> tuple[Tensor
     chord, a, b = y - x, _gap(_square(x), c), _gap(_square(y), c)
     s = (_square(chord) / (a * b)).sqrt() * math.sqrt(c)
     distance = asinh(s) * (2 / math.sqrt(c))
-    return (distance**2 if squared else distance.clone())[..., 0], (chord, a, b, s, distance)
+    return distance[..., 0] ** 2 if squared else distance[..., 0].clone(), (chord, a, b, s, distance)
 
 
 def _dist_backward(
@@ -129,39 +129,45 @@ def _exp_formula(x: Tensor, v: Tensor, c: Size, limit: float) -> Tensor:
 
 
 def _exp_forward(x: Tensor, v: Tensor, c: float, limit: float) -> tuple[Tensor, Saved]:
-    x_squared, v_squared, shortening = _square(x), _square(v), v.new_ones(())
-    # Looking first saves three passes, where looking is free.
-    if not v.is_cpu or torch.compiler.is_compiling() or (v.numel() and not c * v_squared.max() < _LONGEST_STEP**2):
+    """``y = x + k (s v + tanh(t)^2 x)``, where ``k = a / (a sech(t)^2 + c |w|^2)`` and ``w = x + s v``."""
+    a, v_squared, shortening = _gap(_square(x), c), c * _square(v), v.new_ones(())
+    if _may_hold(v_squared > _LONGEST_STEP**2):
         shortening = _shortening(v, c)
-        v_squared = _square(v := v * shortening)
-    a, v_squared = _gap(x_squared, c), (c * v_squared).clamp(min=_tiny(v))
-    t = v_squared.sqrt() / a
+        v_squared = c * _square(v := v * shortening)
+    t = v_squared.clamp(min=_tiny(v)).sqrt() / a
     tanh = t.tanh()
     s, tanh_squared = tanh / (t * a), tanh * tanh
     w = torch.addcmul(x, v, s)
-    w_squared = _square(w)
-    k = a / (a * (1 - tanh_squared) + c * w_squared).clamp(min=a * a / 16)
-    y = torch.mul(v, k * s, out=w).addcmul_(x, 1 + k * tanh_squared)
-    shrink = shrinkage(_square(y), c, limit)
-    # This is 2 c s (w . v), by the law of cosines.
-    overlap = c * (w_squared - x_squared) + tanh_squared
-    return y.mul_(shrink), (v, v_squared, overlap, a, t, tanh, s, k, shrink, shortening)
+    k = a / (a * (1 - tanh_squared) + c * _square(w)).clamp(min=a * a / 16)
+    y, shrink = (v * (k * s)).addcmul_(x, 1 + k * tanh_squared), v.new_ones(())
+    # The gap of y is k sech(t)^2, and its rounding error grows with k.
+    if _may_hold(k * (1 - tanh_squared) < 16 * (1 - limit) * (1 + k)):
+        y.mul_(shrink := shrinkage(_square(y), c, limit))
+    return y, (v, w, a, t, tanh, s, k, shrink, shortening)
 
 
-def _exp_backward(
-    gradient: Tensor, x: Tensor, _: Tensor, *saved: Tensor, c: float, limit: float
-) -> tuple[Tensor, Tensor]:
-    v, v_squared, overlap, a, t, tanh, s, k, shrink, shortening = saved
+def _may_hold(condition: Tensor) -> bool:
+    """False only where it costs nothing to see that a guard, and its passes over the vectors, can be left out."""
+    return not condition.is_cpu or torch.compiler.is_compiling() or bool(condition.any())
+
+
+def _exp_backward(gradient: Tensor, x: Tensor, _: Tensor, *saved: Tensor, c: float, limit: float) -> Saved:
+    """The chain rule through the forward pass, in reverse; ``to_log_k`` is the derivative in ``log k``, and so on.
+
+    On a step back from the rim ``w`` is tiny, and the terms cancel unless they all take the same rounded ``w``.
+    """
+    v, w, a, t, tanh, s, k, shrink, shortening = saved
     on_x, on_v, tanh_squared = shrink * _dot(gradient, x), shrink * _dot(gradient, v), tanh * tanh
     sech_squared, to_log_k = 1 - tanh_squared, k * (tanh_squared * on_x + s * on_v)
     to_denominator = -to_log_k * k / a
-    to_log_s = k * s * on_v + to_denominator * overlap
-    to_log_t = (k * on_x - a * to_denominator) * (2 * t * tanh * sech_squared) + to_log_s * (sech_squared / (a * s) - 1)
+    to_w = 2 * c * to_denominator
+    to_log_s = s * (k * on_v + to_w * _dot(w, v))
+    to_tanh_squared = k * on_x - a * to_denominator
+    to_log_t = to_tanh_squared * (2 * t * tanh * sech_squared) + to_log_s * (sech_squared / (a * s) - 1)
     to_a = (to_log_k - to_log_s - to_log_t) / a + sech_squared * to_denominator
-    mixed = 2 * c * s * to_denominator
-    to_x = (gradient * (shrink * (1 + k * tanh_squared))).addcmul_(x, to_denominator - to_a, value=2 * c)
-    to_v = (gradient * (shortening * shrink * k * s)).addcmul_(x, shortening * mixed)
-    return to_x.addcmul_(v, mixed), to_v.addcmul_(v, shortening * (s * mixed + c * to_log_t / v_squared))
+    to_x = (gradient * (shrink * (1 + k * tanh_squared))).addcmul_(w, to_w).addcmul_(x, to_a, value=-2 * c)
+    to_v = (gradient * (shortening * shrink * k * s)).addcmul_(w, shortening * s * to_w)
+    return to_x, to_v.addcmul_(v, shortening * to_log_t / (t * a) ** 2, value=c)
 
 
 def _cdist_formula(x: Tensor, y: Tensor, c: Size) -> Tensor:

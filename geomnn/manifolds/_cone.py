@@ -70,7 +70,8 @@ def round_to_cone(matrix: Tensor, dtype: torch.dtype) -> Tensor:
     """
     n, rounded, info = matrix.shape[-1], matrix.to(dtype), torch.finfo(dtype)
     margin, trial = 2 * n * _EPSILON, rounded.detach().to(torch.float64, copy=True)
-    lift = diagonal(trial) * (n * info.eps + 2 * margin) + info.tiny
-    diagonal(trial).mul_(1 - margin).sub_(info.tiny / 2)
+    floor = HEADROOM * info.tiny
+    lift = diagonal(trial) * (n * info.eps + 2 * margin) + floor
+    diagonal(trial).mul_(1 - margin).sub_(floor / 2)
     lift = (lift * ~is_definite(trial)[..., None]).to(dtype)
     return torch.addcmul(rounded, lift[..., None], identity(rounded))

@@ -21,7 +21,7 @@ class Curved(Manifold):
     """A fixed curvature is a float, which ``.to()`` leaves alone. A learnt one is ``sign exp(log_curvature)``."""
 
     _sign: float
-    _given: float | Tensor | None
+    given_curvature: float | Tensor | None
 
     def __init__(self, dim: int, curvature: float | Tensor, learnable: bool) -> None:
         super().__init__()
@@ -34,20 +34,24 @@ class Curved(Manifold):
                 f"{'positive' if self._sign > 0 else 'negative (K = -c)'} and finite, not {_number(curvature):g}"
             )
         if learnable:
-            self._given = None
+            if abs(math.log(abs(_number(curvature)))) > _LARGEST_LOG:
+                raise ValueError(f"a learnable curvature has a size from 1e-26 to 1e26, not {curvature:g}")
+            self.given_curvature = None
             self.log_curvature = nn.Parameter(torch.tensor(math.log(abs(_number(curvature))), dtype=torch.float64))
         else:
-            self._given = curvature if isinstance(curvature, Tensor) else float(curvature)
+            self.given_curvature = curvature if isinstance(curvature, Tensor) else float(curvature)
 
     @property
     def curvature(self) -> float | Tensor:
         """The signed sectional curvature: a float if it is fixed, and otherwise a 0-d tensor that has gradients."""
-        if self._given is None:
-            return self._sign * self.log_curvature.clamp(-_LARGEST_LOG, _LARGEST_LOG).exp()
-        return self._given
+        if self.given_curvature is None:
+            return self._sign * self.log_curvature.double().clamp(-_LARGEST_LOG, _LARGEST_LOG).exp()
+        return self.given_curvature
 
     def extra_repr(self) -> str:
-        return f"dim={self.dim}, curvature={_number(self.curvature)}" + ", learnable=True" * (self._given is None)
+        return f"dim={self.dim}, curvature={_number(self.curvature)}" + ", learnable=True" * (
+            self.given_curvature is None
+        )
 
     def _c(self, like: Tensor) -> float | Tensor:
         """``|curvature|``, in a form that does not change the dtype of ``like``."""
@@ -55,11 +59,11 @@ class Curved(Manifold):
         return size.to(like.dtype) if isinstance(size, Tensor) else size
 
     def _frozen(self) -> Self:
-        if isinstance(self._given, float):
+        if isinstance(self.given_curvature, float):
             return self
         frozen = copy.copy(self)
         frozen._parameters = {}
-        frozen._given = _number(self.curvature)
+        frozen.given_curvature = _number(self.curvature)
         return frozen
 
     def _curvatures(self) -> list[Tensor]:

@@ -38,7 +38,7 @@ class Euclidean(RankOneSpace):
         return dot(self.project_tangent(x, u), v)
 
     def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
-        return torch.broadcast_tensors(x, v)[1].to(common_dtype(x, v))
+        return torch.zeros_like(x) + v
 
     def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
         return self.project_tangent(x, g)
@@ -59,8 +59,8 @@ class Euclidean(RankOneSpace):
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         return self.project_tangent(x, self.project_tangent(y, v))
 
-    def mean(self, x: Tensor, weights: Any = None) -> Tensor:
-        return weighted_sum(self._weights(x, weights), x).to(common_dtype(x))
+    def _mean(self, x: Tensor, weights: Tensor) -> Tensor:
+        return weighted_sum(weights, x).to(common_dtype(x))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         return center + coordinates

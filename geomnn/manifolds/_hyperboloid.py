@@ -84,14 +84,22 @@ def _exp(x: Tensor, v: Tensor, c: Size) -> Tensor:
     v, square = v * shortening, square * shortening**2
     plain = torch.where(inward, 0.0, square)
     outward = (1 + plain / 2 * sinh_ratio(plain / 4) ** 2) * x + sinh_ratio(plain) * v
+    # Where the step is not inward, this one gets a harmless stand-in.
+    scaled, length = torch.where(inward, c**0.5 * x, 1.0), torch.where(inward, square, 1.0).sqrt()
+    back = _step_back(scaled, torch.where(inward, c**0.5 * v / length, 0.0), length)
+    return torch.where(inward, back / c**0.5, outward)
 
-    # On a long step back towards the origin those two terms cancel. Along x they are sinh(r - s) and a positive rest.
-    x, s = torch.where(inward, c**0.5 * x, 1.0), torch.where(inward, square, 1.0).sqrt()
-    v, size = torch.where(inward, c**0.5 * v / s, 0.0), _dot(x, x).sqrt()
-    radial = _dot(x / size, v)
-    across = v - radial * (x / size)
-    along = torch.sinh(asinh(size) - s) + (s.sinh() * (t * _dot(across, across) / (1 - radial / t))).clamp(max=1e305)
-    return torch.where(inward, (along * (x / size) + s.sinh() * across) / c**0.5, outward)
+
+def _step_back(x: Tensor, heading: Tensor, s: Tensor) -> Tensor:
+    """``cosh(s) x + sinh(s) heading`` at curvature -1, for a unit tangent that points towards the origin.
+
+    The two terms cancel. Along ``x``, at distance ``r``, their sum is ``sinh(r - s)`` and a positive rest.
+    """
+    size, t = _dot(x, x).sqrt(), _time(x, 1.0)
+    radial = _dot(x / size, heading)
+    across = heading - radial * (x / size)
+    rest = (s.sinh() * (t * _dot(across, across) / (1 - radial / t))).clamp(max=1e305)
+    return (torch.sinh(asinh(size) - s) + rest) * (x / size) + s.sinh() * across
 
 
 class Hyperboloid(HyperbolicSpace):
@@ -124,18 +132,23 @@ class Hyperboloid(HyperbolicSpace):
         point = _spatial(x)
         return dot(*[_to_origin(point, _spatial(w), self._c(point)) for w in (u, v)]).to(common_dtype(x, u, v))
 
-    def _project(self, x: Tensor, v: Tensor, time_sign: int) -> Tensor:
-        point, step = _spatial(x), _spatial(v)
-        c = self._c(point)
-        normal = c * _dot(point, step) + time_sign * c**0.5 * _time(point, c) * v[..., :1]
-        return self._tangent(point, step + normal * point, common_dtype(x, v))
-
     def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
-        """``v + c <x,v> x``, with the Minkowski product."""
-        return self._project(x, v, -1)
+        """``v + c <x,v> x``, with the Minkowski product.
+
+        Far out, the rounding of ``v`` alone would make that a large change, so a product that small counts as zero.
+        """
+        point, step, dtype = _spatial(x), _spatial(v), common_dtype(x, v)
+        c = self._c(point)
+        time = c**0.5 * _time(point, c) * v[..., :1]
+        normal, rounding = c * _dot(point, step) - time, c * _dot(point.abs(), step.abs()) + time.abs()
+        noise = normal.abs() <= (torch.finfo(dtype).eps + 2 * torch.finfo(torch.float64).eps) * rounding
+        return self._tangent(point, step + (normal - normal.detach() * noise) * point, dtype)
 
     def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
-        return self._project(x, g, 1)
+        point, step = _spatial(x), _spatial(g)
+        c = self._c(point)
+        normal = c * _dot(point, step) + c**0.5 * _time(point, c) * g[..., :1]
+        return self._tangent(point, step + normal * point, common_dtype(x, g))
 
     def exp(self, x: Tensor, v: Tensor) -> Tensor:
         point, step = torch.broadcast_tensors(_spatial(x), _spatial(v))

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from .._numerics.arguments import (
     Device,
     as_tensor,
-    common_dtype,
     first_row,
     positive,
     precision,
@@ -24,7 +23,7 @@ from .._numerics.blocks import blocks
 from .._numerics.smooth import root
 from ._mean import frechet_mean, normalized_weights, weighted_sum
 
-# A point stays this many times below the largest number of its dtype, so that its gradients can be finite too.
+# A point stays this many times inside the ends of its dtype's range, so that its gradients can be finite too.
 HEADROOM = 1e3
 
 
@@ -83,15 +82,18 @@ class Manifold(nn.Module, ABC):
 
     def cdist(self, x: Tensor, y: Tensor) -> Tensor:
         """Every distance between ``(..., n, *point_shape)`` and ``(..., m, *point_shape)``, as ``(..., n, m)``."""
+        x, y = shaped("x", x, self.point_shape), shaped("y", y, self.point_shape)
         for name, points in (("x", x), ("y", y)):
-            if shaped(name, points, self.point_shape).ndim == len(self.point_shape):
+            if points.ndim == len(self.point_shape):
                 raise ValueError(f"cdist needs a list of points, but {name} is one point; pass {name}[None]")
         return self._pairwise(x, y)
 
     def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
         axis = -1 - len(self.point_shape)
         rows, columns = x.unsqueeze(axis), y.unsqueeze(axis - 1)
-        parts = list(blocks(x.shape[axis], y.numel(), x.device)) or [slice(0, 0)]
+        if torch.compiler.is_compiling() or x.numel() == 0:
+            return self.dist(rows, columns)
+        parts = blocks(x.shape[axis], y.numel(), x.device)
         return torch.cat([self.dist(rows.narrow(axis - 1, p.start, p.stop - p.start), columns) for p in parts], -2)
 
     def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
@@ -129,11 +131,11 @@ class Manifold(nn.Module, ABC):
         ``weights`` has shape ``(n,)``, or ``(n, ...)`` with the other leading axes of ``x``. The mean is iterated to
         rounding in float64, or warns. Its first and second derivatives are exact; higher ones are not.
         """
-        weights = self._weights(x, weights)
-        return self._round(frechet_mean(self, x.double(), weights), common_dtype(x))
+        x = shaped("x", x, self.point_shape)
+        return self._mean(x, normalized_weights(x.shape[: -len(self.point_shape)], weights, x.device))
 
-    def _weights(self, x: Tensor, weights: Any) -> Tensor:
-        return normalized_weights(shaped("x", x, self.point_shape).shape[: -len(self.point_shape)], weights, x.device)
+    def _mean(self, x: Tensor, weights: Tensor) -> Tensor:
+        return self._round(frechet_mean(self, x.double(), weights), x.dtype)
 
     def _first_guess(self, x: Tensor, weights: Tensor) -> Tensor:
         """Where the search for the mean starts."""
@@ -178,7 +180,7 @@ class Manifold(nn.Module, ABC):
         faults = [
             Fault(numbers.isnan().any(-1), lambda row: "is not finite (it holds NaN)"),
             Fault(numbers.isinf().any(-1), lambda row: "is not finite (it holds infinity)"),
-            *self._frozen()._faults(points, math.sqrt(precision(x))),
+            *self._frozen()._faults(points, math.sqrt(max(map(precision, [x, *self.parameters()])))),
         ]
         if (row := first_row(functools.reduce(torch.logical_or, [fault.rows for fault in faults]))) is not None:
             cause = next(fault for fault in faults if fault.rows[row])

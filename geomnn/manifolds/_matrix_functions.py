@@ -12,7 +12,7 @@ from .._numerics.blocks import blocks
 from .._numerics.divided import EXP, LOG, SQRT, Analytic, Differences, slopes
 from .._numerics.eigen import Eigen, definite_eigen, symmetric_eigen
 from .._numerics.fused import batch_first, is_differentiated, nested_forward_mode, widen
-from .._numerics.matrices import compose, congruence, symmetrize, working
+from .._numerics.matrices import compose, congruence, identity, symmetrize, working
 
 _FUNCTIONS = {"exp": EXP, "log": LOG, "sqrt": SQRT}
 
@@ -26,6 +26,17 @@ def spectral(name: str, eigen: Eigen, matrix: Tensor, *directions: Tensor) -> Te
         return _derivative(_FUNCTIONS[name], eigen, directions)
     function = _Derivative if torch.compiler.is_compiling() else _DerivativeBothWays
     return function.apply(name, *eigen, matrix, *directions)
+
+
+def motion(frame: Tensor, matrix: Tensor) -> Tensor:
+    """Zero, with the derivatives of ``frame^T matrix frame``."""
+    return congruence(frame.mT, matrix - matrix.detach())
+
+
+def as_diagonal(values: Tensor) -> tuple[Eigen, Tensor]:
+    """A matrix in its own eigenvectors. Gradients through it are scaled entry by entry, so nothing cancels."""
+    matrix = torch.diag_embed(values)
+    return Eigen(values, identity(matrix).expand(matrix.shape)), matrix
 
 
 def _derivative(f: Analytic, eigen: Eigen, directions: tuple[Tensor, ...]) -> Tensor:

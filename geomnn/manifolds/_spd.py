@@ -14,13 +14,13 @@ from .._numerics.blocks import blocks
 from .._numerics.eigen import relative_eigen
 from .._numerics.elementary import cis
 from .._numerics.fused import is_differentiated
-from .._numerics.matrices import cholesky, congruence, diagonal, matmul, symmetrize, whiten, working
+from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, symmetrize, whiten, working
 from .._numerics.quadrature import Rule
 from .._numerics.smooth import root, tanh_ratio
 from . import _hyperbolic_analysis as hyperbolic
 from . import _spd_kernels as kernels
 from . import _spd_plane as plane
-from ._cone import Cone
+from ._cone import Cone, round_to_cone
 from ._frames import flag_rule, flag_rule_size
 from ._mean import weighted_sum
 from ._symmetric_space import Section, SymmetricSpace
@@ -67,14 +67,13 @@ class SPD(Cone, SymmetricSpace):
         return root(self._sqdist(x, y)).to(common_dtype(x, y))
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-        """``E v E^T`` with ``E = (y x^-1)^(1/2)``."""
-        factor, halfway = kernels.relative("sqrt", x, y)
-        moved = congruence(matmul(factor, halfway), whiten(factor, working(v)))
-        return symmetrize(moved).to(common_dtype(x, y, v)).contiguous()
+        return kernels.transport(x, y, v)
 
     def congruence(self, g: Tensor, x: Tensor) -> Tensor:
         """``g x g^T``, an isometry for every invertible ``g``. Tangent vectors move by the same formula."""
-        return symmetrize(congruence(g.double(), working(x))).to(common_dtype(g, x)).contiguous()
+        dtype, x = common_dtype(g, x), working(x)
+        moved, is_point = symmetrize(congruence(g.double(), x)), is_definite(x.detach())[..., None, None]
+        return torch.where(is_point, round_to_cone(moved, dtype), moved.to(dtype)).contiguous()
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         """The frame is that of the identity, moved by the Cholesky factor of the centre."""

@@ -8,31 +8,73 @@ import torch
 from torch import Tensor
 
 from .._numerics.arguments import common_dtype
-from .._numerics.divided import EXP, LOG, Analytic, slopes
+from .._numerics.divided import EXP, LOG, slopes
 from .._numerics.eigen import Eigen, relative_eigen, symmetric_eigen
 from .._numerics.fused import Kernel
-from .._numerics.matrices import cholesky, compose, congruence, diagonal, matmul, solve, symmetrize, whiten, working
+from .._numerics.matrices import (
+    cholesky,
+    compose,
+    congruence,
+    diagonal,
+    identity,
+    matmul,
+    solve,
+    symmetrize,
+    whiten,
+    working,
+)
 from ._cone import round_to_cone, within_range
-from ._matrix_functions import spectral
+from ._matrix_functions import as_diagonal, motion, spectral
 
 Saved = tuple[Tensor, ...]
 
 
-def relative(name: str, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    """``L`` and ``f(L^-1 y L^-T)``, differentiable to any order."""
-    x, y = working(x), working(y)
-    factor = cholesky(x)
-    return factor, spectral(name, relative_eigen(x, factor, y), whiten(factor, y))
-
-
 def _decompose(x: Tensor, y: Tensor, vectors: bool = True) -> tuple[Tensor, Eigen]:
-    x = working(x)
+    x = working(x.detach())
     factor = cholesky(x)
     return factor, relative_eigen(x, factor, working(y), vectors=vectors)
 
 
-def _like(result: Tensor, source: Tensor) -> Tensor:
-    return result.to(source.dtype).contiguous()
+def _decompose_step(x: Tensor, v: Tensor) -> tuple[Tensor, Eigen, Tensor]:
+    """The same for a tangent vector, and where its exp does not overflow."""
+    point = working(x.detach())
+    factor = cholesky(point)
+    eigen = symmetric_eigen(whiten(factor, working(v.detach())))
+    return factor, *within_range(eigen, diagonal(point).amax(-1), common_dtype(x, v))
+
+
+class _Pencil:
+    """``x`` and ``y`` in the fixed frame ``P``, where they are ``I`` and ``diag(l)``, with derivatives of any order."""
+
+    def __init__(self, x: Tensor, y: Tensor, factor: Tensor, eigen: Eigen) -> None:
+        self.x, self.y = working(x), working(y)
+        self.p, self.q = solve(factor.mT, eigen.vectors, upper=True), matmul(factor, eigen.vectors)
+        self.x_motion, self.y_motion = motion(self.p, self.x), motion(self.p, self.y)
+        self.eigen, matrix = as_diagonal(eigen.values)
+        self.factor = cholesky(identity(matrix) + self.x_motion)
+        self.quotient = whiten(self.factor, matrix + self.y_motion)
+
+    def function(self, name: str) -> Tensor:
+        return spectral(name, self.eigen, self.quotient)
+
+    def map(self, name: str) -> Tensor:
+        sign, near = _linear_part(name, self.eigen.values)
+        rest = congruence(self.factor, self.function(name)) - near * (sign * self.x_motion + self.y_motion)
+        linear = sign * self.x + self.y
+        return symmetrize(congruence(self.q, symmetrize(rest))) + near * (linear - linear.detach())
+
+
+def _linear_part(name: str, values: Tensor) -> tuple[int, Tensor]:
+    """The sign of ``x``, and a one where the map is near ``y + sign x``.
+
+    There that part of the gradient goes round ``P`` and ``Q``, which would cost it the condition number of ``x``.
+    """
+    sign, center = (1, 0.0) if name == "exp" else (-1, 1.0)
+    return sign, ((values - center).abs().amax(-1) < 0.5).to(values.dtype)[..., None, None]
+
+
+def _like(result: Tensor, *sources: Tensor) -> Tensor:
+    return result.to(common_dtype(*sources)).contiguous()
 
 
 def sqdist_alone(x: Tensor, y: Tensor) -> Tensor:
@@ -41,7 +83,7 @@ def sqdist_alone(x: Tensor, y: Tensor) -> Tensor:
 
 
 def _sqdist_formula(x: Tensor, y: Tensor) -> Tensor:
-    return (relative("log", x, y)[1] ** 2).sum((-2, -1))
+    return (_Pencil(x, y, *_decompose(x, y)).function("log") ** 2).sum((-2, -1))
 
 
 def _sqdist_forward(x: Tensor, y: Tensor) -> tuple[Tensor, Saved]:
@@ -50,56 +92,56 @@ def _sqdist_forward(x: Tensor, y: Tensor) -> tuple[Tensor, Saved]:
     return (logs**2).sum(-1), (factor, values, vectors, logs)
 
 
-def _sqdist_backward(
-    gradient: Tensor, x: Tensor, y: Tensor, factor: Tensor, values: Tensor, vectors: Tensor, logs: Tensor
-) -> Saved:
+def _sqdist_backward(gradient: Tensor, x: Tensor, y: Tensor, *saved: Tensor) -> Saved:
+    factor, values, vectors, logs = saved
     p, weights = solve(factor.mT, vectors, upper=True), logs * (2 * gradient[..., None])
     return _like(symmetrize(compose(p, -weights)), x), _like(symmetrize(compose(p, weights / values)), y)
 
 
-def _map_backward(
-    f: Analytic, gradient: Tensor, x: Tensor, y: Tensor, factor: Tensor, values: Tensor, vectors: Tensor, q: Tensor
-) -> Saved:
-    p, turned = solve(factor.mT, vectors, upper=True), congruence(q.mT, working(gradient))
-    to_y = slopes(f, values) * turned
+def _map_backward(name: str, gradient: Tensor, x: Tensor, y: Tensor, *saved: Tensor) -> Saved:
+    (factor, values, vectors, q), f, gradient = saved, EXP if name == "exp" else LOG, working(gradient)
+    p, turned = solve(factor.mT, vectors, upper=True), congruence(q.mT, gradient)
+    sign, near = _linear_part(name, values)
+    to_y = (slopes(f, values) - near) * turned
     # The map is homogeneous of degree one in (x, y), eigenvalue by eigenvalue. That fixes the other gradient.
-    to_x = torch.addcmul(f.value(values)[..., None] * turned, values[..., None], to_y, value=-1)
-    return _like(symmetrize(congruence(p, to_x)), x), _like(symmetrize(congruence(p, to_y)), y)
+    rest = f.value(values)[..., None] - near * (values[..., None] + sign)
+    to_x = (rest * turned).addcmul_(values[..., None], to_y, value=-1)
+    return (
+        _like(symmetrize(congruence(p, to_x).addcmul_(near, gradient, value=sign)), x),
+        _like(symmetrize(congruence(p, to_y).addcmul_(near, gradient)), y),
+    )
 
 
 def _log_formula(x: Tensor, y: Tensor) -> Tensor:
-    return symmetrize(congruence(*relative("log", x, y))).to(common_dtype(x, y)).contiguous()
+    return _like(_Pencil(x, y, *_decompose(x, y)).map("log"), x, y)
 
 
 def _log_forward(x: Tensor, y: Tensor) -> tuple[Tensor, Saved]:
     factor, (values, vectors) = _decompose(x, y)
     q = matmul(factor, vectors)
-    return symmetrize(compose(q, values.log())).to(common_dtype(x, y)).contiguous(), (factor, values, vectors, q)
-
-
-def _step(x: Tensor, v: Tensor) -> tuple[Tensor, Tensor, Eigen, Tensor]:
-    """``L``, the step as seen from the identity, its decomposition, and where the result does not overflow."""
-    point = working(x)
-    factor = cholesky(point)
-    step = whiten(factor, working(v))
-    return factor, step, *within_range(symmetric_eigen(step), diagonal(point).amax(-1), common_dtype(x, v))
+    return _like(symmetrize(compose(q, values.log())), x, y), (factor, values, vectors, q)
 
 
 def _exp_formula(x: Tensor, v: Tensor) -> Tensor:
-    factor, step, eigen, fits = _step(x, v)
-    # As G G^T, which rounding cannot make indefinite by more than the last digits of its diagonal.
-    half = matmul(factor, spectral("exp", Eigen(eigen.values / 2, eigen.vectors), step / 2))
-    half = torch.where(fits, half, half.detach())
-    return round_to_cone(symmetrize(matmul(half, half.mT)), common_dtype(x, v)).contiguous()
+    factor, eigen, fits = _decompose_step(x, v)
+    value = _Pencil(x, v, factor, eigen).map("exp")
+    return round_to_cone(torch.where(fits, value, value.detach()), common_dtype(x, v)).contiguous()
 
 
 def _exp_forward(x: Tensor, v: Tensor) -> tuple[Tensor, Saved]:
-    factor, _, (values, vectors), fits = _step(x, v)
+    factor, (values, vectors), fits = _decompose_step(x, v)
     q = matmul(factor, vectors)
     value = round_to_cone(symmetrize(compose(q, values.exp())), common_dtype(x, v))
     return value.contiguous(), (factor, values, vectors, q.mul_(fits))
 
 
+def transport(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+    """``E v E^T`` with ``E = (y x^-1)^(1/2)``."""
+    pencil = _Pencil(x, y, *_decompose(x, y))
+    halfway = matmul(pencil.q, matmul(pencil.factor, pencil.function("sqrt")))
+    return _like(symmetrize(congruence(halfway, whiten(pencil.factor, congruence(pencil.p.mT, working(v))))), x, y, v)
+
+
 sqdist = Kernel(_sqdist_formula, _sqdist_forward, _sqdist_backward)
-log = Kernel(_log_formula, _log_forward, lambda *tensors: _map_backward(LOG, *tensors))
-exp = Kernel(_exp_formula, _exp_forward, lambda *tensors: _map_backward(EXP, *tensors))
+log = Kernel(_log_formula, _log_forward, lambda *tensors: _map_backward("log", *tensors))
+exp = Kernel(_exp_formula, _exp_forward, lambda *tensors: _map_backward("exp", *tensors))

@@ -1,17 +1,15 @@
 """Symmetric positive definite matrices with the log-Euclidean metric."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
 from .._numerics.arguments import common_dtype
 from .._numerics.chords import squared_chords
 from .._numerics.eigen import Eigen, definite_eigen, symmetric_eigen
-from .._numerics.matrices import diagonal, working
+from .._numerics.matrices import compose, congruence, diagonal, matmul, symmetrize, working
 from .._numerics.smooth import root
 from ._cone import Cone, round_to_cone, within_range
-from ._matrix_functions import spectral
+from ._matrix_functions import as_diagonal, motion, spectral
 from ._mean import weighted_sum
 
 
@@ -40,15 +38,26 @@ class _Chart:
     def pull(self, change: Tensor) -> Tensor:
         return spectral("exp", Eigen(self._eigen.values.log(), self._eigen.vectors), self.log(), change) * self.scale
 
+    def step(self, v: Tensor) -> tuple[Tensor, Tensor]:
+        """The eigenvectors, and in their frame the logarithm after a step. The small eigenvalues keep their digits."""
+        frame = self._eigen.vectors
+        eigen, point = as_diagonal(self._eigen.values)
+        point, v = point + motion(frame, self._point), congruence(frame.mT, working(v) / self.scale)
+        return frame, spectral("log", eigen, point) + spectral("log", eigen, point, v)
+
     def towards(self, y: Tensor) -> Tensor:
         other = _Chart(y)
         shift = (other.scale / self.scale).log() * torch.eye(y.shape[-1], dtype=torch.float64, device=y.device)
         return other.log() - self.log() + shift
 
 
-def _exp(logarithm: Tensor, scale: Tensor, dtype: torch.dtype) -> Tensor:
+def _exp(logarithm: Tensor, scale: Tensor, dtype: torch.dtype, frame: Tensor | None = None) -> Tensor:
     eigen, fits = within_range(symmetric_eigen(logarithm), scale[..., 0, 0], dtype)
     value = spectral("exp", eigen, logarithm) * scale
+    if frame is not None:
+        # The value as G G^T, which rounding cannot make indefinite beyond its diagonal's last digits.
+        product, value = compose(matmul(frame, eigen.vectors), eigen.values.exp()) * scale, congruence(frame, value)
+        value = symmetrize(product + (value - value.detach()))
     return round_to_cone(torch.where(fits, value, value.detach()), dtype).contiguous()
 
 
@@ -68,7 +77,8 @@ class SPDLogEuclidean(Cone):
 
     def exp(self, x: Tensor, v: Tensor) -> Tensor:
         chart = _Chart(x)
-        return _exp(chart.log() + chart.push(v), chart.scale, common_dtype(x, v))
+        frame, logarithm = chart.step(v)
+        return _exp(logarithm, chart.scale, common_dtype(x, v), frame)
 
     def log(self, x: Tensor, y: Tensor) -> Tensor:
         chart = _Chart(x)
@@ -88,8 +98,7 @@ class SPDLogEuclidean(Cone):
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         return _Chart(y).pull(_Chart(x).push(v)).to(common_dtype(x, y, v)).contiguous()
 
-    def mean(self, x: Tensor, weights: Any = None) -> Tensor:
-        weights = self._weights(x, weights)
+    def _mean(self, x: Tensor, weights: Tensor) -> Tensor:
         scale = _scale(x[0])
         return _exp(weighted_sum(weights, _Chart(x, scale).log()), scale, common_dtype(x))
 

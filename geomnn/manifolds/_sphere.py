@@ -115,10 +115,10 @@ class Sphere(Curved):
         return self.exp(center, step).to(common_dtype(center, coordinates))
 
     def _first_guess(self, x: Tensor, weights: Tensor) -> Tensor:
-        """The direction of the mean in the ambient space, unless the points balance."""
+        """The direction of the ambient mean. For scattered points it is nudged off any symmetry that holds a saddle."""
         total = weighted_sum(weights, _unit(x))
-        guess = torch.where(dot(total, total)[..., None] > 1e-12, total, super()._first_guess(x, weights))
-        return self._radius(x) * _unit(guess)
+        nudge = 0.01 * _unit(torch.arange(1, self.dim + 2, device=x.device).double().sin())
+        return self._radius(x) * _unit(total + nudge * (dot(total, total) < 0.5)[..., None])
 
     def _faults(self, x: Tensor, tolerance: float) -> list[Fault]:
         radius, norm = float(self._radius(x)), x.norm(dim=-1)

@@ -40,7 +40,9 @@ class Fading:
         return self._faded(_GENTLE) if outlasts else self.spectrum
 
     def _can_help(self, spectrum: Spectrum) -> bool:
-        """Whether the steep window would cut anything off."""
+        """Whether the steep window would cut anything off. A known transform is taken at its word."""
+        if self.spectrum.f.target.transform is not None:
+            return False
         space = spectrum.space
         reach = spectrum.extent(self.tol / SAFETY) * space._horosphere_spacing
         end = self.radius + 1.5 * self._widths * _STEEP * space._length_scale

@@ -142,7 +142,7 @@ class Refinement:
             if stalls and error <= 300 * self.spectrum.rounding:
                 self.obstacle = "that is the level of rounding errors"
                 break
-            if stalls == 4:
+            if stalls == 4 or (stalls and not strict and accuracy <= self.spectrum.floor):
                 break
             needed = boundary / self.planner.boundary(max(error, accuracy / SAFETY))
             self._correction = min(needed, 2 * self._correction)
