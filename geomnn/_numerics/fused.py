@@ -26,6 +26,27 @@ def is_differentiated(*tensors: Tensor) -> bool:
     return (torch.is_grad_enabled() and any(t.requires_grad for t in tensors)) or is_transformed(*tensors)
 
 
+def vjp(function: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    """The value and the transposed Jacobian, in inference mode too, where torch's own would give zeros."""
+    if torch.compiler.is_compiling() or not torch.is_inference_mode_enabled():
+        value, pull_back = torch.func.vjp(function, x)[:2]
+        return value, lambda gradient: pull_back(gradient)[0]
+
+    with torch.inference_mode(False), torch.no_grad():
+        value, inner = vjp(function, x.clone())
+
+    def outer(gradient: Tensor) -> Tensor:
+        with torch.inference_mode(False), torch.no_grad():
+            return inner(gradient.clone())
+
+    return value, outer
+
+
+def full_precision(like: Tensor) -> contextlib.AbstractContextManager[Any]:
+    """A context in which autocast leaves matrix products alone."""
+    return contextlib.nullcontext() if like.is_meta else torch.autocast(like.device.type, enabled=False)
+
+
 def batch_first(info: Any, axes: Sequence[int | None], tensors: Sequence[Tensor]) -> list[Tensor]:
     """The arguments of a rule for vmap, each with the mapped axis first."""
     return [

@@ -102,7 +102,13 @@ class PoincareBall(HyperbolicSpace):
         return (torch.cat([(2 - gap) * self._c(point) ** -0.5, 2 * point], -1) / gap).to(common_dtype(x))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        return self.exp(center, coordinates * self._gap(center) / 2)
+        return self.exp(center, self._from_frame(center, coordinates))
+
+    def _from_frame(self, x: Tensor, v: Tensor) -> Tensor:
+        return v * (self._gap(x) / 2)
+
+    def _lower(self, x: Tensor, v: Tensor) -> Tensor:
+        return v * (4 / self._gap(x.double()) ** 2).to(v.dtype)
 
     def composite_distance(self, x: Any, u: Any) -> Tensor:
         """``log((1 - c |x|^2) / |sqrt(c) x - u|^2) / sqrt(c)``, of shape ``(..., 1)``.

@@ -1,6 +1,7 @@
 """Flat space, as a manifold and as the limit of hyperbolic space."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -93,6 +94,10 @@ class Euclidean(RankOneSpace):
     @property
     def _length_scale(self) -> float:
         return 1.0
+
+    def _busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        normals = -u.to(x.dtype)
+        return bias + x @ normals.T, lambda coefficients: coefficients @ normals
 
     def _boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
         """Bessel functions of order past ``frequency * radius`` fall faster than exponentially."""

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from .._numerics.arguments import finite, shaped
 from .._numerics.elementary import dot
+from . import _busemann as busemann
 from . import _hyperbolic_analysis as hyperbolic
 from ._curved import Curved
 from ._frames import complete_frame
@@ -33,6 +35,14 @@ class HyperbolicSpace(Curved, RankOneSpace):
 
     @abstractmethod
     def _from_ball(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def _gap(self, x: Tensor) -> Tensor:
+        """``1 - c |x|^2`` in the ball, of shape ``(..., 1)``."""
+
+    @abstractmethod
+    def _from_frame(self, x: Tensor, v: Tensor) -> Tensor:
+        """The tangent vector with components ``v`` in the orthonormal frame that is carried from the origin."""
 
     @abstractmethod
     def _chordal(self, x: Tensor, y: Tensor) -> Tensor:
@@ -62,6 +72,22 @@ class HyperbolicSpace(Curved, RankOneSpace):
         lam = finite("lam", lam, (1,), x.device)[..., 0]
         root, distance = self._c(lam) ** 0.5, self.dist(self.origin(device=x.device), x.double())
         return hyperbolic.spherical_function(self.dim, lam / root, root * distance).to(x.dtype)
+
+    def _busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        dtype, points = torch.promote_types(x.dtype, torch.float32), x.reshape(-1, x.shape[-1]).double()
+        root = self._c(points) ** 0.5
+        y = root * self._to_ball(points)
+        # At a small curvature the log is divided by a small number, and float32 would show its rounding.
+        precise = isinstance(root, float) and root < 0.1
+        quotient = busemann.quotients(y, self._gap(points), u, torch.float64 if precise else dtype)
+        logs, quotient, y, u = (tensor.to(dtype) for tensor in (quotient.log(), quotient, y, u))
+        values = bias + logs / root.to(dtype) if isinstance(root, Tensor) else torch.add(bias, logs, alpha=1 / root)
+
+        def combine(coefficients: Tensor) -> Tensor:
+            step = busemann.combine(coefficients.reshape(quotient.shape).to(dtype), quotient, y, u)
+            return self._from_frame(points, step.double()).to(x.dtype).reshape(x.shape)
+
+        return values.to(x.dtype).reshape(*x.shape[:-1], len(u)), combine
 
     def _boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
         return hyperbolic.circle_resolution(self._root * radius, frequency / self._root, efolds)

@@ -224,6 +224,13 @@ class Hyperboloid(HyperbolicSpace):
         outer = torch.log1p(sign * along + dot(z, z) / (1 + _time(z, 1.0)[..., 0]))
         return ((sign * outer - sign.clamp(min=0) * torch.log1p(across)) / root)[..., None].to(dtype)
 
+    def _gap(self, x: Tensor) -> Tensor:
+        return 2 / (1 + _time(_spatial(x), self._c(x.double())))
+
+    def _from_frame(self, x: Tensor, v: Tensor) -> Tensor:
+        point = _spatial(x)
+        return self._tangent(point, _from_origin(point, v, self._c(point)), v.dtype)
+
     def _to_ball(self, x: Tensor) -> Tensor:
         point = _spatial(x)
         return point / (1 + _time(point, self._c(point)))

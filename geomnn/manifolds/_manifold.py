@@ -20,6 +20,7 @@ from .._numerics.arguments import (
     whole,
 )
 from .._numerics.blocks import blocks
+from .._numerics.fused import vjp
 from .._numerics.smooth import root
 from ._mean import frechet_mean, normalized_weights, weighted_sum
 
@@ -105,9 +106,9 @@ class Manifold(nn.Module, ABC):
         # The normal directions make the Gram matrix invertible, and add nothing to the solution.
         normal = torch.eye(gram.shape[-1], dtype=gram.dtype, device=gram.device) - spanning
         size = gram.diagonal(dim1=-2, dim2=-1).mean(-1).detach()[..., None, None]
-        pairings = spanning @ g.flatten(-len(self.point_shape))[..., None]
+        pairings = spanning @ g.flatten(-len(self._shape_of(x)))[..., None]
         solution = torch.linalg.solve_ex(gram + size * normal @ normal.mT, pairings).result
-        return (solution * spanning).sum(-2).unflatten(-1, self.point_shape)
+        return (solution * spanning).sum(-2).unflatten(-1, self._shape_of(x))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         """The point with normal ``coordinates`` ``(..., dim)`` about ``center``; their norm is its distance."""
@@ -116,10 +117,14 @@ class Manifold(nn.Module, ABC):
         frame = (vectors[..., -self.dim :] / values[..., None, -self.dim :].sqrt()).mT @ spanning
         return self.exp(center, (coordinates[..., None] * frame).sum(-2).unflatten(-1, self.point_shape))
 
+    def _shape_of(self, x: Tensor) -> tuple[int, ...]:
+        """``point_shape``; a subclass that does not set it has vectors for points."""
+        return tuple(getattr(self, "point_shape", x.shape[-1:]))
+
     def _spanning_set(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The ambient axes projected to the tangent space, as flat rows, and their inner products."""
-        axis, size = -1 - len(self.point_shape), math.prod(self.point_shape)
-        axes = torch.eye(size, dtype=x.dtype, device=x.device).unflatten(-1, self.point_shape)
+        shape = self._shape_of(x)
+        axis, axes = -1 - len(shape), torch.eye(math.prod(shape), dtype=x.dtype, device=x.device).unflatten(-1, shape)
         x, axes = torch.broadcast_tensors(x.unsqueeze(axis), axes)
         spanning = self.project_tangent(x, axes)
         pairs = torch.broadcast_tensors(x.unsqueeze(axis), spanning.unsqueeze(axis), spanning.unsqueeze(axis - 1))
@@ -144,12 +149,13 @@ class Manifold(nn.Module, ABC):
 
     def _lower(self, x: Tensor, v: Tensor) -> Tensor:
         """The covector that pairs with a tangent vector as ``inner(x, v, .)`` does."""
-        return torch.func.vjp(lambda w: self.inner(x, v, w).sum(), torch.zeros_like(v))[1](v.new_ones(()))[0]
+        # The products by one are copies, which may be saved for the backward pass even if made in inference mode.
+        return vjp(lambda w: self.inner(x * 1, v * 1, w).sum(), torch.zeros_like(v))[1](v.new_ones(()))
 
     def _hessian(self, mean: Tensor, x: Tensor, weights: Tensor) -> Callable[[Tensor], Tensor]:
         """The Hessian of half the variance at its minimum, as a map of tangent vectors."""
-        differential = torch.func.vjp(lambda point: weighted_sum(weights, self.log(point, x)), mean)[1]
-        return lambda v: -self.riemannian_gradient(mean, differential(self._lower(mean, v))[0])
+        differential = vjp(lambda point: weighted_sum(weights, self.log(point, x)), mean)[1]
+        return lambda v: -self.riemannian_gradient(mean, differential(self._lower(mean, v)))
 
     def sample(
         self,

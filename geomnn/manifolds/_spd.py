@@ -14,7 +14,7 @@ from .._numerics.blocks import blocks
 from .._numerics.eigen import relative_eigen
 from .._numerics.elementary import cis
 from .._numerics.fused import is_differentiated
-from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, symmetrize, whiten, working
+from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, matmul, symmetrize, whiten, working
 from .._numerics.quadrature import Rule
 from .._numerics.smooth import root, tanh_ratio
 from . import _hyperbolic_analysis as hyperbolic
@@ -174,6 +174,16 @@ class SPD(Cone, SymmetricSpace):
         defect = (u @ u.mT - self.origin(device=u.device)).abs().amax((-2, -1))
         if (row := first_row(defect > 1e-6)) is not None:
             raise ValueError(f"{row_name(name, row)} is not orthogonal (u u^T is off by {float(defect[row]):.3g})")
+
+    def _busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        """With ``u x u^T = L L^T``, the gradient of entry ``i`` of ``<x,u>`` is half of ``g g^T``, for ``g = u^T L e_i``."""
+        factor = cholesky(congruence(u, working(x)[..., None, :, :]))
+
+        def combine(coefficients: Tensor) -> Tensor:
+            columns = matmul(u.mT, factor).movedim(-3, -2).flatten(-2)
+            return symmetrize((columns * (coefficients[..., None, :] / -2)) @ columns.mT).to(x.dtype)
+
+        return bias - diagonal(factor).log().flatten(-2).to(x.dtype), combine
 
     def _boundary_size(self, resolution: int) -> int:
         return flag_rule_size(self.n, resolution)

@@ -103,5 +103,13 @@ class SPDLogEuclidean(Cone):
         return _exp(weighted_sum(weights, _Chart(x, scale).log()), scale, common_dtype(x))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        chart = _Chart(center)
-        return _exp(chart.log() + self._symmetric(coordinates), chart.scale, common_dtype(center, coordinates))
+        return self._step_in_log_coordinates(center, self._symmetric(coordinates))
+
+    def _step_in_log_coordinates(self, x: Tensor, change: Tensor) -> Tensor:
+        """``expm(logm(x) + change)``."""
+        chart = _Chart(x)
+        return _exp(chart.log() + change, chart.scale, common_dtype(x, change))
+
+    def _from_log_coordinates(self, x: Tensor, change: Tensor) -> Tensor:
+        """The tangent vector whose exp is that step."""
+        return _Chart(x).pull(change).to(common_dtype(x, change)).contiguous()

@@ -1,6 +1,7 @@
 """What the transforms and networks ask of a space."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from torch import Tensor
@@ -63,6 +64,13 @@ class SymmetricSpace(Manifold):
     @abstractmethod
     def check_boundary(self, u: Any, *, name: str = "u") -> None:
         """Raise a ValueError that names the first row of ``u`` that is not a boundary point."""
+
+    @abstractmethod
+    def _busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        """``bias - <x,u_j>`` as ``(..., k * rank)``, and the map from as many coefficients to the sum of the gradients.
+
+        This one serves networks: ``x`` has any dtype, ``u`` is ``k`` points in float64, and the curvature may be learnt.
+        """
 
     @abstractmethod
     def _boundary_size(self, resolution: int) -> int:

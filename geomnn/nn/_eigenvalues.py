@@ -1,0 +1,71 @@
+"""The spectrum of positive definite matrices as a feature map."""
+
+import torch
+from torch import Tensor
+
+from .._numerics.eigen import Eigen, definite_eigen
+from .._numerics.fused import Kernel, is_differentiated
+from .._numerics.matrices import compose, matmul, symmetrize, working
+from ..manifolds._cone import Cone
+from ..manifolds._matrix_functions import motion
+from ._features import Combination, Features, require_manifold
+
+# Eigenvalues that are closer than this, relatively, count as tied.
+_TIED = 1e-12
+
+
+def require_matrices(user: str, manifold: object) -> None:
+    require_manifold(user, manifold, Cone, "SPD or SPDLogEuclidean")
+
+
+def _descending(x: Tensor) -> Eigen:
+    values, vectors = definite_eigen(working(x))
+    values, order = values.sort(dim=-1, descending=True)
+    return Eigen(values, vectors.take_along_dim(order[..., None, :], -1))
+
+
+def _decompose(x: Tensor) -> Eigen:
+    """Differentiable to any order where no eigenvalues tie. Tied eigenvectors do not turn into each other."""
+    values, vectors = _descending(x)
+    if not is_differentiated(x):
+        return Eigen(values, vectors)
+    n = values.shape[-1]
+    ranks = torch.arange(n, dtype=values.dtype, device=values.device)
+    apart = (values[..., :, None] - values[..., None, :]).abs() > _TIED * values[..., :, None]
+    free = (apart & apart.mT) | (ranks[:, None] == ranks)
+    # In its own frame the matrix is diagonal. With the ties parted by a few last digits, torch's eigh never divides by 0.
+    parted = torch.diag_embed(values.nan_to_num(1.0) * (1 - 1e-15 * ranks))
+    moved, turn = torch.linalg.eigh(-(parted + (free * motion(vectors, working(x))).nan_to_num()))
+    return Eigen(values - (moved - moved.detach()), matmul(vectors, turn))
+
+
+def _spectrum_forward(x: Tensor) -> tuple[Tensor, tuple[Tensor]]:
+    values, vectors = _descending(x)
+    return values.to(x.dtype).contiguous(), (vectors,)
+
+
+spectrum = Kernel(
+    lambda x: _decompose(x).values.to(x.dtype),
+    _spectrum_forward,
+    lambda gradient, x, vectors: (compose(vectors, gradient.double()).to(x.dtype),),
+)
+
+
+class Eigenvalues(Features):
+    """The eigenvalues, largest first.
+
+    Under both metrics the gradient of ``l_j`` is ``l_j^2 u_j u_j^T``, so an induced field never turns the eigenvectors.
+    Where eigenvalues tie they have a kink, and the field and its derivatives take one choice of eigenvectors.
+    """
+
+    def __init__(self, manifold: Cone) -> None:
+        require_matrices("Eigenvalues", manifold)
+        super().__init__(manifold)
+        self.size = manifold.n
+
+    def forward(self, x: Tensor) -> Tensor:
+        return spectrum(x)
+
+    def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
+        values, vectors = _decompose(x)
+        return values.to(x.dtype), lambda a: symmetrize(compose(vectors, values**2 * a)).to(x.dtype).contiguous()

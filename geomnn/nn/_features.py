@@ -1,0 +1,104 @@
+"""Feature maps: smooth functions from a manifold to R^size, whose gradients span a vector field."""
+
+import contextlib
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from .._numerics.arguments import whole
+from .._numerics.fused import vjp
+from ..manifolds import Euclidean, Manifold
+
+Combination = Callable[[Tensor], Tensor]
+"""From coefficients ``(..., size)`` to the sum of the features' Riemannian gradients times them."""
+
+
+def require_manifold(user: str, manifold: object, kind: type = Manifold, name: str = "a geomnn.Manifold") -> None:
+    if not isinstance(manifold, kind):
+        raise TypeError(f"{user} needs {name}, not {manifold!r}")
+
+
+class Features(nn.Module):
+    """``features(x)`` has shape ``(..., size)``. Parameters follow the dtype of ``x``."""
+
+    manifold: Manifold
+    size: int
+    _unit_gradients = False
+    """Whether no feature's gradient is longer than one."""
+
+    def __init__(self, manifold: Manifold) -> None:
+        super().__init__()
+        require_manifold(type(self).__name__, manifold)
+        self.manifold = manifold
+
+    def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
+        """The features, and the map from coefficients to the combination of their Riemannian gradients."""
+        values, pull_back = vjp(self.forward, x)
+        return values, lambda coefficients: self.manifold.riemannian_gradient(x, pull_back(coefficients))
+
+
+class FeatureMap(Features):
+    """Any ``function`` from points ``(..., *point_shape)`` to ``(..., size)``, differentiated by autograd.
+
+    Each point's features must depend on that point alone. If the function is a module, its parameters are learnt.
+    ``size`` is found by one call, unless it is given.
+    """
+
+    def __init__(self, manifold: Manifold, function: Callable[[Tensor], Tensor], *, size: int | None = None) -> None:
+        super().__init__(manifold)
+        if not callable(function):
+            raise TypeError(f"function must be callable, not {function!r}")
+        self.function = function
+        self._size = None if size is None else whole("size", size, 1)
+
+    @property
+    def size(self) -> int:  # type: ignore[override]
+        if self._size is not None:
+            return self._size
+        # Only the shape matters, so the point need not lie on the manifold; the function decides the dtype.
+        point = torch.ones(self.manifold.point_shape)
+        with contextlib.suppress(NotImplementedError):
+            point = self.manifold.origin()
+        likes = [*self.parameters(), torch.zeros(()), torch.zeros((), dtype=torch.float64)]
+        for like in likes:
+            with contextlib.suppress(RuntimeError), torch.no_grad():
+                self._size = self(torch.stack([point, point]).to(like)).shape[-1]
+                return self._size
+        raise ValueError("the number of features could not be found by a call at the origin; pass size=")
+
+    def forward(self, x: Tensor) -> Tensor:
+        values, batch = self.function(x), x.shape[: x.ndim - len(self.manifold._shape_of(x))]
+        if values.shape[:-1] != batch or values.ndim == len(batch):
+            raise ValueError(
+                f"for {tuple(batch)} points the features have shape {tuple(values.shape)}, not (..., size)"
+            )
+        return values
+
+
+class Hyperplanes(Features):
+    """The distances ``(w . x + b) / |w|`` to ``count`` learnt hyperplanes of Euclidean space.
+
+    With ``signed=False`` they are the absolute values of Katsman et al., which have a kink on each plane.
+    """
+
+    _unit_gradients = True
+
+    def __init__(self, manifold: Euclidean, count: int, *, signed: bool = True) -> None:
+        require_manifold("Hyperplanes", manifold, Euclidean, "Euclidean space (PseudoHyperplanes serve any manifold)")
+        super().__init__(manifold)
+        self.size, self.signed = whole("count", count, 1), signed
+        self.weight = nn.Parameter(nn.functional.normalize(torch.randn(self.size, manifold.dim), dim=-1))
+        self.bias = nn.Parameter(torch.randn(self.size))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.linearize(x)[0]
+
+    def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
+        weight = self.weight.to(x.dtype)
+        length = weight.norm(dim=-1)
+        normals = weight / length[:, None]
+        distances = (x @ normals.T).to(x.dtype) + self.bias.to(x.dtype) / length
+        if self.signed:
+            return distances, lambda coefficients: coefficients @ normals
+        return distances.abs(), lambda coefficients: (coefficients * distances.sign()) @ normals

@@ -1,0 +1,70 @@
+"""Averaging over a node's neighbours, in memory linear in the nodes and edges."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._numerics.arguments import Device
+from .._numerics.fused import Kernel, is_traced
+
+
+class Graph:
+    """The matrix ``A + I`` of an undirected graph, with each row divided by its sum.
+
+    ``edges`` holds node numbers, in shape ``(2, edges)``, or is a sparse adjacency matrix of zeros and ones. Whether an
+    edge is listed in one direction or both, or repeated, makes no difference. Make a graph once to use it many times.
+    """
+
+    def __init__(self, edges: Any, nodes: int, *, device: Device = None) -> None:
+        self.nodes = nodes
+        first, second = _edge_index(edges, nodes).to(device=device, dtype=torch.long)
+        loops = torch.arange(nodes, device=first.device)
+        keys = torch.cat([first * nodes + second, second * nodes + first, loops * (nodes + 1)]).sort().values
+        # Repeats stay in the list with weight zero, so that no shape depends on the data.
+        self._distinct = keys != torch.cat([keys[:1] - 1, keys[:-1]])
+        self._rows, self._columns = keys // max(nodes, 1), keys % max(nodes, 1)
+        self._starts = torch.searchsorted(keys, loops * nodes)
+        self._degrees = torch.zeros_like(loops).index_add(0, self._rows, self._distinct.long())[:, None]
+
+    def __call__(self, features: Tensor, power: int = 1) -> Tensor:
+        """The matrix to this power, times ``features`` ``(nodes, size)``."""
+        if features.ndim != 2 or len(features) != self.nodes:
+            raise ValueError(f"the graph has {self.nodes} nodes, but the batch has shape {tuple(features.shape[:-1])}")
+        for _ in range(power):
+            features = _neighbour_sums(features, graph=self) / self._degrees
+        return features
+
+
+def _edge_index(edges: Any, nodes: int) -> Tensor:
+    edges = torch.as_tensor(edges)
+    if edges.layout != torch.strided:
+        matrix = edges.to_sparse_coo().coalesce()
+        if matrix.shape != (nodes, nodes) or ((matrix.values() != 0) & (matrix.values() != 1)).any():
+            raise ValueError(f"an adjacency matrix must have shape ({nodes}, {nodes}), and hold zeros and ones")
+        return matrix.indices()[:, matrix.values() != 0]
+    if edges.ndim != 2 or len(edges) != 2 or (edges.numel() and edges.is_floating_point()):
+        raise ValueError(f"edge_index must be integers of shape (2, edges), not {edges.dtype} of {tuple(edges.shape)}")
+    if not is_traced() and (outside := (edges < 0) | (edges >= nodes)).any():
+        column = int(outside.any(0).nonzero()[0])
+        raise ValueError(f"edge {column} is {edges[:, column].tolist()}, but the nodes run from 0 to {nodes - 1}")
+    return edges
+
+
+def _sums_formula(features: Tensor, graph: Graph) -> Tensor:
+    return torch.zeros_like(features).index_add(0, graph._rows, features[graph._columns] * graph._distinct[:, None])
+
+
+def _sums(features: Tensor, graph: Graph) -> Tensor:
+    """A bag of embeddings is a sparse product that never holds a row for every edge."""
+    weights = graph._distinct.to(features.dtype)
+    return torch.nn.functional.embedding_bag(
+        graph._columns, features.contiguous(), graph._starts, mode="sum", per_sample_weights=weights
+    )
+
+
+_neighbour_sums = Kernel(
+    _sums_formula,
+    lambda features, graph: (_sums(features, graph), ()),
+    lambda gradient, features, graph: (_sums(gradient, graph),),
+)

@@ -1,0 +1,72 @@
+"""Features made of composite distances, on every symmetric space."""
+
+import torch
+from torch import Tensor, nn
+
+from .._numerics.arguments import whole
+from .._numerics.matrices import cholesky, solve
+from ..manifolds import SymmetricSpace
+from ._features import Combination, Features, require_manifold
+
+
+class _BoundaryFeatures(Features):
+    """``count`` learnt boundary points. ``normals`` is free, and ``boundary()`` is what it stands for."""
+
+    manifold: SymmetricSpace
+
+    def __init__(self, space: SymmetricSpace, count: int) -> None:
+        name = "a symmetric space: Euclidean, PoincareBall, Hyperboloid or SPD"
+        require_manifold(type(self).__name__, space, SymmetricSpace, name)
+        super().__init__(space)
+        self.count = whole("count", count, 1)
+        self.normals = nn.Parameter(torch.randn(self.count, *space.boundary_shape, dtype=torch.float64))
+        self.normals = nn.Parameter(self.boundary().detach().to(torch.get_default_dtype()))
+
+    def boundary(self) -> Tensor:
+        """Unit vectors, or orthogonal matrices by Gram and Schmidt on the rows, in float64."""
+        normals = self.normals.double()
+        if normals.ndim == 2:
+            return normals / normals.norm(dim=-1, keepdim=True)
+        for _ in range(2):
+            normals = solve(cholesky(normals @ normals.mT), normals)
+        return normals
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.linearize(x)[0]
+
+
+class Horospheres(_BoundaryFeatures):
+    """``b_j - <x,u_j>`` for ``count`` learnt boundary points, of shape ``(..., count * rank)``.
+
+    In hyperbolic space these are the signed distances to horospheres, at any curvature. On SPD matrices each flag gives
+    ``n`` of them, which is the analogue of a hyperplane that Katsman et al. lack.
+    """
+
+    _unit_gradients = True
+
+    def __init__(self, space: SymmetricSpace, count: int) -> None:
+        super().__init__(space, count)
+        self.size = self.count * space.rank
+        self.bias = nn.Parameter(torch.randn(self.size))
+
+    def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
+        return self.manifold._busemann(x, self.boundary(), self.bias.to(x.dtype))
+
+
+class LaplaceEigenfunctions(_BoundaryFeatures):
+    """The real waves ``exp(varrho . <x,u_j>) cos(lam_j . <x,u_j> + phase_j)``, with learnt ``u``, ``lam`` and phase."""
+
+    def __init__(self, space: SymmetricSpace, count: int) -> None:
+        super().__init__(space, count)
+        self.size = self.count
+        self.frequencies = nn.Parameter(torch.randn(self.count, space.rank))
+        self.phases = nn.Parameter(2 * torch.pi * torch.rand(self.count))
+
+    def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
+        space, frequencies = self.manifold, self.frequencies.to(x.dtype)
+        depths, combine = space._busemann(x, self.boundary(), x.new_zeros(()))
+        heights, varrho = -depths.unflatten(-1, (self.count, space.rank)), space.varrho.to(x, non_blocking=True)
+        amplitude, phase = (heights * varrho).sum(-1).exp(), (heights * frequencies).sum(-1) + self.phases.to(x.dtype)
+        values = amplitude * phase.cos()
+        slopes = (amplitude * phase.sin())[..., None] * frequencies - values[..., None] * varrho
+        return values, lambda coefficients: combine((coefficients[..., None] * slopes).flatten(-2))

@@ -1,0 +1,176 @@
+"""Distances to pseudo-hyperplanes: the images under ``exp`` of hyperplanes in tangent spaces."""
+
+import math
+import warnings
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .._numerics.arguments import ConvergenceWarning, positive, whole
+from .._numerics.fused import is_differentiated
+from .._numerics.smooth import asinh_ratio, root, sin_ratio, sinh_ratio
+from ..manifolds import Euclidean, Manifold, SPDLogEuclidean
+from ..manifolds._curved import Curved
+from ._features import Combination, Features
+
+_MOST_STEPS = 300
+
+
+class _Planes(NamedTuple):
+    """Base points and unit normals, of shape ``(count, *point_shape)``."""
+
+    manifold: Manifold
+    points: Tensor
+    normals: Tensor
+    radius: float
+
+    def times(self, factor: Tensor, v: Tensor) -> Tensor:
+        return factor.reshape(factor.shape + (1,) * (self.points.ndim - 1)) * v
+
+    def inner(self, u: Tensor, v: Tensor) -> Tensor:
+        return self.manifold.inner(self.points, u, v)
+
+    def nearest(self, w: Tensor) -> Tensor:
+        """The nearest vector that is tangent, across the normal, and no longer than the radius."""
+        w = self.manifold.project_tangent(self.points, w)
+        w = w - self.times(self.inner(w, self.normals), self.normals)
+        return self.times(self.radius * self.inner(w, w).clamp(min=self.radius**2).rsqrt(), w)
+
+    def descent(self, x: Tensor, w: Tensor, *, create_graph: bool) -> tuple[Tensor, Tensor]:
+        """Half the squared distance from ``x`` to ``exp(w)``, and its gradient in ``w``."""
+        w = w if w.requires_grad else w.detach().requires_grad_()
+        end = self.manifold.exp(self.points, self.manifold.project_tangent(self.points, w))
+        cost = self.manifold.sqdist(end, x) / 2
+        (gradient,) = torch.autograd.grad(cost.sum(), w, create_graph=create_graph)
+        return cost.detach(), self.manifold.riemannian_gradient(self.points, gradient)
+
+
+class PseudoHyperplanes(Features):
+    """The distances to ``count`` learnt surfaces ``exp(p, {w : <w, v> = 0, |w| <= radius})``, on any manifold.
+
+    The product is the metric's; the printed Euclidean one agrees with it only for a conformal metric. At constant
+    curvature the distance has a closed form. Elsewhere it is found by a search, which needs a finite ``radius``.
+
+    Args:
+        signed: Negative on the side away from ``v``. The default is true without a radius. With one it is false,
+            since the sign would jump beside the surface's edge.
+    """
+
+    _unit_gradients = True
+
+    def __init__(
+        self, manifold: Manifold, count: int, *, radius: float | None = None, signed: bool | None = None
+    ) -> None:
+        super().__init__(manifold)
+        self.size = whole("count", count, 1)
+        self.radius = math.inf if radius in (None, math.inf) else positive("radius", radius)
+        self.signed = self.radius == math.inf if signed is None else signed
+        self._closed_form = isinstance(manifold, Curved | Euclidean | SPDLogEuclidean)
+        if not self._closed_form and self.radius == math.inf:
+            raise ValueError(f"on {manifold} the distance has no closed form, and its search needs a finite radius=")
+        origin, draws = manifold.origin().detach(), torch.randn(2, self.size, *manifold.point_shape)
+        anchors = manifold.project_tangent(origin, draws[0].double())
+        scale = 0.5 * manifold.inner(origin, anchors, anchors).mean().rsqrt()
+        self.anchors = nn.Parameter((scale * anchors).detach().to(draws.dtype))
+        self.normals = nn.Parameter(draws[1].clone())
+
+    def planes(self) -> tuple[Tensor, Tensor]:
+        """The base points ``p = exp(origin, anchors)`` and the unit normals there, in float64."""
+        manifold, origin = self.manifold, self.manifold.origin(device=self.anchors.device)
+        points = manifold.exp(origin, manifold.project_tangent(origin, self.anchors.double()))
+        normals = manifold.project_tangent(points, self.normals.double())
+        scale = manifold.inner(points, normals, normals).rsqrt()
+        return points, normals * scale.reshape(-1, *[1] * origin.ndim)
+
+    def _spread(self, x: Tensor) -> tuple[_Planes, Tensor]:
+        return _Planes(self.manifold, *self.planes(), self.radius), x.double().unsqueeze(-self.anchors.ndim)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self._closed_form:
+            return self.linearize(x)[0]
+        distances = _closed_form(*self._spread(x)).to(x.dtype)
+        return distances if self.signed else distances.abs()
+
+    def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
+        if self._closed_form:
+            return super().linearize(x)
+        manifold, (planes, points) = self.manifold, self._spread(x)
+        away = -manifold.log(points, manifold.exp(planes.points, _foot(planes, points)))
+        distances = root(manifold.inner(points, away, away))
+        if self.signed:
+            distances = distances * planes.inner(manifold.log(planes.points, points), planes.normals).sign()
+        gradients = planes.times(1 / torch.where(distances == 0, math.inf, distances), away)
+        return distances.to(x.dtype), lambda a: planes.times(a, gradients).sum(-self.anchors.ndim).to(x.dtype)
+
+
+def _closed_form(planes: _Planes, x: Tensor) -> Tensor:
+    """The right triangle of ``p``, ``x`` and its foot; past the edge, a second one with legs ``height`` and ``beyond``."""
+    manifold, log = planes.manifold, planes.manifold.log(planes.points, x)
+    along = planes.inner(log, planes.normals)
+    rest = log - planes.times(along, planes.normals)
+    across = planes.inner(rest, rest)
+    if not isinstance(manifold, Curved):
+        height, foot = along, root(across)
+    else:
+        c = manifold._c(x)
+        square = c * (along**2 + across)
+        if manifold._sign < 0:
+            stretch = sinh_ratio(square)
+            rise, run = stretch * along, stretch * root(across) * (1 + c * (stretch * along) ** 2).rsqrt()
+            height, foot = rise * asinh_ratio(c * rise**2), run * asinh_ratio(c * run**2)
+        else:
+            stretch, cosine = c**0.5 * sin_ratio(square), 1 - square / 2 * sin_ratio(square / 4) ** 2
+            height = torch.atan2(stretch * along, root(cosine**2 + stretch**2 * across)) / c**0.5
+            foot = torch.atan2(stretch * root(across), cosine) / c**0.5
+    if planes.radius == math.inf:
+        return height
+    past = foot > planes.radius
+    heading = planes.times(planes.radius * torch.where(past, across, 1.0).rsqrt(), rest)
+    edge = manifold.dist(x, manifold.exp(planes.points, heading))
+    return torch.where(past, edge.copysign(along.detach()), height)
+
+
+def _foot(planes: _Planes, x: Tensor) -> Tensor:
+    """The ``w`` of the nearest point, with its first derivatives from the implicit function theorem."""
+    tracked = is_differentiated(x, planes.points, planes.normals)
+    with torch.inference_mode(False), torch.enable_grad():
+        points, normals, fixed_x = (tensor.detach().clone() for tensor in (planes.points, planes.normals, x))
+        fixed = _Planes(planes.manifold._frozen(), points, normals, planes.radius)
+        foot = _search(fixed, fixed_x)
+    if not tracked:
+        return foot
+
+    def residual(planes: _Planes, x: Tensor, w: Tensor) -> Tensor:
+        return (w - planes.nearest(w - planes.descent(x, w, create_graph=True)[1])).flatten(1 - points.ndim)
+
+    probe = foot.clone().requires_grad_()
+    entries = residual(fixed, fixed_x, probe).unbind(-1)
+    rows = [torch.autograd.grad(entry.sum(), probe, retain_graph=True)[0] for entry in entries]
+    jacobian = torch.stack([row.flatten(1 - points.ndim) for row in rows], -2)
+    step = torch.linalg.solve_ex(jacobian, residual(planes, x, foot)[..., None]).result.view(foot.shape)
+    return foot - (step - step.detach())
+
+
+def _search(planes: _Planes, x: Tensor) -> Tensor:
+    """Projected gradient descent with the step lengths of Barzilai and Borwein, from the projection of ``log(p, x)``."""
+    w = planes.nearest(planes.manifold.log(planes.points, x)).detach()
+    cost, gradient = planes.descent(x, w, create_graph=False)
+    length, least, stalls = torch.full_like(cost, 0.5), math.inf, 0
+    for _ in range(_MOST_STEPS):
+        miss = planes.nearest(w - gradient) - w
+        misses = (planes.inner(miss, miss) / (1 + cost)).sqrt().nan_to_num().flatten()
+        worst = float(misses.detach().max()) if len(misses) else 0.0
+        least, stalls = min(least, worst), 0 if worst < least / 2 else stalls + 1
+        if worst < 1e-14 or (worst < 1e-10 and stalls > 3):
+            return w
+        trial = planes.nearest(w - planes.times(length, gradient)).detach()
+        new_cost, new_gradient = planes.descent(x, trial, create_graph=False)
+        bend, accept = planes.inner(trial - w, new_gradient - gradient), new_cost <= cost + 1e-12 * (1 + cost)
+        secant = torch.where(bend > 0, planes.inner(trial - w, trial - w) / bend, length).clamp(1e-6, 10).detach()
+        length, cost = torch.where(accept, secant, torch.fmin(secant, length / 2)), torch.where(accept, new_cost, cost)
+        kept = accept.reshape(accept.shape + (1,) * (w.ndim - accept.ndim))
+        w, gradient = torch.where(kept, trial, w), torch.where(kept, new_gradient, gradient).detach()
+    message = f"the nearest point of a pseudo-hyperplane settled only to {worst:.1e}"
+    warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return w

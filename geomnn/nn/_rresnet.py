@@ -1,0 +1,90 @@
+"""The Riemannian residual network."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from torch import Tensor, nn
+
+from ..manifolds import Manifold
+from ._fields import Field
+from ._graph import Graph
+
+
+def _same(first: Manifold, second: Manifold) -> bool:
+    """Two curvatures that are learnt apart would drift apart."""
+    if first is second:
+        return True
+    own, other = ([id(parameter) for parameter in manifold.parameters()] for manifold in (first, second))
+    return type(first) is type(second) and repr(first) == repr(second) and own == other
+
+
+class RResNet(nn.Module):
+    """Equation 8 of Katsman et al.: each layer maps ``x`` to ``exp(h(x), field(h(x)))``.
+
+    Args:
+        fields: Modules that have a ``.manifold`` and map its points to tangent vectors.
+        base_maps: For each field, the module ``h`` that comes before it, or None for the identity. Without any, this is
+            equation 4.
+    """
+
+    def __init__(self, fields: Iterable[nn.Module], base_maps: Iterable[nn.Module | None] | None = None) -> None:
+        super().__init__()
+        layers: list[Any] = list(fields)
+        maps: list[Any] = [None] * len(layers) if base_maps is None else list(base_maps)
+        if not layers or len(maps) != len(layers):
+            raise ValueError(
+                f"give one field or more, and a base map or None for each; not {len(layers)} and {len(maps)}"
+            )
+        for index, (field, base_map) in enumerate(zip(layers, maps, strict=True)):
+            _check_layer(index, layers[index - 1].manifold if index else None, base_map, field)
+        self.fields = nn.ModuleList(layers)
+        self.base_maps = nn.ModuleList(nn.Identity() if base_map is None else base_map for base_map in maps)
+
+    @property
+    def manifold(self) -> Manifold:
+        """Where the output lies."""
+        last: Any = self.fields[-1]
+        return last.manifold
+
+    def forward(self, x: Tensor, edge_index: Any = None) -> Tensor:
+        """``edge_index`` is a ``Graph``, or what one is made from. It serves the fields that have a ``graph_power``."""
+        if edge_index is not None and not isinstance(edge_index, Graph):
+            edge_index = Graph(edge_index, len(x), device=x.device)
+        for index, (base_map, field) in enumerate(zip(self.base_maps, self.fields, strict=True)):
+            try:
+                x = _step(field, base_map(x), edge_index)
+            except ValueError as error:
+                raise ValueError(f"layer {index}: {error}") from error
+            except RuntimeError as error:
+                # Torch reports a mismatch of shapes inside a net in this way.
+                if "shape" in str(error) or "size" in str(error):
+                    raise ValueError(f"layer {index}: {error}") from error
+                raise
+        return x
+
+
+def _step(field: Any, x: Tensor, graph: Graph | None) -> Tensor:
+    if isinstance(field, Field):
+        return field.step(x, graph)
+    shape = field.manifold._shape_of(x)
+    if x.shape[x.ndim - len(shape) :] != shape or (v := field(x)).shape != x.shape:
+        raise ValueError(f"points and their field on {field.manifold} must share a shape (..., *{tuple(shape)})")
+    return field.manifold.exp(x, v)
+
+
+def _check_layer(index: int, previous: Manifold | None, base_map: Any, field: Any) -> None:
+    if not isinstance(field, nn.Module) or not isinstance(getattr(field, "manifold", None), Manifold):
+        raise TypeError(f"layer {index}: a field must be a torch module with a .manifold, not {field!r}")
+    if base_map is not None and not isinstance(base_map, nn.Module):
+        raise TypeError(f"layer {index}: a base map must be a torch module or None, not {base_map!r}")
+    source = field.manifold if base_map is None else getattr(base_map, "source", None)
+    target = getattr(base_map, "target", None)
+    for giver, given, taker, taken in (
+        (f"layer {index - 1}", previous, "field" if base_map is None else "base map", source),
+        ("its base map", target, "field", field.manifold),
+    ):
+        if isinstance(given, Manifold) and isinstance(taken, Manifold) and not _same(given, taken):
+            raise ValueError(
+                f"layer {index}: its {taker} takes points of {taken}, but {giver} gives points of {given}; "
+                "use one manifold for both, or put a base map between them"
+            )
