@@ -2,7 +2,7 @@ import argparse
 
 import torch
 
-from . import accuracy, evaluation, forward, manifolds, reconstruction
+from . import accuracy, blocks, evaluation, forward, manifolds, reconstruction
 
 BENCHMARKS = {
     "forward": forward,
@@ -10,6 +10,7 @@ BENCHMARKS = {
     "reconstruction": reconstruction,
     "accuracy": accuracy,
     "manifolds": manifolds,
+    "blocks": blocks,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/performance.md.")

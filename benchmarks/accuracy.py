@@ -57,14 +57,19 @@ def error(case: dict[str, Any], library: str, device: torch.device) -> float:
 
 
 def _outcomes(library: str, device: torch.device) -> Iterator[tuple[dict[str, Any], float]]:
+    default = torch.get_default_dtype()
     for case in CASES:
         try:
+            # A peer may make its constants in the default dtype.
+            torch.set_default_dtype(getattr(torch, case["dtype"]))
             with warnings.catch_warnings(action="ignore"):
                 yield case, error(case, library, device)
         except KeyError:
             continue
         except torch.linalg.LinAlgError:
             yield case, math.nan
+        finally:
+            torch.set_default_dtype(default)
 
 
 def rows(device: torch.device) -> Iterator[tuple[str, ...]]:

@@ -176,7 +176,7 @@ class SPD(Cone, SymmetricSpace):
             raise ValueError(f"{row_name(name, row)} is not orthogonal (u u^T is off by {float(defect[row]):.3g})")
 
     def _busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        """With ``u x u^T = L L^T``, the gradient of entry ``i`` of ``<x,u>`` is half of ``g g^T``, for ``g = u^T L e_i``."""
+        """With ``u x u^T = L L^T``, entry ``i`` of ``<x,u>`` has the gradient ``g g^T / 2``, for ``g = u^T L e_i``."""
         factor = cholesky(congruence(u, working(x)[..., None, :, :]))
 
         def combine(coefficients: Tensor) -> Tensor:

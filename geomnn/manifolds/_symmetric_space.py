@@ -69,7 +69,8 @@ class SymmetricSpace(Manifold):
     def _busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         """``bias - <x,u_j>`` as ``(..., k * rank)``, and the map from as many coefficients to the sum of the gradients.
 
-        This one serves networks: ``x`` has any dtype, ``u`` is ``k`` points in float64, and the curvature may be learnt.
+        This one serves networks: ``x`` has any dtype, ``u`` is ``k`` points in float64, and the curvature may be
+        learnt.
         """
 
     @abstractmethod

@@ -33,22 +33,23 @@ def _decompose(x: Tensor) -> Eigen:
     ranks = torch.arange(n, dtype=values.dtype, device=values.device)
     apart = (values[..., :, None] - values[..., None, :]).abs() > _TIED * values[..., :, None]
     free = (apart & apart.mT) | (ranks[:, None] == ranks)
-    # In its own frame the matrix is diagonal. With the ties parted by a few last digits, torch's eigh never divides by 0.
+    # In its own frame the matrix is diagonal. With ties parted by a few last digits, eigh never divides by zero.
     parted = torch.diag_embed(values.nan_to_num(1.0) * (1 - 1e-15 * ranks))
     moved, turn = torch.linalg.eigh(-(parted + (free * motion(vectors, working(x))).nan_to_num()))
     return Eigen(values - (moved - moved.detach()), matmul(vectors, turn))
 
 
-def _spectrum_forward(x: Tensor) -> tuple[Tensor, tuple[Tensor]]:
-    values, vectors = _descending(x)
-    return values.to(x.dtype).contiguous(), (vectors,)
+def _spectrum_forward(x: Tensor) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    values, vectors = definite_eigen(working(x))
+    values, order = values.sort(dim=-1, descending=True)
+    return values.to(x.dtype).contiguous(), (vectors, order)
 
 
-spectrum = Kernel(
-    lambda x: _decompose(x).values.to(x.dtype),
-    _spectrum_forward,
-    lambda gradient, x, vectors: (compose(vectors, gradient.double()).to(x.dtype),),
-)
+def _spectrum_backward(gradient: Tensor, x: Tensor, vectors: Tensor, order: Tensor) -> tuple[Tensor]:
+    return (compose(vectors, gradient.scatter(-1, order, gradient).double()).to(x.dtype),)
+
+
+spectrum = Kernel(lambda x: _decompose(x).values.to(x.dtype), _spectrum_forward, _spectrum_backward)
 
 
 class Eigenvalues(Features):

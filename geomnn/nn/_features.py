@@ -70,9 +70,7 @@ class FeatureMap(Features):
     def forward(self, x: Tensor) -> Tensor:
         values, batch = self.function(x), x.shape[: x.ndim - len(self.manifold._shape_of(x))]
         if values.shape[:-1] != batch or values.ndim == len(batch):
-            raise ValueError(
-                f"for {tuple(batch)} points the features have shape {tuple(values.shape)}, not (..., size)"
-            )
+            raise ValueError(f"for points {tuple(x.shape)} the features are {tuple(values.shape)}, not (..., size)")
         return values
 
 

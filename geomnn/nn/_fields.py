@@ -22,8 +22,8 @@ Net = Callable[[Tensor], Tensor]
 class Field(nn.Module, ABC):
     """``field(x)`` is a tangent vector at ``x``, and ``field.step(x)`` is ``exp(x, field(x))``.
 
-    With ``log_coordinates``, on ``SPDLogEuclidean``, the design's matrix ``V`` is a change of ``logm(x)``, so the step is
-    the ``expm(logm(x) + V)`` of Katsman et al.
+    With ``log_coordinates``, on ``SPDLogEuclidean``, the design's matrix ``V`` is a change of ``logm(x)``, so the step
+    is the ``expm(logm(x) + V)`` of Katsman et al.
     """
 
     manifold: Manifold
@@ -89,8 +89,9 @@ class Field(nn.Module, ABC):
 class EmbeddedField(Field):
     """``project_tangent(x, net(x))``, where the net maps flattened points to as many numbers.
 
-    A given net is used untouched, and the default is one linear layer. ``hidden=`` builds a net of that width, and makes
-    the field ``reach v / sqrt(1 + |v|^2)`` with a learnt ``reach`` that starts at 0.02, whatever the scale of ``x``.
+    A given net is used untouched, and the default is one linear layer. ``hidden=`` builds a net of that width, and
+    makes the field ``reach v / sqrt(1 + |v|^2)`` with a learnt ``reach`` that starts at 0.02, whatever the scale of
+    ``x``.
     """
 
     def __init__(
@@ -120,7 +121,8 @@ class InducedField(Field):
         hidden: Build a net of this width that starts near zero. If the features' gradients may be longer than one, the
             field's length is limited as in ``EmbeddedField``.
         gradient: ``"coordinate"`` leaves the metric out: the bare transposed Jacobian of the authors' code.
-        graph_power: Average the features this many times over each node's neighbours, before the net. The gradients stay
+        graph_power: Average the features this many times over each node's neighbours, before the net. The gradients
+        stay
             the node's own.
     """
 

@@ -20,8 +20,8 @@ class Linear(nn.Linear):
 class Bounded(nn.Module):
     """``gain (W2 tanh(W1 x / sqrt(size) + b1) / sqrt(hidden) + b2) / sqrt(size)``, with weights of unit variance.
 
-    With the sizes outside the weights, an optimiser's step changes the output about as much in a wide net as in a narrow
-    one. The output is bounded whatever the input. Given a ``gain``, it starts that small and is learnt.
+    With the sizes outside the weights, an optimiser's step changes the output about as much in a wide net as in a
+    narrow one. The output is bounded whatever the input. Given a ``gain``, it starts that small and is learnt.
     """
 
     def __init__(self, size: int, hidden: int, *, gain: float | None = None, logarithmic: bool = False) -> None:

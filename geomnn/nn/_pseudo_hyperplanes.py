@@ -105,7 +105,7 @@ class PseudoHyperplanes(Features):
 
 
 def _closed_form(planes: _Planes, x: Tensor) -> Tensor:
-    """The right triangle of ``p``, ``x`` and its foot; past the edge, a second one with legs ``height`` and ``beyond``."""
+    """From the right triangle of ``p``, ``x`` and its foot. If the foot lies past the edge, the edge is nearest."""
     manifold, log = planes.manifold, planes.manifold.log(planes.points, x)
     along = planes.inner(log, planes.normals)
     rest = log - planes.times(along, planes.normals)
@@ -153,7 +153,7 @@ def _foot(planes: _Planes, x: Tensor) -> Tensor:
 
 
 def _search(planes: _Planes, x: Tensor) -> Tensor:
-    """Projected gradient descent with the step lengths of Barzilai and Borwein, from the projection of ``log(p, x)``."""
+    """Projected gradient descent with the step lengths of Barzilai and Borwein, from ``log(p, x)``."""
     w = planes.nearest(planes.manifold.log(planes.points, x)).detach()
     cost, gradient = planes.descent(x, w, create_graph=False)
     length, least, stalls = torch.full_like(cost, 0.5), math.inf, 0

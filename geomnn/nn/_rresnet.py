@@ -32,9 +32,7 @@ class RResNet(nn.Module):
         layers: list[Any] = list(fields)
         maps: list[Any] = [None] * len(layers) if base_maps is None else list(base_maps)
         if not layers or len(maps) != len(layers):
-            raise ValueError(
-                f"give one field or more, and a base map or None for each; not {len(layers)} and {len(maps)}"
-            )
+            raise ValueError(f"give fields, and a base map or None for each; not {len(layers)} and {len(maps)}")
         for index, (field, base_map) in enumerate(zip(layers, maps, strict=True)):
             _check_layer(index, layers[index - 1].manifold if index else None, base_map, field)
         self.fields = nn.ModuleList(layers)

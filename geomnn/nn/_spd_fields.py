@@ -57,7 +57,7 @@ class ConstantField(Field):
 
 
 class SpectralField(Field):
-    """Design 4: ``Q diag(net(spectrum)) Q^T``, with the eigenvalues largest first and one learnt orthogonal ``frame`` Q.
+    """Design 4: ``Q diag(net(spectrum)) Q^T``, with the largest eigenvalue first and a learnt orthogonal ``frame`` Q.
 
     ``net`` and ``hidden`` are as in ``EmbeddedField``; the net of ``hidden`` sees the eigenvalues' logarithms.
     """
