@@ -1,0 +1,62 @@
+"""Batch normalisation of positive definite matrices."""
+
+import numbers
+
+import torch
+from torch import Tensor, nn
+
+from .._numerics.arguments import shaped
+from .._numerics.matrices import symmetrize
+from ..manifolds import SPD, SPDLogEuclidean, expm, logm, sqrtm
+from ._kinds import MATRICES, require
+
+
+class SPDBatchNorm(nn.Module):
+    """The isometry that moves a batch's Fréchet mean ``M`` to the identity, and on to a learnt ``B = bias``.
+
+    On ``SPD`` it is ``B^(1/2) M^(-1/2) x M^(-1/2) B^(1/2)`` (Brooks et al. 2019), and on ``SPDLogEuclidean`` it is
+    ``expm(logm x - logm M + logm B)``. All leading axes count as the batch, and gradients pass through ``M``.
+
+    Each training batch moves ``running_mean`` the share ``momentum`` of the way to ``M``, along the geodesic. In
+    evaluation it takes the place of ``M``.
+    """
+
+    running_mean: Tensor
+
+    def __init__(self, manifold: SPD | SPDLogEuclidean, momentum: float = 0.1) -> None:
+        super().__init__()
+        require("manifold", manifold, *MATRICES)
+        if not isinstance(momentum, numbers.Real) or not 0 <= float(momentum) <= 1:
+            raise ValueError(f"momentum must be a number from 0 to 1, not {momentum!r}")
+        self.manifold = manifold
+        self.momentum = float(momentum)
+        self.log_bias = nn.Parameter(torch.zeros(manifold.point_shape))
+        self.register_buffer("running_mean", torch.eye(manifold.n))
+
+    def extra_repr(self) -> str:
+        return f"momentum={self.momentum}"
+
+    @property
+    def bias(self) -> Tensor:
+        """The exponential of the symmetric part of the parameter ``log_bias``."""
+        return expm(self.log_bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = shaped("x", x, self.manifold.point_shape)
+        points, log_bias = x.double(), self.log_bias.double()
+        if self.training:
+            mean = self.manifold.mean(points.reshape(-1, *self.manifold.point_shape))
+            self._track(mean.detach())
+        else:
+            mean = self.running_mean.double()
+        if isinstance(self.manifold, SPD):
+            shift = expm(log_bias / 2) @ torch.linalg.inv_ex(sqrtm(mean)).inverse
+            moved = symmetrize(shift @ points @ shift.mT)
+        else:
+            moved = expm(logm(points) - logm(mean) + log_bias)
+        return self.manifold._round(moved, x.dtype)
+
+    def _track(self, mean: Tensor) -> None:
+        start = self.running_mean.double()
+        end = self.manifold.exp(start, self.momentum * self.manifold.log(start, mean))
+        self.running_mean.copy_(self.manifold._round(end, self.running_mean.dtype))

@@ -1,0 +1,65 @@
+"""Parametrizations that keep a weight orthonormal under any optimiser."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from .._numerics.elementary import dot
+from .._numerics.matrices import diagonal
+
+
+class Anchored(nn.Module, ABC):
+    """``orthonormalize(anchor + offset)``, where the offset is trained and the anchor is the value last assigned.
+
+    Weight decay therefore draws the weight back to where it started, and not to zero, which has no direction.
+    """
+
+    anchor: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("anchor", None)
+
+    @abstractmethod
+    def orthonormalize(self, value: Tensor) -> Tensor:
+        """For float64 input."""
+
+    def forward(self, offset: Tensor) -> Tensor:
+        return self.orthonormalize(self.anchor.double() + offset).to(offset.dtype)
+
+    def right_inverse(self, value: Tensor) -> Tensor:
+        if self.anchor is not None:
+            if value.shape != self.anchor.shape:
+                raise ValueError(f"the new value must have shape {tuple(self.anchor.shape)}, not {tuple(value.shape)}")
+            value = value.to(self.anchor)
+        self.anchor = self.orthonormalize(value.detach().double()).to(value.dtype).contiguous()
+        return torch.zeros_like(self.anchor)
+
+
+class Stiefel(Anchored):
+    """One matrix with orthonormal columns."""
+
+    def orthonormalize(self, value: Tensor) -> Tensor:
+        """The factor ``Q`` whose ``R`` has a positive diagonal, which is the continuous choice."""
+        q, r = torch.linalg.qr(value)
+        return torch.where(diagonal(r) < 0, -q, q)
+
+
+class Boundary(Anchored):
+    """A list of boundary points: unit vectors ``(n, m)``, or orthogonal matrices ``(n, m, m)``."""
+
+    def orthonormalize(self, value: Tensor) -> Tensor:
+        """Gram-Schmidt on the rows, for the whole list at once. Projecting twice leaves only rounding."""
+        rows = value.reshape(len(value), -1, value.shape[-1])
+        done = _unit(rows[:, :1])
+        for index in range(1, rows.shape[1]):
+            row = rows[:, index : index + 1]
+            for _ in range(2):
+                row = row - (dot(row, done)[..., None] * done).sum(1, keepdim=True)
+            done = torch.cat([done, _unit(row)], 1)
+        return done.view(value.shape)
+
+
+def _unit(vector: Tensor) -> Tensor:
+    return vector / dot(vector, vector).sqrt()[..., None]
