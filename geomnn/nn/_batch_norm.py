@@ -1,7 +1,5 @@
 """Batch normalisation of positive definite matrices."""
 
-import numbers
-
 import torch
 from torch import Tensor, nn
 
@@ -26,7 +24,7 @@ class SPDBatchNorm(nn.Module):
     def __init__(self, manifold: SPD | SPDLogEuclidean, momentum: float = 0.1) -> None:
         super().__init__()
         require("manifold", manifold, *MATRICES)
-        if not isinstance(momentum, numbers.Real) or not 0 <= float(momentum) <= 1:
+        if momentum is None or not 0 <= momentum <= 1:
             raise ValueError(f"momentum must be a number from 0 to 1, not {momentum!r}")
         self.manifold = manifold
         self.momentum = float(momentum)

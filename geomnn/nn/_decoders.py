@@ -1,7 +1,6 @@
 """From points of a manifold to predictions, as in appendices C.2 and C.7 of Katsman et al. 2023."""
 
 import math
-import numbers
 
 from torch import Tensor, nn
 
@@ -16,7 +15,7 @@ class FermiDirac(nn.Module):
     def __init__(self, manifold: Manifold, r: float = 2.0, t: float = 1.0) -> None:
         super().__init__()
         require_maps("manifold", manifold, "log")
-        if not isinstance(r, numbers.Real) or not math.isfinite(r):
+        if not math.isfinite(r):
             raise ValueError(f"r must be a finite number, not {r!r}")
         self.manifold = manifold
         self.r, self.t = float(r), positive("t", t)

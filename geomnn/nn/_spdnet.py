@@ -1,0 +1,60 @@
+"""The eigenvalue layers of SPDNet (Huang and Van Gool 2017)."""
+
+import torch
+from torch import Tensor, nn
+
+from .._numerics.arguments import as_tensor, positive
+from .._numerics.eigen import Eigen, symmetric_eigen
+from .._numerics.fused import is_differentiated
+from .._numerics.matrices import compose, congruence, matmul, symmetrize, working
+from ..manifolds import logm
+from ..manifolds._cone import round_to_cone
+from ..manifolds._matrix_functions import as_diagonal, motion, spectral
+
+# A smaller gap to the threshold is raised to this, so that its square is not zero.
+_LEAST_GAP = 1e-100
+
+
+class ReEig(nn.Module):
+    """``U max(l, threshold) U^T`` for symmetric ``x = U l U^T`` of shape ``(..., n, n)``.
+
+    Derivatives are exact at repeated eigenvalues, clipped or not. One exactly at the threshold counts as not clipped.
+    """
+
+    def __init__(self, threshold: float = 1e-4) -> None:
+        super().__init__()
+        self.threshold = positive("threshold", threshold)
+
+    def extra_repr(self) -> str:
+        return f"threshold={self.threshold}"
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Adds what the eigenvalues lack, so that a matrix with none to clip keeps every digit."""
+        x = as_tensor(x)
+        if x.ndim < 2 or x.shape[-2] != x.shape[-1]:
+            raise ValueError(f"ReEig needs square matrices (..., n, n), not shape {tuple(x.shape)}")
+        matrix = working(x)
+        values, vectors = symmetric_eigen(matrix)
+        gaps = values - self.threshold
+        if is_differentiated(matrix):
+            deficit = congruence(vectors, _negative_part(gaps, motion(vectors, matrix)))
+        else:
+            deficit = compose(vectors, (-gaps).clamp(min=0))
+        return round_to_cone(symmetrize(matrix + deficit), x.dtype).contiguous()
+
+
+def _negative_part(values: Tensor, change: Tensor) -> Tensor:
+    """``(sqrt(A^2) - A) / 2`` for ``A = diag(values) + change``, where ``change`` is zero but has derivatives.
+
+    Squaring a diagonal matrix loses nothing, and the square root brings derivatives of every order.
+    """
+    eigen, matrix = as_diagonal(torch.where(values.abs() < _LEAST_GAP, _LEAST_GAP, values))
+    matrix = matrix + change
+    return (spectral("sqrt", Eigen(eigen.values**2, eigen.vectors), matmul(matrix, matrix)) - matrix) / 2
+
+
+class LogEig(nn.Module):
+    """The matrix logarithm, from positive definite matrices ``(..., n, n)`` to symmetric ones."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return logm(x)
