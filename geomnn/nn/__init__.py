@@ -1,5 +1,8 @@
 """Networks on manifolds."""
 
+from ._base_maps import BiMap, FromEuclidean, LinearMap
+from ._batch_norm import SPDBatchNorm
+from ._decoders import FermiDirac, LinearDecoder
 from ._eigenvalues import Eigenvalues
 from ._features import FeatureMap, Hyperplanes
 from ._fields import EmbeddedField, InducedField
@@ -12,18 +15,24 @@ from ._rresnet import RResNet
 from ._spd_fields import ConstantField, SpectralField, StructuredField
 
 __all__ = [
+    "BiMap",
     "ConstantField",
     "Eigenvalues",
     "EmbeddedField",
     "FeatureMap",
+    "FermiDirac",
+    "FromEuclidean",
     "Graph",
     "Horospheres",
     "Hyperplanes",
     "InducedField",
     "LaplaceEigenfunctions",
+    "LinearDecoder",
+    "LinearMap",
     "PseudoHyperplanes",
     "QuadratureNetwork",
     "RResNet",
+    "SPDBatchNorm",
     "SpectralConvolution",
     "SpectralField",
     "StructuredField",
