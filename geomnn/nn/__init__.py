@@ -7,12 +7,16 @@ from ._eigenvalues import Eigenvalues
 from ._features import FeatureMap, Hyperplanes
 from ._fields import EmbeddedField, InducedField
 from ._graph import Graph
+from ._gyro import GyroResidual
 from ._horospheres import Horospheres, LaplaceEigenfunctions
+from ._horospherical import HorosphericalNetwork
+from ._mobius import MobiusActivation, MobiusBias, MobiusLinear
 from ._nets import SpectralConvolution
 from ._pseudo_hyperplanes import PseudoHyperplanes
 from ._quadrature import QuadratureNetwork
 from ._rresnet import RResNet
 from ._spd_fields import ConstantField, SpectralField, StructuredField
+from ._spdnet import LogEig, ReEig
 
 __all__ = [
     "BiMap",
@@ -23,15 +27,22 @@ __all__ = [
     "FermiDirac",
     "FromEuclidean",
     "Graph",
+    "GyroResidual",
     "Horospheres",
+    "HorosphericalNetwork",
     "Hyperplanes",
     "InducedField",
     "LaplaceEigenfunctions",
     "LinearDecoder",
     "LinearMap",
+    "LogEig",
+    "MobiusActivation",
+    "MobiusBias",
+    "MobiusLinear",
     "PseudoHyperplanes",
     "QuadratureNetwork",
     "RResNet",
+    "ReEig",
     "SPDBatchNorm",
     "SpectralConvolution",
     "SpectralField",
