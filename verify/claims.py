@@ -30,7 +30,23 @@ RIDGELET = Paper(
 RRESNET = Paper(
     "Riemannian Residual Neural Networks",
     "Katsman et al., NeurIPS 2023",
-    ("Section 3.2", "Section 3.4", "Section 3.5", "Section 4.2.1", "Table 4", "Table 5", "Appendix E"),
+    (
+        "Section 2.1",
+        "Section 3.2",
+        "Section 3.4",
+        "Section 3.5",
+        "Section 4.1",
+        "Section 4.2",
+        "Section 4.2.1",
+        "Table 4",
+        "Table 5",
+        "Appendix B.2",
+        "Table 11",
+        "Proposition 1",
+        "Proposition 2",
+        "Appendix D.2",
+        "Appendix E",
+    ),
 )
 PAPERS = (RIDGELET, RRESNET)
 
