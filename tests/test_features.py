@@ -145,7 +145,7 @@ def test_pseudo_hyperplanes_of_the_ball_are_its_signed_hyperplanes():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: nn.Horospheres(gm.Sphere(2), 3), "symmetric space"),
+        (lambda: nn.Horospheres(gm.Sphere(2), 3), "SymmetricSpace"),
         (lambda: nn.Horospheres(BALL, 0), "count"),
         (lambda: nn.Hyperplanes(BALL, 3), "PseudoHyperplanes serve"),
         (lambda: nn.Eigenvalues(BALL), "SPD"),

@@ -247,7 +247,7 @@ class Line(gm.Manifold):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: nn.LinearMap(gm.Product(Line()), gm.SPD(2)), "a factor of source must be"),
+        (lambda: nn.LinearMap(gm.Product(Line()), gm.SPD(2)), "a factor of source must define"),
         (lambda: nn.FromEuclidean(3, Line()), "target must define origin"),
         (lambda: nn.FromEuclidean(0, gm.SPD(2)), "in_features"),
         (lambda: nn.BiMap(gm.SPD(2), gm.SPD(3)), "cannot enlarge"),

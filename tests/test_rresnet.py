@@ -27,6 +27,7 @@ BLOCKS = {
     "embedded on the sphere": lambda: nn.EmbeddedField(gm.Sphere(3), hidden=8),
     "structured": lambda: nn.StructuredField(SPD3, hidden=8),
     "spectral": lambda: nn.SpectralField(SPD3, hidden=8),
+    "spectral past 3 x 3": lambda: nn.SpectralField(gm.SPD(4), hidden=8),
     "spectral in log coordinates": lambda: nn.SpectralField(LOG3, hidden=8, log_coordinates=True),
 }
 
@@ -59,6 +60,15 @@ def test_the_spectral_block_equals_the_direct_form_and_survives_the_identity(dev
     expected = gradients(lambda x: direct_spectral_block(field, (x + x.mT) / 2), x, parameters)
     assert largest(gradients(field.step, x, parameters) - expected) < 1e-11 * largest(expected)
     assert gradients(field.step, gm.SPD(5).origin(device=device), parameters).isfinite().all()
+
+
+@pytest.mark.parametrize("options", [{}, {"hidden": 4}], ids=str)
+def test_the_fused_spectral_step_is_the_exp_of_the_field(options):
+    field, x = nn.SpectralField(gm.SPD(4), **options).double(), gm.SPD(4).sample(3, generator=seeded())
+    expected = gradients(lambda x: field.manifold.exp(x, field(x)), x, list(field.parameters()))
+    assert largest(gradients(field.step, x, list(field.parameters())) - expected) < 1e-12 * largest(expected)
+    assert torch.autograd.gradgradcheck(field.step, x[0].requires_grad_())
+    field.manifold.check_point(field.float().step(1e-4 * x.float()))
 
 
 def test_the_coordinate_gradient_is_the_bare_transposed_jacobian():
@@ -117,7 +127,7 @@ def test_fifty_blocks_start_near_the_identity_and_train_in_float32(name, device)
     assert min(losses[1:]) < 0.9 * losses[0]
 
 
-@pytest.mark.parametrize("name", ["horospheres", "coordinate gradient", "eigenvalues", "spectral"])
+@pytest.mark.parametrize("name", ["horospheres", "coordinate gradient", "eigenvalues", "spectral past 3 x 3"])
 def test_blocks_trace_as_one_graph_copy_and_keep_their_dtype_under_autocast(name, device):
     model = nn.RResNet([BLOCKS[name]()]).to(device)
     x, parameters = model.manifold.sample(5, dtype=torch.float32, device=device), list(model.parameters())
@@ -199,7 +209,7 @@ def learnt():
         (lambda: nn.RResNet([flat(graph_power=1)])(torch.ones(5, 3), EDGES.T), r"shape \(2, edges\)"),
         (lambda: flat(net=torch.sin, hidden=3), "not both"),
         (lambda: flat(net=16), "goes in hidden="),
-        (lambda: flat(log_coordinates=True), "needs SPDLogEuclidean"),
+        (lambda: flat(log_coordinates=True), "must be a geomnn.SPDLogEuclidean"),
         (lambda: nn.InducedField(torch.sin), "FeatureMap"),
         (lambda: nn.InducedField(nn.Hyperplanes(FLAT3, 2), gradient="euclidean"), "coordinate"),
     ],

@@ -25,9 +25,11 @@ class Analytic(NamedTuple):
 
 
 def _exp_slope(a: Tensor, b: Tensor) -> Tensor:
-    """By tanh rather than expm1, which torch.compile evaluates as ``exp(t) - 1``."""
+    """tanh is slower than expm1, but torch.compile evaluates that as ``exp(t) - 1``."""
     gap = (a - b).abs().clamp(min=1e-100)
-    return (a.exp() + b.exp()) * (torch.tanh(gap / 2) / gap)
+    if torch.compiler.is_compiling():
+        return (a.exp() + b.exp()) * (torch.tanh(gap / 2) / gap)
+    return torch.maximum(a.exp(), b.exp()) * (torch.expm1(gap.neg_()) / gap)
 
 
 def _log_slope(a: Tensor, b: Tensor) -> Tensor:

@@ -26,6 +26,11 @@ def is_differentiated(*tensors: Tensor) -> bool:
     return (torch.is_grad_enabled() and any(t.requires_grad for t in tensors)) or is_transformed(*tensors)
 
 
+def may_hold(condition: Tensor) -> bool:
+    """False only where it costs nothing to see that a guard, and its passes over the data, can be left out."""
+    return not condition.is_cpu or torch.compiler.is_compiling() or bool(condition.any())
+
+
 def vjp(function: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
     """The value and the transposed Jacobian, in inference mode too, where torch's own would give zeros."""
     if torch.compiler.is_compiling() or not torch.is_inference_mode_enabled():

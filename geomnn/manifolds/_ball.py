@@ -104,6 +104,9 @@ class PoincareBall(HyperbolicSpace):
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         return self.exp(center, self._from_frame(center, coordinates))
 
+    def _frame_coordinates(self, v: Tensor) -> Tensor:
+        return 2 * v
+
     def _from_frame(self, x: Tensor, v: Tensor) -> Tensor:
         return v * (self._gap(x) / 2)
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from .._numerics.blocks import blocks
 from .._numerics.chords import Chords, squared_chords
 from .._numerics.elementary import dot
-from .._numerics.fused import Kernel
+from .._numerics.fused import Kernel, may_hold
 from .._numerics.smooth import asinh, asinh_ratio, root, tanh_ratio
 
 Saved = tuple[Tensor, ...]
@@ -131,7 +131,7 @@ def _exp_formula(x: Tensor, v: Tensor, c: Size, limit: float) -> Tensor:
 def _exp_forward(x: Tensor, v: Tensor, c: float, limit: float) -> tuple[Tensor, Saved]:
     """``y = x + k (s v + tanh(t)^2 x)``, where ``k = a / (a sech(t)^2 + c |w|^2)`` and ``w = x + s v``."""
     a, v_squared, shortening = _gap(_square(x), c), c * _square(v), v.new_ones(())
-    if _may_hold(v_squared > _LONGEST_STEP**2):
+    if may_hold(v_squared > _LONGEST_STEP**2):
         shortening = _shortening(v, c)
         v_squared = c * _square(v := v * shortening)
     t = v_squared.clamp(min=_tiny(v)).sqrt() / a
@@ -141,14 +141,9 @@ def _exp_forward(x: Tensor, v: Tensor, c: float, limit: float) -> tuple[Tensor, 
     k = a / (a * (1 - tanh_squared) + c * _square(w)).clamp(min=a * a / 16)
     y, shrink = (v * (k * s)).addcmul_(x, 1 + k * tanh_squared), v.new_ones(())
     # The gap of y is k sech(t)^2, and its rounding error grows with k.
-    if _may_hold(k * (1 - tanh_squared) < 16 * (1 - limit) * (1 + k)):
+    if may_hold(k * (1 - tanh_squared) < 16 * (1 - limit) * (1 + k)):
         y.mul_(shrink := shrinkage(_square(y), c, limit))
     return y, (v, w, a, t, tanh, s, k, shrink, shortening)
-
-
-def _may_hold(condition: Tensor) -> bool:
-    """False only where it costs nothing to see that a guard, and its passes over the vectors, can be left out."""
-    return not condition.is_cpu or torch.compiler.is_compiling() or bool(condition.any())
 
 
 def _exp_backward(gradient: Tensor, x: Tensor, _: Tensor, *saved: Tensor, c: float, limit: float) -> Saved:

@@ -38,6 +38,10 @@ class Cone(Manifold):
         matrix[..., rows, columns] = math.sqrt(2) * coordinates[..., self.n :]
         return symmetrize(matrix)
 
+    def _frame_coordinates(self, v: Tensor) -> Tensor:
+        rows, columns = torch.tril_indices(self.n, self.n, -1, device=v.device)
+        return torch.cat([diagonal(v), math.sqrt(2) * v[..., rows, columns]], -1)
+
     def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         return x if x.dtype == dtype else round_to_cone(x, dtype)
 

@@ -66,6 +66,9 @@ class Euclidean(RankOneSpace):
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         return center + coordinates
 
+    def _frame_coordinates(self, v: Tensor) -> Tensor:
+        return v
+
     @property
     def varrho(self) -> Tensor:
         return torch.zeros(1, dtype=torch.float64)

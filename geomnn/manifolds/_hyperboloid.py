@@ -227,6 +227,9 @@ class Hyperboloid(HyperbolicSpace):
     def _gap(self, x: Tensor) -> Tensor:
         return 2 / (1 + _time(_spatial(x), self._c(x.double())))
 
+    def _frame_coordinates(self, v: Tensor) -> Tensor:
+        return v[..., 1:]
+
     def _from_frame(self, x: Tensor, v: Tensor) -> Tensor:
         point = _spatial(x)
         return self._tangent(point, _from_origin(point, v, self._c(point)), v.dtype)

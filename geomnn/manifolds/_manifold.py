@@ -112,10 +112,19 @@ class Manifold(nn.Module, ABC):
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         """The point with normal ``coordinates`` ``(..., dim)`` about ``center``; their norm is its distance."""
-        spanning, gram = self._spanning_set(center)
+        return self.exp(center, (coordinates[..., None] * self._frame(center)).sum(-2).unflatten(-1, self.point_shape))
+
+    def _frame(self, x: Tensor) -> Tensor:
+        """An orthonormal basis of the tangent space, as flat rows."""
+        spanning, gram = self._spanning_set(x)
         values, vectors = torch.linalg.eigh(gram)
-        frame = (vectors[..., -self.dim :] / values[..., None, -self.dim :].sqrt()).mT @ spanning
-        return self.exp(center, (coordinates[..., None] * frame).sum(-2).unflatten(-1, self.point_shape))
+        return (vectors[..., -self.dim :] / values[..., None, -self.dim :].sqrt()).mT @ spanning
+
+    def _frame_coordinates(self, v: Tensor) -> Tensor:
+        """A tangent vector at the origin as ``(..., dim)``, in the frame of ``normal_point``."""
+        origin = self.origin(dtype=v.dtype, device=v.device)
+        frame = self._frame(origin).unflatten(-1, self.point_shape)
+        return self.inner(*torch.broadcast_tensors(origin, frame, v.unsqueeze(-1 - origin.ndim)))
 
     def _shape_of(self, x: Tensor) -> tuple[int, ...]:
         """``point_shape``; a subclass that does not set it has vectors for points."""

@@ -90,6 +90,9 @@ class Product(Manifold):
         pairs = zip(self._each(center), shares, strict=True)
         return self.join(*[factor.normal_point(part, share) for (factor, part), share in pairs])
 
+    def _frame_coordinates(self, v: Tensor) -> Tensor:
+        return torch.cat([factor._frame_coordinates(part) for factor, part in self._each(v)], -1)
+
     def check_point(self, x: Any, *, name: str = "x") -> None:
         super().check_point(x, name=name)
         for factor, part in self._each(x):

@@ -114,6 +114,9 @@ class Sphere(Curved):
         step = v - (dot(normal, v) / normal[..., 0].abs())[..., None] * normal
         return self.exp(center, step).to(common_dtype(center, coordinates))
 
+    def _frame_coordinates(self, v: Tensor) -> Tensor:
+        return v[..., 1:]
+
     def _first_guess(self, x: Tensor, weights: Tensor) -> Tensor:
         """The direction of the ambient mean. For scattered points it is nudged off any symmetry that holds a saddle."""
         total = weighted_sum(weights, _unit(x))

@@ -8,7 +8,7 @@ from .._numerics.arguments import shaped, whole
 from .._numerics.matrices import symmetrize
 from ..manifolds import SPD, Euclidean, Manifold, SPDLogEuclidean
 from ._kinds import MATRICES, require
-from ._origin import frame_coordinates, log_at_origin, origin_like, require_frame, require_maps
+from ._origin import log_at_origin, origin_like, require_maps
 from ._orthonormal import Stiefel
 
 
@@ -21,14 +21,14 @@ class LinearMap(nn.Module):
 
     def __init__(self, source: Manifold, target: Manifold, *, bias: bool = True) -> None:
         super().__init__()
-        require_frame("source", source)
+        require_maps("source", source, "origin", "log")
         require_maps("target", target, "origin")
         self.source, self.target = source, target
         self.linear = nn.Linear(source.dim, target.dim, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
         """Map ``(..., *source.point_shape)`` to ``(..., *target.point_shape)``."""
-        coordinates = self.linear(frame_coordinates(self.source, log_at_origin(self.source, x)))
+        coordinates = self.linear(self.source._frame_coordinates(log_at_origin(self.source, x)))
         return self.target.normal_point(origin_like(self.target, coordinates), coordinates)
 
 

@@ -8,14 +8,11 @@ from .._numerics.fused import Kernel, is_differentiated
 from .._numerics.matrices import compose, matmul, symmetrize, working
 from ..manifolds._cone import Cone
 from ..manifolds._matrix_functions import motion
-from ._features import Combination, Features, require_manifold
+from ._features import Combination, Features
+from ._kinds import MATRICES, require
 
 # Eigenvalues that are closer than this, relatively, count as tied.
 _TIED = 1e-12
-
-
-def require_matrices(user: str, manifold: object) -> None:
-    require_manifold(user, manifold, Cone, "SPD or SPDLogEuclidean")
 
 
 def _descending(x: Tensor) -> Eigen:
@@ -39,17 +36,22 @@ def _decompose(x: Tensor) -> Eigen:
     return Eigen(values - (moved - moved.detach()), matmul(vectors, turn))
 
 
-def _spectrum_forward(x: Tensor) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-    values, vectors = definite_eigen(working(x))
-    values, order = values.sort(dim=-1, descending=True)
-    return values.to(x.dtype).contiguous(), (vectors, order)
+def _spectrum_forward(x: Tensor, eigen: Eigen) -> tuple[Tensor, tuple[Tensor]]:
+    values, order = eigen.values.sort(dim=-1, descending=True)
+    return values.to(x.dtype).contiguous(), (order,)
 
 
-def _spectrum_backward(gradient: Tensor, x: Tensor, vectors: Tensor, order: Tensor) -> tuple[Tensor]:
-    return (compose(vectors, gradient.scatter(-1, order, gradient).double()).to(x.dtype),)
+def _spectrum_backward(gradient: Tensor, x: Tensor, order: Tensor, eigen: Eigen) -> tuple[Tensor]:
+    return (compose(eigen.vectors, gradient.scatter(-1, order, gradient).double()).to(x.dtype),)
 
 
-spectrum = Kernel(lambda x: _decompose(x).values.to(x.dtype), _spectrum_forward, _spectrum_backward)
+_spectrum = Kernel(lambda x, eigen: _decompose(x).values.to(x.dtype), _spectrum_forward, _spectrum_backward)
+
+
+def spectrum(x: Tensor) -> tuple[Tensor, Eigen]:
+    """The eigenvalues, largest first and differentiable, and the decomposition that they came from."""
+    eigen = definite_eigen(working(x.detach()))
+    return _spectrum(x, eigen=eigen), eigen
 
 
 class Eigenvalues(Features):
@@ -60,12 +62,12 @@ class Eigenvalues(Features):
     """
 
     def __init__(self, manifold: Cone) -> None:
-        require_matrices("Eigenvalues", manifold)
+        require("manifold", manifold, *MATRICES)
         super().__init__(manifold)
         self.size = manifold.n
 
     def forward(self, x: Tensor) -> Tensor:
-        return spectrum(x)
+        return spectrum(x)[0]
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
         values, vectors = _decompose(x)

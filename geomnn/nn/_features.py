@@ -9,14 +9,10 @@ from torch import Tensor, nn
 from .._numerics.arguments import whole
 from .._numerics.fused import vjp
 from ..manifolds import Euclidean, Manifold
+from ._kinds import require
 
 Combination = Callable[[Tensor], Tensor]
 """From coefficients ``(..., size)`` to the sum of the features' Riemannian gradients times them."""
-
-
-def require_manifold(user: str, manifold: object, kind: type = Manifold, name: str = "a geomnn.Manifold") -> None:
-    if not isinstance(manifold, kind):
-        raise TypeError(f"{user} needs {name}, not {manifold!r}")
 
 
 class Features(nn.Module):
@@ -29,7 +25,7 @@ class Features(nn.Module):
 
     def __init__(self, manifold: Manifold) -> None:
         super().__init__()
-        require_manifold(type(self).__name__, manifold)
+        require("manifold", manifold, Manifold)
         self.manifold = manifold
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
@@ -83,7 +79,7 @@ class Hyperplanes(Features):
     _unit_gradients = True
 
     def __init__(self, manifold: Euclidean, count: int, *, signed: bool = True) -> None:
-        require_manifold("Hyperplanes", manifold, Euclidean, "Euclidean space (PseudoHyperplanes serve any manifold)")
+        require("manifold (PseudoHyperplanes serve any)", manifold, Euclidean)
         super().__init__(manifold)
         self.size, self.signed = whole("count", count, 1), signed
         self.weight = nn.Parameter(nn.functional.normalize(torch.randn(self.size, manifold.dim), dim=-1))

@@ -12,8 +12,9 @@ from .._numerics.arguments import whole
 from .._numerics.fused import full_precision
 from ..manifolds import Manifold, SPDLogEuclidean
 from ._eigenvalues import Eigenvalues
-from ._features import Features, require_manifold
+from ._features import Features
 from ._graph import Graph
+from ._kinds import require
 from ._nets import START, Bounded, Linear
 
 Net = Callable[[Tensor], Tensor]
@@ -32,9 +33,9 @@ class Field(nn.Module, ABC):
 
     def __init__(self, manifold: Manifold, graph_power: int = 0, log_coordinates: bool = False) -> None:
         super().__init__()
-        require_manifold(type(self).__name__, manifold)
+        require("manifold", manifold, Manifold)
         if log_coordinates:
-            require_manifold("log_coordinates=True", manifold, SPDLogEuclidean, "SPDLogEuclidean")
+            require("with log_coordinates=True, the manifold", manifold, SPDLogEuclidean)
         self.manifold, self.log_coordinates = manifold, log_coordinates
         self.graph_power = whole("graph_power", graph_power, 0)
         self.register_parameter("reach", None)
@@ -51,10 +52,14 @@ class Field(nn.Module, ABC):
             return self.manifold._step_in_log_coordinates(x, self._vector(x, edge_index))  # type: ignore[operator]
         return self.manifold.exp(x, self(x, edge_index))
 
-    def _vector(self, x: Tensor, graph: Any) -> Tensor:
+    def _check_shape(self, x: Tensor) -> tuple[int, ...]:
         shape = self.manifold._shape_of(x)
         if x.shape[x.ndim - len(shape) :] != shape:
             raise ValueError(f"points of {self.manifold} end in the shape {tuple(shape)}, but x has {tuple(x.shape)}")
+        return shape
+
+    def _vector(self, x: Tensor, graph: Any) -> Tensor:
+        shape = self._check_shape(x)
         v = self._design(x, graph)
         if self.reach is None:
             return v
@@ -105,7 +110,7 @@ class EmbeddedField(Field):
     ) -> None:
         super().__init__(manifold, graph_power, log_coordinates)
         net = self._choose_net(net, hidden, lambda: math.prod(manifold.point_shape))
-        self.net = Linear(*[math.prod(manifold.point_shape)] * 2) if net is None else net
+        self.net = Linear(math.prod(manifold.point_shape), math.prod(manifold.point_shape)) if net is None else net
 
     def _design(self, x: Tensor, graph: Any) -> Tensor:
         ambient = self._apply_net(x.flatten(-len(self.manifold._shape_of(x))), graph)

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from .._numerics.arguments import whole
-from .._numerics.matrices import cholesky, solve
 from ..manifolds import SymmetricSpace
-from ._features import Combination, Features, require_manifold
+from ._features import Combination, Features
+from ._kinds import require
+from ._orthonormal import orthonormal_rows
 
 
 class _BoundaryFeatures(Features):
@@ -15,8 +16,7 @@ class _BoundaryFeatures(Features):
     manifold: SymmetricSpace
 
     def __init__(self, space: SymmetricSpace, count: int) -> None:
-        name = "a symmetric space: Euclidean, PoincareBall, Hyperboloid or SPD"
-        require_manifold(type(self).__name__, space, SymmetricSpace, name)
+        require("space", space, SymmetricSpace)
         super().__init__(space)
         self.count = whole("count", count, 1)
         self.normals = nn.Parameter(torch.randn(self.count, *space.boundary_shape, dtype=torch.float64))
@@ -24,12 +24,7 @@ class _BoundaryFeatures(Features):
 
     def boundary(self) -> Tensor:
         """Unit vectors, or orthogonal matrices by Gram and Schmidt on the rows, in float64."""
-        normals = self.normals.double()
-        if normals.ndim == 2:
-            return normals / normals.norm(dim=-1, keepdim=True)
-        for _ in range(2):
-            normals = solve(cholesky(normals @ normals.mT), normals)
-        return normals
+        return orthonormal_rows(self.normals.double())
 
     def forward(self, x: Tensor) -> Tensor:
         return self.linearize(x)[0]

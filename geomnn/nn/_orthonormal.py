@@ -50,15 +50,19 @@ class Boundary(Anchored):
     """A list of boundary points: unit vectors ``(n, m)``, or orthogonal matrices ``(n, m, m)``."""
 
     def orthonormalize(self, value: Tensor) -> Tensor:
-        """Gram-Schmidt on the rows, for the whole list at once. Projecting twice leaves only rounding."""
-        rows = value.reshape(len(value), -1, value.shape[-1])
-        done = _unit(rows[:, :1])
-        for index in range(1, rows.shape[1]):
-            row = rows[:, index : index + 1]
-            for _ in range(2):
-                row = row - (dot(row, done)[..., None] * done).sum(1, keepdim=True)
-            done = torch.cat([done, _unit(row)], 1)
-        return done.view(value.shape)
+        return orthonormal_rows(value)
+
+
+def orthonormal_rows(value: Tensor) -> Tensor:
+    """Gram-Schmidt on each of a list of boundary points. Projecting twice leaves only rounding."""
+    rows = value.reshape(len(value), -1, value.shape[-1])
+    done = _unit(rows[:, :1])
+    for index in range(1, rows.shape[1]):
+        row = rows[:, index : index + 1]
+        for _ in range(2):
+            row = row - (dot(row, done)[..., None] * done).sum(1, keepdim=True)
+        done = torch.cat([done, _unit(row)], 1)
+    return done.view(value.shape)
 
 
 def _unit(vector: Tensor) -> Tensor:

@@ -5,12 +5,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .._numerics.fused import full_precision
-from .._numerics.matrices import symmetrize
+from .._numerics.matrices import cholesky, compose, is_small, solve, symmetrize, working
+from ..manifolds import SPD
 from ..manifolds._cone import Cone
-from ._eigenvalues import require_matrices, spectrum
+from ..manifolds._spd_spectral_step import spectral_step
+from ._eigenvalues import spectrum
 from ._fields import Field, Net
+from ._kinds import MATRICES, require
 from ._nets import Linear
+from ._orthonormal import Stiefel
 
 
 def _upper_triangle(n: int, device: torch.device) -> tuple[Tensor, ...]:
@@ -33,7 +36,7 @@ class StructuredField(Field):
     def __init__(
         self, manifold: Cone, net: Net | None = None, *, hidden: int | None = None, log_coordinates: bool = False
     ) -> None:
-        require_matrices("StructuredField", manifold)
+        require("manifold", manifold, *MATRICES)
         super().__init__(manifold, 0, log_coordinates)
         net = self._choose_net(net, hidden, lambda: manifold.dim)
         self.net = Linear(manifold.dim, manifold.dim) if net is None else net
@@ -48,7 +51,7 @@ class ConstantField(Field):
     """Design 3: one learnt symmetric matrix, whatever ``x``. ``entries`` is its upper triangle, and starts at zero."""
 
     def __init__(self, manifold: Cone, *, log_coordinates: bool = False) -> None:
-        require_matrices("ConstantField", manifold)
+        require("manifold", manifold, *MATRICES)
         super().__init__(manifold, 0, log_coordinates)
         self.entries = nn.Parameter(torch.zeros(manifold.dim))
 
@@ -67,25 +70,26 @@ class SpectralField(Field):
     def __init__(
         self, manifold: Cone, net: Net | None = None, *, hidden: int | None = None, log_coordinates: bool = False
     ) -> None:
-        require_matrices("SpectralField", manifold)
+        require("manifold", manifold, *MATRICES)
         super().__init__(manifold, 0, log_coordinates)
         net = self._choose_net(net, hidden, lambda: manifold.n, logarithmic=True)
         self.net = Linear(manifold.n, manifold.n) if net is None else net
         self.frame = nn.Parameter(torch.randn(manifold.n, manifold.n))
-        nn.utils.parametrize.register_parametrization(self, "frame", Orthonormal())
+        nn.utils.parametrize.register_parametrization(self, "frame", Stiefel())
 
     def _design(self, x: Tensor, graph: Any) -> Tensor:
-        values, frame = self._apply_net(spectrum(x), graph), self.frame.to(x.dtype)
-        with full_precision(x):
-            return symmetrize((frame * values[..., None, :]) @ frame.T)
+        values = self._apply_net(spectrum(x)[0], graph)
+        return symmetrize(compose(self.frame.double(), values.double())).to(x.dtype)
 
-
-class Orthonormal(nn.Module):
-    """Gram and Schmidt on the columns, so a weight's scale does not matter and weight decay does no harm."""
-
-    def forward(self, matrix: Tensor) -> Tensor:
-        q, r = torch.linalg.qr(matrix.double())
-        return (q * r.diagonal().detach().sign()).to(matrix.dtype)
-
-    def right_inverse(self, matrix: Tensor) -> Tensor:
-        return self(matrix).contiguous()
+    def step(self, x: Tensor, edge_index: Any = None) -> Tensor:
+        if not isinstance(self.manifold, SPD) or is_small(x):
+            return super().step(x, edge_index)
+        self._check_shape(x)
+        frame, (values, eigen) = self.frame.double(), spectrum(x)
+        f = self._apply_net(values, None).double()
+        if self.reach is not None:
+            # The squared length of the field is f . (G * G) f, for G = Q^T x^-1 Q.
+            whitened = solve(cholesky(working(x)), frame)
+            square = (f[..., :, None] * (whitened.mT @ whitened) ** 2 * f[..., None, :]).sum((-2, -1))
+            f = f * (self.reach * (1 + square).rsqrt())[..., None]
+        return spectral_step(x, frame, f, eigen=eigen)
