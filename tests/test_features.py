@@ -114,7 +114,17 @@ def test_eigenvalues_descend_and_have_finite_gradients_at_ties():
     field = nn.InducedField(nn.Eigenvalues(SPD3))
     assert largest(field.features(x) - tensor(np.linalg.eigvalsh(x)).flip(-1)) < 1e-14
     assert largest(field(x.requires_grad_()) - x @ x @ x) < 1e-12
-    assert torch.autograd.grad(field(x).sum() + field.features(x).sum(), x)[0].isfinite().all()
+    assert largest(torch.autograd.grad(field(x).sum(), x)[0][2] - 3) < 1e-14
+    learnt = nn.InducedField(field.features, lambda values: values)
+    assert largest(learnt(x) - x @ x @ x) < 1e-12
+    assert torch.autograd.grad(learnt(x).sum() + field.features(x).sum(), x)[0].isfinite().all()
+
+
+def test_eigenvalues_that_tie_up_to_float32_rounding_do_not_blow_up_the_gradient():
+    frames, field = normal(seeded(), 16, 6, 2), nn.InducedField(nn.Eigenvalues(gm.SPD(6)), hidden=16)
+    x = (frames @ frames.mT + 0.1 * torch.eye(6)).requires_grad_()
+    wide, narrow = (torch.autograd.grad(field(x.to(dtype)).sum(), x)[0] for dtype in (torch.float64, torch.float32))
+    assert largest(narrow) < 3 * largest(wide)
 
 
 @pytest.mark.parametrize("manifold", [*CONSTANT, *SEARCHED], ids=label)

@@ -110,6 +110,21 @@ def test_a_fresh_embedded_block_is_near_the_identity_anywhere(manifold, radius, 
     assert 0 < largest(manifold.dist(x, y)) <= 0.02
 
 
+@pytest.mark.parametrize("name", ["eigenvalues", "structured", "spectral", "spectral past 3 x 3", "horospheres on SPD"])
+@pytest.mark.parametrize("scale", [1e-12, 1e20])
+def test_a_fresh_block_on_matrices_is_alive_in_any_units(name, scale):
+    field = BLOCKS[name]()
+    x = scale * field.manifold.sample(8, generator=seeded(), dtype=torch.float32)
+    assert 1e-3 < largest(field.manifold.dist(x, field.step(x))) < 0.1
+
+
+def test_float64_points_pass_through_float32_layers():
+    convolution = nn.SpectralField(SPD3, nn.SpectralConvolution())
+    maps = [nn.MobiusLinear(DISK, DISK), nn.GyroResidual(DISK, hidden=3), nn.LinearMap(DISK, SPD3)]
+    model = nn.RResNet([nn.EmbeddedField(DISK, hidden=2), nn.EmbeddedField(DISK, hidden=2), convolution], maps)
+    assert nn.LinearDecoder(SPD3, 2)(model(DISK.sample(3))).dtype == torch.float64
+
+
 @pytest.mark.parametrize("name", BLOCKS)
 def test_fifty_blocks_start_near_the_identity_and_train_in_float32(name, device):
     model = nn.RResNet(BLOCKS[name]() for _ in range(50)).to(device)
@@ -141,6 +156,14 @@ def test_blocks_trace_as_one_graph_copy_and_keep_their_dtype_under_autocast(name
         rounded = model(x)
     assert rounded.dtype == torch.float32
     assert largest(rounded - model(x)) < 1e-3
+
+
+@pytest.mark.parametrize("name", [name for name in BLOCKS if "3 x 3" not in name])
+def test_a_block_stays_on_its_device_and_reads_nothing_back(name):
+    """Meta tensors have no values, and do not mix with others."""
+    model = nn.RResNet([BLOCKS[name]()])
+    x = model.manifold.sample(5, dtype=torch.float32).to("meta")
+    assert gradients(model.to("meta"), x, list(model.parameters())).is_meta
 
 
 def test_three_methods_make_a_manifold_fit_for_a_network():
@@ -200,6 +223,10 @@ def learnt():
         (lambda: nn.RResNet([flat(2), nn.EmbeddedField(DISK)]), "layer 1: .*PoincareBall"),
         (lambda: nn.RResNet([learnt(), learnt()]), "layer 1: .*one manifold for both"),
         (lambda: nn.RResNet([flat(), torch.nn.Linear(3, 3)]), "layer 1: a field must"),
+        (lambda: nn.RResNet([nn.GyroResidual(DISK)]), "layer 0: GyroResidual gives points"),
+        (lambda: nn.RResNet([flat(), nn.RResNet([flat()])]), "layer 1: RResNet gives points"),
+        (lambda: nn.RResNet([flat(2)], [nn.MobiusBias(DISK)]), "layer 0: .*base map gives points of PoincareBall"),
+        (lambda: nn.RResNet([flat(2)], [torch.nn.Sequential(nn.MobiusLinear(DISK, DISK))]), "layer 0: .*PoincareBall"),
         (lambda: nn.RResNet([flat()], [None, None]), "a base map or None for each"),
         (lambda: nn.RResNet([flat(), flat()], [None, torch.nn.Linear(3, 4)])(torch.ones(5, 3)), r"layer 1: .*\(5, 4\)"),
         (lambda: nn.RResNet([flat(), flat(net=torch.nn.Linear(3, 1))])(torch.ones(5, 3)), "layer 1: the net must keep"),

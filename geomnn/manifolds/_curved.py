@@ -56,7 +56,10 @@ class Curved(Manifold):
     def _c(self, like: Tensor) -> float | Tensor:
         """``|curvature|``, in a form that does not change the dtype of ``like``."""
         size = self._sign * self.curvature
-        return size.to(like.dtype) if isinstance(size, Tensor) else size
+        if not isinstance(size, Tensor):
+            return size
+        # A number on the CPU combines with any device, without a copy.
+        return size.to(like.dtype) if size.is_cpu else size.to(like)
 
     def _frozen(self) -> Self:
         if isinstance(self.given_curvature, float):

@@ -8,6 +8,7 @@ from .._numerics.arguments import shaped, whole
 from .._numerics.matrices import symmetrize
 from ..manifolds import SPD, Euclidean, Manifold, SPDLogEuclidean
 from ._kinds import MATRICES, require
+from ._nets import Linear
 from ._origin import log_at_origin, origin_like, require_maps
 from ._orthonormal import Stiefel
 
@@ -24,7 +25,7 @@ class LinearMap(nn.Module):
         require_maps("source", source, "origin", "log")
         require_maps("target", target, "origin")
         self.source, self.target = source, target
-        self.linear = nn.Linear(source.dim, target.dim, bias=bias)
+        self.linear = Linear(source.dim, target.dim, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
         """Map ``(..., *source.point_shape)`` to ``(..., *target.point_shape)``."""

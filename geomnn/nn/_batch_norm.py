@@ -6,10 +6,10 @@ from torch import Tensor, nn
 from .._numerics.arguments import shaped
 from .._numerics.matrices import symmetrize
 from ..manifolds import SPD, SPDLogEuclidean, expm, logm, sqrtm
-from ._kinds import MATRICES, require
+from ._kinds import MATRICES, SelfMap, require
 
 
-class SPDBatchNorm(nn.Module):
+class SPDBatchNorm(SelfMap):
     """The isometry that moves a batch's Fréchet mean ``M`` to the identity, and on to a learnt ``B = bias``.
 
     On ``SPD`` it is ``B^(1/2) M^(-1/2) x M^(-1/2) B^(1/2)`` (Brooks et al. 2019), and on ``SPDLogEuclidean`` it is

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from .._numerics.arguments import positive, shaped, whole
 from ..manifolds import Manifold
+from ._nets import Linear
 from ._origin import log_at_origin, require_maps
 
 
@@ -39,7 +40,7 @@ class LinearDecoder(nn.Module):
         super().__init__()
         require_maps("manifold", manifold, "origin", "log")
         self.manifold = manifold
-        self.linear = nn.Linear(math.prod(manifold.point_shape), whole("out_features", out_features, 1), bias=bias)
+        self.linear = Linear(math.prod(manifold.point_shape), whole("out_features", out_features, 1), bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
         """Map ``(..., *point_shape)`` to ``(..., out_features)``."""

@@ -5,14 +5,14 @@ from torch import Tensor
 
 from .._numerics.eigen import Eigen, definite_eigen
 from .._numerics.fused import Kernel, is_differentiated
-from .._numerics.matrices import compose, matmul, symmetrize, working
+from .._numerics.matrices import compose, congruence, diagonal, matmul, symmetrize, working
 from ..manifolds._cone import Cone
 from ..manifolds._matrix_functions import motion
 from ._features import Combination, Features
 from ._kinds import MATRICES, require
 
-# Eigenvalues that are closer than this, relatively, count as tied.
-_TIED = 1e-12
+# Eigenvalues count as tied if they are within this many times what rounding the matrix can move them.
+_TIED = 32
 
 
 def _descending(x: Tensor) -> Eigen:
@@ -28,7 +28,8 @@ def _decompose(x: Tensor) -> Eigen:
         return Eigen(values, vectors)
     n = values.shape[-1]
     ranks = torch.arange(n, dtype=values.dtype, device=values.device)
-    apart = (values[..., :, None] - values[..., None, :]).abs() > _TIED * values[..., :, None]
+    rounding = torch.finfo(x.dtype).eps * diagonal(congruence(vectors.abs().mT, working(x.detach()).abs()))
+    apart = (values[..., :, None] - values[..., None, :]).abs() > _TIED * rounding[..., :, None]
     free = (apart & apart.mT) | (ranks[:, None] == ranks)
     # In its own frame the matrix is diagonal. With ties parted by a few last digits, eigh never divides by zero.
     parted = torch.diag_embed(values.nan_to_num(1.0) * (1 - 1e-15 * ranks))
@@ -68,6 +69,11 @@ class Eigenvalues(Features):
 
     def forward(self, x: Tensor) -> Tensor:
         return spectrum(x)[0]
+
+    def _fixed_field(self, x: Tensor, riemannian: bool) -> Tensor:
+        """With the eigenvalues as coefficients the sum is ``x^3``, or ``x`` without the metric: smooth at ties too."""
+        point = working(x)
+        return (symmetrize(congruence(point, point)) if riemannian else point).to(x.dtype).contiguous()
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
         values, vectors = _decompose(x)

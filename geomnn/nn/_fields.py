@@ -14,8 +14,8 @@ from ..manifolds import Manifold, SPDLogEuclidean
 from ._eigenvalues import Eigenvalues
 from ._features import Features
 from ._graph import Graph
-from ._kinds import require
-from ._nets import START, Bounded, Linear
+from ._kinds import MATRICES, require
+from ._nets import START, Bounded, Linear, OnSpectrum, Unitless
 
 Net = Callable[[Tensor], Tensor]
 
@@ -67,7 +67,9 @@ class Field(nn.Module, ABC):
         square = (wide**2).sum((-2, -1)) if self.log_coordinates else self.manifold.inner(point, wide, wide)
         return v * (self.reach * (1 + square).rsqrt()).to(v.dtype).reshape(square.shape + (1,) * len(shape))
 
-    def _choose_net(self, net: Net | None, hidden: int | None, size: Callable[[], int], **options: Any) -> Net | None:
+    def _choose_net(
+        self, net: Net | None, hidden: int | None, size: Callable[[], int], gain: float | None = None
+    ) -> Net | None:
         """The user's net, or for ``hidden`` our own. Unless that has a gain, the field's length gets a learnt limit."""
         if net is not None and hidden is not None:
             raise ValueError("give a net or hidden=, not both")
@@ -75,9 +77,13 @@ class Field(nn.Module, ABC):
             raise TypeError(f"net must be a module or a function, not {net!r}; a width goes in hidden=")
         if hidden is None:
             return net
-        if "gain" not in options:
+        if gain is None:
             self.reach = nn.Parameter(torch.tensor(START))
-        return Bounded(size(), hidden, **options)
+        return self._in_units(Bounded(size(), hidden, gain=gain))
+
+    def _in_units(self, net: nn.Module) -> nn.Module:
+        """Matrices have units. Our own net works without them, so that it is alive at every scale."""
+        return Unitless(net, 1 - self.log_coordinates) if isinstance(self.manifold, MATRICES) else net
 
     def _apply_net(self, values: Tensor, graph: Any) -> Tensor:
         if self.graph_power:
@@ -148,10 +154,16 @@ class InducedField(Field):
         super().__init__(features.manifold, graph_power, log_coordinates)
         self.features, self.gradient = features, gradient
         bounded = features._unit_gradients and gradient == "riemannian"
-        options = {"gain": START} if bounded else {"logarithmic": isinstance(features, Eigenvalues)}
-        self.net = self._choose_net(net, hidden, lambda: features.size, **options)
+        self.net = self._choose_net(net, hidden, lambda: features.size, START if bounded else None)
+
+    def _in_units(self, net: nn.Module) -> nn.Module:
+        if not isinstance(self.features, Eigenvalues):
+            return net
+        return OnSpectrum(net, (-1 if self.gradient == "riemannian" else 1) - self.log_coordinates, each=True)
 
     def _design(self, x: Tensor, graph: Any) -> Tensor:
+        if isinstance(self.features, Eigenvalues) and self.net is None and not self.graph_power:
+            return self.features._fixed_field(x, self.gradient == "riemannian")
         with full_precision(x):
             values, combine = self.features.linearize(x)
         coefficients = self._apply_net(values, graph)

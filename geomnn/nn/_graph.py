@@ -32,17 +32,18 @@ class Graph:
         if features.ndim != 2 or len(features) != self.nodes:
             raise ValueError(f"the graph has {self.nodes} nodes, but the batch has shape {tuple(features.shape[:-1])}")
         for _ in range(power):
-            features = _neighbour_sums(features, graph=self) / self._degrees
+            features = _neighbour_sums(features, graph=self) / self._degrees.to(features.dtype)
         return features
 
 
 def _edge_index(edges: Any, nodes: int) -> Tensor:
     edges = torch.as_tensor(edges)
     if edges.layout != torch.strided:
-        matrix = edges.to_sparse_coo().coalesce()
-        if matrix.shape != (nodes, nodes) or ((matrix.values() != 0) & (matrix.values() != 1)).any():
+        matrix = edges.to_sparse_coo()
+        values = matrix._values()
+        if matrix.shape != (nodes, nodes) or ((values != 0) & (values != 1)).any():
             raise ValueError(f"an adjacency matrix must have shape ({nodes}, {nodes}), and hold zeros and ones")
-        return matrix.indices()[:, matrix.values() != 0]
+        return matrix._indices()[:, values != 0]
     if edges.ndim != 2 or len(edges) != 2 or (edges.numel() and edges.is_floating_point()):
         raise ValueError(f"edge_index must be integers of shape (2, edges), not {edges.dtype} of {tuple(edges.shape)}")
     if not is_traced() and (outside := (edges < 0) | (edges >= nodes)).any():

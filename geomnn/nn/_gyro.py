@@ -8,14 +8,15 @@ from torch import Tensor, nn
 from .._numerics.arguments import whole
 from .._numerics.matrices import symmetrize
 from ..manifolds import SPD, PoincareBall, SPDLogEuclidean, expm
-from ._kinds import MATRICES, require
+from ._kinds import MATRICES, SelfMap, require
+from ._nets import Linear
 from ._origin import exp_at_origin, log_at_origin
 
 # The length of a new block's step, roughly, for input whose entries are of size one.
 _FIRST_STEP = 0.01
 
 
-class GyroResidual(nn.Module):
+class GyroResidual(SelfMap):
     """``x (+) l`` on the ball and ``sqrt(l) x sqrt(l)`` on SPD matrices, where ``l = exp_0(net(log_0(x)))``.
 
     ``net`` maps the flattened logarithm to as many numbers. The paper takes ``l`` to be its vector field, which is
@@ -54,7 +55,7 @@ class GyroResidual(nn.Module):
 
 
 def _quiet_net(size: int, hidden: int | None) -> nn.Module:
-    last = nn.Linear(size if hidden is None else whole("hidden", hidden, 1), size)
+    last = Linear(size if hidden is None else whole("hidden", hidden, 1), size)
     nn.init.normal_(last.weight, std=_FIRST_STEP / math.sqrt(last.weight.numel()))
     nn.init.zeros_(last.bias)
-    return last if hidden is None else nn.Sequential(nn.Linear(size, last.in_features), nn.Tanh(), last)
+    return last if hidden is None else nn.Sequential(Linear(size, last.in_features), nn.Tanh(), last)

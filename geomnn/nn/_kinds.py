@@ -1,10 +1,26 @@
-"""Refusing a manifold on which a layer is not defined."""
+"""Which manifolds a layer is defined on."""
 
 from typing import Any
+
+from torch import nn
 
 from ..manifolds import SPD, SPDLogEuclidean
 
 MATRICES = (SPD, SPDLogEuclidean)
+
+
+class SelfMap(nn.Module):
+    """A map from the points of ``manifold`` to its points. Its two ends let ``RResNet`` check it as a base map."""
+
+    manifold: Any
+
+    @property
+    def source(self) -> Any:
+        return self.manifold
+
+    @property
+    def target(self) -> Any:
+        return self.manifold
 
 
 def require(name: str, manifold: Any, *kinds: type) -> None:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from .. import activations
 from .._numerics.arguments import shaped
 from ..manifolds import PoincareBall
-from ._kinds import require
+from ._kinds import SelfMap, require
 from ._origin import exp_at_origin, log_at_origin
 
 
@@ -40,11 +40,12 @@ class MobiusLinear(nn.Module):
         self.bias = nn.Parameter(torch.zeros(target.dim)) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
-        product = exp_at_origin(self.target, nn.functional.linear(log_at_origin(self.source, x), self.weight))
+        v = log_at_origin(self.source, x)
+        product = exp_at_origin(self.target, nn.functional.linear(v, self.weight.to(v.dtype)))
         return product if self.bias is None else _translate(self.target, product, self.bias)
 
 
-class MobiusBias(nn.Module):
+class MobiusBias(SelfMap):
     """``x (+) exp_0(bias)``. The parameter is a tangent vector at the origin, so no step can take it off the ball."""
 
     def __init__(self, ball: PoincareBall) -> None:
@@ -57,7 +58,7 @@ class MobiusBias(nn.Module):
         return _translate(self.manifold, shaped("x", x, self.manifold.point_shape), self.bias)
 
 
-class MobiusActivation(nn.Module):
+class MobiusActivation(SelfMap):
     """``exp_0(activation(log_0(x)))``, for a function, a module, or the name of a built-in activation."""
 
     def __init__(self, ball: PoincareBall, activation: str | Callable[[Tensor], Tensor]) -> None:

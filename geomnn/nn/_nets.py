@@ -14,7 +14,8 @@ START = 0.02
 
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        return nn.functional.linear(input, self.weight.to(input.dtype), self.bias.to(input.dtype))
+        bias = None if self.bias is None else self.bias.to(input.dtype)
+        return nn.functional.linear(input, self.weight.to(input.dtype), bias)
 
 
 class Bounded(nn.Module):
@@ -24,9 +25,9 @@ class Bounded(nn.Module):
     narrow one. The output is bounded whatever the input. Given a ``gain``, it starts that small and is learnt.
     """
 
-    def __init__(self, size: int, hidden: int, *, gain: float | None = None, logarithmic: bool = False) -> None:
+    def __init__(self, size: int, hidden: int, *, gain: float | None = None) -> None:
         super().__init__()
-        hidden, self.logarithmic = whole("hidden", hidden, 1), logarithmic
+        hidden = whole("hidden", hidden, 1)
         self.inner, self.inner_bias = nn.Parameter(torch.randn(hidden, size)), nn.Parameter(torch.zeros(hidden))
         self.outer, self.outer_bias = nn.Parameter(torch.randn(size, hidden)), nn.Parameter(torch.zeros(size))
         self.gain = None if gain is None else nn.Parameter(torch.tensor(gain))
@@ -34,17 +35,44 @@ class Bounded(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         (hidden, size), dtype = self.inner.shape, x.dtype
         scale = size**-0.5 if self.gain is None else self.gain.to(dtype) * size**-0.5
-        x = x.log() if self.logarithmic else x
         middle = nn.functional.linear(x, self.inner.to(dtype) * size**-0.5, self.inner_bias.to(dtype)).tanh()
         return nn.functional.linear(
             middle, self.outer.to(dtype) * (scale * hidden**-0.5), self.outer_bias.to(dtype) * scale
         )
 
 
+class Unitless(nn.Module):
+    """``net`` on the entries of a matrix over their mean size, with the result times that size to the ``power``."""
+
+    def __init__(self, net: nn.Module, power: int) -> None:
+        super().__init__()
+        self.net, self.power = net, power
+
+    def forward(self, entries: Tensor) -> Tensor:
+        size = entries.abs().mean(-1, keepdim=True)
+        return self.net(entries / size) * size**self.power
+
+
+class OnSpectrum(nn.Module):
+    """``net`` on the logs of eigenvalues, whose common part is compressed, times each eigenvalue to the ``power``.
+
+    With ``each`` false their geometric mean takes their place in that product.
+    """
+
+    def __init__(self, net: nn.Module, power: int, *, each: bool) -> None:
+        super().__init__()
+        self.net, self.power, self.each = net, power, each
+
+    def forward(self, spectrum: Tensor) -> Tensor:
+        logs = spectrum.log()
+        level = logs.mean(-1, keepdim=True)
+        return self.net(logs - level + level.asinh()) * (self.power * (logs if self.each else level)).exp()
+
+
 class SpectralConvolution(nn.Module):
     """A net for ``SpectralField``: convolutions along the sorted spectrum, with leaky ReLU between them.
 
-    The last one starts small, so the field does.
+    The last one starts small, so for eigenvalues of order one the field does.
     """
 
     def __init__(self, channels: Sequence[int] = (8, 8), kernel_size: int = 5) -> None:
@@ -58,5 +86,7 @@ class SpectralConvolution(nn.Module):
     def forward(self, spectrum: Tensor) -> Tensor:
         signal = spectrum.reshape(-1, 1, spectrum.shape[-1])
         for index, layer in enumerate(self.layers):
-            signal = layer(nn.functional.leaky_relu(signal) if index else signal)
+            weights = [parameter.to(signal.dtype) for parameter in layer.parameters()]
+            signal = nn.functional.leaky_relu(signal) if index else signal
+            signal = nn.functional.conv1d(signal, weights[0], weights[1], padding="same")
         return signal.reshape(spectrum.shape)

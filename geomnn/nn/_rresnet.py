@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from ..manifolds import Manifold
 from ._fields import Field
 from ._graph import Graph
+from ._kinds import SelfMap
 
 
 def _same(first: Manifold, second: Manifold) -> bool:
@@ -54,8 +55,8 @@ class RResNet(nn.Module):
             except ValueError as error:
                 raise ValueError(f"layer {index}: {error}") from error
             except RuntimeError as error:
-                # Torch reports a mismatch of shapes inside a net in this way.
-                if "shape" in str(error) or "size" in str(error):
+                # Torch reports a mismatch inside a net in this way.
+                if "shape" in str(error) or "size" in str(error) or "dtype" in str(error):
                     raise ValueError(f"layer {index}: {error}") from error
                 raise
         return x
@@ -65,9 +66,20 @@ def _step(field: Any, x: Tensor, graph: Graph | None) -> Tensor:
     if isinstance(field, Field):
         return field.step(x, graph)
     shape = field.manifold._shape_of(x)
-    if x.shape[x.ndim - len(shape) :] != shape or (v := field(x)).shape != x.shape:
+    arguments = (x, graph) if getattr(field, "graph_power", 0) else (x,)
+    if x.shape[x.ndim - len(shape) :] != shape or (v := field(*arguments)).shape != x.shape:
         raise ValueError(f"points and their field on {field.manifold} must share a shape (..., *{tuple(shape)})")
     return field.manifold.exp(x, v)
+
+
+def _ends(base_map: Any) -> tuple[Any, Any]:
+    """The manifolds that a module takes and gives, as far as it says."""
+    if isinstance(base_map, nn.Sequential) and len(base_map):
+        return _ends(base_map[0])[0], _ends(base_map[-1])[1]
+    if isinstance(base_map, RResNet):
+        first = base_map.base_maps[0]
+        return base_map.fields[0].manifold if isinstance(first, nn.Identity) else _ends(first)[0], base_map.manifold
+    return getattr(base_map, "source", None), getattr(base_map, "target", None)
 
 
 def _check_layer(index: int, previous: Manifold | None, base_map: Any, field: Any) -> None:
@@ -75,8 +87,9 @@ def _check_layer(index: int, previous: Manifold | None, base_map: Any, field: An
         raise TypeError(f"layer {index}: a field must be a torch module with a .manifold, not {field!r}")
     if base_map is not None and not isinstance(base_map, nn.Module):
         raise TypeError(f"layer {index}: a base map must be a torch module or None, not {base_map!r}")
-    source = field.manifold if base_map is None else getattr(base_map, "source", None)
-    target = getattr(base_map, "target", None)
+    if isinstance(field, RResNet | SelfMap):
+        raise TypeError(f"layer {index}: {type(field).__name__} gives points, not tangent vectors; make it a base map")
+    source, target = (field.manifold, None) if base_map is None else _ends(base_map)
     for giver, given, taker, taken in (
         (f"layer {index - 1}", previous, "field" if base_map is None else "base map", source),
         ("its base map", target, "field", field.manifold),

@@ -12,7 +12,7 @@ from ..manifolds._spd_spectral_step import spectral_step
 from ._eigenvalues import spectrum
 from ._fields import Field, Net
 from ._kinds import MATRICES, require
-from ._nets import Linear
+from ._nets import Linear, OnSpectrum
 from ._orthonormal import Stiefel
 
 
@@ -72,10 +72,13 @@ class SpectralField(Field):
     ) -> None:
         require("manifold", manifold, *MATRICES)
         super().__init__(manifold, 0, log_coordinates)
-        net = self._choose_net(net, hidden, lambda: manifold.n, logarithmic=True)
+        net = self._choose_net(net, hidden, lambda: manifold.n)
         self.net = Linear(manifold.n, manifold.n) if net is None else net
         self.frame = nn.Parameter(torch.randn(manifold.n, manifold.n))
         nn.utils.parametrize.register_parametrization(self, "frame", Stiefel())
+
+    def _in_units(self, net: nn.Module) -> nn.Module:
+        return OnSpectrum(net, 1 - self.log_coordinates, each=False)
 
     def _design(self, x: Tensor, graph: Any) -> Tensor:
         values = self._apply_net(spectrum(x)[0], graph)
