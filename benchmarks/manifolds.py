@@ -11,7 +11,7 @@ from torch import Tensor
 from .peers import LIBRARIES, operations
 from .timing import timed
 
-HEADER = ("forward and backward", "fastest peer", "its ms", "geomnn ms", "ratio", "compiled ratio")
+HEADER = ("forward and backward", "fastest peer", "its ms", "geomnn ms", "ratio", "compiled ratio", "formula ratio")
 ROUNDS = 7
 
 
@@ -46,6 +46,12 @@ def _round_trip(function: Callable[..., Tensor], inputs: list[Tensor]) -> Callab
     return lambda: torch.autograd.grad(function(*inputs), inputs, weights)
 
 
+def _by_formula(function: Callable[..., Tensor], inputs: list[Tensor]) -> Callable[[], object]:
+    """``torch.func`` takes the plain formulas, as higher derivatives and a learnt curvature do."""
+    weights, plain = torch.rand_like(function(*inputs)), [tensor.detach() for tensor in inputs]
+    return lambda: torch.func.vjp(function, *plain)[1](weights)
+
+
 def _row(task: Task, device: torch.device) -> tuple[str, ...]:
     """The libraries take turns, and each keeps its least time. After three rounds the clearly slower peers drop out."""
     inputs = [tensor.to(device).requires_grad_() for tensor in task.inputs]
@@ -56,13 +62,14 @@ def _row(task: Task, device: torch.device) -> tuple[str, ...]:
     torch.compiler.reset()
     functions["compiled"] = torch.compile(functions["geomnn"], fullgraph=True)
     work = {name: _round_trip(function, inputs) for name, function in functions.items()}
+    work["formula"] = _by_formula(functions["geomnn"], inputs)
     best = dict.fromkeys(work, math.inf)
     for turn in range(ROUNDS):
         for name in work:
             if turn < 3 or name not in peers or best[name] < 1.5 * min(best[peer] for peer in peers):
                 best[name] = min(best[name], 1e3 * timed(work[name], device)[0])
     peer = min(peers, key=best.__getitem__)
-    ratios = (f"{best[peer] / best[name]:.1f}" for name in ("geomnn", "compiled"))
+    ratios = (f"{best[peer] / best[name]:.1f}" for name in ("geomnn", "compiled", "formula"))
     return task.name, peer, f"{best[peer]:.3g}", f"{best['geomnn']:.3g}", *ratios
 
 
