@@ -9,6 +9,7 @@ import pytest
 
 @dataclass(frozen=True)
 class Paper:
+    name: str
     title: str
     citation: str
     places: tuple[str, ...]
@@ -16,18 +17,29 @@ class Paper:
 
 
 RIDGELET = Paper(
+    "Ridgelet",
     "Fully-Connected Network on Noncompact Symmetric Space and Ridgelet Transform based on Helgason-Fourier Analysis",
     "Sonoda, Ishikawa and Ikeda, ICML 2022 (the poster)",
     (
+        "Symmetric space",
+        "Euclidean network",
+        "Hyperbolic and SPD layers",
+        "Euclidean neuron",
+        "Continuous network",
         "Composite distance",
+        "Ridgelet transform",
         "Reconstruction formula",
+        "cc-universality",
         "Example: hyperbolic net",
         "Example: SPD net",
         "Proof sketch, inversion",
+        "Proof sketch, step 1",
+        "Proof sketch, step 2",
         "Proof sketch, scalar product",
     ),
 )
 RRESNET = Paper(
+    "RResNet",
     "Riemannian Residual Neural Networks",
     "Katsman et al., NeurIPS 2023",
     (
@@ -79,29 +91,41 @@ class Claim:
     method: str | None
     bound: float | None
     witness: str | None
+    printed: str | None
+    repaired: str | None
+    slow: bool
+    needs_data: bool
 
 
-def claim(paper, place, *, verdict, method=None, bound=None):
+def claim(paper, place, *, verdict, method=None, bound=None, printed=None, repaired=None, slow=False):
     """Declare a check. The first paragraph of its docstring is the statement, in our own words.
 
     The rest of the docstring gives the witness that "holds if" and "corrected" need, or the reason for "not checked".
     The check receives ``bound`` through the fixture of that name, so the ledger shows the number that is asserted.
+    A correction gives its ``printed`` and ``repaired`` forms. A check that is ``slow``, or takes the ``data`` fixture,
+    is skipped without the option of that name.
     """
 
     def declare(check):
         statement, _, rest = (inspect.getdoc(check) or "").partition("\n\n")
+        fixtures = inspect.signature(check).parameters
         faults = {
             "has no statement in its docstring": not statement,
             f"names the unknown place {place!r}": place not in paper.places,
             "needs a second paragraph with its witness or reason": verdict is not HOLDS and not rest,
             "needs a method": verdict is not NOT_CHECKED and method is None,
             "needs a bound": method == FLOAT64 and bound is None,
-            "does not use its bound": bound is not None and "bound" not in inspect.signature(check).parameters,
+            "does not use its bound": bound is not None and "bound" not in fixtures,
+            "needs its printed and repaired forms": verdict is CORRECTED and not (printed and repaired),
         }
         if reasons := [fault for fault, present in faults.items() if present]:
             raise ValueError(f"the claim {check.__name__} {' and '.join(reasons)}")
-        witness = " ".join(rest.split()) or None
-        check.claim = Claim(paper, place, " ".join(statement.split()), verdict, method, bound, witness)
-        return pytest.mark.skip(reason=witness)(check) if verdict is NOT_CHECKED else check
+        statement, witness = " ".join(statement.split()), " ".join(rest.split()) or None
+        check.claim = Claim(
+            paper, place, statement, verdict, method, bound, witness, printed, repaired, slow, "data" in fixtures
+        )
+        if verdict is NOT_CHECKED:
+            return pytest.mark.skip(reason=witness)(check)
+        return pytest.mark.slow(check) if slow else check
 
     return declare

@@ -25,14 +25,20 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_terminal_summary(terminalreporter, config):
     """A claim with several cases counts once, by its worst outcome."""
-    verdicts, outcomes = config.stash.get(_VERDICTS, {}), {}
+    verdicts, outcomes, reasons = config.stash.get(_VERDICTS, {}), {}, defaultdict(set)
     for category, outcome in _WORST_FIRST.items():
         for report in terminalreporter.stats.get(category, []):
             if report.nodeid in verdicts:
                 outcomes.setdefault(report.nodeid.partition("[")[0], (verdicts[report.nodeid], outcome))
+                if report.skipped and verdicts[report.nodeid] is not Verdict.NOT_CHECKED:
+                    reasons[report.longrepr[-1].removeprefix("Skipped: ")].add(report.nodeid.partition("[")[0])
     counts = defaultdict(Counter)
     for verdict, outcome in outcomes.values():
         counts[verdict][outcome] += 1
+    if reasons:
+        terminalreporter.section("skipped claims")
+    for reason, names in reasons.items():
+        terminalreporter.line(f"{len(names):<4}{reason}")
     if counts:
         terminalreporter.section("claims by verdict")
     for verdict in filter(counts.__contains__, Verdict):

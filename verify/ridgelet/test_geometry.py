@@ -72,7 +72,14 @@ def test_cocycle_identity_on_spd():
     assert is_zero(Matrix([exp(2 * total) - exp(2 * before) * exp(2 * offset) for total, before, offset in parts]))
 
 
-@claim(RIDGELET, "Example: hyperbolic net", verdict=CORRECTED, method=SYMBOLIC)
+@claim(
+    RIDGELET,
+    "Example: hyperbolic net",
+    verdict=CORRECTED,
+    method=SYMBOLIC,
+    printed="g = 4 (1 - |x|)⁻² I",
+    repaired="g = 4 (1 - |x|²)⁻² I",
+)
 def test_ball_metric_squares_the_norm():
     """The disk of curvature -1 has the metric 4 (1 - |x|²)⁻² I, not 4 (1 - |x|)⁻² I as printed in our copy.
 

@@ -74,7 +74,15 @@ def test_step(name, which, bound, device):
     assert residual(name, "step", which, bound, device) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, scalar product", verdict=CORRECTED, method=FLOAT64, bound=1e-13)
+@claim(
+    RIDGELET,
+    "Proof sketch, scalar product",
+    verdict=CORRECTED,
+    method=FLOAT64,
+    bound=1e-13,
+    printed="|ω|^-m, with m the dimension",
+    repaired="|ω|^-r, with r the rank",
+)
 def test_exponent_in_the_scalar_is_the_rank(bound, device):
     """The weight in ((σ,ρ)) is |ω|^-r with r the rank, not |ω|^-m with m the dimension as printed in our copy.
 
@@ -89,7 +97,15 @@ def test_exponent_in_the_scalar_is_the_rank(bound, device):
     assert abs(multiples[0] / multiples[1] - 1) > 0.1
 
 
-@claim(RIDGELET, "Example: SPD net", verdict=CORRECTED, method=FLOAT64, bound=1e-10)
+@claim(
+    RIDGELET,
+    "Example: SPD net",
+    verdict=CORRECTED,
+    method=FLOAT64,
+    bound=1e-10,
+    printed="varrho = (-1/2, ..., -1/2, (m - 1)/4)",
+    repaired="varrho_j = (2j - m - 1)/2",
+)
 def test_spd_varrho_is_half_the_sum_of_the_roots(bound, device):
     """With <x,u> half the log pivots, varrho_j is (2j - m - 1)/2, not (-1/2, ..., -1/2, (m - 1)/4) as printed
     in our copy.

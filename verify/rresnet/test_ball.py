@@ -22,7 +22,7 @@ def unit_step():
     return base, Matrix([1 - k**2 * base.dot(base), 0]) / 2
 
 
-@claim(RRESNET, "Table 4", verdict=CORRECTED, method=SYMBOLIC)
+@claim(RRESNET, "Table 4", verdict=CORRECTED, method=SYMBOLIC, printed="g = lambda I", repaired="g = lambda² I")
 def test_ball_metric_squares_the_conformal_factor():
     """The 3-ball of curvature K has the metric lambda² I, not lambda I as printed in our copy.
 

@@ -88,7 +88,14 @@ def test_two_mobius_products_are_one():
     assert are_equal(mobius(M2, mobius(M1, x)), mobius(M2 * M1, x))
 
 
-@claim(RRESNET, "Proposition 2", verdict=CORRECTED, method=SYMBOLIC)
+@claim(
+    RRESNET,
+    "Proposition 2",
+    verdict=CORRECTED,
+    method=SYMBOLIC,
+    printed="|M₂| |M₁x| in equations 32 and 35",
+    repaired="|M₂M₁x|",
+)
 def test_middle_term_needs_the_norm_of_the_product():
     """The middle term of equations 32 and 35 has |M₂M₁x|, not |M₂| |M₁x| as printed in our copy.
 

@@ -48,7 +48,14 @@ def test_embedded_network_in_flat_space_is_a_resnet():
     assert is_zero(found - expected)
 
 
-@claim(RRESNET, "Proposition 1", verdict=CORRECTED, method=SYMBOLIC)
+@claim(
+    RRESNET,
+    "Proposition 1",
+    verdict=CORRECTED,
+    method=SYMBOLIC,
+    printed="n_i takes the width of layer i - 1",
+    repaired="n_i takes the width of layer i",
+)
 def test_changing_widths_give_a_resnet_with_linear_shortcuts():
     """Through the widths 2, 3 and 1 a layer is h_i(x) + n_i(h_i(x)), where n_i takes the new width, not the old one as
     printed in our copy.
@@ -75,7 +82,14 @@ def test_fixed_hyperplane_field_is_linear():
     assert is_zero(field - UNIT_ROWS.T * UNIT_ROWS * x)
 
 
-@claim(RRESNET, "Section 4.2.1", verdict=CORRECTED, method=SYMBOLIC)
+@claim(
+    RRESNET,
+    "Section 4.2.1",
+    verdict=CORRECTED,
+    method=SYMBOLIC,
+    printed="the features |w . x + b| / |w| induce Wᵀn(Wx)",
+    repaired="the signed features (w . x + b) / |w| do",
+)
 def test_learned_hyperplane_field_needs_signed_distances():
     """The learned field in the plane is Wᵀn(Wx) for signed distances, not for the absolute ones printed in our copy.
 

@@ -79,7 +79,14 @@ def test_ball_and_hyperboloid_are_isometric():
     assert is_zero(sheet.metric(X, lifted).matrix - ball.metric(X).matrix)
 
 
-@claim(RRESNET, "Appendix E", verdict=CORRECTED, method=SYMBOLIC)
+@claim(
+    RRESNET,
+    "Appendix E",
+    verdict=CORRECTED,
+    method=SYMBOLIC,
+    printed="these spaces have non-negative curvature",
+    repaired="non-positive curvature",
+)
 def test_unique_geodesics_come_from_non_positive_curvature():
     """Hyperbolic space and SPD matrices have non-positive curvature, not non-negative as printed in our copy.
 

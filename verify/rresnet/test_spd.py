@@ -51,7 +51,14 @@ def test_log_euclidean_metric_is_flat():
     assert is_zero(log_euclidean_metric().sectional_curvature(reals("u1:4"), reals("v1:4")))
 
 
-@claim(RRESNET, "Section 3.5", verdict=CORRECTED, method=SYMBOLIC)
+@claim(
+    RRESNET,
+    "Section 3.5",
+    verdict=CORRECTED,
+    method=SYMBOLIC,
+    printed="the affine-invariant curvature is negative",
+    repaired="it is non-positive",
+)
 def test_affine_invariant_curvature_is_non_positive():
     """The affine-invariant curvature varies and is non-positive, not negative as printed in our copy.
 
@@ -93,7 +100,15 @@ def test_affine_invariant_exp_solves_the_geodesic_equation():
     assert is_zero(AFFINE.metric(X).acceleration(chart(curve), t))
 
 
-@claim(RRESNET, "Table 5", verdict=CORRECTED, method=digits(50), bound=1e-50)
+@claim(
+    RRESNET,
+    "Table 5",
+    verdict=CORRECTED,
+    method=digits(50),
+    bound=1e-50,
+    printed="d(X, Y) = |log(X⁻¹ Y)|",
+    repaired="|log(X^(-1/2) Y X^(-1/2))|",
+)
 def test_affine_invariant_distance_needs_the_symmetric_quotient(bound):
     """The affine-invariant distance is |log(X^(-1/2) Y X^(-1/2))|, not |log(X⁻¹ Y)| as printed in our copy.
 
@@ -121,7 +136,15 @@ def test_log_euclidean_distance_is_that_of_the_logarithms():
     assert is_zero(log_euclidean_metric().matrix - flat.matrix)
 
 
-@claim(RRESNET, "Table 5", verdict=CORRECTED, method=digits(50), bound=1e-50)
+@claim(
+    RRESNET,
+    "Table 5",
+    verdict=CORRECTED,
+    method=digits(50),
+    bound=1e-50,
+    printed="the log-Euclidean exp is exp(log X + V)",
+    repaired="exp(log X + Dlog_X V)",
+)
 def test_log_euclidean_exp_carries_the_vector_to_the_logarithms(bound):
     """For the table's log-Euclidean metric, exp is exp(log X + Dlog_X V), not exp(log X + V) as printed in our copy.
 
