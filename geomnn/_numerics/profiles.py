@@ -14,20 +14,33 @@ from torch import Tensor, nn
 from . import chebyshev
 from .blocks import blocks, tiles
 
+_LONGEST_ON_CUBE = {2: 256, 3: 32}
+
 
 class Profiles(nn.Module, ABC):
-    """``table`` has shape ``(parts, boundary points, ...)``; one value takes ``cost`` numbers of scratch."""
+    """``table`` has shape ``(parts, boundary points, ...)``; one value takes ``cost`` numbers of scratch.
+
+    With a ``mixing`` matrix the table holds fewer functions, and each boundary point's is a combination of them.
+    """
 
     table: Tensor
+    mixing: Tensor | None
 
     def __init__(self, table: Tensor, cost: int) -> None:
         super().__init__()
         self.register_buffer("table", table)
+        self.register_buffer("mixing", None)
         self.cost = cost
+
+    def rows(self, members: slice) -> Tensor:
+        """The table of these boundary points."""
+        if self.mixing is None:
+            return self.table[:, members]
+        return (self.mixing[members] @ self.table.flatten(2)).unflatten(2, self.table.shape[2:])
 
     def forward(self, height: Tensor, members: slice) -> Tensor:
         """The functions ``members`` at their own arguments: ``(k, n, rank)`` to ``(parts, k, n)``."""
-        table = self.table[:, members]
+        table = self.rows(members)
         values = height.new_empty(len(table), *height.shape[:2])
         for rows, columns in tiles(height.shape[0], height.shape[1], self.cost, height.device):
             values[:, rows, columns] = self._tile(table[:, rows], height[rows, columns])
@@ -89,27 +102,49 @@ class RidgeSeries(RidgeProfiles):
         return chebyshev.evaluate(table, t)
 
 
-class PlaneSeries(Profiles):
-    """In rank two, each profile's ridges summed into one series on the square ``|height_j| <= half_width``."""
+class CubeSeries(Profiles):
+    """Each profile's ridges summed into one series on the cube ``|height_j| <= half_width``, in rank two or three."""
 
-    def __init__(self, series: Tensor, directions: Tensor, half_width: float, floor: float) -> None:
-        """``series`` holds the ridges on ``sqrt(2)`` times the half width, so that they cover the square's corners."""
-        length = series.shape[-1]
-        # Along an axis of the square a ridge varies at most 1 / sqrt(2) as fast as along its own interval.
-        grid = chebyshev.nodes(min(length, math.ceil(length / math.sqrt(2)) + 16), series.device)
-        t = directions @ torch.cartesian_prod(grid, grid).reshape(-1, 2).T / math.sqrt(2)
+    def __init__(self, series: Tensor, directions: Tensor, half_width: float, stretch: float, floor: float) -> None:
+        """``series`` holds the ridges on ``stretch`` times the half width."""
+        length, rank = series.shape[-1], directions.shape[-1]
+        # Along an axis of the cube a ridge varies at most 1 / stretch as fast as along its own interval.
+        grid = chebyshev.nodes(min(length, math.ceil(length / stretch) + 16), series.device)
+        t = directions @ torch.cartesian_prod(*[grid] * rank).reshape(-1, rank).T / stretch
         signed = (series * chebyshev.signs(length, series)).permute(2, 0, 1, 3).flatten(1, 2)
         values = series.new_zeros(signed.shape[1], t.shape[1])
         for ridge, argument in zip(signed, t, strict=True):
             values.addmm_(ridge, chebyshev.signed_basis(argument, length))
-        table = values.view(*series.shape[:2], len(grid), len(grid))
-        table = chebyshev.coefficients(chebyshev.coefficients(table).mT)
-        table = chebyshev.chop(chebyshev.chop(table, floor).mT, floor)
-        super().__init__(chebyshev.signed(table).contiguous(), sum(table.shape[-2:]) // 2)
+        table = values.view(*series.shape[:2], *[len(grid)] * rank)
+        for _ in range(rank):
+            table = chebyshev.coefficients(table).movedim(-1, 2)
+        for _ in range(rank):
+            table = chebyshev.chop(table, floor).movedim(-1, 2)
+        cost = sum(table.shape[-2:]) // 2 * math.prod(table.shape[2:-2])
+        super().__init__(chebyshev.signed(table).contiguous(), cost)
         self.half_width = half_width
 
     def _tile(self, table: Tensor, height: Tensor) -> Tensor:
-        return chebyshev.evaluate(table, height[..., 1] / self.half_width, height[..., 0] / self.half_width)
+        *first, outer, inner = (height / self.half_width).unbind(-1)
+        if not first:
+            return chebyshev.evaluate(table, inner, outer)
+        count = table.shape[2]
+        planes = chebyshev.evaluate(table.transpose(1, 2).flatten(0, 1), inner, outer).unflatten(0, (-1, count))
+        return (planes * chebyshev.signed_basis(first[0], count) * chebyshev.signs(count, table)[:, None, None]).sum(1)
+
+
+def quickest_series(series: Tensor, directions: Tensor, half_width: float, stretch: float, floor: float) -> Profiles:
+    """Ridges on ``stretch`` times the half width, summed on the cube if that is cheap and loses less than ``floor``.
+
+    The corners may lie past the ridges' interval, where their polynomials grow and their rounding errors with them.
+    """
+    length, rank = series.shape[-1], directions.shape[-1]
+    if length <= _LONGEST_ON_CUBE.get(rank, 0):
+        corner = max(math.sqrt(rank) / stretch, 1.0)
+        growth = torch.cosh(torch.arange(length).to(series) * math.acosh(corner)) - 1
+        if float(series.abs().sum((0, 1, 2)) @ growth) * torch.finfo(series.dtype).eps <= floor:
+            return CubeSeries(series, directions, half_width, stretch, floor)
+    return RidgeSeries(series, directions, stretch * half_width)
 
 
 class KnotSums(RidgeProfiles):

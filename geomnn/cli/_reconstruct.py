@@ -17,7 +17,6 @@ from torch import Tensor
 
 from .. import activations, ridgelet
 from .._numerics.arguments import ConvergenceWarning
-from ..ridgelet._grid import MAX_WIDTH
 from ._catalogue import SETTINGS, Function, load_target
 
 _POSITIVE = click.FloatRange(min=0, min_open=True)
@@ -77,7 +76,7 @@ class Run(NamedTuple):
     help="; ".join(f"{name}: {', '.join(setting.targets)}" for name, setting in SETTINGS.items())
     + ". Your own function needs --space.",
 )
-@click.option("--max-width", type=click.IntRange(min=1), default=MAX_WIDTH, show_default=True, help="The most neurons.")
+@click.option("--max-width", type=click.IntRange(min=1), help="The most neurons; 5e7 to 1e9 by default.")
 @click.option("--device", default="cpu", show_default=True, help="A torch device, such as cuda.")
 @click.option(
     "--out",
@@ -93,7 +92,7 @@ def reconstruct(
     tol: float | None,
     radius: float | None,
     target: str,
-    max_width: int,
+    max_width: int | None,
     device: str,
     out: Path,
     as_json: bool,

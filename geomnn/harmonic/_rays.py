@@ -23,6 +23,14 @@ def ray_rule(spectrum: Spectrum, accuracy: float, span: float, *, per_efold: flo
     return frequency_rule(low, spectrum.bandwidth(accuracy), per_efold, phase / (2 * math.pi)).to(spectrum.device)
 
 
+def polar_nodes(spectrum: Spectrum, directions: Rule, lengths: Rule) -> Rule:
+    """The rays as a rule for ``p dlam``. A complex function's spectrum is not Hermitian, so it gets both signs."""
+    lam = (directions.nodes[:, None] * lengths.nodes[:, None]).flatten(0, 1)
+    measure = directions.weights.outer(lengths.weights * lengths.nodes ** (spectrum.space.rank - 1)).flatten()
+    measure = measure * spectrum.space.plancherel(lam)
+    return Rule(torch.cat([lam, -lam]), measure.repeat(2) / 2) if spectrum.f.is_complex else Rule(lam, measure)
+
+
 def along_rays(spectrum: Spectrum, table: Table, directions: Tensor, tau: Tensor, both_signs: bool) -> Tensor:
     """``p`` times ``table`` on the rays, as ``(parts, k, directions, tau)``.
 
@@ -38,18 +46,18 @@ def along_rays(spectrum: Spectrum, table: Table, directions: Tensor, tau: Tensor
     return weighted.reshape(1 + both_signs, -1, len(directions), len(tau)).contiguous()
 
 
-def rays_by_block(
+def rays_by_tile(
     spectrum: Spectrum, u: Tensor, center: Tensor, directions: Tensor, tau: Tensor, accuracy: float
-) -> Iterator[tuple[slice, Tensor]]:
-    """``along_rays`` as seen from ``center``, for one block of ``u`` after another."""
-    cost = max(spectrum.memory(accuracy), len(directions) * len(tau) // 2)
-    for block in blocks(len(u), cost, u.device):
+) -> Iterator[tuple[slice, slice, Tensor]]:
+    """``along_rays`` as seen from ``center``, for blocks of ``u`` and within them blocks of the directions."""
+    for block in blocks(len(u), max(spectrum.memory(accuracy), len(tau) // 2), u.device):
         table = spectrum.facing(u[block], accuracy)
 
         def shifted(lam: Tensor, table: Table = table, block: slice = block) -> Tensor:
             return spectrum.shift(table(lam), lam, u[block], center)
 
-        yield block, along_rays(spectrum, shifted, directions, tau, spectrum.f.is_complex)
+        for fan in blocks(len(directions), (block.stop - block.start) * len(tau) // 2, u.device):
+            yield block, fan, along_rays(spectrum, shifted, directions[fan], tau, spectrum.f.is_complex)
 
 
 def pilot_integrand(spectrum: Spectrum, resolution: int, rule: Rule, span: float) -> Tensor:
@@ -73,7 +81,7 @@ def direction_resolution(spectrum: Spectrum, accuracy: float, span: float, start
         return 1
     rule = ray_rule(spectrum, accuracy, span)
     resolution, value = start, pilot_integrand(spectrum, start, rule, span).sum(-1)
-    while resolution < _MOST_DIRECTIONS:
+    while resolution < _MOST_DIRECTIONS and resolution ** (spectrum.space.rank - 1) < 1e4:
         finer = resolution + max(2, resolution // 6)
         previous, value = value, pilot_integrand(spectrum, finer, rule, span).sum(-1)
         if float((value - previous).abs().max()) <= max(accuracy, 10 * spectrum.rounding):

@@ -10,7 +10,7 @@ from torch import Tensor
 from .._numerics.blocks import blocks
 from .._numerics.elementary import cis, distinct_rows
 from ._support import Support
-from ._target import CheckedTarget, checked_call
+from ._target import CheckedTarget, Transform, tabulated
 
 ROUGH = "f has a kink, a jump or detail too fine to resolve"
 
@@ -126,6 +126,12 @@ class Spectrum(ABC):
 class KnownSpectrum(Spectrum):
     """The spectrum from a target's own formula."""
 
+    def __init__(self, f: CheckedTarget, support: Support, transform: Transform) -> None:
+        super().__init__(f, support)
+        directions = self.space._direction_rule(1, folded=False).nodes[[0, -1, 0, -1, 0, -1, 0]].to(self.device)
+        lam = torch.arange(1, 8, device=self.device)[:, None] * directions / (7 * support.core)
+        self._formula = tabulated(transform, lam, self._pilots)
+
     def survey(self, accuracy: float) -> None:
         self.pilot = self.facing(self._pilots, accuracy)
         directions, weights = self.space._direction_rule(6, folded=False).to(self.device)
@@ -142,15 +148,12 @@ class KnownSpectrum(Spectrum):
     def facing(self, u: Tensor, accuracy: float) -> Table:
         height = self.space.composite_distance(self.support.center, u)
         damping = torch.exp(-height @ self.space.varrho.to(height))[:, None]
-        transform = self.f.target.transform
-        assert transform is not None
 
         def table(lam: Tensor) -> Tensor:
             columns = []
             for block in blocks(len(lam), 4 * len(u), self.device):
                 some = lam[block]
-                values = checked_call("transform", transform, some.repeat(len(u), 1), u.repeat_interleave(len(some), 0))
-                columns.append(values.view(len(u), -1) * cis(height @ some.T) * damping)
+                columns.append(self._formula(some, u) * cis(height @ some.T) * damping)
             return torch.cat(columns, 1)
 
         return table

@@ -31,10 +31,8 @@ class Outline:
         self.size = size
         self.varrho = space.varrho.to(device)
         # Normals in the positive chamber alone: then a horosphere misses a set if its nearest point does (Kostant).
-        heights = sphere_rule(space.rank, 24).nodes.to(device) * space._length_scale
-        normals = space._radial_from_horospherical(heights, heights.new_zeros(len(heights), space.dim - space.rank))
-        self.normals = normals / normals.norm(dim=-1, keepdim=True)
-        self.bounds = heights.new_zeros(_LEVELS, len(self.normals))
+        self.normals = space._into_chamber(sphere_rule(space.rank, 24).nodes.to(device))
+        self.bounds = self.normals.new_zeros(_LEVELS, len(self.normals))
 
     def add(self, radial: Tensor, magnitude: Tensor) -> None:
         depth = -(torch.log10(magnitude / self.size) + radial @ self.varrho / math.log(10))

@@ -1,5 +1,6 @@
 """Users' functions: wrapping them, and checking what they return."""
 
+import contextlib
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,18 +14,19 @@ from .._numerics.arguments import as_tensor, first_row
 from ..manifolds import SymmetricSpace
 
 Function = Callable[[Tensor], Tensor]
+Transform = Callable[[Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
 class Target:
     """A function with, optionally, its known Helgason-Fourier transform.
 
-    ``transform(lam, u)`` takes ``(..., rank)`` and ``(..., *boundary_shape)`` with the same leading axes. Targets add,
-    subtract and scale, and their transforms follow.
+    ``transform(lam, u)`` takes ``(..., rank)`` and ``(..., *boundary_shape)`` with the same leading axes. One that lets
+    them broadcast is called so, which is much quicker. Targets add, subtract and scale, and their transforms follow.
     """
 
     f: Function
-    transform: Callable[[Tensor, Tensor], Tensor] | None = None
+    transform: Transform | None = None
 
     def __call__(self, x: Any) -> Tensor:
         return self.f(as_tensor(x))
@@ -106,6 +108,28 @@ def _accepts_arrays(function: Callable[..., Any], arguments: tuple[Tensor, ...])
         return isinstance(function(*(argument.cpu().numpy().copy() for argument in arguments)), np.ndarray)
     except Exception:
         return False
+
+
+def tabulated(transform: Transform, lam: Tensor, u: Tensor) -> Transform:
+    """``transform`` as a map from ``m`` frequencies and ``k`` boundary points to a table ``(k, m)``.
+
+    If the trial ``lam`` and ``u`` show that it broadcasts, what depends on one of them alone is worked out once.
+    """
+
+    def by_pairs(lam: Tensor, u: Tensor) -> Tensor:
+        pairs = lam.repeat(len(u), 1), u.repeat_interleave(len(lam), 0)
+        return checked_call("transform", transform, *pairs).view(len(u), -1)
+
+    def broadcast(lam: Tensor, u: Tensor) -> Tensor:
+        with torch.no_grad():
+            values = transform(lam[None].clone(), u[:, None].clone()).expand(len(u), len(lam))
+        return values.to(lam.device, torch.complex128) if values.sum().isfinite() else by_pairs(lam, u)
+
+    expected = by_pairs(lam, u)
+    with contextlib.suppress(Exception):
+        if (broadcast(lam, u) - expected).abs().max() < 1e-13 * expected.abs().max():
+            return broadcast
+    return by_pairs
 
 
 class CheckedTarget:

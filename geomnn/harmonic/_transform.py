@@ -8,23 +8,20 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics import chebyshev
 from .._numerics.arguments import ConvergenceWarning, Device, as_tensor, finite, positive
 from .._numerics.blocks import blocks
-from .._numerics.elementary import cis, distinct_rows, join_parts, real_product
-from .._numerics.profiles import RidgeSeries
+from .._numerics.elementary import distinct_rows, join_parts
 from .._numerics.quadrature import Rule
 from ..manifolds import SymmetricSpace
-from ..manifolds._superposition import superpose
 from ._black_box import SampledSpectrum
-from ._rays import Multiplier, along_rays, boundary_resolution, direction_resolution, ray_rule
-from ._spectrum import KnownSpectrum, Spectrum, Table, ZeroSpectrum
+from ._integrals import Rules, inverse, norm
+from ._rays import Multiplier, boundary_resolution, direction_resolution, ray_rule
+from ._spectrum import KnownSpectrum, Spectrum, ZeroSpectrum
 from ._support import Support, locate
 from ._target import CheckedTarget, Function, Target, checked_call, require_symmetric
 
 # Several parts of the quadrature each get a tenth of the tolerance.
 SAFETY = 10
-_REFINEMENT = 1.25
 _MOST_REFINEMENTS = 10
 _MOST_WORK = 5e8
 
@@ -32,7 +29,8 @@ _MOST_WORK = 5e8
 def spectrum_of(f: CheckedTarget, support: Support) -> Spectrum:
     if support.size == 0:
         return ZeroSpectrum(f, support)
-    return SampledSpectrum(f, support) if f.target.transform is None else KnownSpectrum(f, support)
+    transform = f.target.transform
+    return SampledSpectrum(f, support) if transform is None else KnownSpectrum(f, support, transform)
 
 
 class HelgasonTransform:
@@ -90,8 +88,8 @@ class HelgasonTransform:
         radius = float(space.dist(spectrum.support.center, points).max()) if len(points) else 0.0
         span = max(radius, 0.01 * spectrum.support.core) / space._horosphere_spacing * 1.01
 
-        def integral(boundary: Rule, directions: Rule, rule: Rule) -> tuple[Tensor, float]:
-            return _inverse(spectrum, self._accuracy, points, span, multiplier, boundary, directions, rule)
+        def integral(rules: Rules) -> tuple[Tensor, float]:
+            return inverse(spectrum, self._accuracy, rules, points, span, multiplier)
 
         parts, gain = self._settle("the inversion", integral, radius, folded=multiplier is None)
         if multiplier is not None and gain > 1e3:
@@ -116,46 +114,48 @@ class HelgasonTransform:
         """``sqrt(int int |fhat|^2 p du dlam)``, which by Plancherel's identity is the L2 norm of ``f``."""
         spectrum, size = self._spectrum, self._spectrum.support.size or 1.0
 
-        def integral(boundary: Rule, directions: Rule, rule: Rule) -> tuple[Tensor, float]:
-            lam = (directions.nodes[:, None] * rule.nodes[:, None]).flatten(0, 1)
-            measure = directions.weights.outer(rule.weights * rule.nodes ** (self.space.rank - 1)).flatten()
-            measure = measure * self.space.plancherel(lam)
-            total = lam.new_zeros(())
-            for block in blocks(len(boundary.nodes), max(len(lam), spectrum.memory(self._accuracy)), lam.device):
-                values = spectrum.facing(boundary.nodes[block], self._accuracy)(lam) / size
-                total += boundary.weights[block] @ values.abs() ** 2 @ measure
-            return total.sqrt(), float(total.sqrt()) / size
+        def integral(rules: Rules) -> tuple[Tensor, float]:
+            value = norm(spectrum, self._accuracy, rules, size)
+            return value, float(value) / size
 
-        return size * float(self._settle("the norm", integral, spectrum.support.core / 2, folded=False)[0])
+        return size * float(self._settle("the norm", integral, spectrum.support.core / 2, folded=True)[0])
 
     def _settle(
-        self, name: str, integral: Callable[[Rule, Rule, Rule], tuple[Tensor, float]], radius: float, *, folded: bool
+        self, name: str, integral: Callable[[Rules], tuple[Tensor, float]], radius: float, *, folded: bool
     ) -> tuple[Tensor, float]:
         """Refine all three rules together until the value changes by less than ``error`` times its gain."""
         space, spectrum, accuracy = self.space, self._spectrum, self._accuracy
         span = radius / space._horosphere_spacing
         guess = boundary_resolution(spectrum, accuracy, radius, 0.0)
-        # One boundary point takes calls of f and, roughly, a thousand other operations for each direction.
-        cost = spectrum.calls(accuracy) + 1000 ** min(space.rank, 1.5)
-        work = space._boundary_size(math.ceil(_REFINEMENT * guess)) * cost
-        if work > _MOST_WORK and spectrum.floor <= 10 * spectrum.rounding:
+        # In high dimensions a step in resolution is dear, so the steps are short and start below the generous guess.
+        growth = min(1.25, 2 ** (1 / space.dim))
+        guess *= (growth / 1.25) ** 2
+        # One boundary point takes calls of f, and other operations that grow with the rank.
+        cost = spectrum.calls(accuracy) + 1000 * space.rank**3
+        limit = _MOST_WORK * (10 if space.dim - space.rank > 1 else 1)
+        work = space._boundary_size(math.ceil(growth * guess)) * cost
+        if work > limit and spectrum.floor <= 10 * spectrum.rounding:
             raise ValueError(
                 f"{name} out to distance {radius:.3g} from the bulk of f needs about {work:.1e} evaluations, "
-                f"past the limit of {_MOST_WORK:.0e}; use nearer points or a larger tol"
+                f"past the limit of {limit:.0e}; use nearer points or a larger tol"
             )
         value, change = None, math.inf
         least = direction_resolution(spectrum, accuracy, span)
         for refinement in range(_MOST_REFINEMENTS):
-            factor = _REFINEMENT**refinement
+            factor = growth**refinement
             resolution = math.ceil(factor * guess) + refinement
-            if refinement > 1 and space._boundary_size(resolution) * cost > _MOST_WORK:
+            if refinement > 1 and space._boundary_size(resolution) * cost > limit:
                 break
             nodes, weights = space.boundary_rule(resolution).to(spectrum.device)
             boundary = Rule(space._move_boundary(spectrum.support.center, nodes), weights)
-            directions = space._direction_rule(math.ceil(factor * least), folded=folded).to(spectrum.device)
+            directions = space._direction_rule(
+                math.ceil(factor ** (1 / max(space.rank - 1, 1)) * least), folded=folded
+            ).to(spectrum.device)
             reach = factor * span + (factor - 1) * spectrum.extent(accuracy)
             previous = value
-            value, gain = integral(boundary, directions, ray_rule(spectrum, accuracy, reach, per_efold=6 * factor))
+            value, gain = integral(
+                Rules(boundary, directions, ray_rule(spectrum, accuracy, reach, per_efold=6 * factor))
+            )
             if previous is not None:
                 change = float((value - previous).abs().max()) if value.numel() else 0.0
                 if change <= self.error * gain:
@@ -163,44 +163,6 @@ class HelgasonTransform:
         warnings.warn(f"{name} settled only to {change:.1e}", ConvergenceWarning, stacklevel=3)
         assert value is not None
         return value, gain
-
-
-def _inverse(
-    spectrum: Spectrum,
-    accuracy: float,
-    points: Tensor,
-    span: float,
-    multiplier: Multiplier | None,
-    boundary: Rule,
-    directions: Rule,
-    rule: Rule,
-) -> tuple[Tensor, float]:
-    """One quadrature of the inversion formula, and the largest ``|multiplier|`` in it."""
-    space, tau = spectrum.space, rule.nodes
-
-    def factor(lam: Tensor) -> Tensor:
-        return lam.new_ones(len(lam)) if multiplier is None else checked_call("multiplier", multiplier, lam)
-
-    lam = (directions.nodes[:, None] * tau[:, None]).flatten(0, 1)
-    forward, backward = factor(lam), factor(-lam)
-    gain = float(forward.abs().max())
-    both_signs = spectrum.f.is_complex or float((forward - backward.conj()).abs().max()) > 1e-15 * gain
-    phase = span * float(tau[-1])
-    t = span * chebyshev.nodes(math.ceil(phase + 12 * phase ** (1 / 3) + 8), tau.device)
-    waves = (rule.weights * tau ** (space.rank - 1))[:, None] * cis(tau.outer(t))
-    total = points.new_zeros(1 + both_signs, len(points))
-    for block in blocks(len(boundary.nodes), max(len(lam), spectrum.memory(accuracy)), tau.device):
-        u = boundary.nodes[block]
-        table = spectrum.facing(u, accuracy)
-
-        def filtered(lam: Tensor, table: Table = table) -> Tensor:
-            return table(lam) * factor(lam)
-
-        rays = along_rays(spectrum, filtered, directions.nodes, tau, both_signs)
-        values = real_product(rays, waves) * boundary.weights[block].outer(directions.weights)[..., None]
-        profiles = RidgeSeries(chebyshev.coefficients(values), directions.nodes, span)
-        total += superpose(space, points, u, spectrum.support.center, profiles)
-    return total, gain
 
 
 def helgason_transform(
@@ -213,8 +175,8 @@ def helgason_transform(
     support is found by probing, so a narrow feature far from the rest of ``f`` can be missed; transform it on its own.
 
     Args:
-        tol: The absolute error allowed in ``f``. The default is 2e-14 of the size of ``f`` in dimension 2 and 1e-12
-            above, or as near as its rounding noise permits, and up to 100 times more for a slow tail.
+        tol: The absolute error allowed in ``f``. The default is 2e-14 of the size of ``f`` in dimension 2, 1e-12 in
+            3 and 1e-10 above, or as near as its rounding noise permits, and up to 100 times more for a slow tail.
         center: Where to start looking for ``f``, if it is narrow and far from the origin.
     """
     space = require_symmetric(space)
@@ -225,7 +187,7 @@ def helgason_transform(
     if support.size == 0:
         message = "f is zero wherever it was probed; if it is not the zero function, say where it lives with center="
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    default = max((2e-14 if space.dim <= 2 else 1e-12) * support.size, 1e-300)
+    default = max((2e-14 if space.dim <= 2 else 1e-12 if space.dim == 3 else 1e-10) * support.size, 1e-300)
     default = max(default, 1.01 * SAFETY * spectrum.rounding, min(1.01 * SAFETY * spectrum.cutoff, 100 * default))
     transform = HelgasonTransform(spectrum, default if tol is None else tol)
     if not transform.converged:

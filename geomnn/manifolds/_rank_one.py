@@ -31,6 +31,9 @@ class RankOneSpace(SymmetricSpace):
         signs = torch.tensor([[1.0]] if folded else [[1.0], [-1.0]], dtype=torch.float64)
         return Rule(signs, signs.new_full((len(signs),), 2 / len(signs)))
 
+    def _into_chamber(self, height: Tensor) -> Tensor:
+        return height.abs()
+
     def _radial_coordinates(self, x: Tensor) -> Tensor:
         return self.dist(self.origin(device=x.device), x)[..., None]
 

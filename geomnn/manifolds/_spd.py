@@ -20,6 +20,7 @@ from .._numerics.smooth import root, tanh_ratio
 from . import _hyperbolic_analysis as hyperbolic
 from . import _spd_kernels as kernels
 from . import _spd_plane as plane
+from ._chambers import chamber_rule
 from ._cone import Cone, round_to_cone
 from ._frames import flag_rule, flag_rule_size
 from ._mean import weighted_sum
@@ -27,6 +28,7 @@ from ._symmetric_space import Section, SymmetricSpace
 
 _LARGEST_CONDITION = 1e13
 _MOST_FLAGS = 3_000_000
+_BLACK_BOXES = "transforms of a function without a known one (see geomnn.Target)"
 
 
 class SPD(Cone, SymmetricSpace):
@@ -201,12 +203,16 @@ class SPD(Cone, SymmetricSpace):
         return inverse @ x @ inverse.mT
 
     def _direction_rule(self, resolution: int, *, folded: bool) -> Rule:
-        self._require_plane("the transforms")
-        return plane.direction_rule(resolution, folded)
+        if self.n not in (2, 3):
+            raise NotImplementedError(f"the transforms are available on SPD(2) and SPD(3), not on SPD({self.n})")
+        return chamber_rule(self.n, resolution, folded)
+
+    def _into_chamber(self, height: Tensor) -> Tensor:
+        return height.sort(-1).values
 
     def _horospherical_points(self, height: Tensor, offset: Tensor, u: Tensor, center: Tensor) -> Tensor:
         """``G T T^T G^T``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^T = center``."""
-        self._require_plane("horospherical coordinates")
+        self._require_plane(_BLACK_BOXES)
         frame = u.mT @ torch.linalg.cholesky(u @ center @ u.mT)
         mixing = symmetrize(torch.einsum("kia,kjb->abkij", frame, frame))
         return torch.tensordot(plane.upright_points(height, offset), mixing, dims=2)
@@ -218,7 +224,7 @@ class SPD(Cone, SymmetricSpace):
         return plane.radial_coordinates(x) if self.n == 2 else torch.linalg.eigvalsh(x).log() / 2
 
     def _radial_from_horospherical(self, height: Tensor, offset: Tensor) -> Tensor:
-        self._require_plane("horospherical coordinates")
+        self._require_plane(_BLACK_BOXES)
         return plane.radial_from_horospherical(height, offset)
 
     def _reach(self, center: Tensor) -> float:

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from .._numerics.elementary import cis
-from .._numerics.quadrature import Rule, legendre_rule
 from .._numerics.smooth import asinh_ratio
 from . import _hyperbolic_analysis as hyperbolic
 
@@ -71,12 +70,3 @@ def heat_kernel(time: float, x: Tensor, y: Tensor) -> Tensor:
     mean, square = split(x, y)
     line = torch.exp(-(mean**2) / (2 * time)) / math.sqrt(4 * math.pi * time)
     return line * hyperbolic.heat_kernel(2, time / 2, square) / 2
-
-
-def direction_rule(resolution: int, folded: bool) -> Rule:
-    """Gauss nodes on quarter circles. They crowd at the wall ``a_1 = a_2``, where the density has poles near by."""
-    angle, weights = legendre_rule(resolution, math.pi / 4, 3 * math.pi / 4)
-    quarter = torch.stack([angle.cos(), angle.sin()], -1)
-    if folded:
-        return Rule(quarter, 4 * weights)
-    return Rule(torch.cat([quarter, quarter.flip(-1), -quarter, -quarter.flip(-1)]), weights.repeat(4))

@@ -13,8 +13,10 @@ def superpose(space: SymmetricSpace, x: Tensor, u: Tensor, center: Tensor, profi
     varrho = space.varrho.to(x)
     shift = space.composite_distance(center, u)
     total = x.new_zeros(len(profiles.table), len(x))
+    # Mixing is a matrix product, which needs many rows at once to be quick.
+    unpacked = 0 if profiles.mixing is None else profiles.table[:, 0].numel() // 8
     for points in blocks(len(x), 128, x.device):
-        for members in blocks(len(u), 4 * (points.stop - points.start), x.device):
+        for members in blocks(len(u), max(4 * (points.stop - points.start), unpacked), x.device):
             height = space.composite_distance(x[points], u[members, None]) - shift[members, None]
             total[:, points] += (profiles(height, members) * dot(height, varrho).exp()).sum(1)
     return total

@@ -97,6 +97,10 @@ class SymmetricSpace(Manifold):
         """
 
     @abstractmethod
+    def _into_chamber(self, height: Tensor) -> Tensor:
+        """The image under the Weyl group that has the largest ``varrho.height``."""
+
+    @abstractmethod
     def _horospherical_points(self, height: Tensor, offset: Tensor, u: Tensor, center: Tensor) -> Tensor:
         """Points with ``<x,u> - <center,u> = height``, placed on their horosphere by ``offset``.
 

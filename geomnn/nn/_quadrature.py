@@ -11,20 +11,25 @@ from .._numerics import chebyshev
 from .._numerics.arguments import as_tensor
 from .._numerics.blocks import blocks
 from .._numerics.elementary import join_parts
-from .._numerics.profiles import KnotSums, NeuronSums, PlaneSeries, Profiles, RidgeSeries
+from .._numerics.profiles import KnotSums, NeuronSums, Profiles, quickest_series
 from ..activations import Activation
 from ..manifolds import SymmetricSpace
 from ..manifolds._superposition import superpose
 
 PAST_RIM = 1.01
+MOST_STORED = 50_000_000
 _LONGEST_SERIES = 1 << 15
 _LARGEST_TABLE = 40_000_000
-_LONGEST_PLANE_SERIES = 256
 
 
 def half_width(space: SymmetricSpace, radius: float) -> float:
     """The largest ``|<x,u> - <center,u>|`` at which the fast path is used."""
     return PAST_RIM * radius / space._horosphere_spacing
+
+
+def table_stretch(rank: int) -> float:
+    """How far past ``half_width`` the tables reach along a ridge: in rank two, to the corners of a square."""
+    return math.sqrt(2) if rank == 2 else 1.0
 
 
 class QuadratureNetwork(nn.Module):
@@ -33,6 +38,9 @@ class QuadratureNetwork(nn.Module):
     ``reconstruct`` and ``synthesize`` build it. The neurons that share a ``u`` add up to one function of ``<x,u>``.
     Up to 1% past the rim of the network's ball, that function is read from a table that matches the sum to rounding.
     Farther out the neurons are summed one by one. The weights are buffers; gradients reach ``x``.
+
+    With many boundary points, the network stores the coefficients of a few and a matrix that mixes the others' from
+    them. It unpacks one block of boundary points at a time, so its memory does not grow with its width.
     """
 
     u: Tensor
@@ -61,19 +69,29 @@ class QuadratureNetwork(nn.Module):
     @property
     def width(self) -> int:
         """The number of neurons."""
-        return self._sums.table[0].numel()
+        return len(self.u) * self._sums.table[0, 0].numel()
 
     def extra_repr(self) -> str:
         return f"width={self.width}, activation={self.activation.name}, radius={self.radius}"
 
-    def neurons(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Copies of ``a, u, b, c``, of shapes ``(n, rank)``, ``(n, *boundary_shape)``, ``(n,)`` and ``(n,)``."""
-        sums = self._sums
-        shift = self.space.composite_distance(self.center, self.u)
+    def neurons(self, boundary: slice = slice(None)) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Copies of ``a, u, b, c``, of shapes ``(n, rank)``, ``(n, *boundary_shape)``, ``(n,)`` and ``(n,)``.
+
+        ``boundary`` picks the neurons of some of the boundary points ``self.u``, to go through a very wide network.
+        """
+        sums, u = self._sums, self.u[boundary]
+        count = len(u) * sums.table[0, 0].numel()
+        if sums.mixing is not None and count > MOST_STORED:
+            size = 8e-9 * count * (2 + self.space.rank + self.u[0].numel())
+            raise ValueError(
+                f"{count:,} neurons would fill {size:.2g} GB; take those of a few of the {len(self.u):,} boundary "
+                "points at a time, as in neurons(slice(0, 100))"
+            )
+        shift = self.space.composite_distance(self.center, u)
         a = (sums.directions[:, None] * sums.scales[:, None]).flatten(0, 1)
         b = sums.biases.repeat(len(sums.directions)) + shift @ a.T
-        c = join_parts(sums.table).flatten(1) * torch.exp(-shift @ self.space.varrho.to(shift))[:, None]
-        return a.repeat(len(self.u), 1), self.u.repeat_interleave(len(a), 0), b.flatten(), c.flatten()
+        c = join_parts(sums.rows(boundary)).flatten(1) * torch.exp(-shift @ self.space.varrho.to(shift))[:, None]
+        return a.repeat(len(u), 1), u.repeat_interleave(len(a), 0), b.flatten(), c.flatten()
 
     def forward(self, x: Any, *, literal: bool = False) -> Tensor:
         """Map ``(..., *point_shape)`` to ``(...)``. With ``literal``, every point takes the neuron-by-neuron sum."""
@@ -91,25 +109,37 @@ class QuadratureNetwork(nn.Module):
                     values[:, block][:, chosen] = superpose(self.space, batch[chosen], self.u, self.center, profiles)
         return join_parts(values.to(x)).reshape(x.shape[: x.ndim - len(self.space.point_shape)])
 
+    def _work(self) -> int:
+        """About the operations that one point of the ball takes."""
+        return len(self.u) * (self._sums if self._tables is None else self._tables).cost
 
-def _build_tables(network: QuadratureNetwork, *_: Any) -> None:
+    def _sketch(self, allowed: float) -> "QuadratureNetwork":
+        """A quicker twin, whose tables may be off by ``allowed``. It shows a search where to look."""
+        twin = QuadratureNetwork.__new__(QuadratureNetwork)
+        twin.__dict__ = {**self.__dict__, "_modules": dict(self._modules)}
+        _build_tables(twin, allowed=allowed)
+        return twin
+
+
+def _build_tables(network: QuadratureNetwork, *_: Any, allowed: float = 0.0) -> None:
     """Tables follow from the neurons, so a state dict leaves them out."""
     sums = network._sums if network.u.dtype == torch.float64 else copy.deepcopy(network._sums).double()
-    network._tables = tables = _tabulate(sums, network.activation, half_width(network.space, network.radius))
+    network._tables = tables = _tabulate(sums, network.activation, half_width(network.space, network.radius), allowed)
     if tables is not None:
+        tables.mixing = sums.mixing
         for name, buffer in list(tables.named_buffers()):
             tables.register_buffer(name, buffer.to(network.u.dtype), persistent=False)
 
 
-def _tabulate(sums: NeuronSums, activation: Activation, half_width: float) -> Profiles | None:
+def _tabulate(sums: NeuronSums, activation: Activation, half_width: float, allowed: float) -> Profiles | None:
     """The quickest form that equals ``sums`` to rounding; None for an activation too rough to have one."""
     if activation.homogeneous and bool((sums.scales == 1).all()):
         return KnotSums(sums, activation.pole_order - 1)
     rank, device = sums.directions.shape[-1], sums.table.device
-    interval = half_width * math.sqrt(rank)
+    interval = half_width * table_stretch(rank)
     largest = sums.activations(sums.scales.new_tensor([-interval, 0, interval])).abs().amax(0).clamp(min=1)
     mass = torch.linalg.vector_norm(sums.table, 1, dim=(0, 1, 2)) @ largest
-    floor = 0.25 * torch.finfo(torch.float64).eps * float(mass)
+    floor = max(0.25 * torch.finfo(torch.float64).eps * float(mass), allowed)
 
     def ridges(t: Tensor) -> Tensor:
         values = t.new_zeros(sums.table[..., 0].numel(), len(t))
@@ -122,6 +152,4 @@ def _tabulate(sums: NeuronSums, activation: Activation, half_width: float) -> Pr
     series = chebyshev.resolve(ridges, floor, limit, device)
     if series is None:
         return None
-    if rank == 2 and series.shape[-1] <= _LONGEST_PLANE_SERIES:
-        return PlaneSeries(series, sums.directions, half_width, floor)
-    return RidgeSeries(series, sums.directions, interval)
+    return quickest_series(series, sums.directions, half_width, table_stretch(rank), floor)

@@ -10,18 +10,21 @@ from .._numerics.blocks import blocks
 from .._numerics.elementary import cis, real_product
 from .._numerics.profiles import NeuronSums
 from .._numerics.quadrature import Rule
-from ..harmonic._rays import ray_rule, rays_by_block
+from ..harmonic._rays import ray_rule, rays_by_tile
+from ..harmonic._skeleton import skeleton
 from ..harmonic._spectrum import Spectrum
-from ..nn._quadrature import QuadratureNetwork, half_width
+from ..nn._quadrature import QuadratureNetwork, half_width, table_stretch
 from ._grid import Nodes, Row, fold_tail
+from ._limit import Limit
 from ._wavelet import GaussianDerivative
 
 
-def assemble(nodes: Nodes, u: Tensor, coefficients: Tensor) -> QuadratureNetwork:
-    """The network with coefficients ``(parts, u, direction, neuron of the rows)``."""
+def assemble(nodes: Nodes, u: Tensor, coefficients: Tensor, mixing: Tensor | None = None) -> QuadratureNetwork:
+    """The network with coefficients ``(parts, u, direction, neuron of the rows)``, or with those of a skeleton."""
     scales = torch.cat([u.new_full((row.size,), row.scale) for row in nodes.rows])
     biases = torch.cat([row.biases() for row in nodes.rows])
     sums = NeuronSums(coefficients, nodes.directions.nodes, scales, biases, nodes.activation.function)
+    sums.mixing = mixing
     return QuadratureNetwork(nodes.space, nodes.activation, u, sums, nodes.center, nodes.radius)
 
 
@@ -31,6 +34,7 @@ def ridgelet_network(
     rho: GaussianDerivative,
     nodes: Nodes,
     factor: float,
+    limit: Limit,
     advance: Callable[[float], None] = lambda fraction: None,
 ) -> QuadratureNetwork:
     """``factor`` times the quadrature of ``S[R[f]]`` on ``nodes``.
@@ -45,20 +49,22 @@ def ridgelet_network(
     rule = ray_rule(
         spectrum,
         accuracy,
-        offset + half_width(space, nodes.radius) * math.sqrt(space.rank),
+        offset + half_width(space, nodes.radius) * table_stretch(space.rank),
         per_efold=wavelet_density(rho, margin),
         low=0.1 * rho._peak * float(nodes.rows[0].sources[0]),
     )
-    shape = (len(boundary.nodes), len(nodes.directions.nodes), nodes.per_ridge)
+    u, weights, mixing = skeleton(spectrum, boundary, nodes.center, nodes.directions, rule, accuracy)
+    shape = (len(u), len(nodes.directions.nodes), nodes.per_ridge)
+    limit.check_stored(math.prod(shape))
     coefficients = rule.nodes.new_empty(1 + spectrum.f.is_complex, *shape)
-    blocks_of_rays = rays_by_block(spectrum, boundary.nodes, nodes.center, nodes.directions.nodes, rule.nodes, accuracy)
-    for block, rays in blocks_of_rays:
-        rays *= (factor * boundary.weights[block]).outer(nodes.directions.weights)[..., None]
-        targets = coefficients[:, block].split([row.size for row in nodes.rows], -1)
+    directions = nodes.directions
+    for block, fan, rays in rays_by_tile(spectrum, u, nodes.center, directions.nodes, rule.nodes, accuracy):
+        rays *= (factor * weights[block]).outer(directions.weights[fan])[..., None]
+        targets = coefficients[:, block, fan].split([row.size for row in nodes.rows], -1)
         for row, target in zip(nodes.rows, targets, strict=True):
             _fill_row(target, rays, rule, row, rho, nodes.activation.pole_order)
-        advance(block.stop / len(boundary.nodes))
-    return assemble(nodes, boundary.nodes, coefficients)
+        advance((block.start + (block.stop - block.start) * fan.stop / len(directions.nodes)) / len(u))
+    return assemble(nodes, boundary.nodes, coefficients, mixing)
 
 
 def wavelet_density(rho: GaussianDerivative, margin: float) -> float:

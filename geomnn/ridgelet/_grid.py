@@ -11,9 +11,7 @@ from .._numerics.arguments import as_tensor, positive, whole
 from .._numerics.quadrature import Rule, radial_rule
 from ..activations import Activation
 from ..manifolds import SymmetricSpace
-from ..nn._quadrature import half_width
-
-MAX_WIDTH = 50_000_000
+from ..nn._quadrature import half_width, table_stretch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +22,7 @@ class Grid:
 
     Attributes:
         boundary: The resolution of the space's rule for ``u``; on the disk and SPD(2), its number of nodes.
-        directions: The resolution of the directions of ``a``, unused in rank 1; on SPD(2), the nodes in a quarter turn.
+        directions: The resolution of the directions of ``a``, unused in rank 1; on SPD, the nodes in a quarter turn.
         scale_base: Scales are ``scale_base * sinh(v)``: evenly spaced below this one and geometric above it.
         scale_step: The step in ``v``.
         scale_max: The scales end at the first one past this.
@@ -91,12 +89,13 @@ class Nodes:
         self.radius = grid.radius or 1.0
         if math.asinh(grid.scale_max / grid.scale_base) / grid.scale_step > 1e4 or grid.directions > 1e4:
             raise ValueError("a grid is limited to 10,000 scales and a resolution of 10,000 in the directions")
+        if grid.directions ** (space.rank - 1) > 1e5:
+            raise ValueError(f"directions={grid.directions} gives too many in rank {space.rank}; use a coarser grid")
         self.directions = space._direction_rule(grid.directions, folded=folded).to(center.device)
         scales, weights = radial_rule(space.rank, grid.scale_base, grid.scale_step, grid.scale_max).to(center.device)
         ends, reach = activation.pole_order, half_width(space, self.radius)
         if grid.knot_step is None:
-            # Tables cover a cube of heights, so the biases do too.
-            reach *= math.sqrt(space.rank)
+            reach *= table_stretch(space.rank)
             self.rows = [
                 Row(
                     scale,
@@ -113,20 +112,13 @@ class Nodes:
         else:
             raise ValueError(f"knot_step needs a homogeneous activation such as relu, not {activation.name}")
         self.per_ridge = sum(row.size for row in self.rows)
-        self.width = space._boundary_size(grid.boundary) * len(self.directions.nodes) * self.per_ridge
+        self.boundary_size = space._boundary_size(grid.boundary)
+        self.width = self.boundary_size * len(self.directions.nodes) * self.per_ridge
 
     def boundary(self) -> Rule:
         """The boundary rule as seen from the ball's centre."""
         nodes, weights = self.space.boundary_rule(self.grid.boundary).to(self.center.device)
         return Rule(self.space._move_boundary(self.center, nodes), weights)
-
-
-def refuse_width(width: float, max_width: int, advice: str, *, bound: str = "about") -> None:
-    if width > max_width:
-        raise ValueError(
-            f"this network needs {bound} {width:.2g} neurons ({8e-9 * width:.2g} GB), past the limit of "
-            f"max_width={max_width:,}; {advice}, or raise max_width"
-        )
 
 
 def fold_tail(coefficients: Tensor, moments: list[Tensor], side: int) -> None:

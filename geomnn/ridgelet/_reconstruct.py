@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from .. import activations
-from .._numerics.arguments import ConvergenceWarning, Device, positive, whole
+from .._numerics.arguments import ConvergenceWarning, Device, positive
 from ..activations import Activation
 from ..harmonic._spectrum import Spectrum
 from ..harmonic._support import locate
@@ -17,7 +17,8 @@ from ..harmonic._target import CheckedTarget, Function, Target, require_symmetri
 from ..harmonic._transform import SAFETY, spectrum_of
 from ..manifolds import SymmetricSpace
 from ._fading import Fading
-from ._grid import MAX_WIDTH, Grid, refuse_width
+from ._grid import Grid
+from ._limit import Limit
 from ._planning import Planner
 from ._progress import progress_bar
 from ._refinement import ADVICE, Refinement
@@ -41,7 +42,7 @@ def reconstruct(
     normalize: bool = True,
     device: Device = None,
     progress: bool = False,
-    max_width: int = MAX_WIDTH,
+    max_width: int | None = None,
 ) -> Reconstruction:
     """A finite network that equals a smooth decaying ``f`` on a geodesic ball.
 
@@ -54,26 +55,28 @@ def reconstruct(
         radius: The ball's geodesic radius. The network is accurate on the ball alone.
         center: The ball's centre; by default the origin.
         tol: The absolute error allowed. The default is relative to the size of ``f``: 5e-14 on the disk; 5e-11 in
-            dimension 3, or 5e-9 if the activation does not decay; 5e-7 for ReLU; 5e-4 for the step.
+            dimension 3, or 5e-9 if the activation does not decay; 1e-4 in dimension 4 and 2e-3 above; no less
+            than 5e-7 for ReLU and 5e-4 for the step.
         activation: A built-in name, or an ``Activation``.
         rho: The wavelet; by default one that suits the activation.
         grid: Build on this grid alone, without refinement. The ball is the grid's, if it names one.
         normalize: If False the network equals ``((sigma,rho)) f``; ``tol`` and the error still refer to ``f``.
         device: Where to compute; by default that of ``center``, or the CPU.
         progress: Show a progress bar on standard error.
-        max_width: A request that needs more neurons is refused with a ValueError, before they are allocated.
+        max_width: A request that needs more neurons is refused with a ValueError, before they are allocated. The
+            default is 5e7, or 1e9 with a thousand boundary points or more, when few of the coefficients are stored.
     """
     started = time.perf_counter()
     space = require_symmetric(space)
     if grid is not None:
         center, radius = _ball_of(grid, space, center, radius)
-    radius, max_width = positive("radius", radius), whole("max_width", max_width, 1)
+    radius, limit = positive("radius", radius), Limit(max_width)
     tol = None if tol is None else positive("tol", tol)
     center, activation = space._center(center, device), activations.get(activation)
     rho = default_wavelet(activation, space.rank) if rho is None else rho
     pairing = admissible_pairing(activation, rho, space.rank)
     if grid is None:
-        refuse_width(_least_width(space, radius), max_width, ADVICE, bound="at least")
+        limit.check(*_least_size(space, radius), ADVICE, bound="at least")
     if radius > space._reach(center) / 2:
         raise ValueError(f"a ball of radius {radius:g} about this centre comes too near the boundary for float64")
 
@@ -88,7 +91,7 @@ def reconstruct(
         def prepare(spectrum: Spectrum) -> Refinement:
             spectrum.survey(tol / SAFETY)
             planner = Planner(spectrum, activation, rho, pairing, center, radius)
-            return Refinement(checked, planner, tol, 1.0 if normalize else pairing, max_width, report, started)
+            return Refinement(checked, planner, tol, 1.0 if normalize else pairing, limit, report, started)
 
         fading = Fading(spectrum, center, radius, tol)
         run = prepare(fading.within_range())
@@ -96,7 +99,8 @@ def reconstruct(
             run = fading.run_best(run, prepare)
         else:
             grid = dataclasses.replace(grid, radius=radius, center=center)
-            refuse_width(run.nodes(grid).width, max_width, "use a coarser grid")
+            nodes = run.nodes(grid)
+            limit.check(nodes.width, nodes.boundary_size, "use a coarser grid")
             run.build(grid, max(tol / SAFETY, run.spectrum.floor))
             run.obstacle = "the given grid is not refined"
 
@@ -109,19 +113,14 @@ def reconstruct(
 
 
 def _default_tolerance(space: SymmetricSpace, activation: Activation) -> float:
-    if activation.homogeneous:
-        return 5e-4 if activation.pole_order == 1 else 5e-7
-    if space.dim <= 2:
-        return 5e-14
-    if space.dim == 3:
-        return 5e-9 if activation.pole_order else 5e-11
-    return 1e-4
+    smooth = {1: 5e-14, 2: 5e-14, 3: 5e-9 if activation.pole_order else 5e-11, 4: 1e-4}.get(space.dim, 2e-3)
+    return max(smooth, 5e-4 if activation.pole_order == 1 else 5e-7) if activation.homogeneous else smooth
 
 
-def _least_width(space: SymmetricSpace, radius: float) -> float:
-    """Two digits of the simplest function need this many neurons, as each boundary point's must cover the ball."""
+def _least_size(space: SymmetricSpace, radius: float) -> tuple[float, int]:
+    """The neurons and boundary points for two digits of the simplest function: each point's must cover the ball."""
     boundary = space._boundary_size(math.ceil(space._boundary_resolution(radius, 0.0, 4.6)))
-    return min(boundary, 1e200) * 20.0 * (1 + min(radius / space._length_scale, 200)) ** space.rank
+    return min(boundary, 1e200) * 20.0 * (1 + min(radius / space._length_scale, 200)) ** space.rank, boundary
 
 
 def _ball_of(grid: Grid, space: SymmetricSpace, center: Any, radius: float) -> tuple[Any, float]:

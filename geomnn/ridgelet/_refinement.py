@@ -13,7 +13,8 @@ from ..harmonic._target import CheckedTarget
 from ..harmonic._transform import SAFETY
 from ..nn import QuadratureNetwork
 from ._coefficients import ridgelet_network
-from ._grid import Grid, Nodes, refuse_width
+from ._grid import Grid, Nodes
+from ._limit import Limit
 from ._planning import Planner
 from ._progress import Report
 from ._result import Step, largest_error
@@ -52,13 +53,13 @@ class Refinement:
         planner: Planner,
         tol: float,
         factor: float,
-        max_width: int,
+        limit: Limit,
         report: Report,
         started: float,
     ) -> None:
         self.f, self.planner, self.spectrum = f, planner, planner.spectrum
-        self.factor, self.max_width, self.report, self.started = factor, max_width, report, started
-        self.tol, self.most_calls = tol, max(500_000_000, 10 * max_width)
+        self.factor, self.limit, self.report, self.started = factor, limit, report, started
+        self.tol = tol
         self.history: list[Step] = []
         self._landmarks = self.spectrum.support.landmarks
         # How many times the first guess of the boundary resolution the measured errors ask for.
@@ -81,12 +82,13 @@ class Refinement:
             planner.rho,
             nodes,
             self.factor / planner.pairing,
+            self.limit,
             lambda done: self.report(stage, done),
         )
-        error = self._measure(network, 1)
+        error = self._measure(network, 1, accuracy)
         if error <= self.tol:
             # Before a success is reported, many more points look for a feature that everything so far has missed.
-            error = max(error, self._measure(network, 10 if self.spectrum.space.dim <= 2 else 2))
+            error = max(error, self._measure(network, 10 if self.spectrum.space.dim <= 2 else 2, accuracy))
         if not math.isfinite(error):
             raise ValueError("the network is not finite on the ball; check the activation's function and the wavelet")
         if not self.history or error < self.best.error:
@@ -94,10 +96,10 @@ class Refinement:
         self.history.append(Step(network.width, error, time.perf_counter() - self.started))
         return error
 
-    def _measure(self, network: QuadratureNetwork, effort: int) -> float:
+    def _measure(self, network: QuadratureNetwork, effort: int, accuracy: float) -> float:
         """The worst point becomes a landmark, and counts against the best network, whose search may have missed it."""
         ball = self.planner.center, self.planner.radius, self._landmarks
-        error, worst = largest_error(self.f, network, self.factor, *ball, len(self._landmarks), effort)
+        error, worst = largest_error(self.f, network, self.factor, *ball, len(self._landmarks), effort, accuracy / 3)
         self._landmarks = torch.cat([self._landmarks, worst])
         if self.history:
             there = float((self.best.network(worst) / self.factor - self.f(worst)).abs())
@@ -114,7 +116,9 @@ class Refinement:
             self._refuse(self.planner.grid(goal), goal)
         size = max(self.spectrum.support.size, goal)
         levels = [size * (goal / size) ** share for share in (0.22, 0.44, 0.68)]
-        levels = [level for level in levels if 10 * goal <= level <= 0.03 * size] + [goal]
+        levels = [level for level in levels if 10 * goal <= level <= 0.03 * size]
+        # Above three dimensions each digit is so dear that a narrower margin is worth a try.
+        levels += [3 * goal, goal] if self.spectrum.space.dim > 3 else [goal]
         boundary, stalls = 0, 0
         for index in range(len(levels) + _MOST_EXTRA_ROUNDS):
             extra = index - len(levels) + 1
@@ -190,27 +194,29 @@ class Refinement:
 
     def _affordable(self, accuracy: float, *, modest: bool) -> bool:
         guess = Grid(boundary=math.ceil(self.planner.boundary(accuracy)))
-        cheap = self._calls(guess, accuracy) <= self._limits(accuracy, modest)[1]
+        cheap = self._calls(guess, accuracy) <= self._limits(guess, accuracy, modest)[1]
         return cheap and self._fits(self.planner.grid(accuracy), accuracy, modest=modest)
 
     def _calls(self, grid: Grid, accuracy: float) -> int:
         return self.spectrum.space._boundary_size(grid.boundary) * self.spectrum.calls(accuracy)
 
-    def _limits(self, accuracy: float, modest: bool) -> tuple[int, int]:
+    def _limits(self, grid: Grid, accuracy: float, modest: bool) -> tuple[int, int]:
         """The most neurons and calls. A function that reaches seven digits is smooth, and worth more than a kink."""
+        size = self.spectrum.space._boundary_size(grid.boundary)
         if not modest:
-            return self.max_width, self.most_calls
+            return self.limit.width(size), self.limit.calls(size)
         smooth = accuracy < 1e-7 * self.spectrum.support.size and self.tol >= self.spectrum.rounding
-        return min(self.max_width, _MODEST_WIDTH * (3 if smooth else 1)), _MODEST_CALLS * (3 if smooth else 1)
+        return min(self.limit.width(size), _MODEST_WIDTH * (3 if smooth else 1)), _MODEST_CALLS * (3 if smooth else 1)
 
     def _fits(self, grid: Grid, accuracy: float, *, modest: bool = False) -> bool:
-        width, calls = self._limits(accuracy, modest)
+        width, calls = self._limits(grid, accuracy, modest)
         return self.nodes(grid).width <= width and self._calls(grid, accuracy) <= calls
 
     def _refuse(self, grid: Grid, accuracy: float) -> None:
         low = self.planner.rho.order < default_wavelet(self.planner.activation, self.spectrum.space.rank).order - 4
-        refuse_width(self.nodes(grid).width, self.max_width, ADVICE + ", or a wavelet of higher order" * low)
+        nodes = self.nodes(grid)
+        self.limit.check(nodes.width, nodes.boundary_size, ADVICE + ", or a wavelet of higher order" * low)
         raise ValueError(
             f"this network needs about {self._calls(grid, accuracy):.2g} calls of f, past the limit of "
-            f"{self.most_calls:.2g}; {ADVICE}, or raise max_width above a tenth of the calls"
+            f"{self.limit.calls(nodes.boundary_size):.2g}; {ADVICE}, or raise max_width above a tenth of the calls"
         )

@@ -13,6 +13,8 @@ from ..nn import QuadratureNetwork
 from ._grid import Grid
 from ._wavelet import GaussianDerivative
 
+_MOST_WORK = 300_000_000
+
 
 class Step(NamedTuple):
     """One network that was built: its neurons, its measured error, and the seconds since the call began."""
@@ -64,25 +66,27 @@ def largest_error(
     radius: float,
     landmarks: Tensor,
     seed: int,
-    effort: int = 1,
+    effort: int,
+    slack: float,
 ) -> tuple[float, Tensor]:
     """Search the ball for the largest ``|network / factor - f|``, on points that the construction never saw.
 
     They fill the ball, its rim, and the centre's neighbourhood, where the errors of all ridges are in phase. The
     ``landmarks`` of ``f`` join them, and a local search then climbs from the worst. Returns the worst point too.
+    A dear network gets fewer points, and is searched through a sketch that is off by up to ``slack``.
     """
     space, generator = f.space, torch.Generator().manual_seed(1 + seed)
     count = 512 * min(space.dim, 4) * effort
-    if network._tables is None:
-        # Every point costs every neuron.
-        count = min(count, max(32, 300_000_000 // network.width))
+    guide = network._sketch(abs(factor) * slack) if count * network._work() > _MOST_WORK else network
+    if count * guide._work() > _MOST_WORK * effort:
+        count = max(32 if guide._tables is None else 128 * effort, _MOST_WORK * effort // guide._work())
         landmarks = landmarks.flip(0)[:: math.ceil(len(landmarks) / count)]
     fill, near = uniform(2 * count, generator) ** (1 / space.dim), 1e-4 ** uniform(count // 4, generator)
     lengths = radius * torch.cat([fill, near, fill.new_ones(count), fill.new_zeros(1)])
     points = torch.cat([scatter(space, center, lengths, generator), landmarks[space.dist(center, landmarks) <= radius]])
     points, errors = climb(
         space,
-        lambda x: (network(x) / factor - f(x)).abs(),
+        lambda x: (guide(x) / factor - f(x)).abs(),
         points,
         center=center,
         radius=radius,
@@ -90,4 +94,7 @@ def largest_error(
         generator=generator,
         count=min(12, count // 32),
     )
+    if guide is not network:
+        points = points[errors.topk(8).indices]
+        errors = (network(points) / factor - f(points)).abs()
     return float(errors.max()), points[errors.argmax(), None]

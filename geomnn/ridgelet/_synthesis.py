@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .. import activations
-from .._numerics.arguments import ConvergenceWarning, Device, positive, whole
+from .._numerics.arguments import ConvergenceWarning, Device, positive
 from .._numerics.blocks import tiles
 from .._numerics.quadrature import Rule, legendre_rule
 from ..activations import Activation
@@ -16,7 +16,8 @@ from ..harmonic._target import checked_call, require_symmetric
 from ..manifolds import SymmetricSpace
 from ..nn import QuadratureNetwork
 from ._coefficients import assemble, ridgelet_network
-from ._grid import MAX_WIDTH, Grid, Nodes, Row, fold_tail, refuse_width
+from ._grid import Grid, Nodes, Row, fold_tail
+from ._limit import Limit
 from ._transform import RidgeletTransform
 
 Gamma = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -32,7 +33,7 @@ def synthesize(
     activation: str | Activation = "tanh",
     tol: float = 1e-10,
     device: Device = None,
-    max_width: int = MAX_WIDTH,
+    max_width: int | None = None,
 ) -> QuadratureNetwork:
     """The quadrature of ``S[gamma](x) = int gamma(a,u,b) sigma(a . <x,u> - b) exp(varrho . <x,u>) da du db``.
 
@@ -46,15 +47,16 @@ def synthesize(
     space = require_symmetric(space)
     if not isinstance(grid, Grid):
         raise TypeError(f"grid must be a geomnn.Grid, not {grid!r}")
-    tol, max_width = positive("tol", tol), whole("max_width", max_width, 1)
+    tol, limit = positive("tol", tol), Limit(max_width)
     if isinstance(gamma, RidgeletTransform) and repr(gamma.space) != repr(space):
         raise ValueError(f"gamma is a ridgelet transform on {gamma.space}, not on {space}")
     home = gamma.fhat._spectrum.device if isinstance(gamma, RidgeletTransform) else device
     nodes = Nodes(space, grid, activations.get(activation), space._center(grid.center, home), folded=False)
-    refuse_width(nodes.width, max_width, "use a coarser grid")
     # A transform's tails sum in closed form, provided that the wavelet outweighs the activation's pole.
     if isinstance(gamma, RidgeletTransform) and gamma.rho.order >= nodes.activation.pole_order:
-        return ridgelet_network(gamma.fhat._spectrum, gamma.fhat._accuracy, gamma.rho, nodes, 1.0).to(device)
+        limit.check(nodes.width, nodes.boundary_size, "use a coarser grid")
+        return ridgelet_network(gamma.fhat._spectrum, gamma.fhat._accuracy, gamma.rho, nodes, 1.0, limit).to(device)
+    limit.check(nodes.width, 0, "use a coarser grid")
     return _Sampler(gamma, nodes).network(tol)
 
 

@@ -1,0 +1,84 @@
+"""One quadrature of the inversion formula, or of Plancherel's identity, on given rules."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._numerics import chebyshev
+from .._numerics.blocks import blocks
+from .._numerics.elementary import cis, real_product
+from .._numerics.profiles import RidgeSeries, quickest_series
+from .._numerics.quadrature import Rule
+from ..manifolds._superposition import superpose
+from ._rays import Multiplier, along_rays, polar_nodes
+from ._skeleton import skeleton
+from ._spectrum import Spectrum
+from ._target import checked_call
+
+
+class Rules(NamedTuple):
+    """For ``du``, for the directions of ``lam``, and for its length."""
+
+    boundary: Rule
+    directions: Rule
+    lengths: Rule
+
+
+def inverse(
+    spectrum: Spectrum, accuracy: float, rules: Rules, points: Tensor, span: float, multiplier: Multiplier | None
+) -> tuple[Tensor, float]:
+    """The values ``(parts, n)`` at points whose heights are within ``span``, and the largest ``|multiplier|``."""
+    (boundary, directions, lengths), space, center = rules, spectrum.space, spectrum.support.center
+    tau = lengths.nodes
+
+    def factor(lam: Tensor) -> Tensor:
+        return lam.new_ones(len(lam)) if multiplier is None else checked_call("multiplier", multiplier, lam)
+
+    lam = (directions.nodes[:, None] * tau[:, None]).flatten(0, 1)
+    forward, backward = factor(lam), factor(-lam)
+    gain = float(forward.abs().max())
+    both_signs = spectrum.f.is_complex or float((forward - backward.conj()).abs().max()) > 1e-15 * gain
+    phase = span * float(tau[-1])
+    t = span * chebyshev.nodes(math.ceil(phase + 12 * phase ** (1 / 3) + 8), tau.device)
+    waves = (lengths.weights * tau ** (space.rank - 1))[:, None] * cis(tau.outer(t))
+    waves = torch.complex(chebyshev.coefficients(waves.real), chebyshev.coefficients(waves.imag))
+    nodes, weights, mixing = skeleton(spectrum, boundary, center, directions, lengths, accuracy)
+
+    def series(block: slice) -> Tensor:
+        table, pieces = spectrum.facing(nodes[block], accuracy), []
+        for fan in blocks(len(directions.nodes), (block.stop - block.start) * len(tau), tau.device):
+            rays = along_rays(spectrum, lambda lam: table(lam) * factor(lam), directions.nodes[fan], tau, both_signs)
+            pieces.append(real_product(rays, waves) * weights[block].outer(directions.weights[fan])[..., None])
+        return torch.cat(pieces, 2)
+
+    if mixing is None:
+        total = points.new_zeros(1 + both_signs, len(points))
+        for block in blocks(len(nodes), max(len(directions.nodes) * len(t) // 32, spectrum.memory(accuracy)), t.device):
+            total += superpose(space, points, nodes[block], center, RidgeSeries(series(block), directions.nodes, span))
+        return total, gain
+    floor = accuracy * gain
+    profiles = quickest_series(chebyshev.chop(series(slice(0, len(nodes))), floor), directions.nodes, span, 1.0, floor)
+    profiles.mixing = mixing
+    return superpose(space, points, boundary.nodes, center, profiles), gain
+
+
+def norm(spectrum: Spectrum, accuracy: float, rules: Rules, unit: float) -> Tensor:
+    """``sqrt(int int |fhat / unit|^2 p du dlam)``, on a folded rule of directions."""
+    boundary, directions, lengths = rules
+    lam, measure = polar_nodes(spectrum, directions, lengths)
+    nodes, weights, mixing = skeleton(spectrum, boundary, spectrum.support.center, directions, lengths, accuracy)
+    if mixing is None:
+        parts = blocks(len(nodes), spectrum.memory(accuracy) + 1024, lam.device)
+        groups = [(nodes[part], weights[part].sqrt().diag()) for part in parts]
+    else:
+        # The triangular factor gives every combination of the columns its length, in far fewer rows.
+        groups = [(nodes, torch.linalg.qr(mixing * weights / boundary.weights.sqrt()[:, None], mode="r").R)]
+    total = lam.new_zeros(())
+    for u, factor in groups:
+        table = spectrum.facing(u, accuracy)
+        for block in blocks(len(lam), len(u), lam.device):
+            values = table(lam[block]) / unit
+            total += ((factor @ values.real) ** 2 + (factor @ values.imag) ** 2).sum(0) @ measure[block]
+    return total.sqrt()
