@@ -129,7 +129,7 @@ class HelgasonTransform:
         guess = boundary_resolution(spectrum, accuracy, radius, 0.0)
         # In high dimensions a step in resolution is dear, so the steps are short and start below the generous guess.
         growth = min(1.25, 2 ** (1 / space.dim))
-        guess *= (growth / 1.25) ** 2
+        guess *= (growth / 1.25) ** 4.5
         # One boundary point takes calls of f, and other operations that grow with the rank.
         cost = spectrum.calls(accuracy) + 1000 * space.rank**3
         limit = _MOST_WORK * (10 if space.dim - space.rank > 1 else 1)
