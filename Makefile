@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: run test lint benchmark ledger
+.PHONY: run test lint benchmark ledger mutate
 
 run: $(INSTALLED)
 	$(BIN)/geomnn reconstruct
@@ -23,6 +23,9 @@ benchmark: $(INSTALLED)
 
 ledger: $(INSTALLED)
 	$(BIN)/python -m verify.ledger
+
+mutate: $(INSTALLED)
+	$(BIN)/python -m verify.faults
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -108,3 +108,17 @@ def test_horosphere_feature_has_a_unit_gradient():
     gradient, partials = metric.gradient(feature[0]), feature.jacobian(X).T
     assert is_zero(metric.inner(gradient, gradient) - 1)
     assert is_zero(metric.inner(partials, partials) - CONFORMAL_FACTOR**4)
+
+
+@claim(RRESNET, "Section 4.2.1", verdict=HOLDS, method=SYMBOLIC)
+def test_horospheres_touch_the_rim_and_flatten_to_hyperplanes():
+    """In the 3-ball, a level set of the horosphere feature is a sphere that touches the rim at omega. As the curvature
+    goes to 0 the feature becomes linear, so horospheres generalise hyperplanes.
+    """
+    height, radius = BALL.composite_distance(x, AXIS)[0], 1 / (k * (1 + t))
+    chord = x - (1 / k - radius) * AXIS
+    # The left side vanishes on the sphere, and the right side where the feature is -log(t) / k.
+    level = (t - sympy.exp(k * height)) * (k * x - AXIS).dot(k * x - AXIS)
+    assert is_zero(k**2 * (1 + t) * (chord.dot(chord) - radius**2) - level)
+    assert (k * height).subs(k, 0) == 0
+    assert is_zero((k * height).diff(k).subs(k, 0) - 2 * x.dot(AXIS))

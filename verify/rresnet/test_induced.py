@@ -12,7 +12,7 @@ from geomnn.exact.symbolic import Metric, PoincareBall
 from verify.algebra import at, is_zero, reals
 from verify.claims import FLOAT64, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim
 from verify.rresnet import twins
-from verify.rresnet.references import length, precise
+from verify.rresnet.references import gradients, length, precise
 
 
 @claim(RRESNET, "Section 4.2", verdict=HOLDS_IF, method=SYMBOLIC)
@@ -76,6 +76,7 @@ def any_function(on):
 
 
 CASES = {
+    "flat horospheres": (("Euclidean", 3), horospheres),
     "ball horospheres": (("PoincareBall", 3, -0.5), horospheres),
     "hyperboloid horospheres": (("Hyperboloid", 3, -2.0), horospheres),
     "SPD horospheres": (("SPD", 3), horospheres),
@@ -97,3 +98,18 @@ def test_induced_modules_sum_riemannian_gradients(name, device, bound):
     on = twins.space(*space)
     field, points = twins.induced(on, make(on)), on.manifold.sample(4, radius=1.5)
     assert twins.largest_error(field.module.to(device)(points.to(device)), field.reference, points) < bound
+
+
+@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@pytest.mark.parametrize("name", ["ball horospheres", "affine-invariant eigenvalues", "log-Euclidean eigenvalues"])
+def test_fixed_field_is_a_gradient(name, device, bound):
+    """Without a net, our field of horospheres or eigenvalues is determined by f alone: it is the gradient of |f|²/2."""
+    space, make = CASES[name]
+    on = twins.space(*space)
+    features, points = make(on), on.manifold.sample(3, radius=1.5)
+
+    def gradient(x):
+        return gradients(on.reference, lambda y: np.array([length(features.reference(y)) ** 2 / 2]), x)[0]
+
+    found = gm.nn.InducedField(features.module).to(device)(points.to(device))
+    assert twins.largest_error(found, gradient, points) < bound

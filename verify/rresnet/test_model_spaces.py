@@ -55,6 +55,29 @@ def test_model_spaces_have_constant_curvature(space, curvature):
     assert is_zero(space.metric(X).sectional_curvature([1, 0, 0], Y) - curvature)
 
 
+@claim(RRESNET, "Section 3.4", verdict=HOLDS_IF, method=SYMBOLIC)
+def test_constant_curvature_gives_a_model_space_locally():
+    """A surface of constant curvature is one of the three model spaces, if only a neighbourhood of a point is meant.
+
+    In polar coordinates the curvature fixes the metric. But a flat cylinder has a closed geodesic, and the plane none.
+    """
+    polar, width = [t, reals("slope")], sympy.Function("width")
+    metric = Metric(polar, sympy.diag(1, width(*polar) ** 2))
+    assert is_zero(metric.sectional_curvature([1, 0], [0, 1]) + width(*polar).diff(t, 2) / width(*polar))
+    direction, start = t * circle(polar[1]), {width(0): 0, width(t).diff(t).subs(t, 0): 1}
+    turning = circle(polar[1]).diff(polar[1])
+    for space, curvature, point in (
+        (Euclidean(2), 0, direction),
+        (Sphere(2, k**2), k**2, Sphere(2, k**2).exp([1 / k, 0, 0], [0, *direction])),
+        (Hyperboloid(2, -(k**2)), -(k**2), Hyperboloid(2, -(k**2)).exp([1 / k, 0, 0], [0, *direction])),
+    ):
+        forced = sympy.dsolve(width(t).diff(t, 2) + curvature * width(t), ics=start).rhs
+        assert is_zero(space.metric(polar, normal(point)).matrix - sympy.diag(1, forced**2 * turning.dot(turning)))
+    cylinder = Matrix([sympy.cos(X[0]), sympy.sin(X[0]), X[1]])
+    assert is_zero(Euclidean(3).metric(X[:2], cylinder).matrix - eye(2))
+    assert cylinder.subs(X[0], 0) == cylinder.subs(X[0], 2 * pi)
+
+
 @claim(RRESNET, "Section 3.4", verdict=HOLDS, method=SYMBOLIC)
 @pytest.mark.parametrize(("model", "sign"), [(Sphere, 1), (Hyperboloid, -1)])
 def test_exp_on_a_quadric_solves_the_geodesic_equation(model, sign):

@@ -10,7 +10,7 @@ import geomnn as gm
 from geomnn import exact
 from verify.claims import FLOAT64, HOLDS, RRESNET, claim
 from verify.rresnet import twins
-from verify.rresnet.references import precise, residual_network
+from verify.rresnet.references import gradients, precise, relative_error, residual_network
 
 METRICS = ["SPD", "SPDLogEuclidean"]
 
@@ -99,3 +99,24 @@ def test_mobius_modules_collapse(device, bound):
     assert error(collapsed, on, device) < bound
     zero_and_kernel = torch.tensor([[0, 0, 0, 0, 0], [0.5, 0, 0, 0, 0]], dtype=torch.float64, device=device)
     assert not model(zero_and_kernel).any()
+
+
+@claim(RRESNET, "Section 6", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@pytest.mark.parametrize("power", [1, 3])
+def test_graph_network(power, device, bound):
+    """On six nodes in the ball, two layers of our G-RResNet multiply the horosphere features by a power of A before the
+    net. For A we take the adjacency matrix with self-loops, each row divided by its sum.
+    """
+    on, edges = twins.space("PoincareBall", 2, -1.0), torch.tensor([[0, 0, 1, 2, 3], [1, 2, 2, 3, 4]])
+    adjacency = np.eye(6, dtype=int)
+    adjacency[*edges] = adjacency[*edges.flip(0)] = 1
+    mixing = np.linalg.matrix_power(precise(adjacency) / adjacency.sum(1, keepdims=True), power)
+    layers = [(twins.horospheres(on, twins.boundary_points(on, 3)), twins.perceptron(3)) for _ in range(2)]
+    model = gm.nn.RResNet([twins.induced(on, *layer, graph_power=power).module for layer in layers])
+    points = on.manifold.sample(6, radius=1.5)
+    nodes = precise(points)
+    for features, net in layers:
+        mixed = mixing @ np.array([features.reference(x) for x in nodes])
+        own = [gradients(on.reference, features.reference, x) for x in nodes]
+        nodes = [on.reference.exp(x, net.reference(f) @ g) for x, f, g in zip(nodes, mixed, own, strict=True)]
+    assert relative_error(model.to(device)(points.to(device), edges.to(device)), nodes) < bound

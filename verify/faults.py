@@ -1,0 +1,107 @@
+"""Shows that the checks can fail: ``python -m verify.faults [NAME ...]`` plants each fault and names its catcher."""
+
+import sys
+from pathlib import Path
+
+import torch
+
+from .planting import Fault, main
+
+FACTOR = 1 + 1e-6
+
+
+def result(function, *arguments, **options):
+    return FACTOR * function(*arguments, **options)
+
+
+def argument(index):
+    """For maps that return points, which have to stay on their manifold."""
+
+    def distort(function, *arguments, **options):
+        return function(*arguments[:index], FACTOR * arguments[index], *arguments[index + 1 :], **options)
+
+    return distort
+
+
+def gradient(linearize, *arguments):
+    """Of a map that returns features and the combination of their gradients."""
+    values, combine = linearize(*arguments)
+    return values, lambda coefficients: FACTOR * combine(coefficients)
+
+
+def heights(busemann, space, x, u, bias):
+    values, combine = busemann(space, x, u, bias)
+    return bias + FACTOR * (values - bias), combine
+
+
+def member(path, distort, *hints, name=None):
+    """A fault in ``Class.member``, or ``nn.Class.member``, which is also its default name."""
+    return Fault(name or path.removeprefix("nn."), f"geomnn:{path}", distort, hints)
+
+
+MAPS = {
+    "exp": argument(2),
+    "dist": result,
+    "log": result,
+    "inner": result,
+    "project_tangent": result,
+    "riemannian_gradient": result,
+}
+MANIFOLDS = {
+    "Euclidean": "test_maps_of_table_4",
+    "PoincareBall": "test_maps_of_table_4",
+    "Hyperboloid": "test_maps_of_the_quadrics",
+    "Sphere": "test_maps_of_the_quadrics",
+    "SPD": "test_maps_of_table_5",
+    "SPDLogEuclidean": "test_maps_of_table_5",
+    "Product": "test_network_on_a_product",
+}
+SPACES = "Euclidean", "PoincareBall", "Hyperboloid", "SPD"
+INDUCED, DESIGNS = "test_induced_modules_sum_riemannian_gradients", "test_network_of_the_four_spd_designs"
+PLANES = "test_pseudo_hyperplane_modules_find_the_minimum"
+
+FAULTS = [
+    *(member(f"{space}.{name}", MAPS[name], hint) for space, hint in MANIFOLDS.items() for name in MAPS),
+    *(member(f"{space}.composite_distance", result) for space in SPACES),
+    # Flat space has varrho = 0, which no factor changes.
+    *(member(f"{space}.varrho", result) for space in SPACES[1:]),
+    *(member(f"{space}.plancherel", result) for space in SPACES),
+    Fault("pairing", "geomnn:pairing", result),
+    # Horospheres reach the composite distance by a path of their own.
+    *(member(f"{space}._busemann", heights, INDUCED, name=f"Horospheres.{space}.distance") for space in SPACES),
+    *(member(f"{space}._busemann", gradient, INDUCED, name=f"Horospheres.{space}.gradient") for space in SPACES),
+    *(
+        member(f"nn.{features}.linearize", gradient, hint, name=f"{features}.gradient")
+        for features, hint in {
+            "Hyperplanes": "test_hyperplane_modules_give_the_matrix_forms",
+            "Eigenvalues": INDUCED,
+            "LaplaceEigenfunctions": INDUCED,
+            "FeatureMap": INDUCED,
+            "PseudoHyperplanes": PLANES,
+        }.items()
+    ),
+    member("nn.Eigenvalues._fixed_field", result, "test_fixed_field_is_a_gradient", name="Eigenvalues.fixed_field"),
+    Fault("PseudoHyperplanes.search", "geomnn.nn._pseudo_hyperplanes:_foot", result, (PLANES,)),
+    *(
+        member(f"nn.{field}._design", result, DESIGNS, name=field)
+        for field in ("EmbeddedField", "StructuredField", "ConstantField", "SpectralField")
+    ),
+    Fault(
+        "SpectralField.step", "geomnn.nn._spd_fields:spectral_step", argument(2), ("test_classifier_of_covariances",)
+    ),
+    member(
+        "SPDLogEuclidean._step_in_log_coordinates",
+        argument(2),
+        "test_log_coordinates_give_the_printed_step",
+        name="SPDLogEuclidean.printed_step",
+    ),
+    member("nn.Graph.__call__", result, "test_graph_network", name="Graph"),
+    member("nn.BiMap.forward", result, "test_network_that_changes_manifold", name="BiMap"),
+    member("nn.MobiusLinear.forward", result, "test_mobius_modules_collapse", name="MobiusLinear"),
+]
+
+
+if __name__ == "__main__":
+    # A pool of threads would not survive a fork.
+    torch.set_num_threads(1)
+    sys.exit(main(FAULTS, Path(__file__).parent))

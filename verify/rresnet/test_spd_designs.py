@@ -1,0 +1,143 @@
+"""The eigenvalue feature, and how the designs of appendix B.2 relate to it and to each other."""
+
+import numpy as np
+import pytest
+import sympy
+import torch
+from sympy import Matrix, diag, eye
+
+import geomnn as gm
+from geomnn import exact
+from geomnn.exact.symbolic import SPD, SPDLogEuclidean
+from verify.algebra import at, is_zero, reals, rotation, t
+from verify.claims import CORRECTED, FLOAT64, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim, digits
+from verify.rresnet import twins
+from verify.rresnet.references import precise, relative_error
+
+X = reals("x11 x12 x22")
+SPLIT = sympy.sqrt((X[0] - X[2]) ** 2 + 4 * X[1] ** 2)
+EIGENVALUES = [(X[0] + X[2] + sign * SPLIT) / 2 for sign in (1, -1)]
+"""Of SPD(2), largest first."""
+
+
+def bracket(first, second):
+    return first @ second - second @ first
+
+
+@claim(RRESNET, "Section 4.2.1", verdict=HOLDS_IF, method=SYMBOLIC)
+def test_eigenvalues_are_smooth_away_from_ties():
+    """On SPD(2) an eigenvalue l is a smooth feature, with the gradient l² u uᵀ under both metrics, if it is not tied.
+
+    Along I + t diag(1, -1) the largest eigenvalue is 1 + |t|, with the slopes -1 and 1 on the two sides of I.
+    """
+    least, gap = sympy.symbols("least gap", positive=True)
+    turn, v = rotation(reals("slope")), Matrix(reals("v1:4"))
+    x = turn.T * diag(least + gap, least) * turn
+    place = X, [x[0, 0], x[0, 1], x[1, 1]]
+    for row, (feature, value) in enumerate(zip(EIGENVALUES, [least + gap, least], strict=True)):
+        assert is_zero(at(feature, *place) - value)
+        slope, gradient = at(Matrix([feature]).jacobian(X).dot(v), *place), value**2 * turn[row, :].T * turn[row, :]
+        for space in (SPD(2), SPDLogEuclidean(2)):
+            assert is_zero(space.inner(x, space.point(v), gradient) - slope)
+    for step in (t, -t):
+        assert is_zero(at(EIGENVALUES[0], X, [1 + step, 0, 1 - step]) - (1 + t))
+
+
+@claim(
+    RRESNET,
+    "Section 5.2",
+    verdict=CORRECTED,
+    method=SYMBOLIC,
+    printed="the SPD experiments use the field of section 4.2",
+    repaired="equations 17 and 22 are another field, with one frame Q for all X",
+)
+def test_design_4_is_not_the_induced_field():
+    """The field of equations 17 and 22 is not the one that eigenvalues induce in section 4.2, as printed in our copy.
+
+    On SPD(2) the induced field commutes with X, whatever its net. The values of design 4 commute with each other,
+    whatever its net and Q. With the identity for a net the induced field is X³, and its values at diag(2, 1) and
+    [[2, 1], [1, 2]] do not commute, so no design 4 equals it.
+    """
+    space = SPD(2)
+    metric, x = space.metric(X), space.point(X)
+    gradients = [space.point(metric.gradient(feature)) for feature in EIGENVALUES]
+    assert all(is_zero(bracket(gradient, x)) for gradient in gradients)
+    for q in (rotation(reals("slope")), rotation(reals("slope")) * diag(1, -1)):
+        assert is_zero(bracket(q * diag(*reals("f1:3")) * q.T, q * diag(*reals("g1:3")) * q.T))
+    field = EIGENVALUES[0] * gradients[0] + EIGENVALUES[1] * gradients[1]
+    assert is_zero(field - x**3)
+    assert bracket(at(field, X, [2, 0, 1]), at(field, X, [2, 1, 2])) == Matrix([[0, 91], [-91, 0]])
+
+
+@claim(RRESNET, "Appendix B.2", verdict=HOLDS_IF, method=digits(50), bound=1e-50)
+def test_spd_is_a_lie_group_under_the_sum_of_logarithms(bound):
+    """The matrix exponential maps symmetric matrices one-to-one onto SPD(3), on samples. It makes them its Lie algebra,
+    if the product is exp(log X + log Y).
+
+    The matrix product leaves the manifold: diag(2, 1) times [[2, 1], [1, 2]] is not symmetric. Nor is their commutator.
+    """
+    for _ in range(3):
+        g = precise(torch.randn(3, 3))
+        s, x = g + g.T, g @ g.T
+        assert relative_error(exact.logm(exact.expm(s, digits=60), digits=60), s) < bound
+        assert relative_error(exact.expm(exact.logm(x, digits=60), digits=60), x) < bound
+    x, y = diag(2, 1), Matrix([[2, 1], [1, 2]])
+    assert (x * y, bracket(x, y)) == (Matrix([[4, 2], [1, 2]]), Matrix([[0, 1], [-1, 0]]))
+
+
+@claim(RRESNET, "Appendix B.2", verdict=HOLDS, method=FLOAT64, bound=1e-14)
+def test_design_2_loses_nothing(device, bound):
+    """On SPD(3), design 2 can express a field of design 1 with 6 inputs and outputs in place of 9."""
+    on, (rows, columns) = twins.space("SPD", 3), np.triu_indices(3)
+    wide, narrow = twins.perceptron(9), twins.perceptron(6).module
+    spread = torch.zeros(3, 3, 6, dtype=torch.float64)
+    spread[rows, columns] = spread[columns, rows] = torch.eye(6, dtype=torch.float64)
+    spread = spread.flatten(0, 1)
+    gather, (first, _, last) = (spread / spread.sum(0)).T, wide.module
+    weights = first.weight @ spread, first.bias, gather @ last.weight, gather @ last.bias
+    narrow.load_state_dict(dict(zip(narrow.state_dict(), weights, strict=True)))
+
+    def design_1(x):
+        matrix = wide.reference(x.ravel()).reshape(3, 3)
+        return (matrix + matrix.T) / 2
+
+    field, points = gm.nn.StructuredField(on.manifold, narrow).to(device), on.manifold.sample(4)
+    assert twins.largest_error(field(points.to(device)), design_1, points) < bound
+
+
+@claim(RRESNET, "Appendix B.2", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13)
+def test_design_3_only_shifts_the_bias(device, bound):
+    """Design 3 is so inexpressive that it only shifts the bias of appendix C.7's classifier, if the step is the printed
+    exp(log X + V).
+
+    Under the true log-Euclidean exp, V = I adds I to the logarithm at X = I and I/2 at X = 2I, which no bias can do.
+    """
+    on = twins.space("SPDLogEuclidean", 3)
+    field, decoder = twins.constant(on, log_coordinates=True), gm.nn.LinearDecoder(on.manifold, 7).double()
+    weight, points = precise(decoder.linear.weight), on.manifold.sample(4, radius=1.5)
+    bias = precise(decoder.linear.bias) + weight @ field.reference(None).ravel()
+    found = torch.nn.Sequential(gm.nn.RResNet([field.module]), decoder).to(device)(points.to(device))
+    assert twins.largest_error(found, lambda x: weight @ exact.logm(x).ravel() + bias, points) < bound
+    for scale in (1, 2):
+        end = SPDLogEuclidean(3).exp(scale * eye(3), eye(3))
+        assert is_zero(end - sympy.exp(sympy.log(scale) + sympy.Rational(1, scale)) * eye(3))
+
+
+@claim(RRESNET, "Appendix C.7", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@pytest.mark.parametrize("metric", ["SPD", "SPDLogEuclidean"])
+def test_classifier_of_covariances(metric, device, bound):
+    """From SPD(8) through SPD(5) to 7 classes, under either metric, our classifier computes equations 22 and 23, the
+    logarithm and a linear map.
+    """
+    source, on = twins.space(metric, 8), twins.space(metric, 5)
+    bimap, field = gm.nn.BiMap(source.manifold, on.manifold).double(), twins.spectral(on)
+    bimap.weight = stiefel = torch.linalg.qr(torch.randn(8, 5, dtype=torch.float64)).Q
+    decoder, points = gm.nn.LinearDecoder(on.manifold, 7).double(), source.manifold.sample(2, radius=2.0)
+
+    def reference(x):
+        base = precise(stiefel).T @ x @ precise(stiefel)
+        logarithm = exact.logm(on.reference.exp(base, field.reference(base)))
+        return precise(decoder.linear.weight) @ logarithm.ravel() + precise(decoder.linear.bias)
+
+    model = torch.nn.Sequential(gm.nn.RResNet([field.module], [bimap]), decoder).to(device)
+    assert twins.largest_error(model(points.to(device)), reference, points) < bound
