@@ -58,7 +58,7 @@ MANIFOLDS = {
 }
 SPACES = "Euclidean", "PoincareBall", "Hyperboloid", "SPD"
 INDUCED, DESIGNS = "test_induced_modules_sum_riemannian_gradients", "test_network_of_the_four_spd_designs"
-PLANES = "test_pseudo_hyperplane_modules_find_the_minimum"
+PLANES, BARE = "test_pseudo_hyperplane_modules_find_the_minimum", "test_coordinate_gradient_is_the_transposed_jacobian"
 
 FAULTS = [
     *(member(f"{space}.{name}", MAPS[name], hint) for space, hint in MANIFOLDS.items() for name in MAPS),
@@ -79,6 +79,10 @@ FAULTS = [
             "FeatureMap": INDUCED,
             "PseudoHyperplanes": PLANES,
         }.items()
+    ),
+    *(
+        member(f"{space}._lower", result, BARE, name=f"{space}.coordinate_gradient")
+        for space in ("PoincareBall", "SPD")
     ),
     member("nn.Eigenvalues._fixed_field", result, "test_fixed_field_is_a_gradient", name="Eigenvalues.fixed_field"),
     Fault("PseudoHyperplanes.search", "geomnn.nn._pseudo_hyperplanes:_foot", result, (PLANES,)),

@@ -6,7 +6,7 @@ from scipy.sparse import csgraph
 from verify.claims import CORRECTED, EXPERIMENT, HOLDS, RRESNET, claim
 from verify.rresnet import datasets, gromov
 
-AIRPORT_WITNESS, CORA_WITNESS = [3148, 1865, 3142, 143], [1607, 80, 1344, 1225]
+AIRPORT_WITNESS, CORA_WITNESS = [143, 2256, 131, 146], [1607, 80, 1344, 1225]
 
 
 @claim(RRESNET, "Table 1", verdict=HOLDS, method=EXPERIMENT)
@@ -17,14 +17,14 @@ def test_disease_is_a_tree(data):
     assert csgraph.connected_components(gromov.adjacency(graph))[0] == 1
 
 
-@claim(RRESNET, "Table 1", verdict=CORRECTED, method=EXPERIMENT, printed="Airport has δ = 1", repaired="δ ≥ 1.5")
+@claim(RRESNET, "Table 1", verdict=CORRECTED, method=EXPERIMENT, printed="Airport has δ = 1", repaired="δ ≥ 2")
 def test_airport_delta_exceeds_the_printed_one(data):
-    """The four-point δ of Airport is at least 1.5, not 1 as printed in our copy.
+    """The four-point δ of Airport is at least 2, not 1 as printed in our copy.
 
-    The nodes 3148, 1865, 3142 and 143, counted from 0 in the file's order, pair off with the sums of distances 16, 13
-    and 13. δ is at least half the gap between the two largest.
+    The nodes 143, 2256, 131 and 146, counted from 0 in the file's order, pair off with the sums of distances 15, 11
+    and 11. δ is at least half the gap between the two largest.
     """
-    assert gromov.sums(datasets.airport(data), AIRPORT_WITNESS) == [16, 13, 13]
+    assert gromov.sums(datasets.airport(data), AIRPORT_WITNESS) == [15, 11, 11]
 
 
 @claim(RRESNET, "Table 1", verdict=CORRECTED, method=EXPERIMENT, printed="Cora has δ = 11", repaired="4 ≤ δ ≤ 9.5")
@@ -41,9 +41,9 @@ def test_cora_delta_is_below_the_printed_one(data):
 
 @claim(RRESNET, "Table 1", verdict=HOLDS, method=EXPERIMENT, slow=True)
 def test_graphs_are_in_order_of_hyperbolicity(data):
-    """Disease is more hyperbolic than Airport, and Airport than Cora: an exhaustive search gives δ = 0, 1.5 and 4."""
+    """Disease is more hyperbolic than Airport, and Airport than Cora: an exhaustive search gives δ = 0, 2 and 4."""
     graphs = [read(data) for read in (datasets.disease, datasets.airport, datasets.cora)]
-    assert list(map(gromov.delta, graphs)) == [0, 1.5, 4]
+    assert list(map(gromov.delta, graphs)) == [0, 2, 4]
 
 
 @claim(RRESNET, "Appendix C.1", verdict=CORRECTED, method=EXPERIMENT, printed="Airport has 2236 nodes", repaired="3188")

@@ -1,5 +1,7 @@
 """The fields that feature maps induce: section 4.2."""
 
+from types import SimpleNamespace
+
 import mpmath
 import numpy as np
 import pytest
@@ -113,3 +115,15 @@ def test_fixed_field_is_a_gradient(name, device, bound):
 
     found = gm.nn.InducedField(features.module).to(device)(points.to(device))
     assert twins.largest_error(found, gradient, points) < bound
+
+
+@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@pytest.mark.parametrize("name", ["ball horospheres", "affine-invariant eigenvalues"])
+def test_coordinate_gradient_is_the_transposed_jacobian(name, device, bound):
+    """With gradient="coordinate", our field on the ball and SPD(3) is the pullback Jᵀn(f(x)) with no index raised."""
+    space, make = CASES[name]
+    on = twins.space(*space)
+    flat = SimpleNamespace(digits=twins.DIGITS, riemannian_gradient=lambda x, partials: partials)
+    field = twins.induced(on._replace(reference=flat), make(on), gradient="coordinate")
+    points = on.manifold.sample(3, radius=1.5)
+    assert twins.largest_error(field.module.to(device)(points.to(device)), field.reference, points) < bound

@@ -94,12 +94,16 @@ def test_exp_on_a_quadric_solves_the_geodesic_equation(model, sign):
 
 @claim(RRESNET, "Section 3.4", verdict=HOLDS, method=SYMBOLIC)
 def test_ball_and_hyperboloid_are_isometric():
-    """Stereographic projection is an isometry between the 3-ball and the hyperboloid of the same curvature."""
+    """The 3-ball, the hyperboloid and Klein's model of one curvature are isometric, by projections of the second."""
     ball, sheet = PoincareBall(3, -(k**2)), Hyperboloid(3, -(k**2))
     lifted = ball.to_hyperboloid(X)
     assert is_zero(sheet.inner(lifted, lifted, lifted) + 1 / k**2)
     assert is_zero(sheet.to_ball(lifted) - Matrix(X))
     assert is_zero(sheet.metric(X, lifted).matrix - ball.metric(X).matrix)
+    y = lifted[1:, :] / (k * lifted[0])
+    gap, jacobian = 1 - k**2 * y.dot(y), y.jacobian(X)
+    klein = eye(3) / gap + k**2 * y * y.T / gap**2
+    assert is_zero(jacobian.T * klein * jacobian - ball.metric(X).matrix)
 
 
 @claim(

@@ -91,7 +91,7 @@ def least_distance(space, p, basis, radius, x):
     return square(w * radius / max(radius, np.linalg.norm(w))) ** 0.5
 
 
-@claim(RRESNET, "Appendix B.4", verdict=HOLDS, method=FLOAT64, bound=1e-9)
+@claim(RRESNET, "Appendix B.4", verdict=HOLDS, method=FLOAT64, bound=1e-11)
 @pytest.mark.parametrize("space", [("PoincareBall", 3, -0.5), ("Sphere", 2, 1.0), ("SPD", 2)], ids=lambda s: s[0])
 def test_pseudo_hyperplane_modules_find_the_minimum(space, device, bound):
     """On the ball, the sphere and SPD(2), our feature is the minimum of equation 21, be it on the edge or inside.
