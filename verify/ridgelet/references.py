@@ -43,12 +43,14 @@ class Setting(NamedTuple):
         return np.array([np.sum(c * sigma(np.einsum("ij,ij->i", a, h) - b) * np.exp(h @ varrho)) for h in heights])
 
 
+def cosh_distance(x, y):
+    """In the ball of curvature -1, for arrays or tensors."""
+    return 1 + 2 * ((x - y) ** 2).sum(-1) / ((1 - (x**2).sum(-1)) * (1 - (y**2).sum(-1)))
+
+
 def _disk():
     # Each term is weight * exp(-k (cosh d(x, y) - 1)).
     terms = [(1.0, 4.0, (0.25, -0.2)), (-0.8, 2.5, (-0.1, 0.35))]
-
-    def cosh_distance(x, y):
-        return 1 + 2 * ((x - y) ** 2).sum(-1) / ((1 - (x**2).sum(-1)) * (1 - (y**2).sum(-1)))
 
     def f(x):
         return sum(weight * torch.exp(-k * (cosh_distance(x, x.new_tensor(y)) - 1)) for weight, k, y in terms)
@@ -100,3 +102,49 @@ BOTH = {"disk": DISK, "spd": SPD2}
 
 def largest(values):
     return float(np.abs(values).max())
+
+
+def gauss(panels, low, high, order=16):
+    """Gauss-Legendre panels of equal length. One rule of high order would lose a digit in its weights."""
+    (nodes, weights), length = np.polynomial.legendre.leggauss(order), (high - low) / panels
+    return low + length * np.add.outer(range(panels), (nodes + 1) / 2).ravel(), np.tile(length * weights / 2, panels)
+
+
+def midpoints(step, high):
+    return np.arange(step / 2, high, step)
+
+
+def half_line(base, step, high):
+    """Nodes and weights on ``(0, high)`` for a smooth even integrand: even steps below ``base``, geometric above."""
+    v = midpoints(step, math.asinh(high / base))
+    return base * np.sinh(v), base * step * np.cosh(v)
+
+
+def directions(angle):
+    return np.stack([np.cos(angle), np.sin(angle)], -1)
+
+
+def flags(angle):
+    return np.stack([directions(angle), directions(angle + np.pi / 2)], -2)
+
+
+def wavelet(order, width, z):
+    """A derivative of the normal density."""
+    density = np.exp(-((z / width) ** 2) / 2) / (width * math.sqrt(2 * math.pi))
+    return (-1 / width) ** order * special.eval_hermitenorm(order, z / width) * density
+
+
+def wavelet_spectrum(order, width, w):
+    return 1j**order * w**order * np.exp(-((width * w) ** 2) / 2)
+
+
+def sphere_area(dim):
+    """Of the unit sphere in ``dim`` coordinates."""
+    return 2 * math.pi ** (dim / 2) / math.gamma(dim / 2)
+
+
+def sech_spectrum(dim, power, lam):
+    """The transform of ``cosh(d(o,x))^-power`` on the hyperbolic space of curvature -1."""
+    varrho = (dim - 1) / 2
+    gammas = special.gamma((power - varrho + 1j * lam) / 2) * special.gamma((power - varrho - 1j * lam) / 2)
+    return math.pi**varrho * 2 ** (power - 1) / math.gamma(power) * gammas.real

@@ -87,3 +87,27 @@ def test_scalar_must_converge(name, bound, device):
     else:
         assert largest(first) > 1
         assert largest(second - 2 * first) <= 0.1 * largest(second)
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5)
+def test_scalar_must_not_vanish(bound, device):
+    """On the disk, S[R[f;ρ]] recovers f if ((σ,ρ)) is not zero, which it can be for σ and ρ both even and Schwartz.
+
+    σ = (9 + 5z²) exp(-z²/2) has a transform that changes sign. Against ρ of order 14 and width 2 the two parts cancel
+    and the network is zero to 1e-10 of its coefficients, while the order 16 recovers f.
+    """
+
+    def sigma(z):
+        return (9 + 5 * z**2) * math.e ** (-(z**2) / 2)
+
+    # Its transform is (14 - 5 w^2) times a Gaussian's, and -w^2 raises the order of the wavelet by two.
+    activation = gm.Activation(
+        sigma, lambda w: (14 - 5 * w**2) * math.sqrt(2 * math.pi) * torch.exp(-(w**2) / 2), 0, "even"
+    )
+    gaussian = {order: float(exact.pairing("gaussian", order, WIDTH, 1, digits=15)) for order in (16, 18)}
+    finer = {"scale_step": 0.13, "scale_max": 24, "bias_step": 0.4}
+    sums, _ = synthesis("disk", 16, device, activation, sigma, **finer)
+    assert largest(sums / (14 * gaussian[16] + 5 * gaussian[18]) - BOTH["disk"].values()) <= bound
+    sums, mass = synthesis("disk", 14, device, activation, sigma, **finer)
+    assert mass > 1
+    assert largest(sums) <= 1e-10 * mass
