@@ -109,7 +109,7 @@ def test_only_a_failed_assertion_of_a_sound_claim_is_a_catch(project):
         "hinted": "checks/test_toy.py::test_second",
         "Child.size": "checks/test_toy.py::test_second",
         **dict.fromkeys(["loose", "crashing", "skipping", "guarded"], "SURVIVED"),
-        "unsound": "SURVIVED: checks/test_toy.py::test_always_fails fails without it too",
+        "unsound": "SURVIVED: checks/test_toy.py::test_always_fails also fails for another reason",
         "unused": "SURVIVED: no claim calls its target",
         "zero": "BROKEN: the patch changed nothing",
         "fragile": "BROKEN: its process died",

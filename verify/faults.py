@@ -56,17 +56,24 @@ MANIFOLDS = {
     "SPDLogEuclidean": "test_maps_of_table_5",
     "Product": "test_network_on_a_product",
 }
-SPACES = "Euclidean", "PoincareBall", "Hyperboloid", "SPD"
+# The checks of each symmetric space's layers, and of its Plancherel constant.
+HYPERBOLIC = "test_hyperbolic_modules_follow_the_printed_formulas", "test_plancherel_constant_of_hyperbolic_space"
+SPACES = {
+    "Euclidean": ("test_the_flat_case_is_a_euclidean_network", "test_plancherel_constant_of_flat_space"),
+    "PoincareBall": HYPERBOLIC,
+    "Hyperboloid": HYPERBOLIC,
+    "SPD": ("test_spd_modules_follow_the_repaired_formulas", "test_plancherel_constant_of_spd_matrices"),
+}
 INDUCED, DESIGNS = "test_induced_modules_sum_riemannian_gradients", "test_network_of_the_four_spd_designs"
 PLANES, BARE = "test_pseudo_hyperplane_modules_find_the_minimum", "test_coordinate_gradient_is_the_transposed_jacobian"
 
 FAULTS = [
     *(member(f"{space}.{name}", MAPS[name], hint) for space, hint in MANIFOLDS.items() for name in MAPS),
-    *(member(f"{space}.composite_distance", result) for space in SPACES),
+    *(member(f"{space}.composite_distance", result, hint) for space, (hint, _) in SPACES.items()),
     # Flat space has varrho = 0, which no factor changes.
-    *(member(f"{space}.varrho", result) for space in SPACES[1:]),
-    *(member(f"{space}.plancherel", result) for space in SPACES),
-    Fault("pairing", "geomnn:pairing", result),
+    *(member(f"{space}.varrho", result, hint) for space, (hint, _) in SPACES.items() if space != "Euclidean"),
+    *(member(f"{space}.plancherel", result, hint) for space, (_, hint) in SPACES.items()),
+    Fault("pairing", "geomnn:pairing", result, ("test_scalar_of_a_gaussian",)),
     # Horospheres reach the composite distance by a path of their own.
     *(member(f"{space}._busemann", heights, INDUCED, name=f"Horospheres.{space}.distance") for space in SPACES),
     *(member(f"{space}._busemann", gradient, INDUCED, name=f"Horospheres.{space}.gradient") for space in SPACES),

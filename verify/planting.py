@@ -147,11 +147,13 @@ class _Hunt:
         while True:
             finding = _in_child(self._first_refutation, fault, items) or Finding(problem="BROKEN: its process died")
             if finding.catcher is None:
-                return Finding(problem=f"SURVIVED: {unsound} fails without it too") if unsound else finding
+                return Finding(problem=f"SURVIVED: {unsound} also fails for another reason") if unsound else finding
             index = [item.nodeid for item in items].index(finding.catcher)
             if finding.catcher not in self._sound:
                 self._sound[finding.catcher] = _in_child(self._run, items[index]) == {"passed"}
-            if self._sound[finding.catcher]:
+            # Both runs of the claim are made alone, so that the fault is all that differs between them.
+            alone = _in_child(self._first_refutation, fault, [items[index]]) if index else finding
+            if self._sound[finding.catcher] and alone == finding:
                 return finding
             items, unsound = items[index + 1 :], finding.catcher
 

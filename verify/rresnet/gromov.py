@@ -39,7 +39,7 @@ def _core(matrix):
 
 
 def delta(graph):
-    """The exact value, by the search of Cohen, Coudert and Lancin with the pruning of Borassi et al. (both 2015)."""
+    """The exact value, by a search of each component that leaves out only quadruples which cannot do better."""
     matrix, gap = _core(adjacency(graph)), 0
     labels = csgraph.connected_components(matrix)[1] if matrix.shape[0] else []
     for label in set(labels):
