@@ -52,7 +52,7 @@ def test_eigenvalues_are_smooth_away_from_ties():
     repaired="equations 17 and 22 are another field, with one frame Q for all X",
 )
 def test_design_4_is_not_the_induced_field():
-    """The field of equations 17 and 22 is not the one that eigenvalues induce in section 4.2, as printed in our copy.
+    """The SPD model uses the field of equations 17 and 22, not that of section 4.2 as printed in our copy.
 
     On SPD(2) the induced field commutes with X, whatever its net. The values of design 4 commute with each other,
     whatever its net and Q. With the identity for a net the induced field is X³, and its values at diag(2, 1) and
