@@ -55,6 +55,29 @@ def test_model_spaces_have_constant_curvature(space, curvature):
     assert is_zero(space.metric(X).sectional_curvature([1, 0, 0], Y) - curvature)
 
 
+@claim(RRESNET, "Section 3.4", verdict=HOLDS_IF, method=SYMBOLIC)
+def test_constant_curvature_gives_a_model_space_locally():
+    """A surface of constant curvature is one of the three model spaces, if only a neighbourhood of a point is meant.
+
+    In polar coordinates the curvature fixes the metric. But a flat cylinder has a closed geodesic, and the plane none.
+    """
+    polar, width = [t, reals("slope")], sympy.Function("width")
+    metric = Metric(polar, sympy.diag(1, width(*polar) ** 2))
+    assert is_zero(metric.sectional_curvature([1, 0], [0, 1]) + width(*polar).diff(t, 2) / width(*polar))
+    direction, start = t * circle(polar[1]), {width(0): 0, width(t).diff(t).subs(t, 0): 1}
+    turning = circle(polar[1]).diff(polar[1])
+    for space, curvature, point in (
+        (Euclidean(2), 0, direction),
+        (Sphere(2, k**2), k**2, Sphere(2, k**2).exp([1 / k, 0, 0], [0, *direction])),
+        (Hyperboloid(2, -(k**2)), -(k**2), Hyperboloid(2, -(k**2)).exp([1 / k, 0, 0], [0, *direction])),
+    ):
+        forced = sympy.dsolve(width(t).diff(t, 2) + curvature * width(t), ics=start).rhs
+        assert is_zero(space.metric(polar, normal(point)).matrix - sympy.diag(1, forced**2 * turning.dot(turning)))
+    cylinder = Matrix([sympy.cos(X[0]), sympy.sin(X[0]), X[1]])
+    assert is_zero(Euclidean(3).metric(X[:2], cylinder).matrix - eye(2))
+    assert cylinder.subs(X[0], 0) == cylinder.subs(X[0], 2 * pi)
+
+
 @claim(RRESNET, "Section 3.4", verdict=HOLDS, method=SYMBOLIC)
 @pytest.mark.parametrize(("model", "sign"), [(Sphere, 1), (Hyperboloid, -1)])
 def test_exp_on_a_quadric_solves_the_geodesic_equation(model, sign):
@@ -71,12 +94,16 @@ def test_exp_on_a_quadric_solves_the_geodesic_equation(model, sign):
 
 @claim(RRESNET, "Section 3.4", verdict=HOLDS, method=SYMBOLIC)
 def test_ball_and_hyperboloid_are_isometric():
-    """Stereographic projection is an isometry between the 3-ball and the hyperboloid of the same curvature."""
+    """The 3-ball, the hyperboloid and Klein's model of one curvature are isometric, by projections of the second."""
     ball, sheet = PoincareBall(3, -(k**2)), Hyperboloid(3, -(k**2))
     lifted = ball.to_hyperboloid(X)
     assert is_zero(sheet.inner(lifted, lifted, lifted) + 1 / k**2)
     assert is_zero(sheet.to_ball(lifted) - Matrix(X))
     assert is_zero(sheet.metric(X, lifted).matrix - ball.metric(X).matrix)
+    y = lifted[1:, :] / (k * lifted[0])
+    gap, jacobian = 1 - k**2 * y.dot(y), y.jacobian(X)
+    klein = eye(3) / gap + k**2 * y * y.T / gap**2
+    assert is_zero(jacobian.T * klein * jacobian - ball.metric(X).matrix)
 
 
 @claim(
