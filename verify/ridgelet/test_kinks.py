@@ -61,7 +61,7 @@ def test_the_continuous_formula_with_a_kink_on_the_disk(activation, bound, devic
 def test_the_continuous_formula_with_a_kink_on_spd(activation, bound, device):
     """On SPD(2), ReLU and the step satisfy the continuous formula at a single point, with the same split."""
     # After the sum over u, swapping the entries of a changes nothing either, so one quadrant counts four times.
-    (line, dline), (plane, dplane) = half_line(0.4, 0.1, 14), half_line(0.4, 0.1, 30)
+    (line, dline), (plane, dplane) = half_line(0.4, 0.1, 22), half_line(0.4, 0.1, 30)
     a = (line[:, None, None] * [1, 1] + plane[:, None] * [-1, 1]).reshape(-1, 2) / math.sqrt(2)
     x, u = np.array([[1.1, -0.15], [-0.15, 0.85]]), flags(np.pi * np.arange(24) / 24)
     assert split_error("spd", SPD2, activation, x, u, a, 4 * np.outer(dline, dplane).ravel(), 4.5, device) <= bound

@@ -27,8 +27,10 @@ from .references import (
 ORDER, WIDTHS = 22, (2.2, 3.1)
 on_both = pytest.mark.parametrize("name", BOTH)
 GRIDS = {
-    "disk": gm.Grid(boundary=96, scale_base=1, scale_step=0.06, scale_max=5.5, bias_step=0.25, radius=1.5),
-    "spd": gm.Grid(boundary=48, directions=10, scale_base=2, scale_step=0.08, scale_max=5.5, bias_step=0.45, radius=1),
+    "disk": gm.Grid(
+        boundary=96, scale_base=1, scale_step=0.06, scale_max=5.5, bias_step=0.25, bias_margin=11, radius=1.5
+    ),
+    "spd": gm.Grid(boundary=56, directions=12, scale_base=2, scale_step=0.07, scale_max=5.5, bias_step=0.45, radius=1),
 }
 SPECTRA = {
     "gaussian": lambda w: math.sqrt(2 * math.pi) * np.exp(-(w**2) / 2),

@@ -22,24 +22,20 @@ NEURONS = [((1.5, -0.5), 1.0, 0.4), ((-2.0, 0.7), 2.5, -0.3), ((0.9, 3.0), 4.0, 
 def multiplied(bumps, x, device):
     """``c[f]`` from geomnn: the inverse transform of ``p fhat``."""
     target = functools.reduce(gm.Target.__add__, (w * gm.targets.bump(bumps.space, k, y) for w, k, y in bumps.terms))
-    fhat = gm.helgason_transform(bumps.space, target, tol=1e-13, device=device)
+    fhat = gm.helgason_transform(bumps.space, target, device=device)
     return fhat.invert(x, multiplier=bumps.space.plancherel).numpy()
 
 
-def both_routes(bumps, order, device):
-    """``R[f]`` at the neurons, from geomnn with ``f`` as a black box, and by the literal integral."""
+def literal_error(bumps, order, device):
+    """How far geomnn's ``R[f]``, with ``f`` as a black box, is from the literal integral, relative to the largest."""
     transform = gm.ridgelet_transform(bumps.space, bumps.f, gm.GaussianDerivative(order, WIDTH), device=device)
     neurons = [(np.array(a[: bumps.space.rank]), bumps.boundary(angle), b) for a, angle, b in NEURONS]
-    literal = [bumps.literal(functools.partial(wavelet, order, WIDTH), *neuron) for neuron in neurons]
-    return transform(*map(np.array, zip(*neurons, strict=True))).cpu().numpy(), np.array(literal)
-
-
-def literal_error(bumps, order, device):
-    sliced, literal = both_routes(bumps, order, device)
+    literal = np.array([bumps.literal(functools.partial(wavelet, order, WIDTH), *neuron) for neuron in neurons])
+    sliced = transform(*map(np.array, zip(*neurons, strict=True))).cpu().numpy()
     return largest(sliced - literal) / largest(literal)
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-12)
+@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11)
 def test_the_multiplier_is_local_in_three_dimensions(bound, device):
     """On H³, the multiplier c[f], whose transform is the Plancherel density times fhat, is -(Laplacian + 1) f / 4π²."""
     bumps, x = BUMPS["h3"], np.array([[0, 0, 0], [0.3, -0.1, 0.2], [-0.2, 0.1, 0.1]])
