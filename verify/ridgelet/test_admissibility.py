@@ -91,7 +91,7 @@ def test_scalar_must_converge(name, bound, device):
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5)
 def test_scalar_must_not_vanish(bound, device):
-    """On the disk, S[R[f;ρ]] recovers f if ((σ,ρ)) is not zero, which it can be for σ and ρ both even and Schwartz.
+    """On the disk, S[R[f;ρ]] recovers f if ((σ,ρ)) is not zero. It can vanish for σ and ρ both even and Schwartz.
 
     σ = (9 + 5z²) exp(-z²/2) has a transform that changes sign. Against ρ of order 14 and width 2 the two parts cancel
     and the network is zero to 1e-10 of its coefficients, while the order 16 recovers f.

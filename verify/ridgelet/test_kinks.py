@@ -50,8 +50,8 @@ def disk_rules():
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-12)
 @either_activation
 def test_the_continuous_formula_with_a_kink_on_the_disk(activation, bound, device):
-    """On the disk, ReLU and the step satisfy the continuous formula as closely as smooth activations do, at single
-    points, once the integral over b is split at the kink."""
+    """On the disk, ReLU and the step satisfy the continuous formula at single points, with the integral over b split
+    at the kink."""
     for x in np.array([[0.15, 0.2], [-0.1, -0.2]]):
         assert split_error("disk", DISK, activation, x, *disk_rules(), 4.5, device) <= bound
 
@@ -59,7 +59,8 @@ def test_the_continuous_formula_with_a_kink_on_the_disk(activation, bound, devic
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-12, slow=True)
 @either_activation
 def test_the_continuous_formula_with_a_kink_on_spd(activation, bound, device):
-    """On SPD(2), ReLU and the step satisfy the continuous formula at a single point, with the same split."""
+    """On SPD(2), ReLU and the step satisfy the continuous formula at a single point, with the integral over b split
+    at the kink."""
     # After the sum over u, swapping the entries of a changes nothing either, so one quadrant counts four times.
     (line, dline), (plane, dplane) = half_line(0.4, 0.1, 22), half_line(0.4, 0.1, 30)
     a = (line[:, None, None] * [1, 1] + plane[:, None] * [-1, 1]).reshape(-1, 2) / math.sqrt(2)

@@ -40,7 +40,7 @@ def radial_inverse(space, spectrum, heights, varrho, high, device):
 @pytest.mark.parametrize("curvature", [-1.0, -0.37, -2.5])
 @pytest.mark.parametrize("model", [gm.PoincareBall, gm.Hyperboloid])
 def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, device):
-    """In dimensions 2 to 8, our Plancherel density inverts the transform of a power of sech, with no constant left."""
+    """On H² to H⁸, our Plancherel density inverts the transform of a power of sech, with no constant left."""
     root, r, power = math.sqrt(-curvature), DISTANCES[:, None], 9
     for dim in range(2, 9):
         # At lam = i varrho the transform is the integral of f, which ties the pair to Riemannian volume.
@@ -59,7 +59,7 @@ def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, device
 
 @claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=2e-14)
 def test_plancherel_constant_of_flat_space(bound, device):
-    """In flat space of dimension 2 to 8, the same formula is Fourier's inversion in polar coordinates."""
+    """In flat space of dimension 2 to 8, our Plancherel density gives Fourier's inversion in polar coordinates."""
     for dim in range(2, 9):
         values = radial_inverse(
             gm.Euclidean(dim),

@@ -53,7 +53,7 @@ def test_scalar_in_rank_two_needs_no_fourier_transform(activation, bound):
 
 @claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS_IF, method=SYMBOLIC)
 def test_a_higher_rank_needs_more_vanishing_moments():
-    """((σ,ρ)) is finite if the order of ρ is at least the rank plus the order of the pole of σ's transform at zero.
+    """For ReLU, ((σ,ρ)) is finite if the order of ρ is at least the rank plus 2, the order of the pole of σ# at zero.
 
     So a pair can serve one space and not another. ReLU with the order 4 and the width 1 gives -1/π in rank 1 and
     -1/sqrt(2π) in rank 2, and diverges in rank 3.

@@ -110,8 +110,8 @@ def test_the_finite_network_is_weighted_by_varrho(bound, device):
     """The finite network has the weight exp(varrho . <x,u>) of the continuous one, not exp(ρ <x,u>) as printed in our
     copy, where ρ is the wavelet.
 
-    On the disk the discretised formula then misses f by more than 0.01, whether the wavelet is applied to <x,u> or a
-    number 0, 1 or -1/2 stands in for it.
+    With the printed weight, the discretised formula on the disk misses f by more than 0.01, whether the wavelet is
+    applied to <x,u> or a number 0, 1 or -1/2 stands in for it.
     """
     network = disk_network(DISK.f, bound, device)
     assert largest(DISK.neuron_sum(network, ACTIVATIONS["tanh"]) - DISK.values()) <= bound
