@@ -68,7 +68,7 @@ def test_bad_option_is_refused_before_f_is_called(name, options, message):
         gm.reconstruct(BLACK_BOXES[name][0], lambda x: pytest.fail("f was called"), **options)
 
 
-@pytest.mark.parametrize("options", [{"max_width": 50_000}, {"activation": "step", "tol": 1e-9}, {"radius": 8}])
+@pytest.mark.parametrize("options", [{"max_width": 50_000}, {"activation": "step", "tol": 1e-9}, {"radius": 10}])
 def test_a_request_past_the_limit_is_refused_with_the_estimate(options):
     with pytest.raises(ValueError, match=r"about [\d.]+e\+\d+ neurons.*max_width"):
         gm.reconstruct(DISK, on_disk, **options)
@@ -79,9 +79,7 @@ def test_the_limit_admits_a_network_of_exactly_that_width():
     assert gm.reconstruct(DISK, on_disk, tol=1e-8, max_width=width).converged
 
 
-def test_spaces_without_transforms_are_refused():
-    with pytest.raises(NotImplementedError, match=r"SPD\(3\)"):
-        gm.reconstruct(gm.SPD(3), on_spd)
+def test_a_space_must_be_symmetric():
     with pytest.raises(TypeError, match="symmetric space"):
         gm.reconstruct("disk", on_disk)
 

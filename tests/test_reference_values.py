@@ -110,9 +110,9 @@ SPD_ROUTES = {
     "spherical_m3": lambda: SPD3.spherical_function([1, -2, 0.5], tensor([4, 2, 1]).diag()),
     "fhat_f2_a": lambda: F2.transform([1, -2], U2),
     "fhat_f2_b": lambda: F2.transform([0, 0], U2),
-    "fhat_f3": lambda: (gm.targets.wishart(SPD3, 2, A3) - 0.7 * gm.targets.wishart(SPD3, 3, B3)).transform(
-        [1, -2, 0.5], U3
-    ),
+    "fhat_f3": lambda: gm.helgason_transform(
+        SPD3, gm.targets.wishart(SPD3, 2, A3) - 0.7 * gm.targets.wishart(SPD3, 3, B3)
+    )([1, -2, 0.5], U3),
     "norm2_f2": lambda: gm.helgason_transform(SPD2, F2, tol=1e-13).norm() ** 2,
     "ridgelet_f2_1": lambda: ridgelet_f2(4, [1, -2], 0.3),
     "ridgelet_f2_3": lambda: ridgelet_f2(2, [0.5, 3], 1),
