@@ -26,7 +26,7 @@ def positive(value: Any) -> Any:
     return value
 
 
-def _span(numbers: Sequence[Fraction]) -> int:
+def span(numbers: Sequence[Fraction]) -> int:
     """The bits from the first digit of the largest number, or of 1, to the last digit of the finest."""
     whole = max((int(number).bit_length() for number in numbers), default=0)
     return whole + max((number.denominator.bit_length() for number in numbers), default=0)
@@ -56,7 +56,7 @@ def settle(formula: Callable[..., Any], arguments: Sequence[Array], digits: int,
     already holds the whole span of the input, and the second holds products of it. A true zero has no digits to agree
     on: it is recognised, from the third run on, as an entry that sinks with the rounding error.
     """
-    bits = dps_to_prec(digits + GUARD_DIGITS) + _span([*known, *(entry for a in arguments for entry in a.flat)])
+    bits = dps_to_prec(digits + GUARD_DIGITS) + span([*known, *(entry for a in arguments for entry in a.flat)])
     coarse, reason = None, "successive runs disagree"
     for run in range(_MOST_RUNS):
         with mpmath.workprec(bits << run):

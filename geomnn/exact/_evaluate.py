@@ -1,0 +1,151 @@
+"""A finite network at any precision."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import mpmath
+import numpy as np
+from flint import arb, ctx
+
+from ._activations import Sigma, sigma_of, step, step_at_ties
+from ._balls import Ball, bits_for, midpoint, read_digits
+from ._horospheres import Space, dot, height, twin, varrho
+from ._precision import GUARD_DIGITS
+from ._reading import Array, read
+from ._settling import span
+
+_MOST_DIGITS = 10_000
+# Neurons that are held as Python objects at one time.
+_BLOCK = 1 << 14
+# The search for a digit of a vanishing sum goes this far past the digits asked for and the range of the input.
+_LEAST_DEPTH = 1024
+# A small network can afford more: this many bits over all its neurons, up to a limit for each.
+_SHARED_DEPTH, _MOST_DEPTH = 1 << 22, 1 << 16
+
+
+def _floats(name: str, part: Any) -> np.ndarray:
+    part = part.detach().cpu() if hasattr(part, "detach") else part
+    try:
+        array = np.asarray(part)
+    except TypeError:  # NumPy has no bfloat16.
+        array = np.array(part.tolist())
+    if not np.isfinite(array).all():
+        raise ValueError(f"the network's {name} holds a value that is not finite")
+    return array.astype(np.result_type(array, np.float64), copy=False)
+
+
+def _starts(rows: np.ndarray) -> np.ndarray:
+    """Whether each row differs from the one before."""
+    return np.append(True, (rows[1:] != rows[:-1]).any(1))
+
+
+class _Neurons:
+    """A network's weights, in groups that share ``u``. The columns of ``c`` are real."""
+
+    def __init__(self, net: Any) -> None:
+        a, u, b, c = (_floats(name, part) for name, part in zip("aubc", net.neurons(), strict=True))
+        self.output_shape, self.is_complex = c.shape[1:], np.iscomplexobj(c)
+        u, c = u.reshape(len(b), -1), np.ascontiguousarray(c.reshape(len(b), -1)).view(np.float64)
+        order = np.lexsort(u.T)
+        self.a, self.u, self.b, self.c = a[order], u[order], b[order], c[order]
+        fresh = _starts(self.u)
+        fresh[::_BLOCK] = True
+        self.edges = [*np.flatnonzero(fresh).tolist(), len(b)]
+        self.fresh_a = fresh | _starts(self.a)
+
+    def depth(self) -> int:
+        """The bits by which a sum may cancel and still be told from zero."""
+        exponents = [np.frexp(part)[1] for part in (self.a, self.u, self.b, self.c)]
+        spread = sum(max(int(part.max()), 0) - min(int(part.min()), 0) for part in exponents)
+        return max(_LEAST_DEPTH + spread, min(_SHARED_DEPTH // len(self.b), _MOST_DEPTH))
+
+    def sums(self, space: Space, sigma: Sigma, x: Array) -> list[Ball]:
+        """Each column's sum over the neurons, at the working precision."""
+        height_at, rho = height(space, x), varrho(space)
+        totals = [arb(0)] * self.c.shape[1]
+        for start, stop in pairwise(self.edges):
+            heights = height_at([arb(entry) for entry in self.u[start].tolist()])
+            values = [sigma(z) for z in self._arguments(heights, start, stop)]
+            weight = dot(rho, heights).exp()
+            for index, column in enumerate(self.c[start:stop].T.tolist()):
+                totals[index] += weight * dot(values, column)
+        return totals
+
+    def _arguments(self, heights: list[Ball], start: int, stop: int) -> Iterator[Ball]:
+        fresh, biases = self.fresh_a[start:stop].tolist(), self.b[start:stop].tolist()
+        for index, is_fresh, bias in zip(range(start, stop), fresh, biases, strict=True):
+            if is_fresh:
+                product = dot(heights, self.a[index].tolist())
+            yield product - bias
+
+
+def _settled(neurons: _Neurons, space: Space, sigma: Sigma, x: Array, digits: int) -> list[Ball]:
+    """Raise the precision until each ball is tight, or still holds zero at the greatest depth."""
+    wanted = bits_for(digits + 1)
+    bits = wanted + 64
+    deepest = None
+    while True:
+        at_depth = deepest is not None and bits >= deepest
+        with ctx.workprec(bits):
+            totals = neurons.sums(space, step_at_ties if at_depth and sigma is step else sigma, x)
+        if at_depth:
+            totals = [arb(0) if _vanishes(total, wanted) else total for total in totals]
+        accuracy = min(total.rel_accuracy_bits() for total in totals)
+        if accuracy >= wanted:
+            return totals
+        deepest = deepest or bits + neurons.depth() + 2 * span([*x.flat, *space._known])
+        if bits >= 4 * deepest:
+            raise ArithmeticError(f"could not reach {digits} digits with {bits} bits of working precision")
+        # Once a leading digit is known, so is the shortfall. A step at a tie gains nothing, so the precision must grow.
+        if accuracy > 0:
+            bits += max(wanted - accuracy + 32, bits // 2)
+        else:
+            bits = 2 * bits if at_depth else min(4 * bits, deepest)
+
+
+def _vanishes(total: Ball, wanted: int) -> bool:
+    """A ball that is wide, because ``sigma`` jumps or has a pole, says nothing."""
+    return bool(total.contains(0) and total.rad() < arb(2) ** -(wanted + _LEAST_DEPTH // 2))
+
+
+def _read_points(space: Space, x: Any) -> tuple[list[Array], tuple[int, ...]]:
+    entries, shape = read(x, "x"), space.point_shape
+    if entries.shape[-len(shape) :] != shape:
+        raise ValueError(f"x must have shape (..., {', '.join(map(str, shape))}), not {entries.shape}")
+    batch = entries.shape[: -len(shape)]
+    for index in np.ndindex(batch):
+        if fault := space._fault(entries[index]):
+            raise ValueError(f"x{list(index) or ''} {fault}")
+    return [entries[index] for index in np.ndindex(batch)], batch
+
+
+def evaluate(net: Any, x: Any, digits: int = 50, *, sigma: Sigma | None = None) -> Any:
+    """``sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)``, with ``digits`` correct digits.
+
+    The floats of ``net.neurons()`` are taken as exact, and each ``u`` stands for its direction or its flag. The sum is
+    enclosed in Arb. One that still cannot be told from zero after cancelling by over 1000 bits is returned as 0.
+
+    Args:
+        net: A ``QuadratureNetwork`` or a ``HorosphericalNetwork``.
+        x: One point or a batch, of floats, fractions, mpf or decimal strings.
+        digits: At most 10,000.
+        sigma: For an activation of your own, the same function from ``flint.arb`` to ``flint.arb``.
+
+    Returns:
+        An mpf, or an mpc if ``c`` is complex; for a batch or several outputs, an object array in the shape of ``net(x)``.
+    """
+    if not all(hasattr(net, name) for name in ("neurons", "space", "activation")):
+        raise TypeError(
+            f"net must be a sum of horospherical neurons, with neurons(), space and activation, not a "
+            f"{type(net).__name__}; for residual networks, compose the exact manifolds' exp with your own fields"
+        )
+    digits, space = read_digits(digits, _MOST_DIGITS), twin(net.space)
+    function = sigma_of(net.activation, sigma)
+    points, batch = _read_points(space, x)
+    neurons = _Neurons(net)
+    values = [midpoint(total, digits) for point in points for total in _settled(neurons, space, function, point, digits)]
+    if neurons.is_complex:
+        with mpmath.workdps(digits + GUARD_DIGITS):
+            values = list(map(mpmath.mpc, values[::2], values[1::2]))
+    return np.array(values, dtype=object).reshape((*batch, *neurons.output_shape))[()]

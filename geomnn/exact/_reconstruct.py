@@ -1,0 +1,153 @@
+"""The reconstruction formula at one point, to many digits and with its own error estimate."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath
+from flint import arb, ctx
+
+from ._activations import SMOOTH
+from ._balls import Ball, midpoint, read_digits
+from ._heat import HeatKernel
+from ._plan import Plan, Problem, Wavelet, default_wavelet, plan
+from ._reading import Array, read, read_count
+from ._synthesis import synthesis
+
+_MOST_DIGITS = 100
+_MOST_DECAY = 250.0
+_MOST_WORK = 5e7
+_MOST_RUNS = 5
+_HIGHEST_ORDER = 400
+# In e-folds: what the first run is given to spare, and the least by which each run is finer than the last.
+_MARGIN, _GAIN = 4.0, 7.0
+
+
+@dataclass(frozen=True)
+class PointReconstruction:
+    """``S[R[f;rho]](x)``, which should be ``pairing(activation, order, width, rank) * f(x)``.
+
+    Attributes:
+        value: The sum on the finest grid, as an mpf.
+        error: An estimate of its absolute error: the change from the grid before, and the rounding of both.
+        order: Of the wavelet ``rho``.
+        width: Of the wavelet ``rho``.
+        neurons: The number of values of ``sigma`` in that sum.
+    """
+
+    value: Any
+    error: Any
+    order: int
+    width: float
+    neurons: int
+
+
+def _read_terms(f: Any) -> list[HeatKernel]:
+    terms = list(f) if isinstance(f, Sequence) else [f]
+    if not terms or not all(isinstance(term, HeatKernel) for term in terms):
+        raise TypeError(f"f must be a geomnn.exact.HeatKernel, or a list of them that stands for their sum, not {f!r}")
+    if len({(type(term.space), term._curvature) for term in terms}) > 1:
+        raise ValueError("the terms of f must share one space")
+    return terms
+
+
+def _read_wavelet(rho: Any, activation: str, rank: int) -> Wavelet:
+    pair = (rho.order, rho.width) if hasattr(rho, "order") else rho
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise TypeError(f"rho must be a geomnn.GaussianDerivative or a pair (order, width), not {rho!r}")
+    order, width = read_count(pair[0], "the order of rho"), read(pair[1], "the width of rho", ()).item()
+    pole_order = SMOOTH[activation].pole_order
+    if not pole_order + rank <= order <= _HIGHEST_ORDER or (order - pole_order) % 2:
+        raise ValueError(
+            f"for {activation}, the order of rho must be {'odd' if pole_order % 2 else 'even'} and from "
+            f"{pole_order + rank} to {_HIGHEST_ORDER}, not {order}"
+        )
+    if not 0.1 <= width <= 100 or float(width) != width:
+        raise ValueError(f"the width of rho must be a float from 0.1 to 100, not {pair[1]!r}")
+    return Wavelet(order, float(width))
+
+
+def _problem(term: HeatKernel, x: Array) -> Problem:
+    with mpmath.workdps(20):
+        problem = Problem(term.space.rank, float(term._plane_time), *map(float, term._offsets(x, 20)))
+    if problem.decay > _MOST_DECAY:
+        raise ValueError(
+            f"x is too far from the centre for this time: distance^2 / (4 time) is {problem.decay:.4g}, "
+            f"and the limit is {_MOST_DECAY:g}"
+        )
+    return problem
+
+
+def _plans(problems: list[Problem], activation: str, rho: Wavelet, efolds: float, last: list[Plan]) -> list[Plan]:
+    """Every rule must differ from the last run's, or the change between them would not show its error."""
+    plans = [plan(problem, SMOOTH[activation], rho, efolds + problem.decay) for problem in problems]
+    for index, old in enumerate(last):
+        plans[index] = plans[index]._replace(directions=max(plans[index].directions, old.directions + 1))
+    return plans
+
+
+def _work(plans: list[Plan]) -> float:
+    return sum(plan.work() for plan in plans)
+
+
+def _sum(terms: list[HeatKernel], x: Array, activation: str, rho: Wavelet, plans: list[Plan]) -> tuple[Ball, int]:
+    runs = [synthesis(term, x, activation, rho, plan) for term, plan in zip(terms, plans, strict=True)]
+    return sum((value for value, _ in runs), arb(0)), sum(count for _, count in runs)
+
+
+def reconstruct_at(
+    f: HeatKernel | Sequence[HeatKernel], x: Any, digits: int = 30, *, activation: str = "tanh", rho: Any = None
+) -> PointReconstruction:
+    """``S[R[f;rho]](x)``, unnormalised, to ``digits`` relative digits, by quadrature in ``a``, ``u`` and ``b``.
+
+    Neither ``f(x)`` nor the pairing is used. The sum is repeated with every step and cut-off refined until it changes
+    by less than the tolerance. That is an estimate of the error, not an enclosure.
+
+    Args:
+        f: A heat kernel, or a list of them that stands for their sum.
+        x: One point of their space.
+        digits: At most 100.
+        activation: ``"gaussian"``, ``"tanh"``, ``"sigmoid"`` or ``"softplus"``.
+        rho: A ``GaussianDerivative`` or a pair ``(order, width)``. By default, one whose order suits ``digits``.
+
+    Raises:
+        ValueError: At once, if a grid would take more work than 5e7 values of sigma.
+        ArithmeticError: If refinement within that limit does not reach ``digits``, as where the terms of ``f`` cancel.
+    """
+    terms, digits = _read_terms(f), read_digits(digits, _MOST_DIGITS)
+    if not isinstance(activation, str) or activation not in SMOOTH:
+        raise ValueError(f"activation must be one of {', '.join(SMOOTH)}, which are analytic, not {activation!r}")
+    space = terms[0].space
+    (point,) = space._points(x=x)
+    problems = [_problem(term, point) for term in terms]
+    efolds = digits * math.log(10) + _MARGIN
+    if rho is None:
+        rho = default_wavelet(SMOOTH[activation], space.rank, efolds + max(problem.decay for problem in problems))
+    wavelet = _read_wavelet(rho, activation, space.rank)
+
+    first = _plans(problems, activation, wavelet, efolds, [])
+    efolds += _GAIN
+    plans = _plans(problems, activation, wavelet, efolds, first)
+    if _work(plans) > _MOST_WORK:
+        raise ValueError(
+            f"this needs the work of {_work(plans):.1e} values of sigma, and the limit is {_MOST_WORK:.0e}; ask for "
+            "fewer digits, a point nearer the centre, the gaussian activation or the default rho"
+        )
+    with ctx.workprec(max(plan.bits for plan in plans) * _MOST_RUNS):
+        coarse, _ = _sum(terms, point, activation, wavelet, first)
+        for _ in range(_MOST_RUNS - 1):
+            fine, neurons = _sum(terms, point, activation, wavelet, plans)
+            value, error = midpoint(fine, digits), midpoint(abs(fine - coarse).upper(), 1)
+            with mpmath.workdps(15):
+                error += abs(value) * mpmath.mpf(10) ** -(digits + 14)
+                if error <= abs(value) * mpmath.mpf(10) ** -digits:
+                    return PointReconstruction(value, error, wavelet.order, wavelet.width, neurons)
+                shortfall = float(mpmath.log(error / max(abs(value), error))) + digits * math.log(10)
+            efolds += max(shortfall, _GAIN)
+            coarse, plans = fine, _plans(problems, activation, wavelet, efolds, plans)
+            if _work(plans) > _MOST_WORK:
+                break
+    raise ArithmeticError(
+        f"could not reach {digits} digits: the sum {mpmath.nstr(value)} is uncertain by {mpmath.nstr(error, 2)}"
+    )
