@@ -111,6 +111,8 @@ def _vanishes(total: Ball, wanted: int) -> bool:
 
 def _read_points(space: Space, x: Any) -> tuple[list[Array], tuple[int, ...]]:
     entries, shape = read(x, "x"), space.point_shape
+    # An empty batch loses its trailing axes on the way through lists.
+    entries = entries if entries.size else np.empty(getattr(x, "shape", entries.shape))
     if entries.shape[-len(shape) :] != shape:
         raise ValueError(f"x must have shape (..., {', '.join(map(str, shape))}), not {entries.shape}")
     batch = entries.shape[: -len(shape)]
@@ -133,7 +135,7 @@ def evaluate(net: Any, x: Any, digits: int = 50, *, sigma: Sigma | None = None) 
         sigma: For an activation of your own, the same function from ``flint.arb`` to ``flint.arb``.
 
     Returns:
-        An mpf, or an mpc if ``c`` is complex; for a batch or several outputs, an object array in the shape of ``net(x)``.
+        An mpf, or an mpc if ``c`` is complex. For a batch or several outputs, an object array shaped as ``net(x)``.
     """
     if not all(hasattr(net, name) for name in ("neurons", "space", "activation")):
         raise TypeError(
@@ -144,7 +146,9 @@ def evaluate(net: Any, x: Any, digits: int = 50, *, sigma: Sigma | None = None) 
     function = sigma_of(net.activation, sigma)
     points, batch = _read_points(space, x)
     neurons = _Neurons(net)
-    values = [midpoint(total, digits) for point in points for total in _settled(neurons, space, function, point, digits)]
+    values = [
+        midpoint(total, digits) for point in points for total in _settled(neurons, space, function, point, digits)
+    ]
     if neurons.is_complex:
         with mpmath.workdps(digits + GUARD_DIGITS):
             values = list(map(mpmath.mpc, values[::2], values[1::2]))

@@ -12,7 +12,7 @@ from ._horospheres import twin
 from ._matrix_functions import symmetrise
 from ._precision import GUARD_DIGITS, integrate
 from ._reading import Array, read, show, to_mpf
-from ._space_forms import Hyperbolic, PoincareBall
+from ._space_forms import Hyperbolic
 from ._spd import SPD
 
 _MOST_DIGITS = 200
@@ -33,12 +33,9 @@ class HeatKernel:
         self.space: Hyperbolic | SPD = space
         self.time: Fraction = read(time, "time", ()).item()
         self.weight: Fraction = read(weight, "weight", ()).item()
-        (self.center,) = space._points(center=self._origin() if center is None else center)
+        (self.center,) = space._points(center=space.origin() if center is None else center)
         if not Fraction(1, _LONGEST_TIME) <= self._plane_time <= _LONGEST_TIME:
             raise ValueError(f"time must be from 1e-6 to 1e6 squared radii of curvature, not {show(self._plane_time)}")
-
-    def _origin(self) -> Any:
-        return [0, 0] if isinstance(self.space, PoincareBall) else self.space.origin()
 
     @property
     def _curvature(self) -> Fraction:
@@ -63,7 +60,7 @@ class HeatKernel:
         """The value at one point, as an mpf. Raises ``ArithmeticError`` if the integral misses ``digits``."""
         digits = read_digits(digits, _MOST_DIGITS)
         (point,) = self.space._points(x=x)
-        # The exponent d^2 / 4t costs as many digits as it has before the decimal point.
+        # The exponent d^2 / 4t costs as many digits as it has before the decimal point, so the guard is doubled.
         working = digits + 2 * GUARD_DIGITS
         with mpmath.workdps(working):
             along, across = self._offsets(point, working)

@@ -7,6 +7,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
 
 from ._activations import Smooth
 
@@ -75,30 +76,34 @@ def _directions(problem: Problem, efolds: float) -> float:
 
 
 def plan(problem: Problem, sigma: Smooth, rho: Wavelet, efolds: float) -> Plan:
+    """``wavelet`` and ``response`` are the logs of what ``rho#`` and ``sigma# rho#`` give each octave of ``w``."""
     power = rho.order - sigma.pole_order - problem.rank + 1
-    w = (math.sqrt(power) + math.sqrt(2 * efolds) + 4) / rho.width * np.geomspace(1e-6, 1, 4000)
+    w = (math.sqrt(power) + math.sqrt(2 * efolds) + 4) / rho.width * np.geomspace(1e-6, 1, 20_000)
     wavelet = power * np.log(w) - (rho.width * w) ** 2 / 2
     response = wavelet + sigma.log_fourier(w)
     peak, top = float(w[response.argmax()]), response.max()
     # R is larger than the part of it that sigma sees, by this many e-folds.
     excess = float(wavelet.max() + sigma.log_fourier(w[:1])[0] - top)
-    seen = w[response > top - efolds]
-    lowest, highest = float(seen[0]), float(w[wavelet > wavelet.max() - efolds - excess][-1])
+    in_band = response > top - efolds
+    lowest, highest = float(w[in_band][0]), float(w[wavelet > wavelet.max() - efolds - excess][-1])
 
     # The rule in b confuses w with 2 pi / step - w.
-    rate = highest
-    while (wavelet + sigma.log_fourier(np.abs(rate - w) + 1e-9)).max() > top - efolds:
-        rate *= 1.01
+    def aliasing(rate: float) -> float:
+        return (wavelet + sigma.log_fourier(np.abs(rate - w) + 1e-9)).max() - top + efolds
+
+    rate = brentq(aliasing, highest, 10 * (highest + efolds + excess)) if aliasing(highest) > 0 else highest
     bias_step, window = 2 * math.pi / rate, sigma.window(efolds + excess)
 
     # A scale a carries the frequencies a w of f, which fall like exp(-time (a w)^2).
-    largest_scale = float((np.sqrt((response[response > top - efolds] - top + efolds) / problem.time) / seen).max())
-    flat_knee = FLAT / (peak * math.sqrt(problem.time))
-    knees = (flat_knee, min(flat_knee, POLE / peak))[-problem.rank :]
-    scale_step = 1 / (C0 + C1 * efolds + C2 * problem.decay)
+    largest_scale = float((np.sqrt((response[in_band] - top + efolds) / problem.time) / w[in_band]).max())
+    # The scales are evenly spaced up to the width of that Gaussian or, in the plane, the density's poles at +-i/2.
+    flat_knee = 0.5 / (peak * math.sqrt(problem.time))
+    knees = (flat_knee, min(flat_knee, 0.5 / peak))[-problem.rank :]
+    # These constants are empirical, as is the half in the reach below.
+    scale_step = 1 / (1.2 + 0.19 * efolds + 0.05 * problem.decay)
 
     # R decays in b like the wavelet at small scales. At large ones it is slower, but the wavelet's order damps it.
-    reach = REACH * power / lowest + rho.width * math.sqrt(2 * (efolds + excess))
+    reach = 0.5 * power / lowest + rho.width * math.sqrt(2 * (efolds + excess))
     farthest = largest_scale * math.hypot(problem.along, problem.across) + window
     extent = min(reach, farthest) if sigma.pole_order == 0 else reach
     period = math.ceil((reach + extent) / bias_step)
@@ -114,6 +119,3 @@ def plan(problem: Problem, sigma: Smooth, rho: Wavelet, efolds: float) -> Plan:
         frequencies=math.ceil(highest * period / rate),
         bits=math.ceil((efolds + excess) / math.log(2)) + 32,
     )
-
-
-FLAT, POLE, C0, C1, C2, REACH = 0.5, 0.5, 1.5, 0.18, 0.1, 0.5

@@ -12,15 +12,16 @@ from ._activations import SMOOTH
 from ._balls import Ball, midpoint, read_digits
 from ._heat import HeatKernel
 from ._plan import Plan, Problem, Wavelet, default_wavelet, plan
+from ._precision import GUARD_DIGITS
 from ._reading import Array, read, read_count
 from ._synthesis import synthesis
 
 _MOST_DIGITS = 100
 _MOST_DECAY = 250.0
 _MOST_WORK = 5e7
-_MOST_RUNS = 5
+_MOST_REFINEMENTS = 4
 _HIGHEST_ORDER = 400
-# In e-folds: what the first run is given to spare, and the least by which each run is finer than the last.
+# In e-folds: what the first run is given to spare, and by how much the second is finer. Each later gain is doubled.
 _MARGIN, _GAIN = 4.0, 7.0
 
 
@@ -93,7 +94,8 @@ def _work(plans: list[Plan]) -> float:
 
 def _sum(terms: list[HeatKernel], x: Array, activation: str, rho: Wavelet, plans: list[Plan]) -> tuple[Ball, int]:
     runs = [synthesis(term, x, activation, rho, plan) for term, plan in zip(terms, plans, strict=True)]
-    return sum((value for value, _ in runs), arb(0)), sum(count for _, count in runs)
+    with ctx.workprec(max(plan.bits for plan in plans)):
+        return sum((value for value, _ in runs), arb(0)), sum(count for _, count in runs)
 
 
 def reconstruct_at(
@@ -134,20 +136,19 @@ def reconstruct_at(
             f"this needs the work of {_work(plans):.1e} values of sigma, and the limit is {_MOST_WORK:.0e}; ask for "
             "fewer digits, a point nearer the centre, the gaussian activation or the default rho"
         )
-    with ctx.workprec(max(plan.bits for plan in plans) * _MOST_RUNS):
-        coarse, _ = _sum(terms, point, activation, wavelet, first)
-        for _ in range(_MOST_RUNS - 1):
-            fine, neurons = _sum(terms, point, activation, wavelet, plans)
-            value, error = midpoint(fine, digits), midpoint(abs(fine - coarse).upper(), 1)
-            with mpmath.workdps(15):
-                error += abs(value) * mpmath.mpf(10) ** -(digits + 14)
-                if error <= abs(value) * mpmath.mpf(10) ** -digits:
-                    return PointReconstruction(value, error, wavelet.order, wavelet.width, neurons)
-                shortfall = float(mpmath.log(error / max(abs(value), error))) + digits * math.log(10)
-            efolds += max(shortfall, _GAIN)
-            coarse, plans = fine, _plans(problems, activation, wavelet, efolds, plans)
-            if _work(plans) > _MOST_WORK:
-                break
+    coarse, _ = _sum(terms, point, activation, wavelet, first)
+    for refinement in range(1, _MOST_REFINEMENTS + 1):
+        fine, neurons = _sum(terms, point, activation, wavelet, plans)
+        with ctx.workprec(53), mpmath.workprec(53):
+            value = midpoint(fine, digits)
+            error = midpoint(abs(fine - coarse).upper(), 1) + abs(value) / 10 ** (digits + GUARD_DIGITS)
+            if error * 10**digits <= abs(value):
+                return PointReconstruction(value, error, wavelet.order, wavelet.width, neurons)
+            shortfall = float(mpmath.log(error * 10**digits / max(abs(value), error)))
+        efolds += max(shortfall, _GAIN * 2**refinement)
+        coarse, plans = fine, _plans(problems, activation, wavelet, efolds, plans)
+        if _work(plans) > _MOST_WORK:
+            break
     raise ArithmeticError(
         f"could not reach {digits} digits: the sum {mpmath.nstr(value)} is uncertain by {mpmath.nstr(error, 2)}"
     )

@@ -121,7 +121,9 @@ def _table(f: HeatKernel, plan: Plan, rho: Wavelet) -> Iterator[tuple[list[Ball]
     matrix = _slice_matrix(plan, rho, frequencies)
     nodes = product(*_axes(f, plan, frequencies))
     while block := list(islice(nodes, _BLOCK)):
-        spectra = [node[0].spectrum if len(node) == 1 else list(map(mul, *(s.spectrum for s in node))) for node in block]
+        spectra = [
+            node[0].spectrum if len(node) == 1 else list(map(mul, *(s.spectrum for s in node))) for node in block
+        ]
         for node, half in zip(block, (arb_mat(spectra) * matrix).tolist(), strict=True):
             mirrored = [-value for value in half[:0:-1]] if rho.order % 2 else half[:0:-1]
             yield [scale.size for scale in node], math.prod(scale.weight for scale in node), mirrored + half

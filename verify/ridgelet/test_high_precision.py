@@ -1,0 +1,68 @@
+"""The reconstruction formula past float64. The sums are unnormalised; the scalar and f(x) are separate integrals."""
+
+import mpmath
+import numpy as np
+import pytest
+
+import geomnn as gm
+from geomnn import exact
+from verify.claims import FLOAT64, HOLDS, RIDGELET, claim, digits
+
+DISK, SPD2 = gm.PoincareBall(2), gm.SPD(2)
+# For each space: a heat kernel's centre, and a point. Neither is the origin, and no geodesic holds all three.
+PLACES = {
+    "disk": (DISK, [0.3, -0.2], [-0.05, 0.15]),
+    "spd": (SPD2, [[1.5, 0.4], [0.4, 0.8]], [[0.9, -0.1], [-0.1, 1.7]]),
+}
+
+
+def relative_residual(terms, x, activation, count):
+    """|S[R[f]](x) / (((σ,ρ)) f(x)) - 1|, for the sum f of the terms."""
+    result = exact.reconstruct_at(terms, x, count, activation=activation)
+    with mpmath.workdps(count + 15):
+        scalar = exact.pairing(activation, result.order, result.width, terms[0].space.rank, digits=count + 10)
+        return abs(result.value / (scalar * sum(f(x, count + 10) for f in terms)) - 1)
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=digits(30), bound=1e-30)
+@pytest.mark.parametrize("activation", ["gaussian", "tanh"])
+def test_thirty_digits_on_the_disk(activation, bound):
+    """At a point of the disk, S[R[f;ρ]] and ((σ,ρ)) f agree to 30 digits, for a Gaussian or tanh σ.
+
+    f is an off-centre heat kernel of time 1/2; for the Gaussian, a second one about another centre is subtracted. The
+    left side is a sum of neurons in Arb, and f(x) is McKean's integral.
+    """
+    space, center, x = PLACES["disk"]
+    terms = [exact.HeatKernel(space, 0.5, center)]
+    if activation == "gaussian":
+        terms.append(exact.HeatKernel(space, 0.2, [-0.1, 0.5], weight=-0.25))
+    assert relative_residual(terms, x, activation, 30) <= bound
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=digits(20), bound=1e-20)
+def test_twenty_digits_on_spd(bound):
+    """At a point of SPD(2), S[R[f;ρ]] and ((σ,ρ)) f agree to 20 digits, for a Gaussian σ.
+
+    f is an off-centre heat kernel of time 1/2. The left side is a sum of neurons in Arb, and f(x) is McKean's integral
+    times a normal density in log det x.
+    """
+    space, center, x = PLACES["spd"]
+    assert relative_residual([exact.HeatKernel(space, 0.5, center)], x, "gaussian", 20) <= bound
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@pytest.mark.parametrize(("name", "activation", "tol"), [("disk", "tanh", 1e-13), ("spd", "gaussian", 1e-8)])
+def test_the_constructed_network_is_a_true_sum_of_neurons(name, activation, tol, bound, device):
+    """The float64 weights of a constructed network, taken as exact, define the function that torch computes, and it
+    meets f: the agreement owes nothing to rounding.
+
+    Summed neuron by neuron to 50 digits at two points, the network is within the bound of torch's value. It is within
+    1e-13 of a heat kernel on the disk, and within 1e-8 of one on SPD(2), which are the tolerances that it was built to.
+    """
+    space, center, x = PLACES[name]
+    target = gm.targets.heat_kernel(space, 0.5, center)
+    net = gm.reconstruct(space, target, radius=1.0, tol=tol, activation=activation, device=device).network
+    points = [x, center]
+    values = exact.evaluate(net, points, digits=50)
+    assert max(abs(values - np.array(net(points).tolist()))) <= bound
+    assert max(abs(values - [exact.HeatKernel(space, 0.5, center)(point) for point in points])) <= tol
