@@ -59,14 +59,18 @@ def test_a_wavelet_of_ones_own(rho):
     assert (result.order, result.width) == (rho if isinstance(rho, tuple) else (rho.order, rho.width))
 
 
+def test_a_wavelet_of_low_order_needs_no_refinement(monkeypatch):
+    monkeypatch.setattr(_reconstruct, "_MOST_ATTEMPTS", 1)
+    assert_honest([F], [0.3, -0.1], 16, rho=(10, 2.0))
+
+
 def test_terms_that_nearly_cancel_are_refined_further():
     other = exact.HeatKernel(DISK, 0.25, [0, 0.4])
     other = exact.HeatKernel(DISK, 0.25, [0, 0.4], weight=-float(F(X) / other(X)) * (1 + 1e-6))
     assert_honest([F, other], X, 8)
 
 
-def test_terms_that_cancel_have_no_relative_digits(monkeypatch):
-    monkeypatch.setattr(_reconstruct, "_MOST_WORK", 1e5)
+def test_terms_that_cancel_have_no_relative_digits():
     with pytest.raises(ArithmeticError, match="could not reach 2 digits"):
         exact.reconstruct_at([F, exact.HeatKernel(DISK, 0.5, [0.3, -0.2], weight=-1)], X, 2, activation="gaussian")
 
@@ -78,7 +82,7 @@ SPOILT = {
     "bias_step": lambda plan: {"bias_step": 1.4 * plan.bias_step, "period": round(plan.period / 1.4)},
     "biases": lambda plan: {"biases": plan.biases // 6},
     "window": lambda plan: {"window": 0.6 * plan.window},
-    "period": lambda plan: {"period": plan.period // 3, "frequencies": plan.frequencies // 3},
+    "period": lambda plan: {"period": plan.period // 5, "frequencies": plan.frequencies // 5},
     "frequencies": lambda plan: {"frequencies": plan.frequencies * 3 // 5},
     "bits": lambda plan: {"bits": plan.bits // 3},
 }
@@ -86,15 +90,15 @@ SPOILT = {
 
 @pytest.mark.parametrize("axis", SPOILT)
 def test_a_poor_grid_is_caught(axis, monkeypatch):
-    """The first run is wrong in the digits asked for, so the estimate must refuse it, and refinement must mend it."""
+    """The first two runs are spoilt. They must not be accepted, and further runs must mend the result."""
 
-    def spoil(*arguments):
-        plan = _plan.plan(*arguments)
-        return plan._replace(**SPOILT[axis](plan))
+    def spoil(problem, sigma, rho, efolds):
+        plan = _plan.plan(problem, sigma, rho, efolds)
+        return plan._replace(**SPOILT[axis](plan)) if efolds < 8 * math.log(10) + 15 else plan
 
     monkeypatch.setattr(_reconstruct, "plan", spoil)
     with monkeypatch.context() as patch:
-        patch.setattr(_reconstruct, "_MOST_REFINEMENTS", 1)
+        patch.setattr(_reconstruct, "_MOST_ATTEMPTS", 1)
         with pytest.raises(ArithmeticError, match="is uncertain by"):
             exact.reconstruct_at(F, X, 8, activation="gaussian")
     assert_honest([F], X, 8)
@@ -106,8 +110,7 @@ def test_the_second_run_is_finer_on_every_axis(activation, efolds):
     """An axis that both runs shared would be missing from the estimate."""
     problems = [_plan.Problem(2, 0.5, 0.1, 0.01)]
     rho = _plan.default_wavelet(_activations.SMOOTH[activation], 2, efolds)
-    (old,) = _reconstruct._plans(problems, activation, rho, efolds, [])
-    (new,) = _reconstruct._plans(problems, activation, rho, efolds + _reconstruct._GAIN, [old])
+    (old,), (new,) = _reconstruct._plans(problems, activation, rho, efolds)
     for fineness in (
         lambda plan: plan.directions,
         lambda plan: 1 / plan.scale_step,

@@ -54,10 +54,11 @@ class Plan(NamedTuple):
         return [math.ceil(math.asinh(self.largest_scale / knee) / self.scale_step) for knee in self.knees]
 
     def work(self) -> float:
-        """In values of sigma. A product inside a matrix product takes about a thirtieth of the time."""
+        """In values of sigma at 200 bits. A product inside a matrix product takes about a thirtieth of the time."""
         sums = self.directions * (8 + 2 * min(self.window / self.bias_step, self.biases))
         scales = math.prod(self.scale_counts())
-        return scales * (sums + self.frequencies + self.biases) + self.frequencies * self.biases * (1 + scales / 30)
+        table = scales * (self.frequencies + self.biases) + self.frequencies * self.biases * (1 + scales / 30)
+        return (scales * sums + table) * max(1, self.bits / 200)
 
 
 def default_wavelet(sigma: Smooth, rank: int, efolds: float) -> Wavelet:
@@ -78,7 +79,7 @@ def _directions(problem: Problem, efolds: float) -> float:
 def plan(problem: Problem, sigma: Smooth, rho: Wavelet, efolds: float) -> Plan:
     """``wavelet`` and ``response`` are the logs of what ``rho#`` and ``sigma# rho#`` give each octave of ``w``."""
     power = rho.order - sigma.pole_order - problem.rank + 1
-    w = (math.sqrt(power) + math.sqrt(2 * efolds) + 4) / rho.width * np.geomspace(1e-6, 1, 20_000)
+    w = (4 * math.sqrt(power) + math.sqrt(2 * efolds) + 4) / rho.width * np.geomspace(1e-6, 1, 20_000)
     wavelet = power * np.log(w) - (rho.width * w) ** 2 / 2
     response = wavelet + sigma.log_fourier(w)
     peak, top = float(w[response.argmax()]), response.max()
@@ -99,11 +100,11 @@ def plan(problem: Problem, sigma: Smooth, rho: Wavelet, efolds: float) -> Plan:
     # The scales are evenly spaced up to the width of that Gaussian or, in the plane, the density's poles at +-i/2.
     flat_knee = 0.5 / (peak * math.sqrt(problem.time))
     knees = (flat_knee, min(flat_knee, 0.5 / peak))[-problem.rank :]
-    # These constants are empirical, as is the half in the reach below.
+    # These constants are empirical.
     scale_step = 1 / (1.2 + 0.19 * efolds + 0.05 * problem.decay)
 
-    # R decays in b like the wavelet at small scales. At large ones it is slower, but the wavelet's order damps it.
-    reach = 0.5 * power / lowest + rho.width * math.sqrt(2 * (efolds + excess))
+    # R spreads in b like the wavelet, and by 2 E / w for a frequency w that is E e-folds from being negligible.
+    reach = 2 * power / (math.e * lowest) + rho.width * math.sqrt(2 * (efolds + excess))
     farthest = largest_scale * math.hypot(problem.along, problem.across) + window
     extent = min(reach, farthest) if sigma.pole_order == 0 else reach
     period = math.ceil((reach + extent) / bias_step)

@@ -19,9 +19,9 @@ from ._synthesis import synthesis
 _MOST_DIGITS = 100
 _MOST_DECAY = 250.0
 _MOST_WORK = 5e7
-_MOST_REFINEMENTS = 4
+_MOST_ATTEMPTS = 4
 _HIGHEST_ORDER = 400
-# In e-folds: what the first run is given to spare, and by how much the second is finer. Each later gain is doubled.
+# In e-folds: what the first run is given to spare, and by how much the second is finer.
 _MARGIN, _GAIN = 4.0, 7.0
 
 
@@ -30,8 +30,8 @@ class PointReconstruction:
     """``S[R[f;rho]](x)``, which should be ``pairing(activation, order, width, rank) * f(x)``.
 
     Attributes:
-        value: The sum on the finest grid, as an mpf.
-        error: An estimate of its absolute error: the change from the grid before, and the rounding of both.
+        value: The sum on the finer grid, as an mpf.
+        error: An estimate of its absolute error: its distance from the sum on a coarser grid, and the rounding of both.
         order: Of the wavelet ``rho``.
         width: Of the wavelet ``rho``.
         neurons: The number of values of ``sigma`` in that sum.
@@ -80,16 +80,15 @@ def _problem(term: HeatKernel, x: Array) -> Problem:
     return problem
 
 
-def _plans(problems: list[Problem], activation: str, rho: Wavelet, efolds: float, last: list[Plan]) -> list[Plan]:
-    """Every rule must differ from the last run's, or the change between them would not show its error."""
-    plans = [plan(problem, SMOOTH[activation], rho, efolds + problem.decay) for problem in problems]
-    for index, old in enumerate(last):
-        plans[index] = plans[index]._replace(directions=max(plans[index].directions, old.directions + 1))
-    return plans
-
-
-def _work(plans: list[Plan]) -> float:
-    return sum(plan.work() for plan in plans)
+def _plans(problems: list[Problem], activation: str, rho: Wavelet, efolds: float) -> tuple[list[Plan], list[Plan]]:
+    """For each term, a coarse plan and a fine one. They differ in every rule, so that their change shows each error."""
+    sigma = SMOOTH[activation]
+    coarse, fine = [], []
+    for problem in problems:
+        first, second = (plan(problem, sigma, rho, efolds + problem.decay + gain) for gain in (0, _GAIN))
+        coarse.append(first)
+        fine.append(second._replace(directions=max(second.directions, first.directions + 1)))
+    return coarse, fine
 
 
 def _sum(terms: list[HeatKernel], x: Array, activation: str, rho: Wavelet, plans: list[Plan]) -> tuple[Ball, int]:
@@ -103,8 +102,8 @@ def reconstruct_at(
 ) -> PointReconstruction:
     """``S[R[f;rho]](x)``, unnormalised, to ``digits`` relative digits, by quadrature in ``a``, ``u`` and ``b``.
 
-    Neither ``f(x)`` nor the pairing is used. The sum is repeated with every step and cut-off refined until it changes
-    by less than the tolerance. That is an estimate of the error, not an enclosure.
+    Neither ``f(x)`` nor the pairing is used. The sum is taken on two grids that differ in every step and cut-off, and
+    both are refined until they agree. Their difference is an estimate of the error, not an enclosure.
 
     Args:
         f: A heat kernel, or a list of them that stands for their sum.
@@ -123,32 +122,25 @@ def reconstruct_at(
     space = terms[0].space
     (point,) = space._points(x=x)
     problems = [_problem(term, point) for term in terms]
-    efolds = digits * math.log(10) + _MARGIN
-    if rho is None:
-        rho = default_wavelet(SMOOTH[activation], space.rank, efolds + max(problem.decay for problem in problems))
-    wavelet = _read_wavelet(rho, activation, space.rank)
-
-    first = _plans(problems, activation, wavelet, efolds, [])
-    efolds += _GAIN
-    plans = _plans(problems, activation, wavelet, efolds, first)
-    if _work(plans) > _MOST_WORK:
-        raise ValueError(
-            f"this needs the work of {_work(plans):.1e} values of sigma, and the limit is {_MOST_WORK:.0e}; ask for "
-            "fewer digits, a point nearer the centre, the gaussian activation or the default rho"
-        )
-    coarse, _ = _sum(terms, point, activation, wavelet, first)
-    for refinement in range(1, _MOST_REFINEMENTS + 1):
-        fine, neurons = _sum(terms, point, activation, wavelet, plans)
+    given = None if rho is None else _read_wavelet(rho, activation, space.rank)
+    efolds, decay = digits * math.log(10) + _MARGIN, max(problem.decay for problem in problems)
+    for attempt in range(_MOST_ATTEMPTS):
+        wavelet = given or default_wavelet(SMOOTH[activation], space.rank, efolds + decay)
+        grids = _plans(problems, activation, wavelet, efolds)
+        if (work := sum(plan.work() for plan in grids[1])) > _MOST_WORK:
+            if attempt:
+                break
+            raise ValueError(
+                f"this needs the work of {work:.1e} values of sigma, and the limit is {_MOST_WORK:.0e}; ask for fewer "
+                "digits, a point nearer the centre, the gaussian activation or the default rho"
+            )
+        (coarse, _), (fine, neurons) = (_sum(terms, point, activation, wavelet, plans) for plans in grids)
         with ctx.workprec(53), mpmath.workprec(53):
             value = midpoint(fine, digits)
             error = midpoint(abs(fine - coarse).upper(), 1) + abs(value) / 10 ** (digits + GUARD_DIGITS)
             if error * 10**digits <= abs(value):
                 return PointReconstruction(value, error, wavelet.order, wavelet.width, neurons)
-            shortfall = float(mpmath.log(error * 10**digits / max(abs(value), error)))
-        efolds += max(shortfall, _GAIN * 2**refinement)
-        coarse, plans = fine, _plans(problems, activation, wavelet, efolds, plans)
-        if _work(plans) > _MOST_WORK:
-            break
+            efolds += _GAIN + float(mpmath.log(error * 10**digits / max(abs(value), error)))
     raise ArithmeticError(
         f"could not reach {digits} digits: the sum {mpmath.nstr(value)} is uncertain by {mpmath.nstr(error, 2)}"
     )
