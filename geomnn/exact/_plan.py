@@ -100,11 +100,11 @@ def plan(problem: Problem, sigma: Smooth, rho: Wavelet, efolds: float) -> Plan:
     # The scales are evenly spaced up to the width of that Gaussian or, in the plane, the density's poles at +-i/2.
     flat_knee = 0.5 / (peak * math.sqrt(problem.time))
     knees = (flat_knee, min(flat_knee, 0.5 / peak))[-problem.rank :]
-    # These constants are empirical.
-    scale_step = 1 / (1.2 + 0.19 * efolds + 0.05 * problem.decay)
+    # These constants are empirical. A wavelet of low order smooths less across the scales.
+    scale_step = 1 / (1.2 + 0.19 * efolds + 0.05 * problem.decay + 0.07 * max(0, 0.6 * efolds - power))
 
     # R spreads in b like the wavelet, and by 2 E / w for a frequency w that is E e-folds from being negligible.
-    reach = 2 * power / (math.e * lowest) + rho.width * math.sqrt(2 * (efolds + excess))
+    reach = math.hypot(2 * power / (math.e * lowest), rho.width * math.sqrt(2 * (efolds + excess)))
     farthest = largest_scale * math.hypot(problem.along, problem.across) + window
     extent = min(reach, farthest) if sigma.pole_order == 0 else reach
     period = math.ceil((reach + extent) / bias_step)
