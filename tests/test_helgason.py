@@ -149,3 +149,13 @@ def test_a_multiplier_that_amplifies_the_rounding_warns():
     assert largest(backwards(0.03) - gm.targets.heat_kernel(DISK, 0.27)([0, 0])) < 1e-11
     with pytest.warns(gm.ConvergenceWarning, match="multiplier grows"):
         backwards(0.2)
+
+
+@pytest.mark.parametrize("tol", [1e-6, 1e-10])
+def test_a_black_box_in_three_dimensions_is_within_tol_at_every_boundary_point(tol, device):
+    space = gm.PoincareBall(3)
+    f = gm.targets.bump(space, 2, [0.3, 0, 0]) - gm.targets.bump(space, 5, [-0.15, 0.37, 0.1])
+    u, lam = space.boundary_rule(10).nodes[:, None], torch.linspace(0, 30, 61, dtype=torch.float64)[:, None]
+    expected = f.transform(lam, u)
+    values = gm.helgason_transform(space, f.f, tol=tol, device=device)(lam, u)
+    assert largest(values - expected) < tol * largest(expected)

@@ -32,7 +32,9 @@ def test_each_activation_has_its_fourier_transform(name):
     def integrand(z):
         return float(sigma(float(z)) * lower(float(z)))
 
-    expected = -mpmath.quad(integrand, [-16, -8, -4, 0, 4, 8, 16], method="gauss-legendre", maxdegree=4)
+    integral, error = mpmath.quad(integrand, [-16, -8, -4, 0, 4, 8, 16], method="gauss-legendre", error=True)
+    expected = -integral
+    assert error < 1e-12 * abs(integral)
     assert gm.pairing(name, gm.GaussianDerivative(order, 1.3), 2) == pytest.approx(float(expected), rel=1e-11)
 
 

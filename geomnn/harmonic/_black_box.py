@@ -21,6 +21,8 @@ _SPARSE = 1 + math.sqrt(2)
 _DEEPER = 200
 # Errors along horospheres differ between boundary points, so the sum over them is about this much smaller.
 _AVERAGING = 4
+# On a sphere of boundary points the pilots miss the worst one, and the density amplifies its error.
+_CAUTION = 300
 # Rounding grows towards the boundary. A flat spectrum up to this multiple of the noise at the centre is put down to it.
 _NOISE_GROWTH = 1e4
 
@@ -39,7 +41,7 @@ class SampledSpectrum(Spectrum):
         super().__init__(f, support)
         self.cutoff = 20 * support.remainder
         self.floor = max(self.rounding, self.cutoff)
-        self._surveyed = math.inf
+        self._surveyed, self._caution = math.inf, 1.0
         self._grids: dict[tuple[float, float], HorosphereGrid] = {}
         width = min(support.core, 1.5 * self.space._length_scale)
         self._height_step = width / 9 / self.space._horosphere_spacing
@@ -55,15 +57,25 @@ class SampledSpectrum(Spectrum):
         if reached > accuracy:
             self.floor = max(self.floor, reached)
 
+    def vouch(self, accuracy: float) -> None:
+        if self.space.dim - self.space.rank > 1:
+            self._caution = _CAUTION
+        self.survey(accuracy)
+
+    def _cautious(self, accuracy: float) -> float:
+        """The accuracy to ask along horospheres and at their edges."""
+        return max(accuracy / self._caution, min(accuracy, self.rounding))
+
     def _refine(self, accuracy: float, height_step: float, offset_step: float) -> float:
         """Shrink the steps until both errors are within ``accuracy`` or the grid is too large. Returns the worse."""
-        self._surveyed, outline, deep = accuracy, self.support.outline, accuracy / _DEEPER
+        self._surveyed, outline, deep = accuracy, self.support.outline, self._cautious(accuracy) / _DEEPER
         least = self.extent(deep) / min(_MOST_NODES ** (1 / self.space.dim), _MOST_PER_AXIS / 2)
         height_step, offset_step = max(height_step, 2 * least), max(offset_step, least)
         along = between = math.inf
         for trial in range(_MOST_TRIALS):
-            # A function that has already given seven digits is smooth, and worth a larger grid.
-            budget = _MOST_NODES * (5 if max(along, between) < 1e-7 * self.support.size else 1)
+            # A function that has given seven digits is smooth, and worth a larger grid. A wide horosphere needs one.
+            smooth, wide = max(along, between) < 1e-7 * self.support.size, self.space.dim - self.space.rank > 1
+            budget = _MOST_NODES * (5 if smooth or wide else 1)
             budget = min(budget, _MOST_PER_AXIS**self.space.dim)
             limits = outline.limits(deep)
             steps = limits.new_full((DECADES,), offset_step)
@@ -73,19 +85,19 @@ class SampledSpectrum(Spectrum):
             if trial and sparse.size > budget // 2:
                 break
             along, witness = self._try_offsets(sparse)
-            dense = self._lay_out(deep, height_step, accuracy / _AVERAGING)
+            dense = self._lay_out(deep, height_step, self._cautious(accuracy) / _AVERAGING)
             if trial and dense.size > budget:
                 break
             between = self._try_heights(dense)
             # Detail past the Nyquist frequency can pose as a low one. Sheets that lie between the nodes expose it.
             between = max(between, self.pilot.mismatch(witness) * self.support.size / 100)
             bracketed = bool((outline.limits(deep) <= limits + sparse.height_step + 0.03 * limits.max()).all())
-            if max(along, between) <= accuracy and bracketed:
+            if along <= self._cautious(accuracy) and between <= accuracy and bracketed:
                 break
             # Each error pollutes the measure of the other, so a far smaller one waits its turn.
-            if along > max(accuracy, between * 1e-6):
+            if along > max(self._cautious(accuracy), between * 1e-6):
                 halfway = float(self._aliasing[0, len(self._steps) // 2]) / _AVERAGING
-                offset_step /= _refinement(halfway, along, accuracy)
+                offset_step /= _refinement(halfway, along, self._cautious(accuracy))
             if between > max(accuracy, along):
                 height_step /= _refinement(self._tail_beyond(0.45 * math.pi / height_step), between, accuracy)
         return max(along, between)
@@ -149,7 +161,10 @@ class SampledSpectrum(Spectrum):
 
     def _noise(self, earlier: float, last: float) -> float:
         """The level at which rounding or the grid's edge flattens an error curve, from two of its last values."""
-        plausible = max(_NOISE_GROWTH * self.support.noise, 3 * self._surveyed)
+        # The density amplifies it by one more power of the frequency for each dimension of a horosphere past the first.
+        powers = max(self.space.dim - self.space.rank - 1, 0)
+        amplification = max(self.space._length_scale / (3 * self._height_step), 1.0) ** powers
+        plausible = max(_NOISE_GROWTH * amplification * self.support.noise, 3 * self._surveyed)
         if earlier <= 2.5 * last and last <= plausible:
             return 1.5 * earlier
         return 1.5 * last if last <= 4 * self.rounding else 0.0
@@ -170,7 +185,8 @@ class SampledSpectrum(Spectrum):
         accuracy = max(accuracy, self._surveyed)
         step = max(self._height_step, min(math.pi / self.bandwidth(accuracy), self.extent(accuracy) / 4))
         if (accuracy, step) not in self._grids:
-            self._grids[accuracy, step] = self._lay_out(accuracy, step, _AVERAGING * accuracy)
+            level = self._cautious(accuracy)
+            self._grids[accuracy, step] = self._lay_out(level, step, _AVERAGING * level)
         return self._grids[accuracy, step]
 
     def facing(self, u: Tensor, accuracy: float) -> Table:

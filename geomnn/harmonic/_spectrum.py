@@ -49,6 +49,10 @@ class Spectrum(ABC):
     def survey(self, accuracy: float) -> None:
         """Study the pilots down to ``accuracy``, or raise ``floor`` to what proved affordable."""
 
+    def vouch(self, accuracy: float) -> None:
+        """``survey``, for values that no later measurement of the error will check."""
+        self.survey(accuracy)
+
     @abstractmethod
     def facing(self, u: Tensor, accuracy: float) -> Table:
         """The spectrum at the boundary points ``u``."""

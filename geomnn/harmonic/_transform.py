@@ -43,7 +43,7 @@ class HelgasonTransform:
     """
 
     def __init__(self, spectrum: Spectrum, tol: float) -> None:
-        spectrum.survey(tol / SAFETY)
+        spectrum.vouch(tol / SAFETY)
         self._spectrum = spectrum
         self._accuracy = max(tol / SAFETY, spectrum.floor)
         self.space = spectrum.space
