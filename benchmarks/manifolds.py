@@ -52,31 +52,42 @@ def _by_formula(function: Callable[..., Tensor], inputs: list[Tensor]) -> Callab
     return lambda: torch.func.vjp(function, *plain)[1](weights)
 
 
-def _row(task: Task, device: torch.device) -> tuple[str, ...]:
-    """The libraries take turns, and each keeps its least time. After three rounds the clearly slower peers drop out."""
+def _prepare(task: Task, device: torch.device) -> tuple[dict[str, Callable[..., Tensor]], list[Tensor]]:
     inputs = [tensor.to(device).requires_grad_() for tensor in task.inputs]
     curvature = -1.0 if task.kind == "poincare" else None
     maps = {library: operations(library, task.kind, inputs[0].shape[-1], curvature) for library in LIBRARIES}
-    functions = {library: own[task.operation] for library, own in maps.items() if own}
-    peers = [library for library in functions if library != "geomnn"]
-    torch.compiler.reset()
-    functions["compiled"] = torch.compile(functions["geomnn"], fullgraph=True)
+    return {library: own[task.operation] for library, own in maps.items() if own}, inputs
+
+
+def _race(task: Task, device: torch.device) -> dict[str, float]:
+    """The libraries take turns, and each keeps its least time. After three rounds the clearly slower peers drop out."""
+    functions, inputs = _prepare(task, device)
     work = {name: _round_trip(function, inputs) for name, function in functions.items()}
-    work["formula"] = _by_formula(functions["geomnn"], inputs)
     best = dict.fromkeys(work, math.inf)
     for turn in range(ROUNDS):
+        fastest = min(seconds for name, seconds in best.items() if name != "geomnn")
         for name in work:
-            if turn < 3 or name not in peers or best[name] < 1.5 * min(best[peer] for peer in peers):
-                best[name] = min(best[name], 1e3 * timed(work[name], device)[0])
-    peer = min(peers, key=best.__getitem__)
-    ratios = (f"{best[peer] / best[name]:.1f}" for name in ("geomnn", "compiled", "formula"))
-    return task.name, peer, f"{best[peer]:.3g}", f"{best['geomnn']:.3g}", *ratios
+            if turn < 3 or name == "geomnn" or best[name] < 1.5 * fastest:
+                best[name] = min(best[name], timed(work[name], device)[0])
+    return best
+
+
+def _row(task: Task, best: dict[str, float], device: torch.device) -> tuple[str, ...]:
+    functions, inputs = _prepare(task, device)
+    torch.compiler.reset()
+    compiled = _round_trip(torch.compile(functions["geomnn"], fullgraph=True), inputs)
+    own = [best["geomnn"]]
+    own += [timed(work, device, ROUNDS)[0] for work in (compiled, _by_formula(functions["geomnn"], inputs))]
+    peer = min(best.keys() - {"geomnn"}, key=best.__getitem__)
+    return task.name, peer, f"{1e3 * best[peer]:.3g}", f"{1e3 * own[0]:.3g}", *(f"{best[peer] / t:.1f}" for t in own)
 
 
 def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
+    """All the races come first. The compiler and the formulas leave a large free heap, which changes what they show."""
     if len(LIBRARIES) == 1:
         raise SystemExit('this table needs a peer: pip install ".[peers]"')
     generator = torch.Generator().manual_seed(0)
     with warnings.catch_warnings(action="ignore"):
-        for task in (*_ball_tasks(generator), *_spd_tasks(generator)):
-            yield _row(task, device)
+        tasks = [*_ball_tasks(generator), *_spd_tasks(generator)]
+        for task, best in [(task, _race(task, device)) for task in tasks]:
+            yield _row(task, best, device)
