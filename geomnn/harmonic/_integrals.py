@@ -9,6 +9,7 @@ from torch import Tensor
 from .._numerics import chebyshev
 from .._numerics.blocks import blocks
 from .._numerics.elementary import cis, real_product
+from .._numerics.low_rank import row_basis
 from .._numerics.profiles import RidgeSeries, quickest_series
 from .._numerics.quadrature import Rule
 from ..manifolds._superposition import superpose
@@ -16,6 +17,8 @@ from ._rays import Multiplier, along_rays, polar_nodes
 from ._skeleton import skeleton
 from ._spectrum import Spectrum
 from ._target import checked_call
+
+_MANY_DIRECTIONS = 400
 
 
 class Rules(NamedTuple):
@@ -59,9 +62,31 @@ def inverse(
             total += superpose(space, points, nodes[block], center, RidgeSeries(series(block), directions.nodes, span))
         return total, gain
     floor = accuracy * gain
-    profiles = quickest_series(chebyshev.chop(series(slice(0, len(nodes))), floor), directions.nodes, span, 1.0, floor)
+    ridges = _fewer_ridges(chebyshev.chop(series(slice(0, len(nodes))), floor), directions.nodes, floor)
+    profiles = quickest_series(*ridges, span, 1.0, floor)
     profiles.mixing = mixing
     return superpose(space, points, boundary.nodes, center, profiles), gain
+
+
+def _fewer_ridges(series: Tensor, directions: Tensor, floor: float) -> tuple[Tensor, Tensor]:
+    """The same sums on the unit ball, within about ``floor``, from the series of fewer directions.
+
+    The spectrum needs many directions. A ridge ``T_k(direction . h)`` is smoother in its direction, so it can be
+    interpolated from a few; random combinations of the ``T_k``, at random ``h``, show which.
+    """
+    count, length = len(directions), series.shape[-1]
+    if count < _MANY_DIRECTIONS:
+        return series, directions
+    generator, trials = torch.Generator().manual_seed(0), min(count, length**2) + 64
+    heights, sizes = (torch.randn(trials, n, generator=generator).to(series) for n in (directions.shape[1], length))
+    heights *= torch.linspace(0, 2, trials).to(series).clamp(max=1)[:, None] / heights.norm(dim=1, keepdim=True)
+    sizes *= series.abs().sum((0, 1, 2))
+    parts = [directions[block] @ heights.T for block in blocks(count, trials * length, series.device)]
+    values = torch.cat([(chebyshev.signed_basis(t, length) * sizes.T[:, None]).sum(0) for t in parts])
+    basis = row_basis(values, floor * math.sqrt(trials))
+    if not 0 < len(basis.chosen) < trials / 2:
+        return series, directions
+    return basis.express(values)[0].T @ series, directions[basis.chosen]
 
 
 def norm(spectrum: Spectrum, accuracy: float, rules: Rules, unit: float) -> Tensor:

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
-from scipy import linalg
 from torch import Tensor
 
 from .._numerics.blocks import blocks
+from .._numerics.low_rank import row_basis
 from .._numerics.quadrature import Rule
 from ._rays import polar_nodes
 from ._spectrum import Spectrum
@@ -22,7 +22,8 @@ LONG_RULE = 1000
 """A boundary rule with this many nodes is worth a skeleton."""
 
 _SAMPLES = (256, 512, 1024, 2048, 4096)
-_ROUNDING = 32 * torch.finfo(torch.float64).eps
+# The bound adds up moduli, and residuals at different frequencies and boundary points mostly cancel.
+_UNSEEN = 30
 
 
 class Skeleton(NamedTuple):
@@ -50,52 +51,50 @@ def skeleton(
     lam, measure = polar_nodes(spectrum, directions, lengths)
     generator = torch.Generator().manual_seed(0)
     rows, columns = (torch.randperm(len(nodes), generator=generator).to(u.device) for nodes in (u, lam))
+
+    def terms(members: Tensor, some: Tensor) -> Tensor:
+        """Rows whose moduli add up to an estimate of the whole integral's."""
+        parts = [u[members[part]] for part in blocks(len(members), max(len(some), spectrum.memory(accuracy)), u.device)]
+        values = [spectrum.shift(spectrum.facing(part, accuracy)(lam[some]), lam[some], part, center) for part in parts]
+        return torch.view_as_real(torch.cat(values) * (measure[some] * (len(lam) / len(some)))).flatten(1)
+
     # Where one boundary point takes many calls of f, further frequencies are free and a second pass is not.
     for count in _SAMPLES[2 * (spectrum.calls(accuracy) > 0) :]:
-        some = columns[:count]
-
-        def terms(members: Tensor, some: Tensor = some) -> Tensor:
-            """Rows whose moduli add up to an estimate of the whole integral's."""
-            values = _sample(spectrum, u[members], lam[some], center, accuracy)
-            return torch.view_as_real(values * (measure[some] * (len(lam) / len(some)))).flatten(1)
-
-        found = _interpolate(terms, rows, count, boundary.weights, accuracy)
-        if found is not None:
+        if (found := _interpolate(terms, rows, columns, count, boundary.weights, accuracy)) is not None:
             chosen, mixing = found
             weights = torch.linalg.vector_norm(mixing.mul_(boundary.weights[:, None]), 1, dim=0)
             return Skeleton(u[chosen], weights, mixing.div_(weights))
     return Skeleton(*boundary, None)
 
 
-def _sample(spectrum: Spectrum, u: Tensor, lam: Tensor, center: Tensor, accuracy: float) -> Tensor:
-    parts = blocks(len(u), max(len(lam), spectrum.memory(accuracy)), u.device)
-    return torch.cat([spectrum.shift(spectrum.facing(u[part], accuracy)(lam), lam, u[part], center) for part in parts])
-
-
 def _interpolate(
-    terms: Callable[[Tensor], Tensor], rows: Tensor, count: int, weights: Tensor, accuracy: float
+    terms: Callable[[Tensor, Tensor], Tensor],
+    rows: Tensor,
+    columns: Tensor,
+    count: int,
+    weights: Tensor,
+    accuracy: float,
 ) -> tuple[Tensor, Tensor] | None:
     """Some of the first ``count`` of ``rows``, and every row's coefficients in them; None if they do not suffice."""
-    candidates = terms(rows[:count])
-    largest = float(candidates.norm(dim=1).max())
-    allowed = max(accuracy / math.sqrt(candidates.shape[1]), _ROUNDING * largest)
-    if largest <= allowed:
-        allowed = largest / 2
-    q, r, pivots = (
-        torch.from_numpy(part).to(rows.device)
-        for part in linalg.qr(candidates.T.cpu().numpy(), mode="economic", pivoting=True)
-    )
-    rank = int((r.diagonal().abs() > allowed).sum())
-    if rank == 0 or (rank > count / 2 and count < len(rows)):
+    sample = terms(rows[:count], columns[:count])
+    basis = row_basis(sample, accuracy / math.sqrt(sample.shape[1]))
+    chosen = rows[basis.chosen]
+    if len(chosen) == 0 or (len(chosen) > count / 2 and count < len(rows)):
         return None
-    q, r = q[:, :rank], r[:rank, :rank]
-    mixing, missed = q.new_empty(len(rows), rank), 0.0
+    if len(columns) > count:
+        # Coefficients that fit the sampled frequencies must fit as many others too.
+        others = columns[-count:]
+        misfit = terms(rows[-32:], others) - basis.express(terms(rows[-32:], columns[:count]))[0] @ terms(
+            chosen, others
+        )
+        if float(misfit.norm(dim=1).mean()) > _UNSEEN * basis.allowed:
+            return None
+    mixing, missed = sample.new_empty(len(rows), len(chosen)), 0.0
     for block in blocks(len(rows), 1 << 10, rows.device):
         members = rows[block]
-        values = candidates[block] if block.stop <= len(candidates) else terms(members)
-        coordinates = values @ q
-        mixing[members] = torch.linalg.solve_triangular(r.T, coordinates, upper=False, left=False)
-        missed += float(weights[members] @ (values - coordinates @ q.T).norm(dim=1))
-        if missed > 3 * allowed:
+        values = sample[block] if block.stop <= len(sample) else terms(members, columns[:count])
+        mixing[members], left = basis.express(values)
+        missed += float(weights[members] @ left)
+        if missed > 3 * basis.allowed:
             return None
-    return rows[pivots[:rank].long()], mixing
+    return chosen, mixing
