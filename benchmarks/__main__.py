@@ -2,12 +2,13 @@ import argparse
 
 import torch
 
-from . import accuracy, blocks, evaluation, forward, manifolds, reconstruction
+from . import accuracy, blocks, dimensions, evaluation, forward, manifolds, reconstruction
 
 BENCHMARKS = {
     "forward": forward,
     "evaluation": evaluation,
     "reconstruction": reconstruction,
+    "dimensions": dimensions,
     "accuracy": accuracy,
     "manifolds": manifolds,
     "blocks": blocks,
