@@ -11,6 +11,10 @@ import torch
 from scipy import special
 
 import geomnn as gm
+from geomnn.exact import _evaluate
+from geomnn.harmonic import _skeleton
+from geomnn.nn import _quadrature
+from geomnn.ridgelet import _result
 
 from .helpers import DISK, SPD2, at_distance, ball_points, largest, neuron_sum, on_disk, on_spd, seeded, tensor
 
@@ -85,6 +89,42 @@ def test_neurons_come_in_blocks_and_too_many_at_once_are_refused(device):
     assert wide.width > 1e8 > 100 * stored(wide)
     with pytest.raises(ValueError, match=r"GB.*neurons\(slice"):
         wide.neurons()
+
+
+def test_a_network_too_wide_to_list_is_evaluated_exactly_in_pieces(monkeypatch, device):
+    grid = gm.Grid(boundary=1000, scale_step=0.8, scale_max=2, bias_step=2, radius=0.3)
+    f = gm.targets.bump(DISK, 2, [0.1, 0.2]) * (1 - 2j)
+    R = gm.ridgelet_transform(DISK, f, gm.GaussianDerivative(4, 1.5), tol=1e-3, device=device)
+    net, x = gm.synthesize(DISK, R, grid, activation="gaussian"), tensor([[0.1, -0.05]])
+    expected = complex(neuron_sum(net, x)[0])
+    monkeypatch.setattr(_quadrature, "MOST_STORED", net.width // 2)
+    monkeypatch.setattr(_evaluate, "_MOST_LISTED", net.width // 2)
+    monkeypatch.setattr(_evaluate, "_PIECE", net.width // 3)
+    with pytest.raises(ValueError, match="would fill"):
+        net.neurons()
+    assert complex(gm.exact.evaluate(net, x[0], digits=20)) == pytest.approx(expected, rel=1e-12)
+
+
+def test_a_mixing_matrix_past_its_limit_is_not_allocated(monkeypatch, device):
+    f, grid = gm.targets.bump(DISK, 2, [0.1, 0.2]), gm.Grid(boundary=1000, scale_step=0.5, scale_max=4, radius=0.3)
+    R = gm.ridgelet_transform(DISK, f, gm.GaussianDerivative(4, 1.5), tol=1e-6, device=device)
+    mixed = gm.synthesize(DISK, R, grid, activation="gaussian")
+    monkeypatch.setattr(_skeleton, "_LARGEST_MIXING", 999)
+    plain, x = gm.synthesize(DISK, R, grid, activation="gaussian"), ball_points(DISK, 0.3, count=10)
+    assert stored(mixed) < plain.width <= stored(plain)
+    assert largest(mixed(x) - plain(x)) < 1e-6
+
+
+def test_a_success_is_confirmed_through_a_sketch_well_within_the_tolerance(monkeypatch, device):
+    """A wavelet of low order on a small ball: a network that is planned for a coarse accuracy already meets tol."""
+    slacks, sketch = [], gm.nn.QuadratureNetwork._sketch
+    monkeypatch.setattr(_result, "_MOST_WORK", 10_000)
+    monkeypatch.setattr(
+        gm.nn.QuadratureNetwork, "_sketch", lambda net, slack: slacks.append(slack) or sketch(net, slack)
+    )
+    result = gm.reconstruct(DISK, gm.targets.bump(DISK), radius=0.05, tol=1e-3, activation="gaussian", device=device)
+    assert result.converged
+    assert slacks[-2] > result.tol / 3 > 2 * slacks[-1]
 
 
 def test_a_narrow_beam_of_boundary_points_is_not_lost_between_the_samples(device):

@@ -1,6 +1,7 @@
 """A finite network at any precision."""
 
 from collections.abc import Iterator
+from inspect import signature
 from itertools import pairwise
 from typing import Any
 
@@ -18,6 +19,8 @@ from ._settling import span
 _MOST_DIGITS = 10_000
 # Neurons that are held as Python objects at one time.
 _BLOCK = 1 << 14
+# A wider network is listed in pieces of about this many neurons, afresh for each sum.
+_MOST_LISTED, _PIECE = 50_000_000, 1 << 20
 # The search for a digit of a vanishing sum goes this far past the digits asked for and the range of the input.
 _LEAST_DEPTH = 1024
 # A small network can afford more: this many bits over all its neurons, up to a limit for each.
@@ -43,8 +46,8 @@ def _starts(rows: np.ndarray) -> np.ndarray:
 class _Neurons:
     """A network's weights, in groups that share ``u``. The columns of ``c`` are real."""
 
-    def __init__(self, net: Any) -> None:
-        a, u, b, c = (_floats(name, part) for name, part in zip("aubc", net.neurons(), strict=True))
+    def __init__(self, weights: Any) -> None:
+        a, u, b, c = (_floats(name, part) for name, part in zip("aubc", weights, strict=True))
         self.output_shape, self.is_complex = c.shape[1:], np.iscomplexobj(c)
         u, c = u.reshape(len(b), -1), np.ascontiguousarray(c.reshape(len(b), -1)).view(np.float64)
         order = np.lexsort(u.T)
@@ -80,7 +83,27 @@ class _Neurons:
             yield product - bias
 
 
-def _settled(neurons: _Neurons, space: Space, sigma: Sigma, x: Array, digits: int) -> list[Ball]:
+class _Pieces:
+    """The same for a network too wide to list, by a few of its boundary points at a time."""
+
+    def __init__(self, net: Any) -> None:
+        self._net, self._step = net, max(1, _PIECE * len(net.u) // net.width)
+        first = next(iter(self))
+        self.output_shape, self.is_complex = first.output_shape, first.is_complex
+
+    def __iter__(self) -> Iterator[_Neurons]:
+        for start in range(0, len(self._net.u), self._step):
+            yield _Neurons(self._net.neurons(slice(start, start + self._step)))
+
+    def depth(self) -> int:
+        return max(piece.depth() for piece in self)
+
+    def sums(self, space: Space, sigma: Sigma, x: Array) -> list[Ball]:
+        parts = [piece.sums(space, sigma, x) for piece in self]
+        return [sum(column, arb(0)) for column in zip(*parts, strict=True)]
+
+
+def _settled(neurons: _Neurons | _Pieces, space: Space, sigma: Sigma, x: Array, digits: int) -> list[Ball]:
     """Raise the precision until each ball is tight, or still holds zero at the greatest depth."""
     wanted = bits_for(digits + 1)
     bits = wanted + 64
@@ -145,7 +168,8 @@ def evaluate(net: Any, x: Any, digits: int = 50, *, sigma: Sigma | None = None) 
     digits, space = read_digits(digits, _MOST_DIGITS), twin(net.space)
     function = sigma_of(net.activation, sigma)
     points, batch = _read_points(space, x)
-    neurons = _Neurons(net)
+    is_wide = getattr(net, "width", 0) > _MOST_LISTED and signature(net.neurons).parameters
+    neurons = _Pieces(net) if is_wide else _Neurons(net.neurons())
     values = [
         midpoint(total, digits) for point in points for total in _settled(neurons, space, function, point, digits)
     ]

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from .._numerics.blocks import blocks
-from .._numerics.low_rank import row_basis
+from .._numerics.low_rank import RowBasis, row_basis
 from .._numerics.quadrature import Rule
 from ._rays import polar_nodes
 from ._spectrum import Spectrum
@@ -24,6 +24,7 @@ LONG_RULE = 1000
 _SAMPLES = (256, 512, 1024, 2048, 4096)
 # The bound adds up moduli, and residuals at different frequencies and boundary points mostly cancel.
 _UNSEEN = 30
+_LARGEST_MIXING = 200_000_000
 
 
 class Skeleton(NamedTuple):
@@ -43,7 +44,8 @@ def skeleton(
     """For the rays of ``directions`` and ``lengths``, as seen from ``center``.
 
     A pivoted QR of random rows and columns picks the skeleton. Every row is then expressed in it, and the sample is
-    doubled until the residuals move the inversion formula by less than ``accuracy``.
+    doubled until the residuals move the inversion formula by less than ``accuracy``. If none does, or the mixing would
+    not fit in 1.6 GB, the rule is returned as it is.
     """
     u = boundary.nodes
     if len(u) < LONG_RULE:
@@ -60,10 +62,13 @@ def skeleton(
 
     # Where one boundary point takes many calls of f, further frequencies are free and a second pass is not.
     for count in _SAMPLES[2 * (spectrum.calls(accuracy) > 0) :]:
-        if (found := _interpolate(terms, rows, columns, count, boundary.weights, accuracy)) is not None:
-            chosen, mixing = found
+        sample = terms(rows[:count], columns[:count])
+        basis = row_basis(sample, accuracy / math.sqrt(sample.shape[1]))
+        if len(u) * len(basis.chosen) > _LARGEST_MIXING:
+            break
+        if (mixing := _interpolate(terms, rows, columns, count, sample, basis, boundary.weights)) is not None:
             weights = torch.linalg.vector_norm(mixing.mul_(boundary.weights[:, None]), 1, dim=0)
-            return Skeleton(u[chosen], weights, mixing.div_(weights))
+            return Skeleton(u[rows[basis.chosen]], weights, mixing.div_(weights))
     return Skeleton(*boundary, None)
 
 
@@ -72,21 +77,19 @@ def _interpolate(
     rows: Tensor,
     columns: Tensor,
     count: int,
+    sample: Tensor,
+    basis: RowBasis,
     weights: Tensor,
-    accuracy: float,
-) -> tuple[Tensor, Tensor] | None:
-    """Some of the first ``count`` of ``rows``, and every row's coefficients in them; None if they do not suffice."""
-    sample = terms(rows[:count], columns[:count])
-    basis = row_basis(sample, accuracy / math.sqrt(sample.shape[1]))
+) -> Tensor | None:
+    """Every row's coefficients in the basis of the first ``count`` rows and columns; None if it does not suffice."""
     chosen = rows[basis.chosen]
     if len(chosen) == 0 or (len(chosen) > count / 2 and count < len(rows)):
         return None
     if len(columns) > count:
         # Coefficients that fit the sampled frequencies must fit as many others too.
-        others = columns[-count:]
-        misfit = terms(rows[-32:], others) - basis.express(terms(rows[-32:], columns[:count]))[0] @ terms(
-            chosen, others
-        )
+        others, trials = columns[-count:], rows[-32:]
+        coefficients, _ = basis.express(terms(trials, columns[:count]))
+        misfit = terms(trials, others) - coefficients @ terms(chosen, others)
         if float(misfit.norm(dim=1).mean()) > _UNSEEN * basis.allowed:
             return None
     mixing, missed = sample.new_empty(len(rows), len(chosen)), 0.0
@@ -97,4 +100,4 @@ def _interpolate(
         missed += float(weights[members] @ left)
         if missed > 3 * basis.allowed:
             return None
-    return chosen, mixing
+    return mixing

@@ -88,7 +88,9 @@ class Refinement:
         error = self._measure(network, 1, accuracy)
         if error <= self.tol:
             # Before a success is reported, many more points look for a feature that everything so far has missed.
-            error = max(error, self._measure(network, 10 if self.spectrum.space.dim <= 2 else 2, accuracy))
+            # A coarse network can succeed too, and the sketch that guides this search must not be as coarse.
+            effort = 10 if self.spectrum.space.dim <= 2 else 2
+            error = max(error, self._measure(network, effort, min(accuracy, self.tol / 3)))
         if not math.isfinite(error):
             raise ValueError("the network is not finite on the ball; check the activation's function and the wavelet")
         if not self.history or error < self.best.error:
