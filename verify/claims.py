@@ -89,10 +89,24 @@ class Verdict(enum.Enum):
 
 HOLDS, HOLDS_IF, CORRECTED, NOT_CHECKED = Verdict
 
+
+class Role(enum.Enum):
+    """Only a ``STATED`` row counts as a statement of its paper."""
+
+    STATED = "stated"
+    CASE = "further case"
+    BACKGROUND = "background"
+    OURS = "our code"
+
+
+STATED, CASE, BACKGROUND, OURS = Role
+
 SYMBOLIC = "symbolic identity"
 ENCLOSURE = "rigorous enclosure"
 FLOAT64 = "float64"
 EXPERIMENT = "experiment"
+COUNT = "exact count"
+FIGURES = "printed figures"
 
 
 def digits(count):
@@ -112,15 +126,29 @@ class Claim:
     repaired: str | None
     slow: bool
     needs_data: bool
+    role: Role
+    headline: bool
 
 
-def claim(paper, place, *, verdict, method=None, bound=None, printed=None, repaired=None, slow=False):
+def claim(
+    paper,
+    place,
+    *,
+    verdict,
+    method=None,
+    bound=None,
+    printed=None,
+    repaired=None,
+    slow=False,
+    role=STATED,
+    headline=False,
+):
     """Declare a check. The first paragraph of its docstring is the statement, in our own words.
 
     The rest of the docstring gives the witness that "holds if" and "corrected" need, or the reason for "not checked".
     The check receives ``bound`` through the fixture of that name, so the ledger shows the number that is asserted.
     A correction gives its ``printed`` and ``repaired`` forms. A check that is ``slow``, or takes the ``data`` fixture,
-    is skipped without the option of that name.
+    is skipped without the option of that name. A ``headline`` is one of the main results that open the ledger.
     """
 
     def declare(check):
@@ -139,7 +167,19 @@ def claim(paper, place, *, verdict, method=None, bound=None, printed=None, repai
             raise ValueError(f"the claim {check.__name__} {' and '.join(reasons)}")
         statement, witness = " ".join(statement.split()), " ".join(rest.split()) or None
         check.claim = Claim(
-            paper, place, statement, verdict, method, bound, witness, printed, repaired, slow, "data" in fixtures
+            paper,
+            place,
+            statement,
+            verdict,
+            method,
+            bound,
+            witness,
+            printed,
+            repaired,
+            slow,
+            "data" in fixtures,
+            role,
+            headline,
         )
         if verdict is NOT_CHECKED:
             return pytest.mark.skip(reason=witness)(check)

@@ -9,7 +9,7 @@ import torch
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import FLOAT64, HOLDS_IF, RIDGELET, claim
+from verify.claims import CASE, FLOAT64, HOLDS_IF, RIDGELET, claim
 
 from .references import ACTIVATIONS, BOTH, largest
 
@@ -40,10 +40,10 @@ def admissible_error(name, device):
     return largest(synthesis(name, 14, device)[0] / scalar - BOTH[name].values())
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, role=CASE)
 @on_both
 def test_parities_must_agree(name, bound, device):
-    """S[R[f;ρ]] recovers f if ρ has the parity of σ.
+    """The formula can recover f, and not just read 0 = 0, if ρ has the parity of σ.
 
     With a Gaussian σ and an odd ρ, the neurons at a and -a cancel: the network is zero to 1e-14 of its coefficients.
     """
@@ -53,10 +53,10 @@ def test_parities_must_agree(name, bound, device):
     assert largest(sums) <= 1e-14 * mass
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, role=CASE)
 @on_both
 def test_activation_must_not_be_a_polynomial(name, bound, device):
-    """S[R[f;ρ]] recovers f if σ is not a polynomial.
+    """The formula can recover f, and not just read 0 = 0, if σ is not a polynomial.
 
     With σ = 1 + z + z² and ρ of order 14, whose moments vanish, the network is zero to 1e-11 of its coefficients.
     """
@@ -67,7 +67,7 @@ def test_activation_must_not_be_a_polynomial(name, bound, device):
     assert largest(sums) <= 1e-11 * mass
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, headline=True)
 @on_both
 def test_scalar_must_converge(name, bound, device):
     """The formula holds if the integral ((σ,ρ)) converges, which it need not for a tempered σ and a Schwartz ρ.

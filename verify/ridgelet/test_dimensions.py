@@ -9,7 +9,7 @@ from scipy import linalg, special
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import FLOAT64, HOLDS, RIDGELET, claim
+from verify.claims import CASE, FLOAT64, HOLDS, RIDGELET, claim
 
 from .references import ACTIVATIONS, largest
 
@@ -111,7 +111,7 @@ def in_spd_ball(count):
     return (points + points.swapaxes(1, 2)) / 2
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-8)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-8, role=CASE)
 @pytest.mark.parametrize("dim", [2, 3])
 def test_flat_space(dim, bound, device):
     """In the flat limit, R² and R³, the formula is the classical ridgelet reconstruction by ordinary tanh neurons."""
@@ -131,14 +131,14 @@ def test_three_dimensional_ball(bound, device):
     assert residual(gm.PoincareBall(3), bumps, "tanh", ball_heights, [1.0], in_ball(3), **options) <= bound
 
 
-@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-5)
+@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-5, role=CASE)
 def test_four_dimensional_ball(bound, device):
     """On H⁴, with varrho = 3/2, S[R[f]] = ((σ,ρ)) f out to radius 1.5, for an f whose transform is in closed form."""
     options = {"radius": 1.5, "tol": bound, "device": device}
     assert residual(gm.PoincareBall(4), sechs(4), "tanh", ball_heights, [1.5], in_ball(4), **options) <= bound
 
 
-@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-5, slow=True)
+@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-5, slow=True, role=CASE)
 def test_four_dimensional_black_box(bound, device):
     """On H⁴ the network can be built from values of f alone, by integrating it over three-dimensional horospheres."""
     options = {"radius": 1.5, "tol": bound, "device": device}
@@ -152,7 +152,7 @@ def test_spd3(bound, device):
     assert residual(gm.SPD(3), wisharts(), "gaussian", spd_heights, [-1.0, 0, 1], in_spd_ball(40), **options) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-10, slow=True)
+@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-10, slow=True, role=CASE)
 def test_inversion_on_spd3(bound, device):
     """On SPD(3), the inverse Helgason-Fourier transform of a closed-form fhat is f, out to radius 1."""
     f, points = wisharts(), in_spd_ball(4)

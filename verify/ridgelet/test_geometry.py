@@ -6,7 +6,7 @@ from sympy import I, Matrix, Rational, diag, exp, eye, log
 
 from geomnn.exact.symbolic import SPD, Metric, PoincareBall
 from verify.algebra import at, is_zero, k, reals, rotation, t
-from verify.claims import CORRECTED, HOLDS, HOLDS_IF, RIDGELET, SYMBOLIC, claim
+from verify.claims import BACKGROUND, CORRECTED, HOLDS, HOLDS_IF, RIDGELET, SYMBOLIC, claim
 
 BALL = PoincareBall(3, -(k**2))
 X = reals("x1:4")
@@ -50,7 +50,7 @@ def test_composite_distance_on_spd_is_half_the_distance_to_the_horosphere():
     assert space.dist(eye(2), diag(4, 1)) == log(4)
 
 
-@claim(RIDGELET, "Composite distance", verdict=HOLDS, method=SYMBOLIC)
+@claim(RIDGELET, "Composite distance", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_cocycle_identity_in_the_ball():
     """For a translation g of the 3-ball of any curvature, <gx,gu> = <x,u> + <go,gu>."""
     shift = Matrix([*reals("g1:3"), 0])
@@ -61,7 +61,7 @@ def test_cocycle_identity_in_the_ball():
     assert is_zero(exp(k * after) - exp(k * before) * exp(k * offset))
 
 
-@claim(RIDGELET, "Composite distance", verdict=HOLDS, method=SYMBOLIC)
+@claim(RIDGELET, "Composite distance", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_cocycle_identity_on_spd():
     """For a congruence g of SPD(2), <gx,gu> = <x,u> + <go,gu>."""
     # The flag of u moves to that of v where v g u^T is lower triangular, and every g has this form for some v.
@@ -96,7 +96,7 @@ def test_ball_metric_squares_the_norm():
     assert PoincareBall(2).composite_distance([Rational(1, 2), 0], [1, 0])[0] == log(3)
 
 
-@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=SYMBOLIC)
+@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 @pytest.mark.parametrize("dim", [2, 3])
 def test_plane_waves_in_the_ball_are_laplace_eigenfunctions(dim):
     """On H² and H³, exp((i lam + varrho) <x,u>) has the Laplace eigenvalue -(lam² + varrho²), at any curvature."""

@@ -3,7 +3,7 @@
 import functools
 
 import geomnn as gm
-from verify.claims import FLOAT64, HOLDS, RIDGELET, claim
+from verify.claims import BACKGROUND, CASE, FLOAT64, HOLDS, RIDGELET, claim
 
 from .references import BOTH, largest
 
@@ -28,19 +28,19 @@ def test_inversion_on_the_disk(bound, device):
     assert inversion_error("disk", device) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-11)
+@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE)
 def test_inversion_on_spd(bound, device):
     """On SPD(2), the inverse Helgason-Fourier transform of fhat is f."""
     assert inversion_error("spd", device) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=BACKGROUND)
 def test_plancherel_on_the_disk(bound, device):
     """On the disk, the measure of the inversion formula makes the transform an isometry of L² (Plancherel)."""
     assert plancherel_error("disk", device) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-11)
+@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=BACKGROUND)
 def test_plancherel_on_spd(bound, device):
     """On SPD(2), the measure of the inversion formula makes the transform an isometry of L² (Plancherel)."""
     assert plancherel_error("spd", device) <= bound

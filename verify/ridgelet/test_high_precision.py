@@ -6,7 +6,7 @@ import pytest
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import FLOAT64, HOLDS, RIDGELET, claim, digits
+from verify.claims import CASE, FLOAT64, HOLDS, OURS, RIDGELET, claim, digits
 
 DISK, SPD2 = gm.PoincareBall(2), gm.SPD(2)
 # For each space: a heat kernel's centre, and a point. Neither is the origin, and no geodesic holds all three.
@@ -24,7 +24,7 @@ def relative_residual(terms, x, activation, count):
         return abs(result.value / (scalar * sum(f(x, count + 10) for f in terms)) - 1)
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=digits(30), bound=1e-30)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=digits(30), bound=1e-30, role=CASE, headline=True)
 @pytest.mark.parametrize("activation", ["gaussian", "tanh"])
 def test_thirty_digits_on_the_disk(activation, bound):
     """At a point of the disk, S[R[f;ρ]] and ((σ,ρ)) f agree to 30 digits, for a Gaussian or tanh σ.
@@ -39,7 +39,7 @@ def test_thirty_digits_on_the_disk(activation, bound):
     assert relative_residual(terms, x, activation, 30) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=digits(20), bound=1e-20)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=digits(20), bound=1e-20, role=CASE)
 def test_twenty_digits_on_spd(bound):
     """At a point of SPD(2), S[R[f;ρ]] and ((σ,ρ)) f agree to 20 digits, for a Gaussian σ.
 
@@ -50,7 +50,7 @@ def test_twenty_digits_on_spd(bound):
     assert relative_residual([exact.HeatKernel(space, 0.5, center)], x, "gaussian", 20) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize(("name", "activation", "tol"), [("disk", "tanh", 1e-13), ("spd", "gaussian", 1e-8)])
 def test_the_constructed_network_is_a_true_sum_of_neurons(name, activation, tol, bound, device):
     """The float64 weights of a constructed network, taken as exact, define the function that torch computes, and it

@@ -5,7 +5,7 @@ from sympy import Matrix, Rational, diag, exp, eye, log, oo, sqrt
 
 from geomnn.exact.symbolic import SPD, Euclidean, Hyperboloid, PoincareBall
 from verify.algebra import at, circle, is_zero, k, reals, t
-from verify.claims import HOLDS, HOLDS_IF, RIDGELET, SYMBOLIC, claim
+from verify.claims import BACKGROUND, HOLDS, HOLDS_IF, RIDGELET, SYMBOLIC, claim
 
 X = Matrix(reals("x1:4"))
 # Rotations preserve distances and composite distances, so one boundary point stands for all.
@@ -78,12 +78,12 @@ def test_the_boundary_point_is_normal_to_its_horospheres():
     assert is_zero(gradient - (1 - k**2 * X.dot(X)) / 2 * direction)
 
 
-@claim(RIDGELET, "Composite distance", verdict=HOLDS_IF, method=SYMBOLIC)
+@claim(RIDGELET, "Composite distance", verdict=HOLDS_IF, method=SYMBOLIC, role=BACKGROUND)
 def test_composite_distance_is_not_the_distance_to_the_point():
     """On H³, |<x,u>| is also the distance from the origin to x itself, if x lies on the line through the origin and u.
 
-    Elsewhere it is less. For x = (1/2, 0, 0) in the ball and u at 60 degrees to it, <x,u> is 0 and the distance is
-    log 3.
+    Off that line |<x,u>| is less. For x = (1/2, 0, 0) in the ball and u at 60 degrees to it, <x,u> is 0 and the
+    distance is log 3.
     """
     ball, origin = PoincareBall(3), [0, 0, 0]
     growth = exp(ball.composite_distance(X, AXIS)[0])

@@ -8,7 +8,7 @@ import torch
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import FLOAT64, HOLDS, RIDGELET, claim
+from verify.claims import CASE, FLOAT64, HOLDS, RIDGELET, claim
 
 from .bumps import BUMPS
 from .references import ACTIVATIONS, DISK, SPD2, directions, flags, gauss, half_line
@@ -47,7 +47,7 @@ def disk_rules():
     return directions(2 * np.pi * np.arange(36) / 36), a[:, None], 2 * da
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-12)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-12, role=CASE)
 @either_activation
 def test_the_continuous_formula_with_a_kink_on_the_disk(activation, bound, device):
     """On the disk, ReLU and the step satisfy the continuous formula at single points, with the integral over b split
@@ -56,7 +56,7 @@ def test_the_continuous_formula_with_a_kink_on_the_disk(activation, bound, devic
         assert split_error("disk", DISK, activation, x, *disk_rules(), 4.5, device) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-12, slow=True)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-12, slow=True, role=CASE)
 @either_activation
 def test_the_continuous_formula_with_a_kink_on_spd(activation, bound, device):
     """On SPD(2), ReLU and the step satisfy the continuous formula at a single point, with the integral over b split

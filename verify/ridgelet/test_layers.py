@@ -7,7 +7,7 @@ from scipy import linalg
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import CORRECTED, FLOAT64, HOLDS, HOLDS_IF, RIDGELET, claim
+from verify.claims import BACKGROUND, CORRECTED, FLOAT64, HOLDS, HOLDS_IF, OURS, RIDGELET, claim
 
 from .references import largest
 
@@ -46,7 +46,7 @@ def network_error(space, x, u, heights, varrho, device):
     )
 
 
-@claim(RIDGELET, "Euclidean network", verdict=HOLDS, method=FLOAT64, bound=1e-14)
+@claim(RIDGELET, "Euclidean network", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
 def test_the_flat_case_is_a_euclidean_network(bound, device):
     """With <x,u> = x . u and varrho = 0, the horospherical network is the usual sum of c σ(a . x - b), for a = r u."""
     random = np.random.default_rng(0)
@@ -57,7 +57,7 @@ def test_the_flat_case_is_a_euclidean_network(bound, device):
     assert network_error(gm.Euclidean(3), x, a / r, (x @ (a / r).T)[..., None], np.zeros(1), device) <= bound
 
 
-@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @either_curvature
 @pytest.mark.parametrize("dim", [2, 3, 8])
 def test_hyperbolic_modules_follow_the_printed_formulas(dim, curvature, bound, device):
@@ -73,7 +73,7 @@ def test_hyperbolic_modules_follow_the_printed_formulas(dim, curvature, bound, d
     assert network_error(gm.Hyperboloid(dim, curvature), lifted, u, heights, varrho, device) <= bound
 
 
-@claim(RIDGELET, "Example: SPD net", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Example: SPD net", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("n", [2, 3, 4])
 def test_spd_modules_follow_the_repaired_formulas(n, bound, device):
     """On SPD(2) to SPD(4), our network has half the log pivots of u x uᵀ as <x,u>, and as varrho half the sum of the
@@ -85,7 +85,7 @@ def test_spd_modules_follow_the_repaired_formulas(n, bound, device):
     assert network_error(gm.SPD(n), x, u, heights, varrho, device) <= bound
 
 
-@claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS, method=FLOAT64, bound=1e-14)
+@claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
 @either_curvature
 def test_the_affine_map_of_a_hyperbolic_network_is_gyrovector_calculus(curvature, bound, device):
     """A hyperbolic layer replaces Wx + b by a Möbius product and a Möbius sum, which MobiusLinear computes."""
@@ -100,7 +100,7 @@ def test_the_affine_map_of_a_hyperbolic_network_is_gyrovector_calculus(curvature
     assert largest(apply(layer, x, device) - expected) <= bound
 
 
-@claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS, method=FLOAT64, bound=1e-14)
+@claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
 @either_curvature
 def test_a_hyperbolic_activation_acts_in_the_tangent_space(curvature, bound, device):
     """A hyperbolic activation is exp ∘ σ ∘ log at the origin, which MobiusActivation computes."""
@@ -110,7 +110,7 @@ def test_a_hyperbolic_activation_acts_in_the_tangent_space(curvature, bound, dev
     assert largest(apply(layer, x, device) - expected) <= bound
 
 
-@claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13, role=BACKGROUND)
 def test_bimap_needs_independent_columns(bound, device):
     """The BiMap layer wᵀ x w gives an SPD matrix, if the columns of w are independent. Ours keeps them orthonormal.
 

@@ -9,7 +9,7 @@ import torch
 from scipy import special
 
 import geomnn as gm
-from verify.claims import FLOAT64, HOLDS, RIDGELET, claim
+from verify.claims import FLOAT64, HOLDS, OURS, RIDGELET, claim
 
 from .references import gauss, largest, midpoints, sech_spectrum, sphere_area
 
@@ -36,7 +36,7 @@ def radial_inverse(space, spectrum, heights, varrho, high, device):
     return np.exp(varrho * height) * np.cos(lam * height) @ (weights * both_signs * spectrum(lam)) @ du / du.sum()
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=2e-14)
+@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=2e-14, role=OURS)
 @pytest.mark.parametrize("curvature", [-1.0, -0.37, -2.5])
 @pytest.mark.parametrize("model", [gm.PoincareBall, gm.Hyperboloid])
 def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, device):
@@ -57,7 +57,7 @@ def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, device
         assert largest(values - np.cosh(DISTANCES) ** -power) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=2e-14)
+@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=2e-14, role=OURS)
 def test_plancherel_constant_of_flat_space(bound, device):
     """In flat space of dimension 2 to 8, our Plancherel density gives Fourier's inversion in polar coordinates."""
     for dim in range(2, 9):
@@ -78,7 +78,7 @@ def wishart_factor(n, power, lam):
     return (2 * math.pi) ** ((n - 1) / 4) * np.exp(exponent)
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("power", [2.5, 4])
 @pytest.mark.parametrize("n", [2, 3, 4])
 def test_plancherel_constant_of_spd_matrices(n, power, bound, device):

@@ -7,7 +7,7 @@ import pytest
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import CORRECTED, FLOAT64, HOLDS, RIDGELET, claim
+from verify.claims import CASE, CORRECTED, FLOAT64, HOLDS, RIDGELET, claim
 
 from .references import ACTIVATIONS, BOTH, DISK, SPD2, largest
 
@@ -42,7 +42,7 @@ def residual(name, activation, which, tol, device):
     return largest(sums / scalar(activation, which, setting.rank) - setting.values())
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13, headline=True)
 @either_width
 @pytest.mark.parametrize("activation", ["gaussian", "tanh", "sigmoid", "softplus"])
 def test_smooth_activations_on_the_disk(activation, which, bound, device):
@@ -50,7 +50,7 @@ def test_smooth_activations_on_the_disk(activation, which, bound, device):
     assert residual("disk", activation, which, bound, device) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-10)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-10, role=CASE, headline=True)
 @either_width
 @pytest.mark.parametrize("activation", ["gaussian", "tanh"])
 def test_smooth_activations_on_spd(activation, which, bound, device):
@@ -58,7 +58,7 @@ def test_smooth_activations_on_spd(activation, which, bound, device):
     assert residual("spd", activation, which, bound, device) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-6)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-6, role=CASE)
 @either_width
 @pytest.mark.parametrize("name", BOTH)
 def test_relu(name, which, bound, device):
@@ -66,7 +66,7 @@ def test_relu(name, which, bound, device):
     assert residual(name, "relu", which, bound, device) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-3)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-3, role=CASE)
 @either_width
 @pytest.mark.parametrize("name", BOTH)
 def test_step(name, which, bound, device):
@@ -80,14 +80,15 @@ def test_step(name, which, bound, device):
     verdict=CORRECTED,
     method=FLOAT64,
     bound=1e-13,
-    printed="|ω|^-m, with m the dimension",
+    printed="|ω|^-m, where m is the dimension of the hyperbolic example",
     repaired="|ω|^-r, with r the rank",
 )
 def test_exponent_in_the_scalar_is_the_rank(bound, device):
     """The weight in ((σ,ρ)) is |ω|^-r with r the rank, not |ω|^-m with m the dimension as printed in our copy.
 
     On the disk (r = 1, m = 2), S[R[f]] is a multiple of the printed scalar times f, but the multiple changes by more
-    than 10% between two widths of ρ. So no constant, |W| included, repairs the printed form.
+    than 10% between two widths of ρ. So no constant, |W| included, repairs the printed form. On SPD(m) the
+    rank is m, and the printed form is right; step 1 has the rank too.
     """
     multiples = []
     for which in (0, 1):
@@ -110,8 +111,9 @@ def test_spd_varrho_is_half_the_sum_of_the_roots(bound, device):
     """With <x,u> half the log pivots, varrho_j is (2j - m - 1)/2, not (-1/2, ..., -1/2, (m - 1)/4) as printed
     in our copy.
 
-    On SPD(2) the same neurons with the printed vector miss f by more than 0.005. The printed vector also fails the
-    identity that defines varrho: the mean over u of exp(2 varrho . <x,u>) must be 1, and is 0.82 at diag(4, 1).
+    The mean over u of exp(2 varrho . <x,u>) must be 1, and with the printed vector it is 0.82 at diag(4, 1). Put into
+    a network that reconstructs f on SPD(2), that vector misses f by more than 0.005. It is right in other coordinates:
+    against the logs of the leading minors of u x uᵀ, and not half the logs of its pivots.
     """
     printed = np.array([-0.5, 0.25])
     network, factor = build("spd", "gaussian", 0, bound, device), scalar("gaussian", 0, SPD2.rank)
@@ -123,3 +125,8 @@ def test_spd_varrho_is_half_the_sum_of_the_roots(bound, device):
     heights = SPD2.composite_distance(np.diag([4.0, 1.0]), flags)
     assert abs(np.exp(2 * heights @ SPD2.space.varrho.numpy()).mean() - 1) <= bound
     assert np.exp(2 * heights @ printed).mean() == pytest.approx(0.82, abs=0.005)
+
+    # The log of minor j is twice the sum of the first j heights.
+    for m in (2, 3, 4):
+        for_minors = np.array([-0.5] * (m - 1) + [(m - 1) / 4])
+        assert (2 * for_minors @ np.tri(m) == np.arange(m) - (m - 1) / 2).all()

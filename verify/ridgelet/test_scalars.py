@@ -9,7 +9,7 @@ import sympy
 import geomnn as gm
 from geomnn import exact
 from verify.algebra import t
-from verify.claims import FLOAT64, HOLDS, HOLDS_IF, RIDGELET, SYMBOLIC, claim
+from verify.claims import BACKGROUND, FLOAT64, HOLDS, HOLDS_IF, RIDGELET, SYMBOLIC, claim
 
 from .references import ACTIVATIONS, gauss, wavelet
 
@@ -21,7 +21,7 @@ def error(activation, r, n, s, expected):
     return max(abs(float(value) / expected - 1) for value in computed)
 
 
-@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-14)
+@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=BACKGROUND)
 def test_scalar_of_a_gaussian(bound):
     """For a Gaussian σ and ρ of even order n and width s, ((σ,ρ)) = (-1)^(n/2) Γ(q) (2 / (1 + s²))^q / sqrt(2π), with
     q = (n - r + 1)/2."""
@@ -31,7 +31,7 @@ def test_scalar_of_a_gaussian(bound):
         assert error("gaussian", r, n, s, expected) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-14)
+@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=BACKGROUND)
 def test_scalars_of_relu_and_the_step(bound):
     """For ReLU and ρ of even order n and width s, ((σ,ρ)) = -(-1)^(n/2) Γ(q) (2/s²)^q / 2π, with q = (n - r - 1)/2.
     The step with the order n - 1 gives the opposite."""
@@ -42,7 +42,7 @@ def test_scalars_of_relu_and_the_step(bound):
         assert error("step", r, n - 1, s, -expected) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=BACKGROUND)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_scalar_in_rank_two_needs_no_fourier_transform(activation, bound):
     """In rank 2, ((σ,ρ)) is minus the integral of σ times the second antiderivative of ρ, for all six activations."""
@@ -51,12 +51,12 @@ def test_scalar_in_rank_two_needs_no_fourier_transform(activation, bound):
     assert error(activation, 2, n, s, -weights @ (ACTIVATIONS[activation](z) * wavelet(n - 2, s, z))) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS_IF, method=SYMBOLIC)
+@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS_IF, method=SYMBOLIC, role=BACKGROUND)
 def test_a_higher_rank_needs_more_vanishing_moments():
-    """For ReLU, ((σ,ρ)) is finite if the order of ρ is at least the rank plus 2, the order of the pole of σ# at zero.
+    """For ReLU, ((σ,ρ)) is finite if the order of ρ is at least the rank plus 2: σ# has a double pole at zero.
 
-    So a pair can serve one space and not another. ReLU with the order 4 and the width 1 gives -1/π in rank 1 and
-    -1/sqrt(2π) in rank 2, and diverges in rank 3.
+    ReLU with the order 4 and the width 1 gives -1/π in rank 1 and -1/sqrt(2π) in rank 2, and diverges in rank 3. So a
+    pair can serve one space and not another.
     """
 
     def integrand(order, rank):

@@ -7,7 +7,7 @@ from sympy import Matrix, diag, exp, eye
 import geomnn as gm
 from geomnn.exact.symbolic import SPD, Hyperboloid
 from verify.algebra import at, is_zero, reals, t
-from verify.claims import CORRECTED, HOLDS, RIDGELET, SYMBOLIC, claim
+from verify.claims import CASE, CORRECTED, HOLDS, RIDGELET, SYMBOLIC, claim
 
 H3, MINKOWSKI = Hyperboloid(3), diag(-1, 1, 1, 1)
 ORIGIN, AXIS = Matrix([1, 0, 0, 0]), Matrix([1, 0, 0])
@@ -80,7 +80,7 @@ def test_iwasawa_decomposition_of_the_lorentz_group():
     assert is_zero(Matrix([stretch - t, *(found - shift)]))
 
 
-@claim(RIDGELET, "Symmetric space", verdict=HOLDS, method=SYMBOLIC)
+@claim(RIDGELET, "Symmetric space", verdict=HOLDS, method=SYMBOLIC, role=CASE)
 def test_spd_is_a_quotient_of_the_general_linear_group():
     """SPD(3) is G/K: congruences by GL(3) act transitively by isometries, and only orthogonal ones fix I."""
     space, g = SPD(3), Matrix(3, 3, reals("g1:10"))
@@ -95,7 +95,7 @@ def test_spd_is_a_quotient_of_the_general_linear_group():
     assert is_zero(space.congruence(g, eye(3)) - g * g.T)
 
 
-@claim(RIDGELET, "Symmetric space", verdict=HOLDS, method=SYMBOLIC)
+@claim(RIDGELET, "Symmetric space", verdict=HOLDS, method=SYMBOLIC, role=CASE)
 def test_iwasawa_decomposition_of_the_general_linear_group():
     """Each g in GL(3) factors in one way as n a k, unit lower triangular times positive diagonal times orthogonal, and
     log a = <g gᵀ, I>."""

@@ -9,7 +9,7 @@ import torch
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import FLOAT64, HOLDS, RIDGELET, claim
+from verify.claims import BACKGROUND, CASE, FLOAT64, HOLDS, RIDGELET, claim
 
 from .bumps import BUMPS, InBall, filtered_in_three_dimensions, filtered_on_the_disk
 from .references import ACTIVATIONS, DISK, cosh_distance, directions, largest, wavelet
@@ -35,7 +35,7 @@ def literal_error(bumps, order, device):
     return largest(sliced - literal) / largest(literal)
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11)
+@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=BACKGROUND)
 def test_the_multiplier_is_local_in_three_dimensions(bound, device):
     """On H³, the multiplier c[f], whose transform is the Plancherel density times fhat, is -(Laplacian + 1) f / 4π²."""
     bumps, x = BUMPS["h3"], np.array([[0, 0, 0], [0.3, -0.1, 0.2], [-0.2, 0.1, 0.1]])
@@ -46,7 +46,7 @@ def test_the_multiplier_is_local_in_three_dimensions(bound, device):
     assert largest(multiplied(bumps, x, device) - expected) <= bound
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=BACKGROUND)
 def test_the_multiplier_is_not_local_on_the_disk(bound, device):
     """On the disk c[f] is not local, and is not integrable: far from a bump f it is -exp(-d) / 8π³ times the integral
     of f, to 1e-4 at the distances d = 12 and 16."""
@@ -67,26 +67,26 @@ def test_literal_integral_on_the_disk(order, bound, device):
     assert literal_error(BUMPS["disk"], order, device) <= bound
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11)
+@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE)
 def test_literal_integral_in_three_dimensions(bound, device):
     """On H³, R[f] is the integral over X of the neuron against a differential operator applied to f."""
     assert literal_error(BUMPS["h3"], 3, device) <= bound
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11)
+@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE)
 def test_literal_integral_on_spd(bound, device):
     """On SPD(2), where a is a vector, the integral over X that defines R[f] equals that along its line through fhat."""
     assert literal_error(BUMPS["spd"], 3, device) <= bound
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=BACKGROUND)
 def test_the_transform_is_linear_over_the_complex_numbers(bound, device):
     """On the disk, R[v f + w g] = v R[f] + w R[g] for complex v and w: the conjugate falls on ρ and not on f."""
     (_, *first), (_, *second) = BUMPS["disk"].terms
     assert literal_error(InBall(2, ((0.3 + 1j, *first), (-0.8 + 0.5j, *second))), 3, device) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-11)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE)
 def test_a_complex_function_is_reconstructed(bound, device):
     """On the disk, S[R[f;ρ]] = ((σ,ρ)) f also for a complex f whose phase varies from point to point."""
 

@@ -5,7 +5,7 @@ from sympy import Matrix, Rational, cosh, eye, log
 
 from geomnn.exact.symbolic import Metric, PoincareBall
 from verify.algebra import at, circle, is_zero, k, normal, reals, starts_at, t
-from verify.claims import CORRECTED, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim
+from verify.claims import BACKGROUND, CORRECTED, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim
 
 BALL, DISK = PoincareBall(3, -(k**2)), PoincareBall(2, -(k**2))
 X, Y = reals("x1:4"), reals("y1:4")
@@ -56,7 +56,7 @@ def test_ball_distance_is_the_least_length():
     assert is_zero(metric.inner(gradient, gradient) - 1)
 
 
-@claim(RRESNET, "Table 4", verdict=HOLDS, method=SYMBOLIC)
+@claim(RRESNET, "Table 4", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_mobius_translation_is_an_isometry():
     """Möbius addition of a fixed point on the left preserves the metric of the 3-ball, at any curvature."""
     moved = BALL.metric(X, BALL.mobius_add(t * AXIS, x))
@@ -98,11 +98,10 @@ def test_horosphere_feature_is_the_busemann_limit():
     assert at(printed, *witness) == -log(3)
 
 
-@claim(RRESNET, "Section 4.2.1", verdict=HOLDS_IF, method=SYMBOLIC)
+@claim(RRESNET, "Section 4.2.1", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_horosphere_feature_has_a_unit_gradient():
-    """The gradient of a horosphere feature has length 1 in the 3-ball, if the metric raises its index.
-
-    The bare vector of partial derivatives has length lambda², which is 4 at the origin and unbounded at the rim.
+    """The gradient of a horosphere feature has length 1 in the 3-ball. The bare vector of partial derivatives has
+    length lambda², which is unbounded at the rim.
     """
     metric, feature = BALL.metric(X), -BALL.composite_distance(x, AXIS)
     gradient, partials = metric.gradient(feature[0]), feature.jacobian(X).T

@@ -10,7 +10,7 @@ from sympy import Matrix, MatrixSymbol, Rational, atanh, tanh
 from geomnn import exact
 from geomnn.exact.symbolic import PoincareBall
 from verify.algebra import is_zero, k, normal, reals
-from verify.claims import CORRECTED, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim, digits
+from verify.claims import BACKGROUND, CORRECTED, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim, digits
 from verify.rresnet.references import (
     gradients,
     horospheres,
@@ -82,7 +82,7 @@ def misfit(inputs, outputs):
     return length(residuals) / length(outputs)
 
 
-@claim(RRESNET, "Proposition 2", verdict=HOLDS, method=SYMBOLIC)
+@claim(RRESNET, "Proposition 2", verdict=HOLDS, method=SYMBOLIC, headline=True)
 def test_two_mobius_products_are_one():
     """For matrices of any sizes and at any curvature, M₂ ⊗ (M₁ ⊗ x) = (M₂M₁) ⊗ x wherever M₂M₁x is not 0."""
     assert are_equal(mobius(M2, mobius(M1, x)), mobius(M2 * M1, x))
@@ -174,7 +174,7 @@ def test_a_linear_residual_layer_is_not_euclidean(bound):
         assert misfit(in_logarithms(precise), in_logarithms(layer)) > 0.05
 
 
-@claim(RRESNET, "Appendix D.2", verdict=HOLDS_IF, method=digits(50), bound=1e-50)
+@claim(RRESNET, "Appendix D.2", verdict=HOLDS_IF, method=digits(50), bound=1e-50, role=BACKGROUND)
 def test_linear_residual_layers_collapse_on_one_horosphere(bound):
     """Two linear residual layers in the disk need not be one such layer, if they use two horospheres and not just one.
 

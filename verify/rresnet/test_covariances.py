@@ -4,7 +4,7 @@ import sympy
 from sympy import Matrix, eye, ones
 
 from verify.algebra import is_zero, reals
-from verify.claims import HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim
+from verify.claims import HOLDS, RRESNET, SYMBOLIC, claim
 
 
 def centred(frames):
@@ -27,13 +27,12 @@ def test_covariances_are_semi_definite():
         assert is_zero(z.dot(scaling * covariance(frames) * scaling * z) - terms.dot(terms) / 3)
 
 
-@claim(RRESNET, "Appendix C.6", verdict=HOLDS_IF, method=SYMBOLIC)
+@claim(RRESNET, "Appendix C.6", verdict=HOLDS, method=SYMBOLIC)
 def test_centring_costs_one_rank():
-    """A covariance in Rⁿ is SPD only with n linearly independent frames, if that is read as necessary and no more.
+    """A covariance in R³ is SPD only with three linearly independent frames. That is not enough, since centring costs
+    one rank: in Rⁿ, for n = 2 and 3, it takes n + 1 affinely independent ones.
 
-    It is not enough, since centring costs one rank: the three unit vectors of R³ give a covariance of rank 2. It takes
-    n + 1 affinely independent frames. For n = 2 and 3, any n frames give the determinant 0, and n + 1 give a positive
-    multiple of their simplex's squared volume.
+    Any n frames give the determinant 0, and n + 1 give a positive multiple of their simplex's squared volume.
     """
     plane = Matrix(3, 2, reals("p:6"))
     assert is_zero(covariance(plane * Matrix(2, 4, reals("c:8"))) * plane[:, 0].cross(plane[:, 1]))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from verify.claims import FLOAT64, HOLDS_IF, RRESNET, claim
+from verify.claims import BACKGROUND, FLOAT64, HOLDS_IF, RRESNET, claim
 from verify.rresnet import twins
 from verify.rresnet.references import precise
 
@@ -31,7 +31,7 @@ def rounded(rows):
     return torch.tensor(np.array(rows, dtype=float))
 
 
-@claim(RRESNET, "Section 4.2", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13)
+@claim(RRESNET, "Section 4.2", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13, role=BACKGROUND)
 @pytest.mark.parametrize("isometry", [ball_isometry, spd_isometry])
 def test_horosphere_layers_commute_with_isometries(isometry, device, bound):
     """A horosphere layer on the ball or SPD(3) commutes with an isometry, if its horospheres move too and its gradient

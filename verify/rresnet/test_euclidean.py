@@ -39,7 +39,7 @@ def induced_field(features, net):
     return field.replace(sympy.sign, lambda s: abs(s) / s)
 
 
-@claim(RRESNET, "Proposition 1", verdict=HOLDS, method=SYMBOLIC)
+@claim(RRESNET, "Proposition 1", verdict=HOLDS, method=SYMBOLIC, headline=True)
 def test_embedded_network_in_flat_space_is_a_resnet():
     """In R³, with any nets n_i, each layer of the embedded design is the residual layer x + n_i(x) of equation 30."""
     found = expected = any_matrix("x", 3, 1)
@@ -87,14 +87,14 @@ def test_fixed_hyperplane_field_is_linear():
     "Section 4.2.1",
     verdict=CORRECTED,
     method=SYMBOLIC,
-    printed="the features |w . x + b| / |w| induce Wᵀn(Wx)",
-    repaired="the signed features (w . x + b) / |w| do",
+    printed="with b = 0 and unit rows W, the features |w . x + b| / |w| are Wx, and induce Wᵀn(Wx)",
+    repaired="the signed features (w . x + b) / |w|",
 )
 def test_learned_hyperplane_field_needs_signed_distances():
     """The learned field in the plane is Wᵀn(Wx) for signed distances, not for the absolute ones printed in our copy.
 
-    Those give Wᵀ(sign(Wx) n(|Wx|)). For the rows (1, 0) and (3/5, 4/5), x = (-1, 1/4) and n = ReLU that is
-    (-31/25, -8/25), while Wᵀn(Wx) is 0.
+    Absolute distances induce Wᵀ(sign(Wx) n(|Wx|)). For the rows (1, 0) and (3/5, 4/5), x = (-1, 1/4) and n = ReLU that
+    is (-31/25, -8/25), while Wᵀn(Wx) is 0.
     """
     net = any_net("n", 3)
     assert is_zero(induced_field(UNIT_ROWS * x, net) - UNIT_ROWS.T * net(UNIT_ROWS * x))

@@ -3,7 +3,7 @@
 import torch
 
 import geomnn as gm
-from verify.claims import FLOAT64, HOLDS, RRESNET, claim
+from verify.claims import FLOAT64, HOLDS, OURS, RRESNET, claim
 from verify.rresnet import twins
 
 
@@ -15,7 +15,7 @@ def assert_same_function(found, expected, leaves, bound):
         assert (mine - reference).norm() < bound * reference.norm()
 
 
-@claim(RRESNET, "Proposition 1", verdict=HOLDS, method=FLOAT64, bound=1e-14)
+@claim(RRESNET, "Proposition 1", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
 def test_euclidean_rresnet_is_a_plain_resnet(device, bound):
     """A Euclidean RResNet of widths 4, 4, 7, 7 and 2 has the outputs and gradients of a ResNet with its weights."""
     start, wide, narrow = map(gm.Euclidean, (4, 7, 2))
@@ -31,7 +31,7 @@ def test_euclidean_rresnet_is_a_plain_resnet(device, bound):
     assert_same_function(model(x), plain, [x, *model.parameters()], bound)
 
 
-@claim(RRESNET, "Section 4.2.1", verdict=HOLDS, method=FLOAT64, bound=1e-14)
+@claim(RRESNET, "Section 4.2.1", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
 def test_hyperplane_modules_give_the_matrix_forms(device, bound):
     """On six hyperplanes through the origin of R⁴, our fixed field is WᵀWx and our learned field is Wᵀn(Wx).
 

@@ -8,7 +8,7 @@ from sympy import Matrix, diag, eye, zeros
 from geomnn import exact
 from geomnn.exact.symbolic import SPD
 from verify.algebra import is_zero, reals, rotation
-from verify.claims import CORRECTED, HOLDS_IF, RRESNET, SYMBOLIC, claim, digits
+from verify.claims import BACKGROUND, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim, digits
 from verify.rresnet.references import precise, relative_error
 
 
@@ -50,19 +50,10 @@ def test_gyro_residual_needs_a_positive_definite_field():
     assert residual(eye(2), x) == x
 
 
-@claim(
-    RRESNET,
-    "Appendix C.10",
-    verdict=CORRECTED,
-    method=digits(50),
-    bound=1e-50,
-    printed="X ⊕ Y = sqrt(X) Y sqrt(X) is purely algebraic and non-geometric",
-    repaired="it is an affine-invariant geodesic step from X",
-)
+@claim(RRESNET, "Appendix C.10", verdict=HOLDS, method=digits(50), bound=1e-50, role=BACKGROUND)
 def test_gyro_addition_is_a_geodesic_step(bound):
-    """Gyro-addition of SPD matrices is made of geodesics, and is not non-geometric as printed in our copy.
-
-    On samples of SPD(3), sqrt(X) Y sqrt(X) is the affine-invariant exp at X of log Y, carried in parallel from I to X.
+    """The addition sqrt(X) Y sqrt(X), which the paper calls non-geometric, also has a geometric reading. On samples of
+    SPD(3) it is the affine-invariant exp at X of log Y, carried in parallel from I to X.
     """
     space = exact.SPD(3, digits=60)
     for g, h in precise(torch.randn(3, 2, 3, 3)):

@@ -12,16 +12,15 @@ from sympy import Matrix
 import geomnn as gm
 from geomnn.exact.symbolic import Metric, PoincareBall
 from verify.algebra import at, is_zero, reals
-from verify.claims import FLOAT64, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim
+from verify.claims import FLOAT64, HOLDS, OURS, RRESNET, SYMBOLIC, claim
 from verify.rresnet import twins
 from verify.rresnet.references import gradients, length, precise
 
 
-@claim(RRESNET, "Section 4.2", verdict=HOLDS_IF, method=SYMBOLIC)
+@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=SYMBOLIC)
 def test_pullback_is_a_sum_of_gradients():
-    """For any three features on any surface, the pullback of a is sum a_j grad f_j, if the metric raises its index.
-
-    The bare transposed Jacobian is another field. At the origin of the disk it is 4 times as long.
+    """For any three features on any surface, the pullback of a, made a tangent vector by the metric, is
+    sum a_j grad f_j. The bare transposed Jacobian is another field, 4 times as long at the origin of the disk.
     """
     chart, a, v = reals("x1:3"), Matrix(reals("a1:4")), Matrix(reals("v1:3"))
     e, f, g, *features = (sympy.Function(name)(*chart) for name in ("E", "F", "G", "f1", "f2", "f3"))
@@ -90,7 +89,7 @@ CASES = {
 }
 
 
-@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("name", CASES)
 def test_induced_modules_sum_riemannian_gradients(name, device, bound):
     """Our induced fields are sum n(f(x))_j grad f_j(x), for horospheres, eigenvalues, Laplace eigenfunctions,
@@ -102,7 +101,7 @@ def test_induced_modules_sum_riemannian_gradients(name, device, bound):
     assert twins.largest_error(field.module.to(device)(points.to(device)), field.reference, points) < bound
 
 
-@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("name", ["ball horospheres", "affine-invariant eigenvalues", "log-Euclidean eigenvalues"])
 def test_fixed_field_is_a_gradient(name, device, bound):
     """Without a net, our field of horospheres or eigenvalues is determined by f alone: it is the gradient of |f|²/2."""
@@ -117,7 +116,7 @@ def test_fixed_field_is_a_gradient(name, device, bound):
     assert twins.largest_error(found, gradient, points) < bound
 
 
-@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("name", ["ball horospheres", "affine-invariant eigenvalues"])
 def test_coordinate_gradient_is_the_transposed_jacobian(name, device, bound):
     """With gradient="coordinate", our field on the ball and SPD(3) is the pullback Jᵀn(f(x)) with no index raised."""

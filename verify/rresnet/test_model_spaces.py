@@ -9,7 +9,7 @@ from sympy import Matrix, Rational, eye, pi
 from geomnn import exact
 from geomnn.exact.symbolic import SPD, Euclidean, Hyperboloid, Metric, PoincareBall, Sphere
 from verify.algebra import at, circle, is_zero, k, normal, reals, starts_at, t
-from verify.claims import CORRECTED, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim, digits
+from verify.claims import BACKGROUND, CASE, CORRECTED, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim, digits
 
 X, Y = reals("x1:4"), reals("y1:4")
 
@@ -28,12 +28,12 @@ def test_a_geodesic_minimises_only_while_it_is_short():
     assert sphere.dist(start, curve.subs(t, 3 * pi / 2)) == pi / 2
 
 
-@claim(RRESNET, "Section 3.2", verdict=HOLDS_IF, method=SYMBOLIC)
+@claim(RRESNET, "Section 3.2", verdict=HOLDS_IF, method=SYMBOLIC, role=BACKGROUND)
 def test_exp_needs_a_complete_metric():
     """exp is defined on the whole tangent space if the metric is complete, as the affine-invariant one on SPD(2) is.
 
-    Its geodesics keep a positive determinant for all time. Under the Frobenius metric the geodesic from I with
-    velocity -I reaches the zero matrix at time 1, so that step has no end on the manifold.
+    Under the Frobenius metric, which is not complete, the geodesic from I with velocity -I
+    reaches the zero matrix at time 1, so that step has no end on the manifold.
     """
     space, g, rates = SPD(2), Matrix(2, 2, reals("g1:5")), reals("d1:3")
     curve = space.exp(g * g.T, t * g * sympy.diag(*rates) * g.T)
@@ -78,7 +78,7 @@ def test_constant_curvature_gives_a_model_space_locally():
     assert cylinder.subs(X[0], 0) == cylinder.subs(X[0], 2 * pi)
 
 
-@claim(RRESNET, "Section 3.4", verdict=HOLDS, method=SYMBOLIC)
+@claim(RRESNET, "Section 3.4", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 @pytest.mark.parametrize(("model", "sign"), [(Sphere, 1), (Hyperboloid, -1)])
 def test_exp_on_a_quadric_solves_the_geodesic_equation(model, sign):
     """On the 2-sphere and the hyperboloid of any curvature, exp(x, tv) is the geodesic from x with velocity v."""
@@ -129,7 +129,7 @@ def test_unique_geodesics_come_from_non_positive_curvature():
     assert cylinder.subs(X[0], pi) == cylinder.subs(X[0], -pi)
 
 
-@claim(RRESNET, "Appendix E", verdict=HOLDS, method=digits(50), bound=1e-50)
+@claim(RRESNET, "Appendix E", verdict=HOLDS, method=digits(50), bound=1e-50, role=CASE)
 @pytest.mark.parametrize(
     "space",
     [exact.Hyperboloid(3, -2, digits=70), exact.SPD(3, digits=70), exact.SPDLogEuclidean(3, digits=70)],

@@ -8,7 +8,7 @@ import torch
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import FLOAT64, HOLDS, RRESNET, claim
+from verify.claims import FLOAT64, HOLDS, OURS, RRESNET, claim
 from verify.rresnet import twins
 from verify.rresnet.references import gradients, precise, relative_error, residual_network
 
@@ -27,22 +27,21 @@ def horosphere_layer(on):
     return twins.induced(on, twins.horospheres(on, twins.boundary_points(on, 3)))
 
 
-@claim(RRESNET, "Section 4.1", verdict=HOLDS, method=FLOAT64, bound=1e-13)
-def test_network_on_the_ball(device, bound):
-    """On a 3-ball of curvature -1/2, four layers of horosphere and embedded fields compute equation 4."""
-    on = twins.space("PoincareBall", 3, -0.5)
-    fields = [make(on) for make in (horosphere_layer, twins.embedded) * 2]
-    assert error(twins.network(on, fields), on, device) < bound
+@claim(RRESNET, "Section 4.1", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@pytest.mark.parametrize(
+    ("space", "designs"),
+    [(("PoincareBall", 3, -0.5), [horosphere_layer, twins.embedded] * 2), (("Sphere", 3, 2.0), [twins.embedded] * 4)],
+    ids=["ball", "sphere"],
+)
+def test_network_on_a_model_space(space, designs, device, bound):
+    """Four of our layers compute equation 4: horosphere and embedded fields on a 3-ball of curvature -1/2, and the
+    embedded field of equation 18 on a 3-sphere of curvature 2.
+    """
+    on = twins.space(*space)
+    assert error(twins.network(on, [make(on) for make in designs]), on, device) < bound
 
 
-@claim(RRESNET, "Section 4.1", verdict=HOLDS, method=FLOAT64, bound=1e-13)
-def test_network_on_the_sphere(device, bound):
-    """On a 3-sphere of curvature 2, four layers of the embedded field of equation 18 compute equation 4."""
-    on = twins.space("Sphere", 3, 2.0)
-    assert error(twins.network(on, [twins.embedded(on) for _ in range(4)]), on, device) < bound
-
-
-@claim(RRESNET, "Appendix B.2", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RRESNET, "Appendix B.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("metric", METRICS)
 def test_network_of_the_four_spd_designs(metric, device, bound):
     """On SPD(3), under either metric, a layer of each of the four designs in turn computes equations 4 and 13 to 17."""
@@ -51,7 +50,7 @@ def test_network_of_the_four_spd_designs(metric, device, bound):
     assert error(twins.network(on, fields), on, device) < bound
 
 
-@claim(RRESNET, "Appendix B.2", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RRESNET, "Appendix B.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 def test_log_coordinates_give_the_printed_step(device, bound):
     """With log_coordinates=True, layers of the four designs on SPD(3) take the step exp(log X + V) of Table 5."""
     on = twins.space("SPDLogEuclidean", 3)
@@ -66,7 +65,7 @@ def test_log_coordinates_give_the_printed_step(device, bound):
     assert error(twins.network(on, fields)._replace(reference=printed), on, device) < bound
 
 
-@claim(RRESNET, "Section 4.1", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RRESNET, "Section 4.1", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("metric", METRICS)
 def test_network_that_changes_manifold(metric, device, bound):
     """Under either metric, a BiMap from SPD(5) to SPD(3), design 4 and an eigenvalue field compute equation 8."""
@@ -83,7 +82,7 @@ def test_network_that_changes_manifold(metric, device, bound):
     assert error(twins.Twin(model, reference), source, device) < bound
 
 
-@claim(RRESNET, "Proposition 2", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RRESNET, "Proposition 2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 def test_mobius_modules_collapse(device, bound):
     """On a 5-ball of curvature -1/2, 32 of our Möbius layers, one singular, compute exp₀(M₃₂ ... M₁ log₀ x)."""
     on = twins.space("PoincareBall", 5, -0.5)
@@ -101,7 +100,7 @@ def test_mobius_modules_collapse(device, bound):
     assert not model(zero_and_kernel).any()
 
 
-@claim(RRESNET, "Section 6", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RRESNET, "Section 6", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("power", [1, 3])
 def test_graph_network(power, device, bound):
     """On six nodes in the ball, two layers of our G-RResNet multiply the horosphere features by a power of A before the

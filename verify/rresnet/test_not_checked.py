@@ -79,7 +79,7 @@ def test_ablations_on_covariances():
 
 @claim(RRESNET, "Table 15", verdict=NOT_CHECKED)
 def test_scores_on_the_sphere():
-    """Networks on the sphere predict the links of Cora better than hyperbolic ones.
+    """Spherical and hyperbolic networks reach the printed scores for the links of Cora.
 
     This needs training runs, and the paper does not give the settings that its random search chose.
     """

@@ -3,7 +3,7 @@
 import torch
 
 import geomnn as gm
-from verify.claims import EXPERIMENT, HOLDS, HOLDS_IF, RRESNET, claim
+from verify.claims import COUNT, HOLDS, HOLDS_IF, RRESNET, claim
 
 SOURCE, TARGET, EMOTIONS = gm.SPD(400), gm.SPD(50), 7
 
@@ -15,18 +15,19 @@ def count(field, device, *further):
     return sum(parameter.numel() for parameter in model.parameters() if parameter.requires_grad)
 
 
-@claim(RRESNET, "Table 11", verdict=HOLDS, method=EXPERIMENT)
+@claim(RRESNET, "Table 11", verdict=HOLDS, method=COUNT)
 def test_parameter_counts_of_the_first_three_designs(device):
     """Where a net is one linear layer, designs 1 to 3 give the AFEW model 6,290,007, 1,664,407 and 38,782 weights."""
     designs = gm.nn.EmbeddedField, gm.nn.StructuredField, gm.nn.ConstantField
     assert [count(design(TARGET), device) for design in designs] == [6_290_007, 1_664_407, 38_782]
 
 
-@claim(RRESNET, "Table 11", verdict=HOLDS_IF, method=EXPERIMENT)
-def test_parameter_count_of_the_spectral_design_includes_a_batch_norm(device):
-    """With design 4 the AFEW model has 45,057 weights, if it includes an SPD batch norm.
+@claim(RRESNET, "Table 11", verdict=HOLDS_IF, method=COUNT)
+def test_parameter_count_of_the_spectral_design_needs_one_more_matrix(device):
+    """With design 4 the AFEW model has 45,057 weights, if it has one more 50 × 50 matrix than appendix C.7 describes.
 
-    Appendix C.7 describes no such layer, and the model that it describes has 42,557: one 50 × 50 matrix fewer.
+    With one linear layer for its net, as Table 12 says, the model that is described has 42,557. An SPD batch norm would
+    add the missing 2,500; the paper does not say what does.
     """
     assert count(gm.nn.SpectralField(TARGET), device, gm.nn.SPDBatchNorm(TARGET)) == 45_057
     assert count(gm.nn.SpectralField(TARGET), device) == 42_557

@@ -9,7 +9,7 @@ from sympy import Matrix, Rational, cosh, diag, eye, sinh
 import geomnn as gm
 from geomnn.exact.symbolic import SPD, Euclidean, Hyperboloid, PoincareBall
 from verify.algebra import is_zero, k, reals, t
-from verify.claims import FLOAT64, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim
+from verify.claims import FLOAT64, HOLDS, HOLDS_IF, OURS, RRESNET, SYMBOLIC, claim
 from verify.rresnet import twins
 
 
@@ -30,8 +30,8 @@ def test_flat_pseudo_hyperplanes_are_hyperplanes():
 def test_printed_complement_needs_a_conformal_metric():
     """The vectors with wᵀv = 0 in equations 19 and 20 are the orthogonal complement of v, if the metric is conformal.
 
-    The ball's is. At diag(2, 1) in SPD(2), w = diag(1, -1) and v = I have the entrywise product 0 and the
-    affine-invariant product -3/4.
+    The ball's metric is conformal, and the affine-invariant one is not. At diag(2, 1) in SPD(2), w = diag(1, -1) and
+    v = I have the entrywise product 0 and the affine-invariant product -3/4.
     """
     p, v, w = (Matrix(reals(f"{name}1:4")) for name in "pvw")
     assert is_zero(PoincareBall(3, -(k**2)).inner(p, v, w) - 4 / (1 - k**2 * p.dot(p)) ** 2 * w.dot(v))
@@ -91,7 +91,7 @@ def least_distance(space, p, basis, radius, x):
     return square(w * radius / max(radius, np.linalg.norm(w))) ** 0.5
 
 
-@claim(RRESNET, "Appendix B.4", verdict=HOLDS, method=FLOAT64, bound=1e-11)
+@claim(RRESNET, "Appendix B.4", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=OURS)
 @pytest.mark.parametrize("space", [("PoincareBall", 3, -0.5), ("Sphere", 2, 1.0), ("SPD", 2)], ids=lambda s: s[0])
 def test_pseudo_hyperplane_modules_find_the_minimum(space, device, bound):
     """On the ball, the sphere and SPD(2), our feature is the minimum of equation 21, be it on the edge or inside.

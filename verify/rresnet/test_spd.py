@@ -10,7 +10,7 @@ from sympy import Matrix, Rational, diag, eye, log, sqrt
 from geomnn import exact
 from geomnn.exact.symbolic import SPD, Euclidean, PoincareBall, Product, SPDLogEuclidean
 from verify.algebra import at, is_zero, reals, rotation, starts_at, t
-from verify.claims import CORRECTED, HOLDS, RRESNET, SYMBOLIC, claim, digits
+from verify.claims import BACKGROUND, CORRECTED, HOLDS, RRESNET, SYMBOLIC, claim, digits
 
 AFFINE, LOG_EUCLIDEAN = SPD(2), SPDLogEuclidean(2)
 X, IDENTITY = reals("x11 x12 x22"), [1, 0, 1]
@@ -75,7 +75,7 @@ def test_affine_invariant_curvature_is_non_positive():
     assert at(curvature, u + v, [1, 0, -1, 0, 1, 0]) == Rational(-1, 2)
 
 
-@claim(RRESNET, "Section 3.5", verdict=HOLDS, method=SYMBOLIC)
+@claim(RRESNET, "Section 3.5", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_spd2_is_a_line_times_a_hyperbolic_plane():
     """Affine-invariant SPD(2) is no model space: it is the product of a line and a disk of curvature -1/2."""
     coordinates = height, *_ = reals("height p q")
@@ -85,7 +85,7 @@ def test_spd2_is_a_line_times_a_hyperbolic_plane():
     assert is_zero(AFFINE.metric(coordinates, x).matrix - Product(Euclidean(1), disk).metric(coordinates).matrix)
 
 
-@claim(RRESNET, "Table 5", verdict=HOLDS, method=SYMBOLIC)
+@claim(RRESNET, "Table 5", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_affine_invariant_metric_is_invariant():
     """On SPD(2), the metric tr(X⁻¹ U X⁻¹ V) is preserved by every congruence."""
     assert is_zero(AFFINE.metric(X, AFFINE.congruence(G, AFFINE.point(X))).matrix - AFFINE.metric(X).matrix)
@@ -112,7 +112,8 @@ def test_affine_invariant_exp_solves_the_geodesic_equation():
 def test_affine_invariant_distance_needs_the_symmetric_quotient(bound):
     """The affine-invariant distance is |log(X^(-1/2) Y X^(-1/2))|, not |log(X⁻¹ Y)| as printed in our copy.
 
-    The geodesic from diag(1, 4) to [[2, 1], [1, 2]] has length 1.3028, and the printed form gives 1.5069.
+    The geodesic from diag(1, 4) to [[2, 1], [1, 2]] has length 1.3028, and the printed form gives 1.5069. It is
+    right if its norm is read as that of the eigenvalues, and not as Frobenius's.
     """
     with mpmath.workdps(60):
         x, y = mpmath.diag([1, 4]), mpmath.matrix([[2, 1], [1, 2]])
@@ -125,6 +126,7 @@ def test_affine_invariant_distance_needs_the_symmetric_quotient(bound):
         assert mpmath.mnorm(x * mpmath.expm(quotient) - y, "F") <= bound
         length, error = mpmath.quad(speed, [0, 1], method="gauss-legendre", error=True)
         assert abs(mpmath.mnorm(mpmath.logm(whitener * y * whitener), "F") - length) + error <= bound
+        assert abs(mpmath.norm(mpmath.eig(quotient, right=False)) - length) <= bound
         assert [mpmath.nstr(value, 5) for value in (length, mpmath.mnorm(quotient, "F"))] == ["1.3028", "1.5069"]
 
 
@@ -149,7 +151,8 @@ def test_log_euclidean_exp_carries_the_vector_to_the_logarithms(bound):
     """For the table's log-Euclidean metric, exp is exp(log X + Dlog_X V), not exp(log X + V) as printed in our copy.
 
     Both follow straight lines of logarithms, but from X = diag(2, 1) with V = diag(1, 0) the printed curve leaves with
-    velocity 2V. It ends with the first entry 2e = 5.437, not 2 sqrt(e) = 3.297.
+    velocity 2V. It ends with the first entry 2e = 5.437, not 2 sqrt(e) = 3.297. It is right if V stands for a change
+    of log X, and not of X as in the table's metric.
     """
 
     def velocity(curve):

@@ -10,7 +10,7 @@ import geomnn as gm
 from geomnn import exact
 from geomnn.exact.symbolic import SPD, SPDLogEuclidean
 from verify.algebra import at, is_zero, reals, rotation, t
-from verify.claims import CORRECTED, FLOAT64, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim, digits
+from verify.claims import BACKGROUND, CORRECTED, FLOAT64, HOLDS, HOLDS_IF, OURS, RRESNET, SYMBOLIC, claim, digits
 from verify.rresnet import twins
 from verify.rresnet.references import precise, relative_error
 
@@ -49,10 +49,10 @@ def test_eigenvalues_are_smooth_away_from_ties():
     verdict=CORRECTED,
     method=SYMBOLIC,
     printed="the SPD experiments use the field of section 4.2",
-    repaired="equations 17 and 22 are another field, with one frame Q for all X",
+    repaired="by appendix C.7 they use design 4, another field, with one frame Q for all X",
 )
 def test_design_4_is_not_the_induced_field():
-    """The SPD model uses the field of equations 17 and 22, not that of section 4.2 as printed in our copy.
+    """The field that appendix C.7 gives for the SPD model is not that of section 4.2, as printed here in our copy.
 
     On SPD(2) the induced field commutes with X, whatever its net. The values of design 4 commute with each other,
     whatever its net and Q. With the identity for a net the induced field is X³, and its values at diag(2, 1) and
@@ -74,7 +74,8 @@ def test_spd_is_a_lie_group_under_the_sum_of_logarithms(bound):
     """The matrix exponential maps symmetric matrices one-to-one onto SPD(3), on samples. It makes them its Lie algebra,
     if the product is exp(log X + log Y).
 
-    The matrix product leaves the manifold: diag(2, 1) times [[2, 1], [1, 2]] is not symmetric. Nor is their commutator.
+    The matrix product leaves the manifold: diag(2, 1) times [[2, 1], [1, 2]] is not symmetric. The commutator of
+    these two is not symmetric either.
     """
     for _ in range(3):
         g = precise(torch.randn(3, 3))
@@ -105,7 +106,7 @@ def test_design_2_loses_nothing(device, bound):
     assert twins.largest_error(field(points.to(device)), design_1, points) < bound
 
 
-@claim(RRESNET, "Appendix B.2", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13)
+@claim(RRESNET, "Appendix B.2", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13, role=BACKGROUND)
 def test_design_3_only_shifts_the_bias(device, bound):
     """Design 3 is so inexpressive that it only shifts the bias of appendix C.7's classifier, if the step is the printed
     exp(log X + V).
@@ -123,7 +124,7 @@ def test_design_3_only_shifts_the_bias(device, bound):
         assert is_zero(end - sympy.exp(sympy.log(scale) + sympy.Rational(1, scale)) * eye(3))
 
 
-@claim(RRESNET, "Appendix C.7", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RRESNET, "Appendix C.7", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("metric", ["SPD", "SPDLogEuclidean"])
 def test_classifier_of_covariances(metric, device, bound):
     """From SPD(8) through SPD(5) to 7 classes, under either metric, our classifier computes equations 22 and 23, the

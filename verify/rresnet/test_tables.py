@@ -2,7 +2,7 @@
 
 import itertools
 
-from verify.claims import CORRECTED, EXPERIMENT, HOLDS, HOLDS_IF, RRESNET, claim
+from verify.claims import BACKGROUND, CORRECTED, FIGURES, HOLDS, HOLDS_IF, RRESNET, claim
 
 GRAPHS = "Disease", "Airport", "PubMed", "Cora"
 VIDEOS = "AFEW", "FPHA", "NTU", "HDM05"
@@ -39,11 +39,11 @@ def departures(tables, names):
     return [(table, name) for table, name, before, after in entries if before != after]
 
 
-def below(row, other):
-    return [name for name, own, theirs in zip(VIDEOS, row, other, strict=True) if own < theirs]
+def below(row, other, names=VIDEOS):
+    return [name for name, own, theirs in zip(names, row, other, strict=True) if own < theirs]
 
 
-@claim(RRESNET, "Table 1", verdict=HOLDS, method=EXPERIMENT)
+@claim(RRESNET, "Table 1", verdict=HOLDS, method=FIGURES)
 def test_lead_over_hnn_shrinks_along_the_table():
     """By the printed means, the lead over HNN shrinks from Disease to Airport, PubMed and Cora, where it is lost."""
     links = [98.4, 95.2, 95.0, 86.7], [75.1, 90.8, 94.9, 89.0]
@@ -54,15 +54,16 @@ def test_lead_over_hnn_shrinks_along_the_table():
         assert leads[-2] > 0 > leads[-1]
 
 
-@claim(RRESNET, "Table 2", verdict=HOLDS_IF, method=EXPERIMENT)
+@claim(RRESNET, "Table 2", verdict=HOLDS, method=FIGURES)
 def test_best_accuracy_needs_a_choice_of_metric():
-    """By the printed means, the residual network beats both baselines on every dataset, if each may choose its metric.
-
-    The affine-invariant network trails a baseline on AFEW and NTU RGB+D, and the log-Euclidean one on FPHA.
+    """By the printed means, the affine-invariant network beats both baselines on FPHA, and the log-Euclidean one on
+    the other three datasets. Neither does on all four.
     """
     baseline = list(map(max, [33.24, 65.39, 41.47, 66.77], [35.39, 65.03, 41.92, 67.25]))
     affine, log_euclidean = means(AFFINE[2]), means(LOG_EUCLIDEAN[2])
     assert below(baseline, map(max, affine, log_euclidean)) == list(VIDEOS)
+    assert "FPHA" in below(baseline, affine)
+    assert below(baseline, log_euclidean) == ["AFEW", "NTU", "HDM05"]
     assert (below(affine, baseline), below(log_euclidean, baseline)) == (["AFEW", "NTU"], ["FPHA"])
 
 
@@ -70,21 +71,22 @@ def test_best_accuracy_needs_a_choice_of_metric():
     RRESNET,
     "Section 5.1.2",
     verdict=CORRECTED,
-    method=EXPERIMENT,
+    method=FIGURES,
     printed="Euclidean geometry induces numerical stability",
     repaired="instability",
 )
 def test_euclidean_scores_vary_more():
     """In Table 9, Euclidean geometry gives lower and less stable scores, not more stable ones as printed in our copy.
 
-    The standard deviation rises from 5.0 to 21.0 with the embedded field, and from 2.0 to 3.4 with the induced one.
+    The same sentence has the standard deviation rise from 5.0 to 21.0, with the embedded field. In Table 9 it also
+    rises from 2.0 to 3.4 with the induced one.
     """
     for (mean, spread), (flat_mean, flat_spread) in ([(75.0, 5.0), (67.3, 21.0)], [(76.8, 2.0), (73.1, 3.4)]):
         assert flat_mean < mean
         assert flat_spread > spread
 
 
-@claim(RRESNET, "Tables 6 to 10", verdict=HOLDS_IF, method=EXPERIMENT)
+@claim(RRESNET, "Tables 6 to 10", verdict=HOLDS_IF, method=FIGURES, role=BACKGROUND)
 def test_graph_tables_agree():
     """Tables 6, 7 and 8 repeat the horosphere network's scores for nodes from Table 1, if PubMed is left out.
 
@@ -93,7 +95,7 @@ def test_graph_tables_agree():
     assert departures(HOROSPHERES, GRAPHS) == [(6, "PubMed"), (7, "PubMed"), (8, "PubMed")]
 
 
-@claim(RRESNET, "Tables 12 to 14", verdict=HOLDS_IF, method=EXPERIMENT)
+@claim(RRESNET, "Tables 12 to 14", verdict=HOLDS_IF, method=FIGURES, role=BACKGROUND)
 def test_covariance_tables_agree():
     """Tables 12, 13 and 14 repeat the residual networks' accuracies from Table 2, if only the means are compared.
 
@@ -109,15 +111,72 @@ def test_covariance_tables_agree():
     RRESNET,
     "Tables 12 to 14",
     verdict=CORRECTED,
-    method=EXPERIMENT,
+    method=FIGURES,
     printed="the nonlinearity never lowers the accuracy in Table 12",
     repaired="it raises four means and lowers two",
 )
 def test_nonlinearity_sometimes_hurts():
     """In Table 12 the nonlinearity raises four means and lowers two, not none as printed in our copy.
 
-    Affine-invariant NTU RGB+D falls from 41.27 to 41.00, and log-Euclidean FPHA from 65.25 to 64.58.
+    Affine-invariant NTU RGB+D falls from 41.27 to 41.00, and log-Euclidean FPHA from 65.25 to 64.58. Each fall is
+    less than one standard deviation of the network with the nonlinearity.
     """
     rows = (means(AFFINE[12]), [35.17, 65.03, 41.27, 65.92]), (means(LOG_EUCLIDEAN[12]), [36.38, 65.25, 42.87, 68.73])
     assert [below(nonlinear, linear) for nonlinear, linear in rows] == [["NTU"], ["FPHA"]]
     assert [below(linear, nonlinear) for nonlinear, linear in rows] == [["FPHA", "HDM05"], ["NTU", "HDM05"]]
+    assert 41.27 - AFFINE[12][2][0] < AFFINE[12][2][1]
+    assert 65.25 - LOG_EUCLIDEAN[12][1][0] < LOG_EUCLIDEAN[12][1][1]
+
+
+@claim(RRESNET, "Table 3", verdict=HOLDS, method=FIGURES)
+def test_the_graph_helps_and_wins_on_airport():
+    """By the printed means, the graph improves on Table 1 for every dataset. G-RResNet then beats all six baselines on
+    Airport, and trails them all on PubMed and Cora.
+    """
+    own = [95.4, 97.4, 75.5, 64.4]
+    baselines = [
+        [69.7, 81.4, 78.1, 81.3],
+        [70.4, 81.5, 79.0, 83.0],
+        [69.1, 82.1, 77.4, 77.9],
+        [69.5, 80.6, 78.9, 81.0],
+        [74.5, 90.6, 80.3, 79.9],
+        [96.0, 90.9, 78.0, 80.2],
+    ]
+    assert below(means(HOROSPHERES[1]), own, GRAPHS) == list(GRAPHS)
+    assert below(map(max, *baselines), own, GRAPHS) == ["Airport"]
+    assert below(own, map(min, *baselines), GRAPHS) == ["PubMed", "Cora"]
+
+
+@claim(RRESNET, "Tables 6 to 10", verdict=HOLDS, method=FIGURES)
+def test_graph_ablations_say_what_the_text_says():
+    """By the printed means, horospheres beat the embedded field on Disease and Airport alone, and pseudo-hyperplanes
+    on all but Disease. The nonlinearity never hurts and helps Disease most, and a gyrovector residual does worst.
+    """
+    assert below([75.0, 83.0, 73.2, 59.6], means(HOROSPHERES[6]), GRAPHS) == ["Disease", "Airport"]
+    assert below([77.2, 90.3, 66.7, 41.4], means(HOROSPHERES[7]), GRAPHS) == ["Airport", "PubMed", "Cora"]
+    gains = [own - linear for own, linear in zip(means(HOROSPHERES[8]), [71.9, 96.9, 71.2, 49.6], strict=True)]
+    assert 0 <= min(gains) < max(gains) == gains[0]
+    residuals = {"Euclidean": 69.4, "gyrovector": 60.8, "geodesic": 75.9}
+    assert sorted(residuals, key=residuals.get) == ["gyrovector", "Euclidean", "geodesic"]
+
+
+@claim(RRESNET, "Tables 12 to 14", verdict=HOLDS, method=FIGURES)
+def test_covariance_ablations_say_what_the_text_says():
+    """By the printed means, a Euclidean ResNet and a gyrovector residual trail both metrics on every dataset, most of
+    all on HDM05. Design 4 has the best accuracy in Table 11.
+    """
+    for table, rival in ((13, [30.08, 30.72, 34.63, 0.80]), (14, [23.23, 61.33, 40.77, 5.69])):
+        for metric in (AFFINE, LOG_EUCLIDEAN):
+            leads = [own - theirs for own, theirs in zip(means(metric[table]), rival, strict=True)]
+            assert 0 < min(leads) < max(leads) == leads[-1]
+    designs = {1: 34.90, 2: 34.76, 3: 34.82, 4: 36.38}
+    assert max(designs, key=designs.get) == 4
+
+
+@claim(RRESNET, "Table 15", verdict=HOLDS, method=FIGURES)
+def test_the_sphere_leads_on_cora():
+    """By the printed means, both spherical networks predict Cora's links better than both hyperbolic ones, and than
+    the horosphere network of Table 1.
+    """
+    spherical, hyperbolic = [90.7, 91.7], [88.9, 87.6, 86.7]
+    assert min(spherical) > max(hyperbolic)
