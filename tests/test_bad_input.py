@@ -60,7 +60,8 @@ def test_a_users_own_exception_passes_through():
         ),
         ("disk", {"radius": 15}, r"at least [\d.]+e\+\d+ neurons \(.* GB\).*max_width"),
         ("disk", {"radius": 1e6}, "neurons"),
-        ("spd", {"radius": 15}, r"at least [\d.]+e\+\d+ neurons"),
+        ("spd", {"radius": 15}, "too near the boundary"),
+        ("spd", {"radius": 20}, r"at least [\d.]+e\+\d+ neurons"),
     ],
 )
 def test_bad_option_is_refused_before_f_is_called(name, options, message):

@@ -79,7 +79,7 @@ def test_a_run_counts_each_claim_once_and_no_skip_as_a_pass(tmp_path, options, l
 
 def test_import_is_light_and_changes_no_global_state():
     program = """
-import sys, warnings, torch, scipy.special, scipy.fft
+import sys, warnings, torch, scipy.fft, scipy.linalg, scipy.special
 def state():
     return torch.get_default_dtype(), torch.get_num_threads(), torch.get_rng_state().tolist(), list(warnings.filters)
 before, loaded = state(), set(sys.modules)

@@ -21,6 +21,8 @@ _SPARSE = 1 + math.sqrt(2)
 _DEEPER = 200
 # Errors along horospheres differ between boundary points, so the sum over them is about this much smaller.
 _AVERAGING = 4
+# They also differ between horospheres, and so pose as high frequencies, this much more for each power in the density.
+_POLLUTION = 10
 # On a sphere of boundary points the pilots miss the worst one, and the density amplifies its error.
 _CAUTION = 300
 # Rounding grows towards the boundary. A flat spectrum up to this multiple of the noise at the centre is put down to it.
@@ -46,6 +48,8 @@ class SampledSpectrum(Spectrum):
         width = min(support.core, 1.5 * self.space._length_scale)
         self._height_step = width / 9 / self.space._horosphere_spacing
         self._offset_step = width / 14
+        # The density amplifies noise by one more power of the frequency for each dimension of a horosphere past one.
+        self._powers = max(self.space.dim - self.space.rank - 1, 0)
 
     def survey(self, accuracy: float) -> None:
         accuracy = max(accuracy, self.floor)
@@ -85,7 +89,7 @@ class SampledSpectrum(Spectrum):
             if trial and sparse.size > budget // 2:
                 break
             along, witness = self._try_offsets(sparse)
-            dense = self._lay_out(deep, height_step, self._cautious(accuracy) / _AVERAGING)
+            dense = self._lay_out(deep, height_step, self._cautious(accuracy) / _AVERAGING / _POLLUTION**self._powers)
             if trial and dense.size > budget:
                 break
             between = self._try_heights(dense)
@@ -161,9 +165,7 @@ class SampledSpectrum(Spectrum):
 
     def _noise(self, earlier: float, last: float) -> float:
         """The level at which rounding or the grid's edge flattens an error curve, from two of its last values."""
-        # The density amplifies it by one more power of the frequency for each dimension of a horosphere past the first.
-        powers = max(self.space.dim - self.space.rank - 1, 0)
-        amplification = max(self.space._length_scale / (3 * self._height_step), 1.0) ** powers
+        amplification = max(self.space._length_scale / (3 * self._height_step), 1.0) ** self._powers
         plausible = max(_NOISE_GROWTH * amplification * self.support.noise, 3 * self._surveyed)
         if earlier <= 2.5 * last and last <= plausible:
             return 1.5 * earlier
