@@ -4,6 +4,7 @@ import importlib
 from types import ModuleType
 
 from . import activations, manifolds, nn, targets, testing
+from ._certify import Certificate, certify
 from ._numerics.arguments import ConvergenceWarning
 from .activations import Activation
 from .harmonic import HelgasonTransform, Target, from_numpy, helgason_transform
@@ -19,10 +20,12 @@ from .manifolds import (
     SymmetricSpace,
 )
 from .ridgelet import (
+    Approximation,
     GaussianDerivative,
     Grid,
     Reconstruction,
     RidgeletTransform,
+    approximate,
     pairing,
     reconstruct,
     ridgelet_transform,
@@ -32,6 +35,8 @@ from .ridgelet import (
 __all__ = [
     "SPD",
     "Activation",
+    "Approximation",
+    "Certificate",
     "ConvergenceWarning",
     "Euclidean",
     "GaussianDerivative",
@@ -48,6 +53,8 @@ __all__ = [
     "SymmetricSpace",
     "Target",
     "activations",
+    "approximate",
+    "certify",
     "from_numpy",
     "helgason_transform",
     "manifolds",

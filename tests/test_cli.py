@@ -27,7 +27,7 @@ def run(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.delitem(sys.modules, "my_targets", raising=False)
     (tmp_path / "my_targets.py").write_text(TARGETS)
-    return lambda line: CliRunner().invoke(main, ["reconstruct", *line.split()], catch_exceptions=False)
+    return lambda line, name="reconstruct": CliRunner().invoke(main, [name, *line.split()], catch_exceptions=False)
 
 
 def test_both_spaces_run_by_default_and_the_figure_is_written(run, tmp_path, device):
@@ -66,10 +66,39 @@ def test_a_missed_tolerance_fails_but_still_reports(run, tmp_path):
     assert (tmp_path / "geomnn-out" / "reconstruct.png").is_file()
 
 
+def test_approximate_takes_a_kinked_target_on_both_spaces(run, tmp_path, device):
+    result = run(f"--tol 0.1 --method greedy --device {device}", "approximate")
+    header, _, disk, spd = (line.split() for line in result.stdout.splitlines()[:4])
+    assert result.exit_code == 0
+    assert header[:5] == ["space", "activation", "method", "neurons", "error"]
+    assert (disk[:3], spd[:3]) == (["disk", "tanh", "greedy"], ["spd", "tanh", "greedy"])
+    assert 0 < float(spd[4]) <= 0.1
+    assert image.imread(tmp_path / "geomnn-out" / "approximate.png")[..., :3].std() > 0.1
+
+
+def test_approximate_at_a_width_writes_strict_json_and_fails_only_against_a_tolerance(run):
+    line = "--space poincare --target my_targets:smooth --width 6 --method random --method greedy --json"
+    result = run(line, "approximate")
+    rows = json.loads(result.stdout, parse_constant=pytest.fail)["results"]
+    assert result.exit_code == 0
+    assert [(row["method"], row["neurons"], row["tol"]) for row in rows] == [("random", 6, None), ("greedy", 6, None)]
+    missed = run(line + " --tol 1e-9", "approximate")
+    assert missed.exit_code == 1
+    assert "disk, tanh, greedy: the network's error" in missed.stderr
+
+
+def test_figures_writes_a_picture_and_its_numbers(run, tmp_path, device):
+    result = run(f"rresnet --out here --json --device {device}", "figures")
+    (record,) = json.loads(result.stdout)["results"]
+    assert result.exit_code == 0
+    assert image.imread(tmp_path / record["figure"])[..., :3].std() > 0.05
+    assert len((tmp_path / "here" / "rresnet.csv").read_text().splitlines()) == record["rows"] + 1
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("--radius 15", "neurons"),
+        ("--radius 50", "radius"),
         ("--tol nan", "tol must be"),
         ("--target nothing", "choose from mix"),
         ("--target my_targets:smooth", "--space"),
@@ -81,8 +110,9 @@ def test_a_missed_tolerance_fails_but_still_reports(run, tmp_path):
         ("--out my_targets.py/inside", "my_targets.py"),
     ],
 )
-def test_a_failure_is_one_line(run, line, message):
-    result = run(line)
+@pytest.mark.parametrize("command", ["reconstruct", "approximate"])
+def test_a_failure_is_one_line(run, command, line, message):
+    result = run(line, command)
     assert result.exit_code == 1
     assert result.stdout == ""
     assert message in result.stderr

@@ -2,6 +2,8 @@
 
 import click
 
+from ._approximate import approximate
+from ._figures import figures
 from ._reconstruct import reconstruct
 
 __all__ = ["main"]
@@ -13,4 +15,6 @@ def main() -> None:
     """Neural networks on hyperbolic space and SPD matrices."""
 
 
+main.add_command(approximate)
+main.add_command(figures)
 main.add_command(reconstruct)

@@ -56,10 +56,20 @@ def spd_targets() -> dict[str, Target]:
     }
 
 
-# The commands treat every target as a black box, so they take only ``f`` from a ``Target``.
+def _setting(space: SymmetricSpace, radius: float, smooth: dict[str, Target], tip: list) -> Setting:
+    """The commands treat every target as a black box, so they take only ``f`` from a ``Target``."""
+
+    def cone(x: Tensor) -> Tensor:
+        return space.dist(x.new_tensor(tip), x)
+
+    return Setting(space, radius, {**{name: target.f for name, target in smooth.items()}, CONE: cone})
+
+
+CONE = "cone"
+"""The distance to a point: the one target that is neither smooth nor decaying."""
 SETTINGS = {
-    "disk": Setting(PoincareBall(2), 1.5, {name: target.f for name, target in disk_targets().items()}),
-    "spd": Setting(SPD(2), 1.0, {name: target.f for name, target in spd_targets().items()}),
+    "disk": _setting(PoincareBall(2), 1.5, disk_targets(), [math.tanh(0.3), 0.0]),
+    "spd": _setting(SPD(2), 1.0, spd_targets(), [[1.5, 0.4], [0.4, 0.8]]),
 }
 
 

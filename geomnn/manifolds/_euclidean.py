@@ -129,4 +129,7 @@ class Euclidean(RankOneSpace):
 
     def _section(self, center: Tensor, plane: Tensor) -> Section:
         points = self._plane_points(center, plane)
-        return Section(points, points[..., :2], ("$x_1$", "$x_2$"))
+        return Section(points, self._position(center, points), ("$x_1$", "$x_2$"))
+
+    def _position(self, center: Tensor, x: Tensor) -> Tensor:
+        return x[..., :2]

@@ -132,7 +132,10 @@ class HyperbolicSpace(Curved, RankOneSpace):
 
     def _section(self, center: Tensor, plane: Tensor) -> Section:
         points = self._plane_points(center, plane)
-        return Section(points, self._to_ball(points)[..., :2], ("$x_1$", "$x_2$"))
+        return Section(points, self._position(center, points), ("$x_1$", "$x_2$"))
+
+    def _position(self, center: Tensor, x: Tensor) -> Tensor:
+        return self._to_ball(x)[..., :2]
 
 
 def _translate_boundary(shift: Tensor, u: Tensor) -> Tensor:

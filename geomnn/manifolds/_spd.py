@@ -251,3 +251,7 @@ class SPD(Cone, SymmetricSpace):
         coordinates[..., 1] = -coordinates[..., 0]
         coordinates[..., self.n] = plane[..., 1]
         return Section(self.normal_point(center, coordinates), plane, ("stretch", "shear"))
+
+    def _position(self, center: Tensor, x: Tensor) -> Tensor:
+        coordinates = self._frame_coordinates(self.log(self.origin(device=x.device), self._recenter(center, x)))
+        return torch.stack([(coordinates[..., 0] - coordinates[..., 1]) / math.sqrt(2), coordinates[..., self.n]], -1)

@@ -135,3 +135,7 @@ class SymmetricSpace(Manifold):
     @abstractmethod
     def _section(self, center: Tensor, plane: Tensor) -> Section:
         """A totally geodesic surface through ``center``, at the normal coordinates ``plane`` ``(..., 2)``."""
+
+    @abstractmethod
+    def _position(self, center: Tensor, x: Tensor) -> Tensor:
+        """Where ``x`` lies in the drawing of ``_section``, as ``(..., 2)``. A point off that surface is projected."""

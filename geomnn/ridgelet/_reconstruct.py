@@ -62,7 +62,7 @@ def reconstruct(
         grid: Build on this grid alone, without refinement. The ball is the grid's, if it names one.
         normalize: If False the network equals ``((sigma,rho)) f``; ``tol`` and the error still refer to ``f``.
         device: Where to compute; by default that of ``center``, or the CPU.
-        progress: Show a progress bar on standard error.
+        progress: Show a progress bar, in the notebook or on standard error.
         max_width: A request that needs more neurons is refused with a ValueError, before they are allocated. The
             default is 5e7, or 1e9 with a thousand boundary points or more, when few of the coefficients are stored.
     """

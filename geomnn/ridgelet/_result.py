@@ -1,5 +1,6 @@
 """What ``reconstruct`` returns, and how its error is measured."""
 
+import html
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -56,6 +57,27 @@ class Reconstruction:
             f"Reconstruction({network.space}, {network.activation.name}, width={network.width:,}, "
             f"error={self.error:.1e}, converged={self.converged})"
         )
+
+    def _repr_html_(self) -> str:
+        network = self.network
+        rows = {
+            "space": str(network.space),
+            "radius": f"{network.radius:g}",
+            "activation": network.activation.name,
+            "wavelet": f"order {self.rho.order}, width {self.rho.width:g}",
+            "((σ,ρ))": f"{self.pairing:.6g}",
+            "neurons": f"{network.width:,}",
+            "largest error found": f"{self.error:.2e}",
+            "tolerance": f"{self.tol:.2e}, {'met' if self.converged else 'missed'}",
+            "seconds": f"{self.history[-1].seconds:.1f}",
+        }
+        return summary_table("Reconstruction", rows | ({"window": "f is faded outside the ball"} if self.faded else {}))
+
+
+def summary_table(caption: str, rows: dict[str, str]) -> str:
+    """How a notebook shows a result."""
+    cells = "".join(f"<tr><th>{html.escape(name)}</th><td>{html.escape(text)}</td></tr>" for name, text in rows.items())
+    return f"<table><caption>{html.escape(caption)}</caption>{cells}</table>"
 
 
 def largest_error(

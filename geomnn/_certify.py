@@ -1,0 +1,99 @@
+"""A proved bound on a network's error over a whole ball. The proof is in ``geomnn.exact._certificate``."""
+
+import warnings
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from typing import Any
+
+from torch import Tensor
+
+from . import activations
+from ._numerics.arguments import ConvergenceWarning, finite, positive
+from .manifolds import SPD, PoincareBall
+from .ridgelet._progress import progress_bar
+
+_MOST_NEURONS = 10_000
+_SMOOTH = ("gaussian", "tanh", "sigmoid", "softplus")
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """``lower <= sup |net - f| <= upper``, over the closed geodesic ball of this ``radius`` about ``center``."""
+
+    lower: float
+    upper: float
+    radius: float
+    center: Tensor
+
+    def __repr__(self) -> str:
+        """The digits shown are rounded outwards, so the line is itself true."""
+        lower = Context(3, ROUND_FLOOR).create_decimal_from_float(self.lower)
+        upper = Context(3, ROUND_CEILING).create_decimal_from_float(self.upper)
+        ball = f"within {self.radius} of {self.center.tolist()}"
+        return f"Certificate({float(lower):.3g} <= sup |net - f| <= {float(upper):.3g}, {ball})"
+
+
+def _activation_name(given: Any) -> str:
+    """A name proves nothing, so the activation must be the built-in one itself."""
+    activation = activations.get(given)
+    if activation.name not in activations.NAMES or activation != activations.get(activation.name):
+        cause = f"your own activation {activation.name!r} is known only by its values"
+    elif activation.name not in _SMOOTH:
+        cause = f"{activation.name} is not analytic"
+    else:
+        return activation.name
+    raise ValueError(f"certify needs one of the built-in activations {', '.join(_SMOOTH)}; {cause}")
+
+
+def _check_width(width: int) -> None:
+    if width > _MOST_NEURONS:
+        raise ValueError(
+            f"the network has {width:,} neurons, and certify takes at most {_MOST_NEURONS:,}; "
+            "geomnn.approximate builds far smaller ones"
+        )
+
+
+def certify(net: Any, target: Any, *, radius: float, center: Any = None, progress: bool = False) -> Certificate:
+    """Prove ``lower <= sup |net - target| <= upper`` over a closed geodesic ball, in Arb's ball arithmetic.
+
+    The network is the exact sum over ``net.neurons()``, as in ``geomnn.exact.evaluate``; calling ``net`` in floats adds
+    its own rounding. The search aims at ``upper <= 1.2 lower``. If its budget ends first, the bounds are still true and
+    come with a ``ConvergenceWarning``.
+
+    Args:
+        net: A network of at most 10,000 neurons and one output on ``PoincareBall(2)`` or ``SPD(2)``, with the
+            activation gaussian, tanh, sigmoid or softplus.
+        target: A ``sympy.Lambda`` of the disk's two coordinates, or of ``(x11, x12, x22)``, analytic on the ball.
+        radius: The ball's geodesic radius.
+        center: Its centre; the origin by default.
+        progress: Show a progress bar, in the notebook or on standard error.
+
+    Raises:
+        ValueError: If the network is not of that kind, or the target cannot be enclosed on the ball.
+    """
+    if not all(hasattr(net, name) for name in ("neurons", "space", "activation")):
+        hint = "; pass its .network" if hasattr(net, "network") else ""
+        raise TypeError(f"net must have neurons(), space and activation, which a {type(net).__name__} lacks{hint}")
+    space = net.space
+    if not (isinstance(space, PoincareBall) and space.dim == 2) and not (isinstance(space, SPD) and space.n == 2):
+        raise ValueError(f"certify works on PoincareBall(2) and SPD(2), not on {space}")
+    activation, radius = _activation_name(net.activation), positive("radius", radius)
+    center = finite("center", space.origin() if center is None else center, space.point_shape).detach().cpu().clone()
+    if center.shape != space.point_shape:
+        raise ValueError(f"center must be one point, of shape {space.point_shape}, not {tuple(center.shape)}")
+    _check_width(getattr(net, "width", 0))
+    neurons = net.neurons()
+    _check_width(len(neurons[2]))
+
+    from .exact._certificate import enclose_error
+
+    with progress_bar(progress) as report:
+        lower, upper, sharp = enclose_error(space, activation, neurons, target, radius, center, report)
+    if not sharp:
+        warnings.warn(
+            f"certify spent its budget with the error between {lower:.3g} and {upper:.3g}; both bounds are proved, but "
+            "the neurons are too many or too sharp, or the target too rough, to bring them closer",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return Certificate(lower, upper, radius, center)

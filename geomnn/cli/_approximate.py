@@ -1,0 +1,30 @@
+"""``geomnn approximate``."""
+
+from typing import Any
+
+import click
+
+from .. import ridgelet
+from ..ridgelet._approximate import METHODS
+from ._catalogue import CONE
+from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, folder, several, target
+from ._runs import build_and_report
+
+
+@click.command()
+@SPACES
+@ACTIVATIONS
+@several("--method", "methods", tuple(METHODS), "auto")
+@click.option("--tol", type=POSITIVE, help="The absolute error allowed.  [default: for auto, 1% of the largest |f|]")
+@click.option("--width", type=click.IntRange(min=1), help="Ask for the best network with this many neurons.")
+@RADIUS
+@target(CONE)
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For the random neurons.")
+@click.option("--max-width", type=click.IntRange(min=1), help="Search up to this many neurons, with no budget.")
+@DEVICE
+@folder("geomnn-out", "approximate.png")
+@JSON
+def approximate(names: tuple[str, ...], methods: tuple[str, ...], **options: Any) -> None:
+    """Find a small network near any continuous function on a ball."""
+    variants = [{"activation": name, "method": method} for name in names for method in methods]
+    build_and_report(ridgelet.approximate, variants, **options)

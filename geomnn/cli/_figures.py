@@ -1,0 +1,81 @@
+"""``geomnn figures``."""
+
+import csv
+import importlib
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ..ridgelet._progress import progress_bar
+from ._options import DEVICE, JSON, folder, prepare
+
+# Each is a module of _studies, which loads matplotlib.
+NAMES = ("reconstruction", "axes", "methods", "misprints", "rresnet")
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(NAMES, case_sensitive=False), metavar="[NAME]...")
+@DEVICE
+@folder("figures", "NAME.png and NAME.csv")
+@JSON
+def figures(names: tuple[str, ...], device: str, out: Path, as_json: bool) -> None:
+    """Run the studies, and write each one's figure and numbers. Without a NAME, all run, in about five minutes.
+
+    \b
+    reconstruction  error against neurons, for every activation on both spaces
+    axes            error along each axis of the quadrature, with its law
+    methods         the methods of approximation, on a smooth and a kinked target
+    misprints       the printed formulas stall, and the corrected ones converge
+    rresnet         the collapse of linear hyperbolic layers, and the Euler limit
+    """
+    records: list[dict[str, Any]] = []
+    stage, failure = "", None
+    try:
+        prepare(device, out)
+        for name in dict.fromkeys(names or NAMES):
+            stage = f"{name}: "
+            records.append(_make(name, device, out))
+    except (ValueError, OSError, RuntimeError) as error:
+        failure = stage + " ".join(str(error).split())
+    if records:
+        _report(records, as_json)
+    if failure:
+        raise click.ClickException(failure)
+
+
+def _make(name: str, device: str, out: Path) -> dict[str, Any]:
+    started, study = time.perf_counter(), importlib.import_module(f"._studies.{name}", __package__)
+    with progress_bar(sys.stderr.isatty()) as report:
+        rows = study.measure(device, report)
+    figure, numbers = out / f"{name}.png", out / f"{name}.csv"
+    with numbers.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
+    study.draw(rows).savefig(figure, dpi=150, metadata={"Software": None})
+    seconds = time.perf_counter() - started
+    return {"name": name, "figure": str(figure), "numbers": str(numbers), "rows": len(rows), "seconds": seconds}
+
+
+def _cell(value: Any) -> Any:
+    return f"{value:.5g}" if isinstance(value, float) else value
+
+
+def _report(records: list[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps({"results": records}, indent=2))
+        return
+    table = Table("name", box=box.SIMPLE_HEAD, show_edge=False)
+    for heading in ("rows", "time (s)"):
+        table.add_column(heading, justify="right")
+    for record in records:
+        table.add_row(record["name"], str(record["rows"]), f"{record['seconds']:.1f}")
+    Console(width=100).print(table)
+    click.echo(f"\nFigures and their numbers: {Path(records[0]['figure']).parent}")

@@ -1,0 +1,70 @@
+"""The options that several commands take."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+import torch
+
+from .. import activations
+from ._catalogue import SETTINGS
+
+POSITIVE = click.FloatRange(min=0, min_open=True)
+_ALIASES = {"ball": "disk", "poincare": "disk", "spd2": "spd"}
+
+DEVICE = click.option("--device", default="cpu", show_default=True, help="A torch device, such as cuda.")
+JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+RADIUS = click.option("--radius", type=POSITIVE, help="The geodesic radius of the ball.  [default: disk 1.5, spd 1]")
+SPACES = click.option(
+    "--space",
+    "spaces",
+    multiple=True,
+    type=click.Choice([*SETTINGS, *_ALIASES], case_sensitive=False),
+    callback=lambda context, option, names: tuple(dict.fromkeys(_ALIASES.get(name, name) for name in names)),
+    metavar="[disk|spd]",
+    help="The Poincaré disk or SPD(2).  [default: both]",
+)
+
+
+def several(flag: str, name: str, choices: tuple[str, ...], default: str) -> Callable[[Any], Any]:
+    return click.option(
+        flag,
+        name,
+        multiple=True,
+        type=click.Choice([*choices, "all"], case_sensitive=False),
+        callback=lambda context, option, given: choices if "all" in given else tuple(dict.fromkeys(given)),
+        default=[default],
+        show_default=True,
+        help="May be repeated.",
+    )
+
+
+ACTIVATIONS = several("--activation", "names", activations.NAMES, "tanh")
+
+
+def target(default: str, *, unsuitable: str | None = None) -> Callable[[Any], Any]:
+    listed = (f"{space}: {', '.join(n for n in s.targets if n != unsuitable)}" for space, s in SETTINGS.items())
+    return click.option(
+        "--target",
+        default=default,
+        show_default=True,
+        metavar="NAME|MODULE:FUNCTION",
+        help="; ".join(listed) + ". Your own function needs --space.",
+    )
+
+
+def folder(default: str, contents: str) -> Callable[[Any], Any]:
+    kind = click.Path(file_okay=False, path_type=Path)
+    return click.option("--out", type=kind, default=default, show_default=True, help=f"The folder for {contents}.")
+
+
+def prepare(device: str, out: Path) -> None:
+    """Fail before the work if the device cannot compute or the folder cannot be written."""
+    try:
+        torch.zeros(1, dtype=torch.float64, device=device).item()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        raise ValueError(f"cannot compute in float64 on device {device!r}: {str(error).splitlines()[0]}") from error
+    out.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=out).close()

@@ -1,0 +1,149 @@
+"""Building a network for each space and variant, and reporting them as a table and a figure."""
+
+import json
+import math
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from .._numerics.arguments import ConvergenceWarning
+from ..ridgelet import Approximation, Reconstruction
+from ._catalogue import SETTINGS, Function, load_target
+from ._options import prepare
+
+_FORMATS = {"pairing": "{:.6g}", "neurons": "{:,}", "error": "{:.1e}", "tol": "{:.1e}", "seconds": "{:.1f}"}
+_HEADINGS = {"pairing": "((σ,ρ))", "seconds": "time (s)"}
+
+
+class Run(NamedTuple):
+    space: str
+    target: str
+    f: Function
+    radius: float
+    result: Approximation | Reconstruction
+    seconds: float
+    shortfall: str | None
+
+    def record(self) -> dict[str, Any]:
+        result = self.result
+        return {
+            "space": self.space,
+            "target": self.target,
+            "activation": result.network.activation.name,
+            "radius": self.radius,
+            **({"method": result.method} if isinstance(result, Approximation) else {"pairing": result.pairing}),
+            "neurons": result.network.width,
+            "error": result.error,
+            "tol": result.tol if math.isfinite(result.tol) else None,
+            "converged": result.converged,
+            "seconds": self.seconds,
+            "history": [step._asdict() for step in result.history],
+        }
+
+
+def build_and_report(
+    build: Callable[..., Approximation | Reconstruction],
+    variants: list[dict[str, str]],
+    *,
+    spaces: tuple[str, ...],
+    target: str,
+    radius: float | None,
+    out: Path,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Call ``build`` with the ``options`` and each variant's. What was built before a failure is still reported."""
+    runs: list[Run] = []
+    failure = None
+    try:
+        functions = {space: load_target(target, space) for space in spaces or _default_spaces(target)}
+        prepare(options["device"], out)
+        for space, f in functions.items():
+            for variant in variants:
+                runs.append(_run(build, space, target, f, radius or SETTINGS[space].radius, variant, options))
+    # A user's target can raise anything.
+    except Exception as error:
+        failure = str(error) if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: {error}"
+    if runs:
+        _report(runs, out / f"{build.__name__}.png", as_json)
+    failure = failure or "; ".join(run.shortfall for run in runs if run.shortfall)
+    if failure:
+        raise click.ClickException(" ".join(failure.split()))
+
+
+def _default_spaces(target: str) -> list[str]:
+    if ":" in target:
+        raise ValueError(f"say which space {target} lives on, with --space disk or --space spd")
+    return [space for space, setting in SETTINGS.items() if target in setting.targets] or list(SETTINGS)
+
+
+def _run(
+    build: Callable[..., Approximation | Reconstruction],
+    space: str,
+    target: str,
+    f: Function,
+    radius: float,
+    variant: dict[str, str],
+    options: dict[str, Any],
+) -> Run:
+    started = time.perf_counter()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        result = build(SETTINGS[space].space, f, radius=radius, progress=sys.stderr.isatty(), **variant, **options)
+    seconds, shortfall = time.perf_counter() - started, None
+    for warning in caught:
+        if issubclass(warning.category, ConvergenceWarning):
+            shortfall = f"{', '.join([space, *variant.values()])}: {warning.message}"
+        else:
+            warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
+    return Run(space, target, f, radius, result, seconds, shortfall)
+
+
+def _report(runs: list[Run], figure: Path, as_json: bool) -> None:
+    records = [run.record() for run in runs]
+    if as_json:
+        click.echo(json.dumps({"results": records, "figure": str(figure)}, indent=2))
+    else:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+        keys = [key for key in ("space", "activation", "method", *_FORMATS) if key in records[0]]
+        for key in keys:
+            table.add_column(_HEADINGS.get(key, key), justify="right" if key in _FORMATS else "left")
+        for record in records:
+            table.add_row(*("" if record[key] is None else _FORMATS.get(key, "{}").format(record[key]) for key in keys))
+        Console(width=100).print(table)
+    try:
+        _draw(runs, figure)
+    except OSError as error:
+        raise click.ClickException(f"cannot write the figure: {error}") from error
+    if not as_json:
+        click.echo(f"\nFigure: {figure}")
+
+
+def _draw(runs: list[Run], path: Path) -> None:
+    """A row for each space: the target, its first network, their difference, and every network's convergence."""
+    from matplotlib.figure import Figure
+
+    from .. import plot
+
+    spaces = list(dict.fromkeys(run.space for run in runs))
+    figure = Figure(figsize=(17, 4 * len(spaces)), layout="constrained")
+    for axes, name in zip(figure.subplots(len(spaces), 4, squeeze=False), spaces, strict=True):
+        own = [run for run in runs if run.space == name]
+        run, network = own[0], own[0].result.network
+        ball: dict[str, Any] = {"radius": run.radius, "center": network.space.origin(device=network.u.device)}
+        plot.function(network.space, run.f, ax=axes[0], **ball)
+        plot.function(network.space, network, ax=axes[1], **ball)
+        plot.error(network.space, network, run.f, ax=axes[2], **ball)
+        plot.convergence(*(run.result for run in own), ax=axes[3])
+        titles = f"{name}: target {run.target}", f"{network.activation.name} network, {network.width:,} neurons"
+        for ax, title in zip(axes, (*titles, "network minus target", "error against neurons"), strict=True):
+            ax.set_title(title, parse_math=False)
+    figure.savefig(path, dpi=110)

@@ -1,0 +1,137 @@
+"""Functions on a geodesic ball."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from matplotlib.axes import Axes
+from torch import Tensor
+
+from .. import activations
+from .._numerics.arguments import finite, positive, whole
+from ..activations import Activation
+from ..harmonic import Target
+from ..harmonic._target import checked_call
+from ..manifolds import SymmetricSpace
+from ..nn._kinds import require
+from ._style import axes, colour_bar, signed
+
+Function = Callable[[Tensor], Tensor]
+
+
+class Slice:
+    """A polar mesh on the surface that a space draws through the centre of a ball. Its last ring is the rim."""
+
+    def __init__(self, space: SymmetricSpace, radius: float, center: Any) -> None:
+        require("space", space, SymmetricSpace)
+        self.space = space._frozen()
+        self.radius, self.center = positive("radius", radius), self.space._center(center)
+        lengths = torch.linspace(0, self.radius, 81, dtype=torch.float64, device=self.center.device)
+        angles = torch.linspace(0, 2 * math.pi, 241, dtype=torch.float64, device=self.center.device)
+        plane = lengths[:, None, None] * torch.stack([angles.cos(), angles.sin()], -1)
+        self.points, positions, self.labels = self.space._section(self.center, plane)
+        self.across, self.up = positions.cpu().numpy().transpose(2, 0, 1)
+
+    def values(self, name: str, f: Function | Target) -> Tensor:
+        f = f.f if isinstance(f, Target) else f
+        return checked_call(name, f, self.points.flatten(0, 1)).view(self.across.shape).cpu()
+
+    def heights(self, u: Any) -> Tensor:
+        """``<x,u>`` on the mesh."""
+        return self.space.composite_distance(self.points, boundary_point(self.space, u).to(self.points)).cpu()
+
+    def frame(self, ax: Axes | None) -> Axes:
+        """Axes with the rim and the labels."""
+        ax = axes(ax)
+        ax.plot(self.across[-1], self.up[-1], color="0.3", linewidth=0.8)
+        ax.set(xlabel=self.labels[0], ylabel=self.labels[1], aspect="equal")
+        ax.use_sticky_edges = False
+        ax.margins(0.03)
+        return ax
+
+    def paint(self, values: Tensor, ax: Axes | None) -> Axes:
+        values, ax = values.abs() if values.is_complex() else values, self.frame(ax)
+        colour_bar(
+            ax, ax.pcolormesh(self.across, self.up, values, shading="gouraud", rasterized=True, **signed(values))
+        )
+        return ax
+
+
+def single(name: str, value: Any, shape: tuple[int, ...]) -> Tensor:
+    """One finite item of this shape. A plain number will do for a vector of length one."""
+    value = [value] if shape == (1,) and isinstance(value, int | float) else value
+    item = finite(name, value, shape, "cpu").detach()
+    if item.shape != shape:
+        raise ValueError(f"{name} must be a single one, of shape {shape}, not {tuple(item.shape)}")
+    return item
+
+
+def boundary_point(space: SymmetricSpace, u: Any) -> Tensor:
+    space.check_boundary(u)
+    return single("u", u, space.boundary_shape)
+
+
+def function(
+    space: SymmetricSpace, f: Function | Target, *, radius: float, center: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Colour a geodesic ball by ``f``; a complex function by its modulus.
+
+    The disk is drawn in its own coordinates. A larger space is cut by a surface through the centre: for SPD matrices,
+    that of the centre's determinant, in normal coordinates.
+    """
+    mesh = Slice(space, radius, center)
+    return mesh.paint(mesh.values("f", f), ax)
+
+
+def error(
+    space: SymmetricSpace,
+    network: Function,
+    f: Function | Target,
+    *,
+    radius: float,
+    center: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Colour a geodesic ball by ``network - f``, as ``function`` would."""
+    mesh = Slice(space, radius, center)
+    return mesh.paint(mesh.values("network", network) - mesh.values("f", f), ax)
+
+
+def neuron(
+    space: SymmetricSpace,
+    a: Any,
+    u: Any,
+    b: Any,
+    *,
+    radius: float,
+    center: Any = None,
+    activation: str | Activation = "tanh",
+    ax: Axes | None = None,
+) -> Axes:
+    """Colour a geodesic ball by ``sigma(a . <x,u> - b) exp(varrho . <x,u>)``. A line marks ``a . <x,u> = b``."""
+    mesh = Slice(space, radius, center)
+    heights = mesh.heights(u)
+    argument = heights @ single("a", a, (space.rank,)) - single("b", b, ())
+    ax = mesh.paint(activations.get(activation)(argument) * (heights @ mesh.space.varrho.cpu()).exp(), ax)
+    if argument.min() < 0 < argument.max():
+        ax.contour(mesh.across, mesh.up, argument, levels=[0], colors="0.15", linewidths=1.0)
+    return ax
+
+
+def horocycles(
+    space: SymmetricSpace, u: Any, *, radius: float, center: Any = None, count: int = 9, ax: Axes | None = None
+) -> Axes:
+    """The curves in which ``count`` evenly spaced horospheres with normal ``u`` cut the drawing of a ball.
+
+    They are level lines of the last entry of ``<x,u>``. On SPD(2) the determinant, which the drawing fixes, gives the
+    other entry.
+    """
+    mesh, count = Slice(space, radius, center), whole("count", count, 1)
+    heights = mesh.heights(u)[..., -1]
+    if heights.max() - heights.min() <= 1e-12 * (mesh.radius + heights.abs().max()):
+        raise ValueError("the drawn surface lies in one horosphere with the normal u; choose another u")
+    levels = torch.linspace(float(heights.min()), float(heights.max()), count + 2, dtype=torch.float64)[1:-1]
+    ax = mesh.frame(ax)
+    ax.contour(mesh.across, mesh.up, heights, levels=levels, colors="0.15", linewidths=0.8, linestyles="solid")
+    return ax

@@ -1,0 +1,62 @@
+"""Error against neurons."""
+
+import math
+from collections.abc import Sequence
+
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from .._numerics.arguments import positive
+from ..ridgelet import Approximation, Reconstruction
+from ._style import LAW, axes, colour, series
+
+Result = Approximation | Reconstruction
+
+
+def convergence(
+    *results: Result, labels: Sequence[str] | None = None, rate: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """Error against neurons for every network that each run built. A dotted line marks the run's tolerance.
+
+    Args:
+        results: From ``reconstruct`` or ``approximate``.
+        labels: One for each result; by default the activation, with the method and the space where those differ.
+        rate: Adds the line ``neurons^-rate`` through the last network of each run. Its slope is yours, and not a fit.
+            The quadrature tends to 2 for ReLU and 1 for the step, logarithms apart; sampling has 1/2.
+    """
+    if not results:
+        raise ValueError("convergence needs at least one result")
+    for result in results:
+        if not isinstance(result, Result):
+            raise TypeError(f"each result must come from reconstruct or approximate, not be a {type(result).__name__}")
+    labels = _labels(results) if labels is None else labels
+    if isinstance(labels, str) or len(labels) != len(results):
+        raise ValueError(f"labels must list one name for each of the {len(results)} results, not {labels!r}")
+    rate, ax = None if rate is None else positive("rate", rate), axes(ax)
+    for index, (result, label) in enumerate(zip(results, labels, strict=True)):
+        widths, errors = [step.width for step in result.history], [step.error for step in result.history]
+        ax.plot(widths, errors, label=label, **series(index))
+        if math.isfinite(result.tol):
+            ax.axhline(result.tol, color=colour(index), linestyle=":", linewidth=0.8)
+        if rate is not None:
+            ends = [min(widths), max(widths)]
+            law = [errors[-1] * (width / widths[-1]) ** -rate for width in ends]
+            ax.plot(ends, law, color="0.35", label=f"$n^{{-{rate:g}}}$" * (index == len(results) - 1), **LAW)
+    ax.set(xscale="log", yscale="log", xlabel="neurons", ylabel="largest error on the ball")
+    low, high = ax.get_xlim()
+    if high < 100 * low:
+        # Over so short a range matplotlib would label the minor ticks too, each on top of the next.
+        ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 2000 else (1, 3)))
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        ax.xaxis.set_minor_formatter(ticker.NullFormatter())
+    ax.grid(alpha=0.25)
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _labels(results: Sequence[Result]) -> list[str]:
+    activations = [result.network.activation.name for result in results]
+    methods = [getattr(result, "method", "reconstruct") for result in results]
+    spaces = [str(result.network.space) for result in results]
+    parts = [activations, *(names for names in (methods, spaces) if len(set(names)) > 1)]
+    return [", ".join(names) for names in zip(*parts, strict=True)]

@@ -1,0 +1,100 @@
+"""The networks that one call has built, and their measured errors."""
+
+import math
+import time
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ...nn import HorosphericalNetwork, QuadratureNetwork
+from .._progress import Report
+from .._result import Step
+from ._domain import Domain
+
+Network = HorosphericalNetwork | QuadratureNetwork
+
+# A search can miss the highest peak by a little, so it has to find this share of the tolerance.
+MARGIN = 0.95
+_QUICK, _THOROUGH = 2048, 32_768
+# The most values of neurons at the first points of a thorough search.
+_MOST_WORK = 60_000_000
+
+
+class Goal(NamedTuple):
+    """Meet ``tol`` with at most ``max_width`` neurons or, if ``width`` is given, do the best with so many.
+
+    A ``budgeted`` search may also stop because its work is spent.
+    """
+
+    tol: float
+    width: int | None
+    max_width: int
+    budgeted: bool
+
+
+class Trial(NamedTuple):
+    network: Network
+    error: float
+    seconds: float
+    thorough: bool
+    bandwidth: float | None
+
+
+class Trials:
+    """The best network of each width. ``obstacle`` says why the method stopped short, if it did."""
+
+    def __init__(self, domain: Domain, goal: Goal, generator: torch.Generator, report: Report, started: float) -> None:
+        self.domain, self.goal, self.generator, self.report, self.started = domain, goal, generator, report, started
+        self.by_width: dict[int, Trial] = {}
+        self.obstacle = f"max_width={goal.max_width:,} allows no wider network"
+
+    def _hunt(self, network: Network, thorough: bool) -> tuple[Tensor, Tensor]:
+        work = network._work() // 16 if isinstance(network, QuadratureNetwork) else network.width
+        effort = _THOROUGH * min(self.domain.space.dim, 4) // 2 if thorough else max(_QUICK, 8 * work)
+        effort = max(min(effort, _MOST_WORK // max(work, 1) // (1 if thorough else 6)), 512)
+        return self.domain.hunt(network, effort, self.generator)
+
+    def meets(self, error: float) -> bool:
+        """Whether this error ends the search. On given points it is exact, and needs no margin."""
+        return self.goal.width is None and error <= self.goal.tol * (MARGIN if self.domain.count == math.inf else 1)
+
+    def measure(self, network: Network, bandwidth: float | None = None) -> tuple[float, Tensor, Tensor]:
+        """The largest error, with the sites and heights of its peaks. A success has to pass a second, wider search."""
+        sites, errors = self._hunt(network, False)
+        if thorough := self.meets(float(errors.max())):
+            more_sites, more_errors = self._hunt(network, True)
+            sites, errors = torch.cat([sites, more_sites]), torch.cat([errors, more_errors])
+        error, rival = float(errors.max()), self.by_width.get(network.width)
+        if rival is not None and not rival.thorough:
+            rival = rival._replace(error=max(rival.error, float(self.domain.errors(rival.network, sites).max())))
+        trial = Trial(network, error, time.perf_counter() - self.started, thorough, bandwidth)
+        self.by_width[network.width] = trial if rival is None or error < rival.error else rival
+        self.report(f"{network.width:,} neurons, error {error:.1e}", self._progress(network.width, error))
+        return error, sites, errors
+
+    def _progress(self, width: int, error: float) -> float:
+        if self.goal.width is not None:
+            return width / self.goal.width
+        size, tol = self.domain.size, self.goal.tol
+        return math.log(size / min(error, size)) / math.log(size / tol) if tol < min(error, size) else 1.0
+
+    def _best(self) -> Trial:
+        trials = [self.by_width[width] for width in sorted(self.by_width)]
+        if self.goal.width is not None:
+            return trials[-1]
+        return next((trial for trial in trials if self.meets(trial.error)), min(trials, key=lambda trial: trial.error))
+
+    def conclude(self) -> tuple[Trial, tuple[Step, ...]]:
+        """The network to return, after a thorough search, and the history."""
+        for _ in range(3):
+            best = self._best()
+            if not best.thorough:
+                error = max(best.error, float(self._hunt(best.network, True)[1].max()))
+                best = self.by_width[best.network.width] = best._replace(error=error, thorough=True)
+        if not math.isfinite(best.error):
+            raise ValueError("the network is not finite on the domain; check the activation's function")
+        steps = [Step(width, trial.error, trial.seconds) for width, trial in sorted(self.by_width.items())]
+        if self.meets(best.error):
+            steps = [step for step in steps if step.width <= best.network.width and step.seconds <= best.seconds]
+        return best, tuple(steps)
