@@ -1,0 +1,108 @@
+"""Finite networks for functions that are merely continuous, or known on a compact set alone."""
+
+import itertools
+
+import numpy as np
+import pytest
+import sympy
+import torch
+
+import geomnn as gm
+from verify.claims import BACKGROUND, CASE, ENCLOSURE, EXPERIMENT, FLOAT64, HOLDS, RIDGELET, claim
+
+from .references import ACTIVATIONS, BOTH, DISK, cosh_distance, directions, largest
+
+
+def disk_distance(x, y):
+    return np.arccosh(cosh_distance(x, y))
+
+
+def spd_distance(x, y):
+    return np.linalg.norm(np.log(np.linalg.eigvals(np.linalg.solve(y, x)).real), axis=-1)
+
+
+DISTANCES = {"disk": disk_distance, "spd": spd_distance}
+
+
+def doubling_errors(name, tolerances, device):
+    """The errors at the tip of a cone, at the centre and the rim, and at 1,000 other points of the ball."""
+    setting, distance = BOTH[name], DISTANCES[name]
+    origin, tip = setting.points[:2]
+
+    def cone(x):
+        assert distance(x, origin).max() <= setting.radius * (1 + 1e-9)
+        return distance(x, tip)
+
+    x = setting.space.sample(1000, radius=setting.radius, generator=torch.Generator().manual_seed(0))
+    errors, bandwidths = [], []
+    for tol in tolerances:
+        options = {"radius": setting.radius, "tol": tol, "method": "ridgelet", "device": device}
+        result = gm.approximate(setting.space, gm.from_numpy(cone), **options)
+        by_neurons = setting.neuron_sum(result.network, ACTIVATIONS["tanh"]) - distance(setting.points, tip)
+        elsewhere = result.network(x.to(device)).cpu().numpy() - cone(x.numpy())
+        errors.append(max(largest(by_neurons), largest(elsewhere)))
+        bandwidths.append(result.bandwidth)
+    assert bandwidths == [bandwidths[0] * 2**step for step in range(len(tolerances))]
+    assert all(coarse >= 1.7 * fine for coarse, fine in itertools.pairwise(errors))
+    return errors
+
+
+@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=0.05, headline=True)
+def test_the_proof_approaches_a_continuous_function_on_the_disk(bound, device):
+    """Extending, cutting off, mollifying and discretising give finite tanh networks that approach a merely continuous
+    f, known on a ball of the disk alone. For the distance to a point, each of three doublings of the bandwidth cuts the
+    error at least 1.7-fold."""
+    assert doubling_errors("disk", [0.28, 0.14, 0.07, 0.035], device)[-1] <= bound
+
+
+@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=0.05, role=CASE)
+def test_the_proof_approaches_a_continuous_function_on_spd(bound, device):
+    """On a ball of SPD(2) too, each of two doublings of the bandwidth cuts the error for the distance to a point at
+    least 1.7-fold."""
+    assert doubling_errors("spd", [0.24, 0.12, 0.06], device)[-1] <= bound
+
+
+@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=1e-2, role=CASE)
+def test_a_compact_set_need_not_be_a_ball(bound, device):
+    """A finite network approaches a kinked f that is known only on two disjoint arcs of the disk, at 600 points."""
+    angle = np.linspace(0, 2.5, 300)
+    x = np.concatenate([0.3 * directions(angle), 0.6 * directions(angle + 3)])
+    setting = DISK._replace(points=x, f=lambda x: (x[:, 0] - 0.1).abs())
+    network = gm.approximate(DISK.space, setting.f, points=x, tol=bound, method="greedy", device=device).network
+    assert largest(setting.neuron_sum(network, ACTIVATIONS["tanh"]) - setting.values()) <= bound
+
+
+@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=EXPERIMENT, role=BACKGROUND, slow=True)
+def test_neurons_drawn_from_the_transform_converge_at_the_monte_carlo_rate(device):
+    """With n neurons drawn from |R[f]| and nothing fitted, the mean square error on the disk falls like 1/n: over
+    eight seeds, the exponent from 64 to 1,024 neurons is within 0.25 of that."""
+    squares = np.zeros(2)
+    for (index, width), seed in itertools.product(enumerate((64, 1024)), range(8)):
+        options = {"radius": DISK.radius, "width": width, "method": "sampling", "seed": seed, "device": device}
+        network = gm.approximate(DISK.space, DISK.f, **options).network
+        squares[index] += np.mean((DISK.neuron_sum(network, ACTIVATIONS["tanh"]) - DISK.values()) ** 2)
+    assert np.log(squares[0] / squares[1]) / np.log(16) == pytest.approx(1, abs=0.25)
+
+
+@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=ENCLOSURE, bound=1e-6, role=CASE, headline=True)
+def test_a_certified_network_on_the_disk(bound, device):
+    """A tanh network of at most 300 neurons is provably near sin(3p) exp(q) at every point (p, q) of the disk within
+    the distance 1.5 of the origin."""
+    p, q = sympy.symbols("p q")
+    options = {"radius": 1.5, "tol": bound / 2, "method": "greedy", "max_width": 300, "device": device}
+    network = gm.approximate(DISK.space, lambda x: torch.sin(3 * x[:, 0]) * x[:, 1].exp(), **options).network
+    assert gm.certify(network, sympy.Lambda((p, q), sympy.sin(3 * p) * sympy.exp(q)), radius=1.5).upper <= bound
+
+
+@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=ENCLOSURE, bound=1e-3, role=CASE)
+def test_a_certified_network_on_spd(bound, device):
+    """A tanh network of at most 100 neurons is provably near x₁₂ exp(1 - tr(x)/2) at every x of SPD(2) within the
+    distance 1 of the identity."""
+    first, mixed, last = sympy.symbols("x11 x12 x22")
+    target = sympy.Lambda((first, mixed, last), mixed * sympy.exp(1 - (first + last) / 2))
+
+    def f(x):
+        return x[:, 0, 1] * torch.exp(1 - (x[:, 0, 0] + x[:, 1, 1]) / 2)
+
+    network = gm.approximate(gm.SPD(2), f, radius=1, tol=bound / 1.3, max_width=100, device=device).network
+    assert gm.certify(network, target, radius=1).upper <= bound
