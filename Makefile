@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: run test lint benchmark ledger mutate
+.PHONY: run test lint benchmark figures ledger mutate
 
 run: $(INSTALLED)
 	$(BIN)/geomnn reconstruct
@@ -20,6 +20,9 @@ lint: $(INSTALLED)
 benchmark: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --editable ".[peers]"
 	$(BIN)/python -m benchmarks
+
+figures: $(INSTALLED)
+	$(BIN)/geomnn figures --out figures
 
 ledger: $(INSTALLED)
 	$(BIN)/python -m verify.ledger

@@ -1,0 +1,69 @@
+"""The committed figures: their numbers come from real runs, and say what the pictures claim."""
+
+import csv
+import importlib
+from pathlib import Path
+
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from geomnn.cli._figures import NAMES
+from geomnn.cli._studies import axes, methods, misprints, reconstruction, rresnet
+
+FOLDER = Path(__file__).parent.parent / "figures"
+
+
+def number(text):
+    try:
+        return float(text) if text else None
+    except ValueError:
+        return text
+
+
+def committed(name, **wanted):
+    with (FOLDER / f"{name}.csv").open(encoding="utf-8") as file:
+        rows = [{key: number(text) for key, text in row.items()} for row in csv.DictReader(file)]
+    return [row for row in rows if wanted.items() <= row.items()]
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted", "rerun"),
+    [
+        ("reconstruction", {"space": "disk", "activation": "step"}, lambda on: reconstruction.run("disk", "step", on)),
+        ("axes", {"axis": "bias step", "series": "tanh"}, lambda on: axes.run(axes._tanh_bias_step(), on)),
+        ("methods", {"target": "smooth", "method": "reconstruct"}, lambda on: methods.run("smooth", "reconstruct", on)),
+        ("misprints", {"formula": "weight"}, misprints.weight_rows),
+        ("rresnet", {"panel": "euler"}, rresnet.euler_rows),
+    ],
+    ids=NAMES,
+)
+def test_a_part_of_each_study_gives_the_committed_numbers_again(name, wanted, rerun, device):
+    expected = [row["error"] for row in committed(name, **wanted)]
+    assert [row["error"] for row in rerun(device)] == pytest.approx(expected, rel=0.2, abs=1e-13)
+
+
+def test_each_axis_follows_its_law():
+    """A level comes from one point, so only the boundary's asymptotic law may be off by more than 2.5 times."""
+    rows = committed("axes")
+    assert len(rows) == sum(len(sweep.values) for sweep in axes.SWEEPS)
+    for row in rows:
+        ratio, slack = row["error"] / row["predicted"], 40 if row["axis"] == "boundary" else 2.5
+        assert ratio < slack
+        assert row["kind"] == "bound" or ratio > 1 / slack
+
+
+@pytest.mark.parametrize("formula", ["scalar", "weight", "varrho"])
+def test_printed_formulas_stall_and_corrected_ones_converge(formula):
+    assert min(row["error"] for row in committed("misprints", formula=formula, form="printed")) > 5e-3
+    assert committed("misprints", formula=formula, form="corrected")[-1]["error"] < 1e-8
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_figure_is_labelled_and_its_titles_labels_and_legends_do_not_overlap(name):
+    figure = importlib.import_module(f"geomnn.cli._studies.{name}").draw(committed(name))
+    FigureCanvasAgg(figure).draw()
+    assert all(ax.get_xlabel() and ax.get_title("left") for ax in figure.axes)
+    parts = [part for ax in figure.axes for part in (ax._left_title, ax.xaxis.label, ax.yaxis.label, ax.get_legend())]
+    boxes = [part.get_window_extent() for part in (*parts, *figure.legends) if part is not None]
+    boxes = [box for box in boxes if box.width and box.height]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
