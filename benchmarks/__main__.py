@@ -2,13 +2,15 @@ import argparse
 
 import torch
 
-from . import accuracy, blocks, dimensions, evaluation, forward, manifolds, reconstruction
+from . import accuracy, approximation, blocks, certificates, dimensions, evaluation, forward, manifolds, reconstruction
 
 BENCHMARKS = {
     "forward": forward,
     "evaluation": evaluation,
     "reconstruction": reconstruction,
     "dimensions": dimensions,
+    "approximation": approximation,
+    "certificates": certificates,
     "accuracy": accuracy,
     "manifolds": manifolds,
     "blocks": blocks,

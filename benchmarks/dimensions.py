@@ -36,6 +36,7 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
         ("R³, black box", gm.Euclidean(3), gaussians, 1.5, 1e-8),
         ("H³, black box", h3, bumps(h3).f, 1.5, 1e-11),
         ("H⁴, known transform", h4, bumps(h4), 1.5, 1e-5),
+        ("H⁴, black box", h4, bumps(h4).f, 1.5, 1e-5),
         ("SPD(3), known transform", spd, wisharts(spd), 1.0, 1e-3),
     ):
         started = time.process_time()
