@@ -1,6 +1,7 @@
 """``approximate``. Errors are measured again on other points, among them the kinks that it was not told about."""
 
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -139,6 +140,21 @@ def test_a_crease_along_a_curve_is_found():
     crease = torch.stack([along, 0.1 + along**2], -1).double()
     assert largest(result.network(crease) - f(crease)) <= 1.05 * result.error
     check(result, f, 0.8)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_spike_that_any_call_of_f_has_met_is_not_forgotten(seed):
+    """It is so narrow that it is met late or never: by a search, by the points of a fit, or after a first success."""
+    place, met = DISK.sample(1, radius=0.8, generator=seeded(seed))[0], [0.0]
+
+    def f(x):
+        spike = (1 - DISK.dist(place, x) / 0.005).clamp(min=0)
+        met.append(float(spike.max()))
+        return x[:, 0] + spike
+
+    with warnings.catch_warnings(action="ignore", category=gm.ConvergenceWarning):
+        result = gm.approximate(DISK, f, max_width=12, tol=0.005)
+    assert result.error >= 0.4 * max(met)
 
 
 @pytest.mark.parametrize("method", ["auto", "greedy", "random", "importance", "sampling"])

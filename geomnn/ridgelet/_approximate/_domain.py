@@ -61,6 +61,10 @@ class Domain(ABC):
         """The sites, with neighbours at every small distance where the set has them."""
         return sites
 
+    def recheck(self, network: Function, sites: Tensor, errors: Tensor, most: int) -> tuple[Tensor, Tensor]:
+        """A hunt's peaks, with the worst of the ``most`` latest sites from ``draw`` if the hunt missed it."""
+        return sites, errors
+
     def errors(self, network: Function, sites: Tensor) -> Tensor:
         x, values = self.at(sites)
         return (network(x) - values).abs().nan_to_num(math.inf, math.inf)
@@ -75,11 +79,25 @@ class Ball(Domain):
         super().__init__(space, f, center, radius)
         # Where earlier networks were worst. A kink stays among these after the fit has made its peak too narrow to hit.
         self._landmarks = center.new_zeros(1, space.dim)
+        self._drawn = self._landmarks
         first = torch.cat([self._landmarks, self.draw(4096, torch.Generator().manual_seed(0))])
         self.size = float(self.at(first)[1].abs().max())
 
     def draw(self, count: int, generator: torch.Generator) -> Tensor:
+        sites = self._spread(count, generator)
+        self._drawn = torch.cat([self._drawn, sites])
+        return sites
+
+    def _spread(self, count: int, generator: torch.Generator) -> Tensor:
         return spread(count, self.space.dim, generator).to(self.device)
+
+    def recheck(self, network: Function, sites: Tensor, errors: Tensor, most: int) -> tuple[Tensor, Tensor]:
+        drawn = self._drawn[-most:]
+        error, worst = self.errors(network, drawn).max(0, keepdim=True)
+        if error <= errors.max():
+            return sites, errors
+        self._landmarks = torch.cat([self._landmarks, drawn[worst]])
+        return torch.cat([sites, drawn[worst]]), torch.cat([errors, error])
 
     def _inside(self, place: Callable[[Any, float], Tensor]) -> Tensor:
         """``place(rows, radius)``, with a smaller radius for the rows that rounding has put outside."""
@@ -119,7 +137,7 @@ class Ball(Domain):
         spacing = min(2 * effort ** (-1 / self.space.dim), 0.3)
         starts = []
         for sites, count, apart in (
-            (self.draw(effort, generator), min(effort // 48, 384), spacing),
+            (self._spread(effort, generator), min(effort // 48, 384), spacing),
             (torch.cat([landmarks, near.flatten(0, 1)]), 4 + effort // 512, spacing / 4),
         ):
             errors = score(sites)

@@ -125,12 +125,14 @@ class Smallest(Refined):
     """Refined neurons, with further work on the last network: to shrink it, or at a given width to polish it."""
 
     def run(self) -> bool:
-        met = super().run()
-        if met:
+        # Shrinking searches further, and can find what the success missed. Then the network has to grow again.
+        while super().run():
             self._shrink(min(3 * self.spent, BUDGET))
-        elif self.goal.width is not None:
+            if self.trials.met():
+                return True
+        if self.goal.width is not None:
             self._polish(min(5 * self.spent, BUDGET))
-        return met
+        return False
 
     def _polish(self, budget: float) -> None:
         """Adding a few neurons and removing as many others gets out of the local minima that refining settles in."""
@@ -148,7 +150,7 @@ class Smallest(Refined):
     def _shrink(self, budget: float) -> None:
         """Remove a share of the neurons and refine the rest. A failure halves the share."""
         neurons, share = self.fit.neurons, 0.12
-        while len(neurons) > 1 and share > 0.02 and self.spent < budget:
+        while len(neurons) > 1 and share > 0.02 and self.spent < budget and self.trials.met():
             count = math.ceil(share * len(neurons))
             fewer = prune(Fit(neurons, self.data()), count)
             for _ in range(2):

@@ -39,7 +39,7 @@ class Growth(ABC):
         self.trials, self.domain, self.goal, self.activation = trials, trials.domain, trials.goal, activation
         self.candidates = Candidates(self.domain, activation, trials.generator)
         self.training = TrainingSet(self.domain, trials.generator)
-        self.level, self.spent = 1.0, 0.0
+        self.level, self.spent, self.width = 1.0, 0.0, 0
         self.jumps = activation.homogeneous and activation.pole_order == 1
 
     @abstractmethod
@@ -85,12 +85,12 @@ class Growth(ABC):
         return error
 
     def run(self) -> bool:
-        """Returns whether the tolerance was met."""
-        most, width = self.goal.width or self.goal.max_width, 0
+        """Grow from the width reached so far. Returns whether the tolerance was met."""
+        most, width = self.goal.width or self.goal.max_width, self.width
         while width < most:
             factor = self.factor if self.spent < BUDGET / 2 else 1.4
             width = max(math.ceil(factor * width), width + 3)
-            width = most if 1.05 * width > most else width
+            self.width = width = most if 1.05 * width > most else width
             self.training.fill(min(self.points_per_neuron * width, 4 * width + 4000))
             if self.trials.meets(self.judge(self.widen(width), final=width == self.goal.width)):
                 return True

@@ -53,7 +53,19 @@ class Trials:
         work = network._work() // 16 if isinstance(network, QuadratureNetwork) else network.width
         effort = _THOROUGH * min(self.domain.space.dim, 4) // 2 if thorough else max(_QUICK, 8 * work)
         effort = max(min(effort, _MOST_WORK // max(work, 1) // (1 if thorough else 6)), 512)
-        return self.domain.hunt(network, effort, self.generator)
+        sites, errors = self.domain.hunt(network, effort, self.generator)
+        if thorough:
+            sites, errors = self.domain.recheck(network, sites, errors, 4 * effort)
+        # This search may have met a spike that an earlier one never saw.
+        for width, trial in self.by_width.items():
+            if trial.thorough:
+                error = float(self.domain.errors(trial.network, sites).max())
+                self.by_width[width] = trial._replace(error=max(trial.error, error))
+        return sites, errors
+
+    def met(self) -> bool:
+        """Whether a success still stands."""
+        return any(self.meets(trial.error) for trial in self.by_width.values())
 
     def meets(self, error: float) -> bool:
         """Whether this error ends the search. On given points it is exact, and needs no margin."""
