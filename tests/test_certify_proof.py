@@ -12,7 +12,7 @@ from flint import acb, arb, ctx
 import geomnn as gm
 from geomnn.exact._certificate import _chebyshev as chebyshev
 from geomnn.exact._certificate._charts import Grid, Region, chart_of
-from geomnn.exact._certificate._formula import _FUNCTIONS, Formula, halves
+from geomnn.exact._certificate._formula import _FUNCTIONS, Formula, _acosh_squared, halves
 from geomnn.exact._certificate._neurons import MAJORANTS, read_neurons
 from geomnn.exact._certificate._search import Cell, Search
 
@@ -55,7 +55,9 @@ def test_the_chart_has_the_radius_and_the_neurons_of_the_space(name, activation)
     for place in np.random.default_rng(0).random((4, space.dim)):
         grid = as_grid(chart, place)
         (point,) = chart.points(*grid.radial[0], [grid.angles[0].sin_cos()])
-        x = [entry.mid().str(38, radius=False) for entry in point]
+        assert point[-1].overlaps(chart.invariant(point[:-1]))
+        assert point[-1].rad() < 1e-32
+        x = [entry.mid().str(38, radius=False) for entry in point[:-1]]
         x = [x[:2], x[1:]] if name == "spd" else x
         value = sum(term.values(grid)[0] for term in terms)
         with mpmath.workdps(50):
@@ -141,6 +143,19 @@ def test_each_function_is_sympys_and_is_bounded_by_its_majorant(function):
 def test_a_box_across_a_branch_cut_has_no_value(function, on_cut):
     for z in on_cut:
         assert not _FUNCTIONS[function](acb(z) + acb(arb(0, 0.01), arb(0, 0.01))).is_finite()
+
+
+@pytest.mark.parametrize("middle", [1, 1.2, 0.5, 4, 1 + 0.3j])
+@pytest.mark.parametrize("half", [1e-9, 0.3, 1.0])
+def test_the_squared_acosh_is_enclosed_across_its_branch_point(middle, half):
+    side = arb(0, half)
+    enclosure = _acosh_squared(acb(middle) + acb(side, side))
+    assert enclosure.is_finite()
+    with mpmath.workdps(60):
+        for step in (0, 1, -1, 1j, -1 - 1j):
+            value = mpmath.mpc(mpmath.acosh(mpmath.mpc(middle) + half * step) ** 2)
+            assert enclosure.contains(acb(str(value.real), str(value.imag)))
+    assert not _acosh_squared(acb(side - 1, side)).is_finite()
 
 
 def test_halves_cover_their_box():

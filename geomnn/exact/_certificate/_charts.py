@@ -52,11 +52,18 @@ class Chart(ABC):
 
     @abstractmethod
     def points(self, s: Ball, t: Ball, turns: list[tuple[Ball, Ball]]) -> list[tuple[Ball, ...]]:
-        """The target's arguments for each ``(sin theta, cos theta)``, by a formula that is holomorphic where finite."""
+        """The target's arguments for each ``(sin theta, cos theta)``, and then the ``invariant``.
+
+        The formulas are holomorphic wherever they are finite.
+        """
 
     @abstractmethod
     def ridge(self, a: list[Ball], u: list[Ball], b: Ball) -> Ridge:
         """The neuron of coefficient 1. As in ``evaluate``, ``u`` stands for its direction or its flag."""
+
+    @abstractmethod
+    def invariant(self, variables: Sequence[Any]) -> Any:
+        """The expression that vanishes on the boundary. From the coordinates, ball arithmetic would lose it."""
 
     def lengths(self, box: Box) -> list[float]:
         """Roughly how long the sides are in the space, to choose a cut."""
@@ -86,12 +93,17 @@ class Disk(Chart):
 
     def points(self, s: Ball, t: Ball, turns: list[tuple[Ball, Ball]]) -> list[tuple[Ball, ...]]:
         tau, y1, y2 = (t / 2).tanh(), self.y.real, self.y.imag
-        square, found = tau * tau, []
+        square = tau * tau
+        found: list[tuple[Ball, ...]] = []
         for sin, cos in turns:
             shared = 1 + 2 * tau * (y1 * cos + y2 * sin)
-            along, across, below = shared + square, self.gap * tau, (shared + self.square * square) * self.root
-            found.append(((along * y1 + across * cos) / below, (along * y2 + across * sin) / below))
+            along, across, below = shared + square, self.gap * tau, shared + self.square * square
+            x1, x2 = ((along * y + across * turn) / (below * self.root) for y, turn in ((y1, cos), (y2, sin)))
+            found.append((x1, x2, 1 - (1 - self.gap * (1 - square) / below) / self.root**2))
         return found
+
+    def invariant(self, variables: Sequence[Any]) -> Any:
+        return 1 - variables[0] ** 2 - variables[1] ** 2
 
     def ridge(self, a: list[Ball], u: list[Ball], b: Ball) -> Ridge:
         direction = acb(*u) / abs(acb(*u))
@@ -126,7 +138,11 @@ class Cone(Chart):
         even, odd = s.exp() * t.cosh(), s.exp() * t.sinh()
         rows = (p * p, p * p, arb(0)), (p * q, p * q, p * r), (q * q + r * r, q * q - r * r, 2 * q * r)
         entries = [[even * i + odd * (j * cos + k * sin) for sin, cos in turns] for i, j, k in rows]
-        return list(zip(*entries, strict=True))
+        return list(zip(*entries, [self.determinant * (2 * s).exp()] * len(turns), strict=True))
+
+    def invariant(self, variables: Sequence[Any]) -> Any:
+        first, mixed, last = variables
+        return first * last - mixed**2
 
     def ridge(self, a: list[Ball], u: list[Ball], b: Ball) -> Ridge:
         if (u[0] * u[3] - u[1] * u[2]).contains(0):

@@ -5,6 +5,7 @@ result infinite, and branch cuts are tested here. So a finite value proves that 
 """
 
 import heapq
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,7 @@ from ._charts import Box, Chart, Grid, Region
 _UNDEFINED, _UNBOUNDED = acb(arb("nan"), arb("nan")), arb("inf")
 # The boxes that may be tried for one majorant, and in showing that the target is analytic on the ball.
 _MAJORANT_BOXES, _DOMAIN_BOXES = 32, 40_000
+_TERMS = 12
 FINEST = 2.0**-44
 """No side of a box in the cube is cut below this, so floats hold its ends exactly."""
 
@@ -66,6 +68,23 @@ def _square(z: Ball) -> Ball:
     return (z * z).nonnegative_part() if isinstance(z, arb) else z * z
 
 
+def _acosh_squared(z: Ball) -> Ball:
+    """A squared distance is holomorphic at ``z = 1``, where ``acosh`` branches.
+
+    With ``w = (z - 1) / 2`` it is ``-2 sum_n (-4 w)^n / (n^2 binom(2n, n))``, with coefficients of at most 4.
+    """
+    for sign, function in ((1, sympy.acosh), (-1, sympy.acos)):
+        if (value := _FUNCTIONS[function](z)).is_finite():
+            return sign * _square(value)
+    w, total = (z - 1) / 2, arb(0)
+    if not (size := w.abs_upper()) < 1:
+        return _UNDEFINED
+    for n in range(_TERMS, 0, -1):
+        total = (total - arb(2 * (-4) ** n) / (n * n * math.comb(2 * n, n))) * w
+    tail = arb(0, 1) * 4 * size ** (_TERMS + 1) / (1 - size)
+    return total + (acb(tail, tail) if isinstance(z, acb) else tail)
+
+
 def halves(box: Box, axis: int, imaginary: bool = False) -> list[Box]:
     """Two boxes that cover this one."""
     side = box[axis]
@@ -89,14 +108,15 @@ class Formula:
         if len(target.variables) != len(chart.variables):
             raise ValueError(f"target must be a {example}, but it takes {len(target.variables)} argument(s)")
         self.chart = chart
-        self._slots = {variable: slot for slot, variable in enumerate(target.variables)}
+        known = (*target.variables, chart.invariant(target.variables))
+        self._slots, self._known = {node: slot for slot, node in enumerate(known)}, len(known)
         self._steps: list[tuple[Callable[..., Ball], tuple[int, ...]]] = []
         self._step(operator.neg, self._read(target.expr))
         self.cost = 1 + len(self._steps) // 10
 
     def _step(self, function: Callable[..., Ball], *slots: int) -> int:
         self._steps.append((function, slots))
-        return len(self.chart.variables) + len(self._steps) - 1
+        return self._known + len(self._steps) - 1
 
     def _read(self, node: Any) -> int:
         if node not in self._slots:
@@ -123,6 +143,8 @@ class Formula:
         )
 
     def _power(self, base: Any, exponent: Any) -> int:
+        if type(base) is sympy.acosh and exponent.is_Integer and exponent > 0 and exponent % 2 == 0:
+            return self._whole_power(self._step(_acosh_squared, self._read(base.args[0])), int(exponent) // 2)
         slot, value = self._read(base), _constant(exponent)
         if value is not None and value.imag.is_zero() and value.real.is_integer() and abs(value) < 2**32:
             if value.real < 0:
@@ -195,8 +217,8 @@ class Formula:
                 if min(side.rad() for side in box) < FINEST:
                     break
                 boxes += self._cut(box)
-        near = ", ".join(f"{float(part):.4g}" for part in self._point([side.mid() for side in box]))
+        near = ", ".join(f"{float(part):.4g}" for part in self._point([side.mid() for side in box])[: len(box)])
         raise ValueError(
             f"cannot enclose the target near ({near}): it or a part of it has a pole, a branch point or a branch cut "
-            "in the ball or very close to it, or is too large there"
+            "in the ball or close to it, or cancels too much there for ball arithmetic to rule that out"
         )
