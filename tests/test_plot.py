@@ -50,6 +50,26 @@ def test_convergence_draws_the_given_rate_and_names_the_methods():
     assert high / low == pytest.approx(math.sqrt(last / first))
 
 
+@pytest.mark.parametrize("space", [DISK, SPD2], ids=str)
+def test_a_function_is_drawn_from_inside_the_ball_alone(space):
+    ax = gm.plot.function(space, lambda x: (1 - space.dist(space.origin(), x)).sqrt(), radius=1, ax=new())
+    assert 0 <= colours_at(ax)[0].min() < 1e-4
+
+
+def test_an_offset_does_not_flatten_the_colours():
+    mesh = gm.plot.function(DISK, lambda x: 100 + x[:, 0], radius=1, ax=new()).collections[0]
+    assert mesh.get_clim() == pytest.approx((100 - math.tanh(0.5), 100 + math.tanh(0.5)))
+
+
+@pytest.mark.parametrize("width", [1, 6, 30])
+def test_a_short_history_has_whole_numbers_of_neurons_on_its_axis(width):
+    ax = gm.plot.convergence(gm.approximate(DISK, on_disk, width=width, method="random"), ax=new())
+    low, high = ax.get_xlim()
+    ticks = [tick for tick in ax.get_xticks() if low <= tick <= high]
+    assert ticks
+    assert ticks == pytest.approx(np.round(ticks))
+
+
 def test_error_is_the_network_minus_f():
     values, p, q = colours_at(gm.plot.error(DISK, lambda x: x[:, 0], lambda x: x[:, 1], radius=1, ax=new()))
     assert values == pytest.approx(p - q)

@@ -121,7 +121,7 @@ def _report(runs: list[Run], figure: Path, as_json: bool) -> None:
         Console(width=100).print(table)
     try:
         _draw(runs, figure)
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise click.ClickException(f"cannot write the figure: {error}") from error
     if not as_json:
         click.echo(f"\nFigure: {figure}")

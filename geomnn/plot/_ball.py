@@ -27,7 +27,8 @@ class Slice:
         require("space", space, SymmetricSpace)
         self.space = space._frozen()
         self.radius, self.center = positive("radius", radius), self.space._center(center)
-        lengths = torch.linspace(0, self.radius, 81, dtype=torch.float64, device=self.center.device)
+        # Rounding must not put the rim outside the ball, where a function may be undefined.
+        lengths = torch.linspace(0, self.radius * (1 - 1e-9), 81, dtype=torch.float64, device=self.center.device)
         angles = torch.linspace(0, 2 * math.pi, 241, dtype=torch.float64, device=self.center.device)
         plane = lengths[:, None, None] * torch.stack([angles.cos(), angles.sin()], -1)
         self.points, positions, self.labels = self.space._section(self.center, plane)
@@ -46,6 +47,7 @@ class Slice:
         ax = axes(ax)
         ax.plot(self.across[-1], self.up[-1], color="0.3", linewidth=0.8)
         ax.set(xlabel=self.labels[0], ylabel=self.labels[1], aspect="equal")
+        ax.locator_params(nbins=4)
         ax.use_sticky_edges = False
         ax.margins(0.03)
         return ax

@@ -42,11 +42,14 @@ def convergence(
             ends = [min(widths), max(widths)]
             law = [errors[-1] * (width / widths[-1]) ** -rate for width in ends]
             ax.plot(ends, law, color="0.35", label=f"$n^{{-{rate:g}}}$" * (index == len(results) - 1), **LAW)
-    ax.set(xscale="log", yscale="log", xlabel="neurons", ylabel="largest error on the ball")
+    ax.set(xscale="log", yscale="log", xlabel="neurons", ylabel="largest error")
     low, high = ax.get_xlim()
+    if low < 0.8:
+        low, high = ax.set_xlim(left=0.8)
     if high < 100 * low:
         # Over so short a range matplotlib would label the minor ticks too, each on top of the next.
-        ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 2000 else (1, 3)))
+        spaced = ticker.LogLocator(subs=(1, 2, 5) if high < 2000 else (1, 3))
+        ax.xaxis.set_major_locator(spaced if high > 5 * low else ticker.MaxNLocator(5, integer=True, min_n_ticks=1))
         ax.xaxis.set_major_formatter("{x:,.0f}")
         ax.xaxis.set_minor_formatter(ticker.NullFormatter())
     ax.grid(alpha=0.25)

@@ -33,12 +33,14 @@ def series(index: int) -> dict[str, Any]:
 
 
 def signed(values: Tensor) -> dict[str, Any]:
-    """A colour scale that is white at zero."""
+    """A colour scale that is white at zero, unless the values stay so far from zero that they would all look alike."""
     largest = float(values.abs().max()) or 1.0
+    if values.max() - values.min() < largest / 2 and values.any():
+        return {"cmap": "viridis"}
     return {"cmap": "RdBu_r", "vmin": -largest, "vmax": largest}
 
 
 def colour_bar(ax: Axes, drawn: ScalarMappable, label: str = "") -> None:
     """Each tick carries its own exponent: a common one would sit in the title."""
-    ticks = ticker.FuncFormatter(lambda value, _: f"{value:.3g}")
+    ticks = ticker.FuncFormatter(lambda value, _: f"{value:.8g}")
     ax.figure.colorbar(drawn, ax=ax, shrink=0.8, format=ticks, label=label)
