@@ -26,7 +26,7 @@ NAMES = ("reconstruction", "axes", "methods", "misprints", "rresnet")
 @folder("figures", "NAME.png and NAME.csv")
 @JSON
 def figures(names: tuple[str, ...], device: str, out: Path, as_json: bool) -> None:
-    """Run the studies, and write each one's figure and numbers. Without a NAME, all run, in about five minutes.
+    """Run the studies, and write each one's figure and numbers. Without a NAME, all run, in five to ten minutes.
 
     \b
     reconstruction  error against neurons, for every activation on both spaces
