@@ -79,6 +79,7 @@ def trajectories(
     ax.scatter(between[:, 0], between[:, 1], s=3, color=colours * (len(dots) - 2), zorder=3)
     ax.scatter(dots[-1, :, 0], dots[-1, :, 1], s=16, color=colours, zorder=4)
     ax.set(xlabel=names[0], ylabel=names[1], aspect="equal")
+    ax.locator_params(nbins=4)
     return ax
 
 

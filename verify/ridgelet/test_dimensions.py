@@ -145,7 +145,7 @@ def test_four_dimensional_black_box(bound, device):
     assert residual(gm.PoincareBall(4), bumps, "tanh", ball_heights, [1.5], in_ball(4), **options) <= bound
 
 
-@claim(RIDGELET, "Example: SPD net", verdict=HOLDS, method=FLOAT64, bound=1e-3)
+@claim(RIDGELET, "Example: SPD net", verdict=HOLDS, method=FLOAT64, bound=1e-3, slow=True)
 def test_spd3(bound, device):
     """On SPD(3), of rank 3, S[R[f]] = ((σ,ρ)) f out to radius 1, for an f whose transform is in closed form."""
     options = {"radius": 1.0, "tol": bound, "device": device}
