@@ -66,6 +66,12 @@ def test_a_missed_tolerance_fails_but_still_reports(run, tmp_path):
     assert (tmp_path / "geomnn-out" / "reconstruct.png").is_file()
 
 
+def test_a_ball_that_needs_too_many_neurons_is_refused_in_one_line(run):
+    result = run("--radius 15")
+    assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (1, "", 1)
+    assert "neurons" in result.stderr
+
+
 def test_approximate_takes_a_kinked_target_on_both_spaces(run, tmp_path, device):
     result = run(f"--tol 0.1 --method greedy --device {device}", "approximate")
     header, _, disk, spd = (line.split() for line in result.stdout.splitlines()[:4])
