@@ -93,7 +93,7 @@ class Greedy(Growth):
         self.gentle = gentle.neurons
         self._course.append((width, gentle.loss))
         if sharp is None or gentle.loss < sharp.loss:
-            self.sharp = None if width < 16 or self._is_spectral() or self.activation.homogeneous else gentle.neurons
+            self.sharp = None if width < 16 or self._is_spectral() or self.homogeneous else gentle.neurons
             return gentle
         if width > 60 * self.domain.space.dim**2 and gentle.loss > 30 * sharp.loss and not self._is_spectral():
             self.gentle = None

@@ -40,7 +40,8 @@ class Growth(ABC):
         self.candidates = Candidates(self.domain, activation, trials.generator)
         self.training = TrainingSet(self.domain, trials.generator)
         self.level, self.spent, self.width = 1.0, 0.0, 0
-        self.jumps = activation.homogeneous and activation.pole_order == 1
+        self.homogeneous = activation.homogeneous
+        self.jumps = self.homogeneous and activation.pole_order == 1
 
     @abstractmethod
     def widen(self, width: int) -> Fit:
@@ -51,7 +52,7 @@ class Growth(ABC):
 
         def penalty(a: Tensor) -> Tensor:
             """Two kinks or jumps can always cancel at the points and not between them, whatever their ``a``."""
-            if self.activation.homogeneous:
+            if self.homogeneous:
                 return torch.full_like(a[:, 0], 0.02 if self.jumps else 0.1 * self.level + least)
             excess = (self.candidates.sharpness(a) - _SAFE_SHARPNESS).clamp(min=0)
             return least + _SHARP_PENALTY * torch.tanh(excess / resolved)
