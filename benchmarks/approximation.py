@@ -8,6 +8,7 @@ import torch
 
 import geomnn as gm
 from geomnn.cli._catalogue import SETTINGS
+from geomnn.manifolds._search import scatter
 
 HEADER = ("approximate, tanh", "tol", "neurons", "reported error", "error again", "Σ\\|c\\|", "processor seconds")
 _CASES = {("disk", "mix"): (1e-3, 1e-6, 1e-10), ("disk", "cone"): (1e-2, 1e-3), ("spd", "mix"): (1e-3, 1e-6)}
@@ -17,8 +18,7 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
     for (name, target), tolerances in _CASES.items():
         space, radius, targets = SETTINGS[name]
         generator, f = torch.Generator().manual_seed(0), targets[target]
-        directions = torch.randn(25_000, space.dim, dtype=torch.float64, generator=generator)
-        rim = space.normal_point(space.origin(), radius * directions / directions.norm(dim=-1, keepdim=True))
+        rim = scatter(space, space.origin(), torch.full((25_000,), radius, dtype=torch.float64), generator)
         points = [space.sample(75_000, radius=radius, generator=generator), rim]
         if target == "cone":
             tip = rim.new_tensor([math.tanh(0.3), 0])

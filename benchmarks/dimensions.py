@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 import geomnn as gm
+from geomnn.manifolds._search import scatter
 
 HEADER = ("higher dimensions", "tol", "neurons", "numbers stored", "reported error", "error again", "processor seconds")
 
@@ -42,8 +43,7 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
         started = time.process_time()
         result = gm.reconstruct(space, f, radius=radius, tol=tol, device=device)
         seconds, network, generator = time.process_time() - started, result.network, torch.Generator().manual_seed(0)
-        directions = torch.randn(200, space.dim, dtype=torch.float64, generator=generator)
-        rim = space.normal_point(space.origin(), radius * directions / directions.norm(dim=-1, keepdim=True))
+        rim = scatter(space, space.origin(), torch.full((200,), radius, dtype=torch.float64), generator)
         x = torch.cat([space.sample(200, radius=radius, generator=generator), rim]).to(device)
         stored = sum(part.numel() for part in network.state_dict().values())
         errors = (f"{error:.1e}" for error in (result.error, float((network(x) - f(x)).abs().max())))

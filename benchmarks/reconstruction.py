@@ -6,6 +6,7 @@ import torch
 
 import geomnn as gm
 from geomnn.cli._catalogue import SETTINGS
+from geomnn.manifolds._search import scatter
 
 from .timing import timed
 
@@ -23,8 +24,7 @@ def row(name: str, target: str, activation: str, device: torch.device) -> tuple[
     seconds, result = timed(
         lambda: gm.reconstruct(space, f, radius=radius, activation=activation, device=device), device
     )
-    directions = torch.randn(5000, space.dim, dtype=torch.float64, generator=generator)
-    rim = space.normal_point(space.origin(), radius * directions / directions.norm(dim=-1, keepdim=True))
+    rim = scatter(space, space.origin(), torch.full((5000,), radius, dtype=torch.float64), generator)
     x = torch.cat([space.sample(15_000, radius=radius, generator=generator), rim]).to(device)
     again = float((result.network(x) - f(x)).abs().max())
     figures = f"{result.network.width:,}", f"{result.error:.1e}", f"{again:.1e}", f"{seconds:.2f}"

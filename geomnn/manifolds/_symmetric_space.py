@@ -139,3 +139,7 @@ class SymmetricSpace(Manifold):
     @abstractmethod
     def _position(self, center: Tensor, x: Tensor) -> Tensor:
         """Where ``x`` lies in the drawing of ``_section``, as ``(..., 2)``. A point off that surface is projected."""
+
+    def _check_ball(self, center: Tensor, radius: float) -> None:
+        if radius > self._reach(center) / 2:
+            raise ValueError(f"a ball of radius {radius:g} about this centre comes too near the boundary for float64")

@@ -1,7 +1,6 @@
 """Functions on a geodesic ball."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,12 +11,10 @@ from .. import activations
 from .._numerics.arguments import finite, positive, whole
 from ..activations import Activation
 from ..harmonic import Target
-from ..harmonic._target import checked_call
+from ..harmonic._target import Function, checked_call
 from ..manifolds import SymmetricSpace
 from ..nn._kinds import require
 from ._style import axes, colour_bar, signed
-
-Function = Callable[[Tensor], Tensor]
 
 
 class Slice:

@@ -77,8 +77,7 @@ def reconstruct(
     pairing = admissible_pairing(activation, rho, space.rank)
     if grid is None:
         limit.check(*_least_size(space, radius), ADVICE, bound="at least")
-    if radius > space._reach(center) / 2:
-        raise ValueError(f"a ball of radius {radius:g} about this centre comes too near the boundary for float64")
+    space._check_ball(center, radius)
 
     with torch.no_grad(), progress_bar(progress) as report:
         report("finding the support and bandwidth of f", 0.0)

@@ -31,8 +31,7 @@ class Domain(ABC):
     count: float
 
     def __init__(self, space: SymmetricSpace, f: Function, center: Tensor, radius: float) -> None:
-        if radius > space._reach(center) / 2:
-            raise ValueError(f"a ball of radius {radius:g} about this centre comes too near the boundary for float64")
+        space._check_ball(center, radius)
         self.space, self.center, self.radius, self.device = space, center, radius, center.device
         self._f, self.is_complex = f, False
 
