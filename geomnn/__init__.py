@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from . import activations, manifolds, nn, targets, testing
+from . import activations, manifolds, nn, storage, targets, testing
 from ._certify import Certificate, certify
 from ._numerics.arguments import ConvergenceWarning
 from .activations import Activation
@@ -31,6 +31,7 @@ from .ridgelet import (
     ridgelet_transform,
     synthesize,
 )
+from .storage import load, save
 
 __all__ = [
     "SPD",
@@ -57,11 +58,14 @@ __all__ = [
     "certify",
     "from_numpy",
     "helgason_transform",
+    "load",
     "manifolds",
     "nn",
     "pairing",
     "reconstruct",
     "ridgelet_transform",
+    "save",
+    "storage",
     "synthesize",
     "targets",
     "testing",

@@ -1,0 +1,13 @@
+"""Networks in files: safetensors, with a versioned JSON description and no pickle.
+
+The names outside ``__all__`` serve the package's own checkpoints, reports and estimators.
+"""
+
+from ._atomic import atomic_path as atomic_path
+from ._files import read_file as read_file
+from ._files import write_file as write_file
+from ._networks import from_bytes as from_bytes
+from ._networks import load, read_notes, save
+from ._networks import to_bytes as to_bytes
+
+__all__ = ["load", "read_notes", "save"]
