@@ -5,7 +5,9 @@ import pytest
 from click.testing import CliRunner
 from matplotlib import image
 
+import geomnn as gm
 from geomnn.cli import main
+from tests.helpers import DISK, ball_points, largest
 
 TARGETS = """
 import numpy as np
@@ -37,6 +39,7 @@ def test_both_spaces_run_by_default_and_the_figure_is_written(run, tmp_path, dev
     assert header[:5] == ["space", "activation", "((σ,ρ))", "neurons", "error"]
     assert (disk[:2], spd[:2]) == (["disk", "tanh"], ["spd", "tanh"])
     assert 0 < float(disk[4]) <= 1e-4
+    assert "reconstruct-spd-tanh.safetensors" in result.stdout
     assert image.imread(tmp_path / "geomnn-out" / "reconstruct.png")[..., :3].std() > 0.1
 
 
@@ -52,6 +55,18 @@ def test_own_target_with_json(run, tmp_path):
     ]
     assert report["results"][1]["error"] < 1e-13
     assert (tmp_path / report["figure"]).is_file()
+
+
+@pytest.mark.parametrize(("command", "options"), [("reconstruct", ""), ("approximate", "--method greedy")])
+def test_each_network_is_saved_with_its_error(run, command, options):
+    line = "--space disk --target my_targets:smooth --activation relu --activation tanh --radius 0.5 --tol 0.05 --json"
+    rows = json.loads(run(f"{line} {options}", command).stdout)["results"]
+    x = ball_points(DISK, 0.5)
+    for row, activation in zip(rows, ["relu", "tanh"], strict=True):
+        network = gm.load(row["network"])
+        assert (network.activation.name, network.width) == (activation, row["neurons"])
+        assert largest(network(x) - sys.modules["my_targets"].smooth(x)) <= 0.05
+        assert gm.storage.read_notes(row["network"])["error"] == row["error"]
 
 
 def test_a_name_that_one_space_knows_chooses_that_space(run):

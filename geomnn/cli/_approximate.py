@@ -22,7 +22,7 @@ from ._runs import build_and_report
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For the random neurons.")
 @click.option("--max-width", type=click.IntRange(min=1), help="Search up to this many neurons, with no budget.")
 @DEVICE
-@folder("geomnn-out", "approximate.png")
+@folder("geomnn-out", "the networks and approximate.png")
 @JSON
 def approximate(names: tuple[str, ...], methods: tuple[str, ...], **options: Any) -> None:
     """Find a small network near any continuous function on a ball."""

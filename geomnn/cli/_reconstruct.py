@@ -18,7 +18,7 @@ from ._runs import build_and_report
 @target("mix", unsuitable=CONE)
 @click.option("--max-width", type=click.IntRange(min=1), help="The most neurons; 5e7 to 1e9 by default.")
 @DEVICE
-@folder("geomnn-out", "reconstruct.png")
+@folder("geomnn-out", "the networks and reconstruct.png")
 @JSON
 def reconstruct(names: tuple[str, ...], **options: Any) -> None:
     """Build, with no training, a network that equals a function on a ball."""

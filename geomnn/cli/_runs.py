@@ -1,4 +1,4 @@
-"""Building a network for each space and variant, and reporting them as a table and a figure."""
+"""Building a network for each space and variant, saving it, and reporting them all as a table and a figure."""
 
 import json
 import math
@@ -16,10 +16,12 @@ from rich.table import Table
 
 from .._numerics.arguments import ConvergenceWarning
 from ..ridgelet import Approximation, Reconstruction
+from ..storage import atomic_path, save
 from ._catalogue import SETTINGS, Function, load_target
 from ._options import prepare
 
 _FORMATS = {"pairing": "{:.6g}", "neurons": "{:,}", "error": "{:.1e}", "tol": "{:.1e}", "seconds": "{:.1f}"}
+_NOTES = ("target", "radius", "error", "tol", "converged")
 _HEADINGS = {"pairing": "((σ,ρ))", "seconds": "time (s)"}
 
 
@@ -31,6 +33,7 @@ class Run(NamedTuple):
     result: Approximation | Reconstruction
     seconds: float
     shortfall: str | None
+    file: Path
 
     def record(self) -> dict[str, Any]:
         result = self.result
@@ -45,6 +48,7 @@ class Run(NamedTuple):
             "tol": result.tol if math.isfinite(result.tol) else None,
             "converged": result.converged,
             "seconds": self.seconds,
+            "network": str(self.file),
             "history": [step._asdict() for step in result.history],
         }
 
@@ -68,7 +72,7 @@ def build_and_report(
         prepare(options["device"], out)
         for space, f in functions.items():
             for variant in variants:
-                runs.append(_run(build, space, target, f, radius or SETTINGS[space].radius, variant, options))
+                runs.append(_run(build, space, target, f, radius or SETTINGS[space].radius, variant, options, out))
     # A user's target can raise anything.
     except Exception as error:
         failure = str(error) if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: {error}"
@@ -93,7 +97,9 @@ def _run(
     radius: float,
     variant: dict[str, str],
     options: dict[str, Any],
+    out: Path,
 ) -> Run:
+    """Build one network and save it, with its target and its error as notes."""
     started = time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
@@ -104,7 +110,10 @@ def _run(
             shortfall = f"{', '.join([space, *variant.values()])}: {warning.message}"
         else:
             warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
-    return Run(space, target, f, radius, result, seconds, shortfall)
+    file = out / f"{'-'.join([build.__name__, space, *variant.values()])}.safetensors"
+    run = Run(space, target, f, radius, result, seconds, shortfall, file)
+    save(result.network, file, notes={key: run.record()[key] for key in _NOTES})
+    return run
 
 
 def _report(runs: list[Run], figure: Path, as_json: bool) -> None:
@@ -124,7 +133,7 @@ def _report(runs: list[Run], figure: Path, as_json: bool) -> None:
     except (OSError, ValueError) as error:
         raise click.ClickException(f"cannot write the figure: {error}") from error
     if not as_json:
-        click.echo(f"\nFigure: {figure}")
+        click.echo("\n".join(["", *(f"Network: {run.file}" for run in runs), f"Figure: {figure}"]))
 
 
 def _draw(runs: list[Run], path: Path) -> None:
@@ -146,4 +155,5 @@ def _draw(runs: list[Run], path: Path) -> None:
         titles = f"{name}: target {run.target}", f"{network.activation.name} network, {network.width:,} neurons"
         for ax, title in zip(axes, (*titles, "network minus target", "error against neurons"), strict=True):
             ax.set_title(title, parse_math=False)
-    figure.savefig(path, dpi=110)
+    with atomic_path(path) as draft:
+        figure.savefig(draft, dpi=110)
