@@ -172,6 +172,12 @@ def test_neither_saving_nor_loading_draws_a_random_number_or_follows_the_default
     assert_same(network, loaded, x)
 
 
+def test_mobius_layers_whose_curvatures_were_learnt_apart():
+    layer = gm.nn.MobiusLinear(gm.PoincareBall(2, learnable=True), gm.PoincareBall(3, learnable=True))
+    nn.init.constant_(layer.target.log_curvature, 0.5)
+    assert_same(layer, again(layer), points(DISK))
+
+
 def test_device():
     assert {tensor.device.type for tensor in again(used(saved_networks.on_matrices)[0], device="meta").buffers()} == {
         "meta"
@@ -213,6 +219,10 @@ def block(curvature=-1.0, net=None, count=3, **options):
     return nn.Sequential(gm.nn.RResNet([field]), gm.nn.LinearDecoder(ball, 2))
 
 
+class Constrained(nn.Parameter):
+    pass
+
+
 def field_of(model):
     return model[0].fields[0]
 
@@ -247,6 +257,7 @@ def test_a_change_that_a_file_can_hold_is_kept(change):
         (lambda field: setattr(field.features, "bias", nn.Parameter(torch.ones(1))), r"bias of shape \(3,\)"),
         (lambda field: delattr(field, "features"), "no attribute 'features'"),
         (lambda field: setattr(field.net, "bias", nn.Parameter(field.features.bias.data)), "views of the same memory"),
+        (lambda field: setattr(field.net, "bias", Constrained(torch.ones(3))), "its bias is a Constrained"),
         (lambda field: field.net.to("meta"), "weight has no values"),
         (lambda field: field.register_buffer("graph", torch.eye(2).to_sparse()), "only dense real"),
     ],
@@ -287,6 +298,10 @@ class MyBall(gm.PoincareBall):
     pass
 
 
+class MyNetwork(gm.nn.HorosphericalNetwork):
+    pass
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -294,11 +309,13 @@ class MyBall(gm.PoincareBall):
         (lambda: block(net=lambda x: -x), "0.fields.0.net is your own function"),
         (
             lambda: block(net=nn.utils.parametrizations.weight_norm(nn.Linear(3, 3))),
-            "net is your own ParametrizedLinear",
+            "net is your own Linear",
         ),
         (lambda: Counting(block(net=Counting(nn.Linear(3, 3)))), "the network is your own Counting"),
         (lambda: Counting(saved_networks.quadrature_complex()[0].float()), "the network is your own Counting"),
         (lambda: gm.nn.EmbeddedField(MyBall(2, learnable=True)), "manifold is your own MyBall"),
+        (lambda: Counting(nn.utils.spectral_norm(nn.Linear(2, 2))), "the network is your own Counting"),
+        (lambda: MyNetwork(DISK, 2), "the network is your own MyNetwork"),
         (lambda: gm.nn.FeatureMap(DISK, lambda x: x * x), "function is your own function"),
         (lambda: gm.nn.HorosphericalNetwork(DISK, 3, activation=SINE), "activation is your own Activation"),
         (lambda: synthesis(DISK, SINE, float(torch.rand(())) ** 9)[0], "activation is your own Activation"),
@@ -336,6 +353,7 @@ def untied():
         (lambda: Counting(block()), lambda: Counting(block(-2.0)), "curvature is -2.0"),
         (lambda: block(torch.tensor(-1.0)), lambda: block(torch.tensor(-2.0)), "curvature is -2.0"),
         (lambda: MyBall(2), lambda: MyBall(2, -2.0), "curvature is -2.0"),
+        (lambda: MyNetwork(DISK, 2), lambda: MyNetwork(DISK, 2, activation="relu"), "activation is .*relu"),
         (block, lambda: block(count=4), "count is 4"),
         (block, lambda: block(gradient="coordinate"), "gradient is coordinate"),
         (block, lambda: block(net=Doubled(3, 3)), "is your own Doubled .* but a torch.Linear"),

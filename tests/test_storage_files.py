@@ -87,6 +87,7 @@ def test_other_files_are_refused_with_the_cause(write, cause, path):
         (lambda nodes, _: nodes["space"]["arguments"].update(n=10**6), "far more than its weights fill"),
         (lambda nodes, _: nodes[""]["arguments"].update(width=5), r"lacks a tensor a of shape \(5, 2\)"),
         (lambda nodes, _: nodes[""]["arguments"].update(space={"module": ""}), "invalid"),
+        (lambda nodes, _: nodes["space"]["arguments"].update(hidden=2), "unknown argument hidden"),
         (lambda nodes, _: nodes[""]["modules"].update(forward="space"), "'forward' already exists"),
         (lambda nodes, _: nodes[""]["modules"].pop("parametrizations"), "lacks the submodule parametrizations"),
         (lambda _, layouts: layouts["a"].update(strides=[10**12, 1]), "strides"),
@@ -97,6 +98,14 @@ def test_a_description_can_neither_name_code_nor_ask_for_memory(edit, cause, pat
     edit(description["modules"], description["tensors"])
     write_file(path, tensors, description, **NETWORK)
     refused(path, cause)
+
+
+def test_a_description_cannot_unfold_without_bound(path):
+    nodes = {"0": {"class": "torch.Identity", "training": True}}
+    for depth, name in enumerate([*map(str, range(1, 60)), ""]):
+        nodes[name] = {"class": "torch.Sequential", "training": True, "modules": dict.fromkeys("ab", str(depth))}
+    write_file(path, {}, {"modules": nodes, "tensors": {}}, **NETWORK)
+    refused(path, "unfolds into more than")
 
 
 def test_no_size_in_any_fixture_can_be_made_huge(path):

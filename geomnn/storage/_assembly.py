@@ -41,6 +41,8 @@ class Parts(NamedTuple):
 
 def assemble(entry: Entry, arguments: dict[str, Any], parts: Parts, allowance: int) -> nn.Module:
     """Run the constructor, which may create ``allowance`` numbers, and put ``parts`` in the place of what it made."""
+    for name in arguments.keys() - entry.arguments:
+        raise ValueError(f"it has the unknown argument {name}")
     with torch.random.fork_rng(devices=[]), torch.device("cpu"), _Allowance(allowance):
         module = entry.build(**arguments)
     made, tensors = Parts.of(module), parts.parameters | parts.buffers | parts.transients
@@ -64,7 +66,7 @@ def assemble(entry: Entry, arguments: dict[str, Any], parts: Parts, allowance: i
 
 def allowance_for(tensors: Iterable[Tensor]) -> int:
     """A constructor draws weights that the file then replaces, so it has no reason to make many more than those."""
-    return 4 * sum(tensor.numel() for tensor in tensors) + (1 << 22)
+    return 4 * sum(tensor.numel() for tensor in tensors) + (1 << 20)
 
 
 class _Allowance(TorchFunctionMode):

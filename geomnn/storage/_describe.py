@@ -40,10 +40,7 @@ class Inventory:
         self._names: dict[int, str] = {}
         self._module(network, "")
         self._check_memory()
-        allowance = allowance_for(self.tensors.values())
-        for path, node in self.nodes.items():
-            if "class" in node and (change := _change(self.modules[path], node["class"], allowance)):
-                raise _changed(path, node["class"], change)
+        self._check_changes()
 
     def description(self) -> Description:
         return {"modules": self.nodes, "tensors": {name: layout_of(tensor) for name, tensor in self.tensors.items()}}
@@ -51,12 +48,16 @@ class Inventory:
     def _module(self, module: nn.Module, path: str) -> str:
         if id(module) not in self._names:
             self._names[id(module)], self.modules[path] = path, module
-            parts, name = Parts.of(module), _table_name(module)
-            children = {key: self._module(child, join(path, key)) for key, child in parts.modules.items()}
-            node = self._own(module, path) if name is None else self._known(module, path, name, parts)
-            node = {**node, "training": module.training, "modules": children}
-            self.nodes[path] = {key: value for key, value in node.items() if value != {}}
+            self.nodes[path] = self._node(path, _table_name(module))
         return self._names[id(module)]
+
+    def _node(self, path: str, name: str | None) -> Description:
+        module = self.modules[path]
+        parts = Parts.of(module)
+        children = {key: self._module(child, join(path, key)) for key, child in parts.modules.items()}
+        node = self._own(module, path) if name is None else self._known(module, path, name, parts)
+        node = {**node, "training": module.training, "modules": children}
+        return {key: value for key, value in node.items() if value != {}}
 
     def _known(self, module: nn.Module, path: str, name: str, parts: Parts) -> Description:
         tensors = {
@@ -70,13 +71,14 @@ class Inventory:
         return {"class": name, "arguments": self._values(arguments, path), **tensors}
 
     def _own(self, module: nn.Module, path: str) -> Description:
-        """A subclass also records the numbers that define its base, such as a curvature, to be compared."""
+        """A subclass also records the arguments of its base, such as a curvature, to be compared."""
         state, arguments = self._values(module.state_dict(keep_vars=True), path), {}
         if base := next((NAMES[cls] for cls in type(module).__mro__ if cls in NAMES), None):
             with contextlib.suppress(AttributeError):
-                arguments = CLASSES[base].read(module)
-        numbers = {key: value for key, value in arguments.items() if isinstance(value, int | float | str)}
-        return {"own": type(module).__name__, "arguments": self._values(numbers, path), "state": state}
+                entry = CLASSES[base]
+                arguments = {key: value for key, value in entry.read(module).items() if key not in entry.derived}
+        label = parametrize.type_before_parametrizations(module).__name__
+        return {"own": label, "arguments": self._values(arguments, path), "state": state}
 
     def _tensor(self, tensor: Tensor, name: str) -> str:
         if id(tensor) not in self._names:
@@ -117,6 +119,16 @@ class Inventory:
             f"{path} is a {type(value).__name__}; a file holds tensors, numbers, strings, lists and dicts"
         )
 
+    def _check_changes(self) -> None:
+        """Inside the user's own module, whose code makes the same change again, a changed one is their own too."""
+        allowance = allowance_for(self.tensors.values())
+        inside_own = tuple(join(path, "") for path, node in self.nodes.items() if "own" in node)
+        for path, node in list(self.nodes.items()):
+            if "class" in node and (change := _change(self.modules[path], node["class"], allowance)):
+                if not path.startswith(inside_own):
+                    raise _changed(path, node["class"], change)
+                self.nodes[path] = self._node(path, None)
+
     def _check_memory(self) -> None:
         owners: dict[int, str] = {}
         for name, tensor in self.tensors.items():
@@ -142,9 +154,12 @@ def _change(module: nn.Module, name: str, allowance: int) -> str | None:
     """How the module differs from the one that loading would make."""
     if any(getattr(module, hooks) for hooks in _HOOKS):
         return "it has a hook"
-    entry = CLASSES[name]
+    entry, parts = CLASSES[name], Parts.of(module)
+    for key, tensor in (parts.parameters | parts.buffers | parts.transients).items():
+        if type(tensor) not in (Tensor, nn.Parameter):
+            return f"its {key} is a {type(tensor).__name__}"
     try:
-        twin = assemble(entry, entry.read(module), Parts.of(module), allowance)
+        twin = assemble(entry, entry.read(module), parts, allowance)
     except (ValueError, TypeError, AttributeError, KeyError, RuntimeError) as error:
         return str(error)
     for key in sorted((vars(module).keys() | vars(twin).keys()) - _BOOKKEEPING):

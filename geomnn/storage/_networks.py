@@ -25,6 +25,7 @@ def save(net: nn.Module, path: FilePath, *, notes: dict[str, Any] | None = None)
     Args:
         notes: Anything that JSON can hold, such as the names of classes. ``geomnn.storage.read_notes`` returns it.
     """
+    net = _unwrapped("net", net)
     with naming("save", os.fspath(path)):
         contents = _contents(net, notes)
     write_file(path, *contents, **_FORMAT)
@@ -49,7 +50,7 @@ def read_notes(path: FilePath) -> dict[str, Any]:
 def to_bytes(net: nn.Module) -> bytes:
     """The contents of the file that ``save`` would write."""
     with naming("save", b""):
-        return file_bytes(*_contents(net, None), **_FORMAT)
+        return file_bytes(*_contents(_unwrapped("net", net), None), **_FORMAT)
 
 
 def from_bytes(data: bytes, *, device: Device = None, into: nn.Module | None = None) -> Any:
@@ -60,7 +61,7 @@ def from_bytes(data: bytes, *, device: Device = None, into: nn.Module | None = N
 def _contents(net: nn.Module, notes: dict[str, Any] | None) -> tuple[dict[str, Tensor], Description]:
     if not isinstance(notes, dict | None):
         raise TypeError(f"notes must be a dict, not {type(notes).__name__}")
-    inventory = Inventory(_unwrapped("net", net))
+    inventory = Inventory(net)
     return inventory.tensors, {**inventory.description(), "notes": notes or {}}
 
 

@@ -13,6 +13,9 @@ from ._files import Description, RefusalError
 from ._layout import with_layout
 from ._table import CLASSES, FUNCTIONS
 
+# Sharing lets a short description unfold into exponentially many paths, all of which torch walks.
+_MOST_PATHS = 1_000_000
+
 
 @contextlib.contextmanager
 def well_formed() -> Iterator[None]:
@@ -33,6 +36,7 @@ class Saved:
         self.tensors = {name: with_layout(tensors.pop(name), layout) for name, layout in description["tensors"].items()}
         self._allowance = allowance_for(self.tensors.values())
         self._modules: dict[str, nn.Module] = {}
+        self._paths: dict[nn.Module, int] = {}
 
     def module(self, path: str) -> nn.Module:
         if path not in self._modules:
@@ -43,8 +47,12 @@ class Saved:
             arguments = self.values(node.get("arguments", {}), path)
             children = {name: self.module(child) for name, child in node.get("modules", {}).items()}
             groups = [{key: self.tensors[name] for key, name in node.get(g, {}).items()} for g in Parts._fields[1:]]
-            self._modules[path] = assemble(entry, arguments, Parts(children, *groups), self._allowance)
-            self._modules[path].training = bool(node["training"])
+            paths = 1 + sum(self._paths[child] for child in children.values())
+            if paths > _MOST_PATHS:
+                raise RefusalError(f"{place(path)} unfolds into more than {_MOST_PATHS:,} modules")
+            module = assemble(entry, arguments, Parts(children, *groups), self._allowance)
+            module.training = bool(node["training"])
+            self._modules[path], self._paths[module] = module, paths
         return self._modules[path]
 
     def values(self, values: Description, path: str) -> dict[str, Any]:

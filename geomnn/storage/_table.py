@@ -22,6 +22,7 @@ class Entry(NamedTuple):
     """
 
     type: type[layers.Module]
+    arguments: set[str]
     read: Callable[[Any], dict[str, Any]]
     build: Callable[..., layers.Module]
     derived: tuple[str, ...] = ()
@@ -38,7 +39,9 @@ def _entry(
     """``names`` are the arguments that a module keeps under their own names; ``others`` say where to find the rest."""
     sources = {name: name for name in names.split()} | others
     readers = {name: attrgetter(source) if isinstance(source, str) else source for name, source in sources.items()}
-    return Entry(cls, lambda module: {name: read(module) for name, read in readers.items()}, build or cls, derived)
+    return Entry(
+        cls, set(readers), lambda module: {name: read(module) for name, read in readers.items()}, build or cls, derived
+    )
 
 
 def _has(name: str) -> Callable[[Any], bool]:
@@ -50,7 +53,7 @@ def _curved(cls: type[layers.Module]) -> Entry:
         curvature = manifold.given_curvature
         return {"dim": manifold.dim} | ({"learnable": True} if curvature is None else {"curvature": curvature})
 
-    return Entry(cls, read, cls)
+    return Entry(cls, {"dim", "curvature", "learnable"}, read, cls)
 
 
 def _mobius_linear(source: manifolds.PoincareBall, target: manifolds.PoincareBall, bias: bool) -> layers.Module:
