@@ -15,6 +15,7 @@ from torch import Tensor
 from .._numerics.blocks import blocks
 from .._numerics.low_rank import RowBasis, row_basis
 from .._numerics.quadrature import Rule
+from .._numerics.team import ALONE, Team
 from ._rays import polar_nodes
 from ._spectrum import Spectrum
 
@@ -25,6 +26,8 @@ _SAMPLES = (256, 512, 1024, 2048, 4096)
 # The bound adds up moduli, and residuals at different frequencies and boundary points mostly cancel.
 _UNSEEN = 30
 _LARGEST_MIXING = 200_000_000
+# Rows are worked out in pieces of at most 64, whatever the team. So its size changes no rounding error, and no pivot.
+_LEAST_ROW_COST = 1 << 13
 
 
 class Skeleton(NamedTuple):
@@ -39,7 +42,13 @@ class Skeleton(NamedTuple):
 
 
 def skeleton(
-    spectrum: Spectrum, boundary: Rule, center: Tensor, directions: Rule, lengths: Rule, accuracy: float
+    spectrum: Spectrum,
+    boundary: Rule,
+    center: Tensor,
+    directions: Rule,
+    lengths: Rule,
+    accuracy: float,
+    team: Team = ALONE,
 ) -> Skeleton:
     """For the rays of ``directions`` and ``lengths``, as seen from ``center``.
 
@@ -56,9 +65,13 @@ def skeleton(
 
     def terms(members: Tensor, some: Tensor) -> Tensor:
         """Rows whose moduli add up to an estimate of the whole integral's."""
-        parts = [u[members[part]] for part in blocks(len(members), max(len(some), spectrum.memory(accuracy)), u.device)]
-        values = [spectrum.shift(spectrum.facing(part, accuracy)(lam[some]), lam[some], part, center) for part in parts]
-        return torch.view_as_real(torch.cat(values) * (measure[some] * (len(lam) / len(some)))).flatten(1)
+        points, frequencies = u[members], lam[some]
+        values = u.new_zeros(len(members), len(some), dtype=torch.complex128)
+        for part in team.deal(list(blocks(len(members), max(_LEAST_ROW_COST, spectrum.memory(accuracy)), u.device))):
+            table = spectrum.facing(points[part], accuracy)
+            values[part] = spectrum.shift(table(frequencies), frequencies, points[part], center)
+        team.sum(values, {"the boundary points": points, "the frequencies": frequencies})
+        return torch.view_as_real(values * (measure[some] * (len(lam) / len(some)))).flatten(1)
 
     # Where one boundary point takes many calls of f, further frequencies are free and a second pass is not.
     for count in _SAMPLES[2 * (spectrum.calls(accuracy) > 0) :]:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +15,8 @@ from .._numerics.profiles import KnotSums, NeuronSums, Profiles, quickest_series
 from ..activations import Activation
 from ..manifolds import SymmetricSpace
 from ..manifolds._superposition import superpose
+
+Module = TypeVar("Module", bound=nn.Module)
 
 PAST_RIM = 1.01
 MOST_STORED = 50_000_000
@@ -115,10 +117,30 @@ class QuadratureNetwork(nn.Module):
 
     def _sketch(self, allowed: float) -> "QuadratureNetwork":
         """A quicker twin, whose tables may be off by ``allowed``. It shows a search where to look."""
-        twin = QuadratureNetwork.__new__(QuadratureNetwork)
-        twin.__dict__ = {**self.__dict__, "_modules": dict(self._modules)}
+        twin = _twin(self)
         _build_tables(twin, allowed=allowed)
         return twin
+
+    def _part(self, boundary: slice) -> "QuadratureNetwork":
+        """The terms of these boundary points alone, as a view. The parts of a network add up to it."""
+
+        def cut(profiles: Profiles | None) -> Profiles | None:
+            if profiles is None:
+                return None
+            if profiles.mixing is None:
+                return _twin(profiles, table=profiles.table[:, boundary])
+            return _twin(profiles, mixing=profiles.mixing[boundary])
+
+        return _twin(self, u=self.u[boundary], _sums=cut(self._sums), _tables=cut(self._tables))
+
+
+def _twin(module: Module, **changes: Any) -> Module:
+    """A module that shares the buffers and submodules of this one, but for the ``changes``."""
+    twin = object.__new__(type(module))
+    twin.__dict__ = {**module.__dict__, "_modules": dict(module._modules), "_buffers": dict(module._buffers)}
+    for name, value in changes.items():
+        setattr(twin, name, value)
+    return twin
 
 
 def _build_tables(network: QuadratureNetwork, *_: Any, allowed: float = 0.0) -> None:
