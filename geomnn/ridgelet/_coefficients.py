@@ -10,6 +10,7 @@ from .._numerics.blocks import blocks
 from .._numerics.elementary import cis, real_product
 from .._numerics.profiles import NeuronSums
 from .._numerics.quadrature import Rule
+from .._numerics.team import ALONE, Team
 from ..harmonic._rays import ray_rule, rays_by_tile
 from ..harmonic._skeleton import skeleton
 from ..harmonic._spectrum import Spectrum
@@ -36,11 +37,13 @@ def ridgelet_network(
     factor: float,
     limit: Limit,
     advance: Callable[[float], None] = lambda fraction: None,
+    team: Team = ALONE,
 ) -> QuadratureNetwork:
     """``factor`` times the quadrature of ``S[R[f]]`` on ``nodes``.
 
     ``R(r theta, u, b) = (1 / pi r) Re int_0^inf (p fhat)(tau theta, u) conj(rho#(tau / r)) exp(i tau b / r) dtau``.
-    One rule in ``tau`` serves every scale, so each row of coefficients is a matrix product.
+    One rule in ``tau`` serves every scale, so each row of coefficients is a matrix product. Each member of the
+    ``team`` works out those of its share of the boundary points, and all get the whole network.
     """
     space, grid = spectrum.space, nodes.grid
     boundary = nodes.boundary()
@@ -53,17 +56,19 @@ def ridgelet_network(
         per_efold=wavelet_density(rho, margin),
         low=0.1 * rho._peak * float(nodes.rows[0].sources[0]),
     )
-    u, weights, mixing = skeleton(spectrum, boundary, nodes.center, nodes.directions, rule, accuracy)
+    u, weights, mixing = skeleton(spectrum, boundary, nodes.center, nodes.directions, rule, accuracy, team)
     shape = (len(u), len(nodes.directions.nodes), nodes.per_ridge)
     limit.check_stored(math.prod(shape))
-    coefficients = rule.nodes.new_empty(1 + spectrum.f.is_complex, *shape)
-    directions = nodes.directions
+    coefficients = rule.nodes.new_zeros(1 + spectrum.f.is_complex, *shape)
+    directions, share = nodes.directions, team.share(len(u))
+    u, weights, own = u[share], weights[share], coefficients[:, share]
     for block, fan, rays in rays_by_tile(spectrum, u, nodes.center, directions.nodes, rule.nodes, accuracy):
         rays *= (factor * weights[block]).outer(directions.weights[fan])[..., None]
-        targets = coefficients[:, block, fan].split([row.size for row in nodes.rows], -1)
+        targets = own[:, block, fan].split([row.size for row in nodes.rows], -1)
         for row, target in zip(nodes.rows, targets, strict=True):
             _fill_row(target, rays, rule, row, rho, nodes.activation.pole_order)
         advance((block.start + (block.stop - block.start) * fan.stop / len(directions.nodes)) / len(u))
+    team.sum(coefficients, {"the grid": grid})
     return assemble(nodes, boundary.nodes, coefficients, mixing)
 
 

@@ -12,14 +12,14 @@ class Limit:
     """The user's ``max_width``, or the defaults: a network that is mixed from a skeleton may be far wider."""
 
     def __init__(self, max_width: int | None) -> None:
-        self._given = None if max_width is None else whole("max_width", max_width, 1)
+        self.given = None if max_width is None else whole("max_width", max_width, 1)
 
     def width(self, boundary_size: float) -> int:
-        return self._given or (_MOST_MIXED if boundary_size >= LONG_RULE else MOST_STORED)
+        return self.given or (_MOST_MIXED if boundary_size >= LONG_RULE else MOST_STORED)
 
     def calls(self, boundary_size: float) -> int:
         """The most calls of ``f`` for one network."""
-        return max(10 * (self._given or 0), _MOST_MIXED_CALLS if boundary_size >= LONG_RULE else _MOST_CALLS)
+        return max(10 * (self.given or 0), _MOST_MIXED_CALLS if boundary_size >= LONG_RULE else _MOST_CALLS)
 
     def check(self, width: float, boundary_size: float, advice: str, *, bound: str = "about") -> None:
         if width > self.width(boundary_size):

@@ -10,6 +10,7 @@ import torch
 
 from .. import activations
 from .._numerics.arguments import ConvergenceWarning, Device, positive
+from .._numerics.team import Team
 from ..activations import Activation
 from ..harmonic._spectrum import Spectrum
 from ..harmonic._support import locate
@@ -43,6 +44,7 @@ def reconstruct(
     device: Device = None,
     progress: bool = False,
     max_width: int | None = None,
+    group: "torch.distributed.ProcessGroup | None" = None,
 ) -> Reconstruction:
     """A finite network that equals a smooth decaying ``f`` on a geodesic ball.
 
@@ -65,32 +67,51 @@ def reconstruct(
         progress: Show a progress bar, in the notebook or on standard error.
         max_width: A request that needs more neurons is refused with a ValueError, before they are allocated. The
             default is 5e7, or 1e9 with a thousand boundary points or more, when few of the coefficients are stored.
+        group: Divide the boundary points between the ranks of this process group, such as
+            ``torch.distributed.group.WORLD``. All of them must make the same call, and all get the whole result.
+            Without it the call involves no other process.
     """
     started = time.perf_counter()
-    space = require_symmetric(space)
-    if grid is not None:
-        center, radius = _ball_of(grid, space, center, radius)
-    radius, limit = positive("radius", radius), Limit(max_width)
-    tol = None if tol is None else positive("tol", tol)
-    center, activation = space._center(center, device), activations.get(activation)
-    rho = default_wavelet(activation, space.rank) if rho is None else rho
-    pairing = admissible_pairing(activation, rho, space.rank)
-    if grid is None:
-        limit.check(*_least_size(space, radius), ADVICE, bound="at least")
-    space._check_ball(center, radius)
+    with Team(group) as team, torch.no_grad(), progress_bar(progress) as report:
+        space = require_symmetric(space)
+        if grid is not None:
+            center, radius = _ball_of(grid, space, center, radius)
+        radius, limit = positive("radius", radius), Limit(max_width)
+        tol = None if tol is None else positive("tol", tol)
+        center, activation = space._center(center, device), activations.get(activation)
+        rho = default_wavelet(activation, space.rank) if rho is None else rho
+        pairing = admissible_pairing(activation, rho, space.rank)
+        if grid is None:
+            limit.check(*_least_size(space, radius), ADVICE, bound="at least")
+        space._check_ball(center, radius)
+        team.agree(
+            {
+                "space": (space, space._length_scale),
+                "radius": radius,
+                "center": center,
+                "tol": tol,
+                "activation": (activation, activation(torch.arange(-8.0, 9.0, dtype=torch.float64) / 3).tolist()),
+                "rho": (rho, pairing),
+                "grid": grid,
+                "normalize": bool(normalize),
+                "device": center.device.type,
+                "max_width": limit.given,
+            }
+        )
 
-    with torch.no_grad(), progress_bar(progress) as report:
         report("finding the support and bandwidth of f", 0.0)
         checked = CheckedTarget(space, f)
         spectrum = spectrum_of(checked, locate(checked, center, radius))
+        team.agree({"f": checked(spectrum.support.landmarks)})
         if tol is None:
             relative = _default_tolerance(space, activation)
             tol = max(relative * spectrum.support.size, 2 * SAFETY * spectrum.rounding, 1e-300)
 
         def prepare(spectrum: Spectrum) -> Refinement:
             spectrum.survey(tol / SAFETY)
+            team.agree({"the transform of f": spectrum.pilot(center.new_ones(1, space.rank))})
             planner = Planner(spectrum, activation, rho, pairing, center, radius)
-            return Refinement(checked, planner, tol, 1.0 if normalize else pairing, limit, report, started)
+            return Refinement(checked, planner, tol, 1.0 if normalize else pairing, limit, report, started, team)
 
         fading = Fading(spectrum, center, radius, tol)
         run = prepare(fading.within_range())

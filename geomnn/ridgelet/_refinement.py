@@ -6,18 +6,18 @@ import math
 import time
 from typing import NamedTuple
 
-import torch
-
+from .._numerics.team import Team
 from ..harmonic._spectrum import ROUGH
 from ..harmonic._target import CheckedTarget
 from ..harmonic._transform import SAFETY
 from ..nn import QuadratureNetwork
 from ._coefficients import ridgelet_network
 from ._grid import Grid, Nodes
+from ._inspection import Inspector
 from ._limit import Limit
 from ._planning import Planner
 from ._progress import Report
-from ._result import Step, largest_error
+from ._result import Step
 from ._wavelet import default_wavelet
 
 # What a tolerance that cannot be met may spend on its finest network.
@@ -56,12 +56,13 @@ class Refinement:
         limit: Limit,
         report: Report,
         started: float,
+        team: Team,
     ) -> None:
-        self.f, self.planner, self.spectrum = f, planner, planner.spectrum
+        self.planner, self.spectrum, self.team = planner, planner.spectrum, team
         self.factor, self.limit, self.report, self.started = factor, limit, report, started
         self.tol = tol
         self.history: list[Step] = []
-        self._landmarks = self.spectrum.support.landmarks
+        self._inspector = Inspector(f, factor, planner.center, planner.radius, self.spectrum.support.landmarks, team)
         # How many times the first guess of the boundary resolution the measured errors ask for.
         self._correction = 1.0
         self.obstacle = "refining the grid no longer reduces it"
@@ -84,6 +85,7 @@ class Refinement:
             self.factor / planner.pairing,
             self.limit,
             lambda done: self.report(stage, done),
+            self.team,
         )
         error = self._measure(network, 1, accuracy)
         if error <= self.tol:
@@ -99,12 +101,10 @@ class Refinement:
         return error
 
     def _measure(self, network: QuadratureNetwork, effort: int, accuracy: float) -> float:
-        """The worst point becomes a landmark, and counts against the best network, whose search may have missed it."""
-        ball = self.planner.center, self.planner.radius, self._landmarks
-        error, worst = largest_error(self.f, network, self.factor, *ball, len(self._landmarks), effort, accuracy / 3)
-        self._landmarks = torch.cat([self._landmarks, worst])
+        """The worst point also counts against the best network, whose search may have missed it."""
+        error, worst = self._inspector.search(network, effort, accuracy / 3)
         if self.history:
-            there = float((self.best.network(worst) / self.factor - self.f(worst)).abs())
+            there = float(self._inspector.errors(self.best.network, worst))
             self.best = self.best._replace(error=max(self.best.error, there))
         return error
 

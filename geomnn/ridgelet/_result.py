@@ -1,20 +1,12 @@
-"""What ``reconstruct`` returns, and how its error is measured."""
+"""What ``reconstruct`` returns."""
 
 import html
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
-from ..harmonic._target import CheckedTarget
-from ..manifolds._search import climb, scatter, uniform
 from ..nn import QuadratureNetwork
 from ._grid import Grid
 from ._wavelet import GaussianDerivative
-
-_MOST_WORK = 300_000_000
 
 
 class Step(NamedTuple):
@@ -78,45 +70,3 @@ def summary_table(caption: str, rows: dict[str, str]) -> str:
     """How a notebook shows a result."""
     cells = "".join(f"<tr><th>{html.escape(name)}</th><td>{html.escape(text)}</td></tr>" for name, text in rows.items())
     return f"<table><caption>{html.escape(caption)}</caption>{cells}</table>"
-
-
-def largest_error(
-    f: CheckedTarget,
-    network: QuadratureNetwork,
-    factor: float,
-    center: Tensor,
-    radius: float,
-    landmarks: Tensor,
-    seed: int,
-    effort: int,
-    slack: float,
-) -> tuple[float, Tensor]:
-    """Search the ball for the largest ``|network / factor - f|``, on points that the construction never saw.
-
-    They fill the ball, its rim, and the centre's neighbourhood, where the errors of all ridges are in phase. The
-    ``landmarks`` of ``f`` join them, and a local search then climbs from the worst. Returns the worst point too.
-    A dear network gets fewer points, and is searched through a sketch that is off by up to ``slack``.
-    """
-    space, generator = f.space, torch.Generator().manual_seed(1 + seed)
-    count = 512 * min(space.dim, 4) * effort
-    guide = network._sketch(abs(factor) * slack) if count * network._work() > _MOST_WORK else network
-    if count * guide._work() > _MOST_WORK * effort:
-        count = max(32 if guide._tables is None else 128 * effort, _MOST_WORK * effort // guide._work())
-        landmarks = landmarks.flip(0)[:: math.ceil(len(landmarks) / count)]
-    fill, near = uniform(2 * count, generator) ** (1 / space.dim), 1e-4 ** uniform(count // 4, generator)
-    lengths = radius * torch.cat([fill, near, fill.new_ones(count), fill.new_zeros(1)])
-    points = torch.cat([scatter(space, center, lengths, generator), landmarks[space.dist(center, landmarks) <= radius]])
-    points, errors = climb(
-        space,
-        lambda x: (guide(x) / factor - f(x)).abs(),
-        points,
-        center=center,
-        radius=radius,
-        steps=[radius * step for step in (0.15, 0.05, 0.015, 0.005, 0.0015)],
-        generator=generator,
-        count=min(12, count // 32),
-    )
-    if guide is not network:
-        points = points[errors.topk(8).indices]
-        errors = (network(points) / factor - f(points)).abs()
-    return float(errors.max()), points[errors.argmax(), None]
