@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from .._numerics import chebyshev
 from .._numerics.arguments import as_tensor
-from .._numerics.blocks import blocks
+from .._numerics.blocks import blocks, tiles
 from .._numerics.elementary import join_parts
+from .._numerics.fused import Kernel
 from .._numerics.profiles import KnotSums, NeuronSums, Profiles, quickest_series
 from ..activations import Activation
 from ..manifolds import SymmetricSpace
@@ -108,7 +109,7 @@ class QuadratureNetwork(nn.Module):
                 near.zero_()
             for chosen, profiles in ((near, self._tables), (~near, self._sums)):
                 if profiles is not None and chosen.any():
-                    values[:, block][:, chosen] = superpose(self.space, batch[chosen], self.u, self.center, profiles)
+                    values[:, block][:, chosen] = _in_bounded_memory(batch[chosen], network=self, profiles=profiles)
         return join_parts(values.to(x)).reshape(x.shape[: x.ndim - len(self.space.point_shape)])
 
     def _work(self) -> int:
@@ -123,15 +124,32 @@ class QuadratureNetwork(nn.Module):
 
     def _part(self, boundary: slice) -> "QuadratureNetwork":
         """The terms of these boundary points alone, as a view. The parts of a network add up to it."""
+        tables = None if self._tables is None else _cut(self._tables, boundary)
+        return _twin(self, u=self.u[boundary], _sums=_cut(self._sums, boundary), _tables=tables)
 
-        def cut(profiles: Profiles | None) -> Profiles | None:
-            if profiles is None:
-                return None
-            if profiles.mixing is None:
-                return _twin(profiles, table=profiles.table[:, boundary])
-            return _twin(profiles, mixing=profiles.mixing[boundary])
 
-        return _twin(self, u=self.u[boundary], _sums=cut(self._sums), _tables=cut(self._tables))
+def _cut(profiles: Profiles, boundary: slice) -> Profiles:
+    if profiles.mixing is None:
+        return _twin(profiles, table=profiles.table[:, boundary])
+    return _twin(profiles, mixing=profiles.mixing[boundary])
+
+
+def _formula(x: Tensor, *, network: QuadratureNetwork, profiles: Profiles) -> Tensor:
+    return superpose(network.space, x, network.u, network.center, profiles)
+
+
+def _backward(gradient: Tensor, x: Tensor, *, network: QuadratureNetwork, profiles: Profiles) -> tuple[Tensor]:
+    """Each tile is worked out again. To keep them all would take tens of kilobytes for every point."""
+    total = torch.zeros_like(x)
+    for boundary, rows in tiles(len(network.u), len(x), profiles.cost // 2, x.device):
+        points = x[rows].detach().requires_grad_()
+        with torch.enable_grad():
+            value = superpose(network.space, points, network.u[boundary], network.center, _cut(profiles, boundary))
+        total[rows] += torch.autograd.grad(value, points, gradient[:, rows])[0]
+    return (total,)
+
+
+_in_bounded_memory = Kernel(_formula, lambda x, **constants: (_formula(x, **constants), ()), _backward)
 
 
 def _twin(module: Module, **changes: Any) -> Module:
