@@ -83,8 +83,14 @@ def _fill_row(target: Tensor, rays: Tensor, rule: Rule, row: Row, rho: GaussianD
     wavelets = rho.fourier(tau[:, None] / row.sources).conj() * (row.weights / (math.pi * row.sources))
     amplitude = rule.weights[:band] * wavelets.sum(-1)
     knots = row.biases() / row.scale
-    for block in blocks(row.size, 4 * band, tau.device):
-        target[..., block] = real_product(rays, amplitude[:, None] * cis(tau.outer(knots[block])))
+    # The knots come in pairs of opposite sign, which share their cosines and sines.
+    half, weighted = row.size // 2, rays * amplitude
+    real, imaginary = weighted.real.contiguous(), weighted.imag.contiguous()
+    for block in blocks(half, 4 * band, tau.device):
+        phase = tau.outer(knots[half:][block])
+        even, odd = real @ phase.cos(), imaginary @ phase.sin()
+        torch.sub(even, odd, out=target[..., half + block.start : half + block.stop])
+        target[..., half - block.stop : half - block.start] = even.add_(odd).flip(-1)
     if pole_order == 0:
         return
     # Beyond an end the coefficients go on as q^j under the integral, and sum_j q^j = -1/2 + (i/2) cot(angle / 2).

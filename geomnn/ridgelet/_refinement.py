@@ -116,11 +116,8 @@ class Refinement:
         tol, (goal, strict) = self.tol, self._goal
         if strict and not self._within_limits():
             self._refuse(self.planner.grid(goal), goal)
-        size = max(self.spectrum.support.size, goal)
-        levels = [size * (goal / size) ** share for share in (0.22, 0.44, 0.68)]
-        levels = [level for level in levels if 10 * goal <= level <= 0.03 * size]
         # Above three dimensions each digit is so dear that a narrower margin is worth a try.
-        levels += [3 * goal, goal] if self.spectrum.space.dim > 3 else [goal]
+        levels = self._coarser(goal) + ([3 * goal, goal] if self.spectrum.space.dim > 3 else [goal])
         boundary, stalls = 0, 0
         for index in range(len(levels) + _MOST_EXTRA_ROUNDS):
             extra = index - len(levels) + 1
@@ -154,6 +151,12 @@ class Refinement:
             self._correction = min(needed, 2 * self._correction)
         return True
 
+    def _coarser(self, goal: float) -> list[float]:
+        """The accuracies of the networks on the way to the goal."""
+        size = max(self.spectrum.support.size, goal)
+        levels = [size * (goal / size) ** share for share in (0.22, 0.44, 0.68)]
+        return [level for level in levels if 10 * goal <= level <= 0.03 * size]
+
     def prospect(self) -> Prospect:
         """What ``run`` can be expected to reach, and at what cost."""
         goal, strict = self._goal
@@ -176,6 +179,9 @@ class Refinement:
         if goal > tol / SAFETY:
             self.obstacle = spectrum.obstacle()
         if not unreachable and not spectrum.is_rough(goal):
+            # Each grid's search for its directions starts where that of a coarser one ended, so those come first.
+            for level in self._coarser(goal):
+                self.planner.grid(level)
             return goal, True
         if self._affordable(goal, modest=unreachable):
             return goal, False

@@ -25,10 +25,12 @@ class Domain(ABC):
     Attributes:
         size: The largest ``|f|`` at a first sample.
         count: The number of points.
+        exact: Whether one hunt meets every point, so that no further one can find more.
     """
 
     size: float
     count: float
+    exact = False
 
     def __init__(self, space: SymmetricSpace, f: Function, center: Tensor, radius: float) -> None:
         space._check_ball(center, radius)
@@ -152,6 +154,8 @@ class Ball(Domain):
 
 class Points(Domain):
     """A site is an index. ``f`` is called once, at all the points, and errors are exact."""
+
+    exact = True
 
     def __init__(self, space: SymmetricSpace, f: Function, points: Any, device: Device) -> None:
         x = shaped("points", points, space.point_shape, device).detach()

@@ -54,6 +54,8 @@ class Trials:
         effort = _THOROUGH * min(self.domain.space.dim, 4) // 2 if thorough else max(_QUICK, 8 * work)
         effort = max(min(effort, _MOST_WORK // max(work, 1) // (1 if thorough else 6)), 512)
         sites, errors = self.domain.hunt(network, effort, self.generator)
+        if self.domain.exact:
+            return sites, errors
         if thorough:
             sites, errors = self.domain.recheck(network, sites, errors, 4 * effort)
         # This search may have met a spike that an earlier one never saw.
@@ -69,12 +71,13 @@ class Trials:
 
     def meets(self, error: float) -> bool:
         """Whether this error ends the search. On given points it is exact, and needs no margin."""
-        return self.goal.width is None and error <= self.goal.tol * (MARGIN if self.domain.count == math.inf else 1)
+        return self.goal.width is None and error <= self.goal.tol * (1 if self.domain.exact else MARGIN)
 
     def measure(self, network: Network, bandwidth: float | None = None) -> tuple[float, Tensor, Tensor]:
         """The largest error, with the sites and heights of its peaks. A success has to pass a second, wider search."""
         sites, errors = self._hunt(network, False)
-        if thorough := self.meets(float(errors.max())):
+        thorough = self.domain.exact or self.meets(float(errors.max()))
+        if thorough and not self.domain.exact:
             more_sites, more_errors = self._hunt(network, True)
             sites, errors = torch.cat([sites, more_sites]), torch.cat([errors, more_errors])
         error, rival = float(errors.max()), self.by_width.get(network.width)
