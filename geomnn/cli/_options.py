@@ -60,11 +60,15 @@ def folder(default: str, contents: str) -> Callable[[Any], Any]:
     return click.option("--out", type=kind, default=default, show_default=True, help=f"The folder for {contents}.")
 
 
-def prepare(device: str, out: Path) -> None:
-    """Fail before the work if the device cannot compute or the folder cannot be written."""
+def check_device(device: str) -> None:
     try:
         torch.zeros(1, dtype=torch.float64, device=device).item()
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
         raise ValueError(f"cannot compute in float64 on device {device!r}: {str(error).splitlines()[0]}") from error
+
+
+def prepare(device: str, out: Path) -> None:
+    """Fail before the work if the device cannot compute or the folder cannot be written."""
+    check_device(device)
     out.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=out).close()

@@ -1,13 +1,15 @@
 """``geomnn reconstruct``."""
 
+from contextlib import ExitStack
 from typing import Any
 
 import click
 
 from .. import ridgelet
+from .._numerics.processes import torchrun_job
 from ._catalogue import CONE
-from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, folder, target
-from ._runs import build_and_report
+from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, check_device, folder, target
+from ._runs import assist, build_and_report
 
 
 @click.command()
@@ -20,6 +22,20 @@ from ._runs import build_and_report
 @DEVICE
 @folder("geomnn-out", "the networks and reconstruct.png")
 @JSON
-def reconstruct(names: tuple[str, ...], **options: Any) -> None:
-    """Build, with no training, a network that equals a function on a ball."""
-    build_and_report(ridgelet.reconstruct, [{"activation": name} for name in names], **options)
+def reconstruct(names: tuple[str, ...], device: str, **options: Any) -> None:
+    """Build, with no training, a network that equals a function on a ball.
+
+    Under torchrun the processes share the work, and the first prints and writes.
+    """
+    variants = [{"activation": name} for name in names]
+    with ExitStack() as stack:
+        try:
+            check_device(device)
+            job = stack.enter_context(torchrun_job(device))
+        except (ValueError, RuntimeError) as error:
+            raise click.ClickException(str(error).splitlines()[0]) from error
+        options |= {"device": str(job.device), "group": job.group}
+        if job.rank == 0:
+            build_and_report(ridgelet.reconstruct, variants, **options)
+        else:
+            assist(ridgelet.reconstruct, variants, **options)

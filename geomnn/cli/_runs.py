@@ -1,5 +1,6 @@
 """Building a network for each space and variant, saving it, and reporting them all as a table and a figure."""
 
+import contextlib
 import json
 import math
 import sys
@@ -15,6 +16,7 @@ from rich.console import Console
 from rich.table import Table
 
 from .._numerics.arguments import ConvergenceWarning
+from .._numerics.team import Team
 from ..ridgelet import Approximation, Reconstruction
 from ..storage import atomic_path, save
 from ._catalogue import SETTINGS, Function, load_target
@@ -68,8 +70,9 @@ def build_and_report(
     runs: list[Run] = []
     failure = None
     try:
-        functions = {space: load_target(target, space) for space in spaces or _default_spaces(target)}
-        prepare(options["device"], out)
+        with Team(options.get("group")):
+            functions = _load(target, spaces)
+            prepare(options["device"], out)
         for space, f in functions.items():
             for variant in variants:
                 runs.append(_run(build, space, target, f, radius or SETTINGS[space].radius, variant, options, out))
@@ -81,6 +84,34 @@ def build_and_report(
     failure = failure or "; ".join(run.shortfall for run in runs if run.shortfall)
     if failure:
         raise click.ClickException(" ".join(failure.split()))
+
+
+def assist(
+    build: Callable[..., Reconstruction],
+    variants: list[dict[str, str]],
+    *,
+    spaces: tuple[str, ...],
+    target: str,
+    radius: float | None,
+    out: Path,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Make the calls of ``build_and_report`` on a further rank, in silence.
+
+    A failure reaches rank 0, which reports it and sets the job's exit status. If this rank set it, torchrun would end
+    rank 0 before the report.
+    """
+    with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+        with Team(options["group"]):
+            functions = _load(target, spaces)
+        for space, f in functions.items():
+            for variant in variants:
+                build(SETTINGS[space].space, f, radius=radius or SETTINGS[space].radius, **variant, **options)
+
+
+def _load(target: str, spaces: tuple[str, ...]) -> dict[str, Function]:
+    return {space: load_target(target, space) for space in spaces or _default_spaces(target)}
 
 
 def _default_spaces(target: str) -> list[str]:
