@@ -1,11 +1,27 @@
-"""How large a constructed network may be."""
+"""How large a constructed network, and its space, may be."""
 
 from .._numerics.arguments import whole
 from ..harmonic._skeleton import LONG_RULE
+from ..manifolds import SymmetricSpace
 from ..nn._quadrature import MOST_STORED
 
+MOST_DIMENSIONS = 10
+_MOST_SAMPLED_DIMENSIONS = 5
 _MOST_MIXED = 1_000_000_000
 _MOST_CALLS, _MOST_MIXED_CALLS = 500_000_000, 5_000_000_000
+
+
+def check_dimension(space: SymmetricSpace, *, black_box: bool) -> None:
+    """Product rules grow exponentially with the dimension: on the boundary, and along a black box's horospheres."""
+    if space.dim > MOST_DIMENSIONS:
+        raise ValueError(
+            f"space has dimension {space.dim}, and reconstruct is limited to {MOST_DIMENSIONS}; use geomnn.approximate"
+        )
+    if black_box and space.dim > _MOST_SAMPLED_DIMENSIONS:
+        raise NotImplementedError(
+            f"a black box is integrated in at most {_MOST_SAMPLED_DIMENSIONS} dimensions, and {space} has {space.dim}; "
+            "give its transform with geomnn.Target(f, transform), or use geomnn.approximate"
+        )
 
 
 class Limit:

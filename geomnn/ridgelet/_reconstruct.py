@@ -19,7 +19,7 @@ from ..harmonic._transform import SAFETY, spectrum_of
 from ..manifolds import SymmetricSpace
 from ._fading import Fading
 from ._grid import Grid
-from ._limit import Limit
+from ._limit import Limit, check_dimension
 from ._planning import Planner
 from ._progress import progress_bar
 from ._refinement import ADVICE, Refinement
@@ -83,6 +83,7 @@ def reconstruct(
         pairing = admissible_pairing(activation, rho, space.rank)
         if grid is None:
             limit.check(*_least_size(space, radius), ADVICE, bound="at least")
+        check_dimension(space, black_box=not isinstance(f, Target) or f.transform is None)
         space._check_ball(center, radius)
         team.agree(
             {

@@ -11,7 +11,7 @@ from ...manifolds._search import uniform
 from ...nn import QuadratureNetwork
 from .._coefficients import ridgelet_network
 from .._grid import Nodes
-from .._limit import Limit
+from .._limit import MOST_DIMENSIONS, Limit
 from .._planning import Planner
 from .._wavelet import admissible_pairing, default_wavelet
 from ._domain import Domain
@@ -61,6 +61,8 @@ def _boundary(domain: Domain, bandwidth: float) -> int:
 def plan(domain: Domain, activation: Activation, bandwidth: float, most: int) -> Quadrature | None:
     """None if it has more than ``most`` neurons, or takes too many values of the extended function."""
     space = domain.space
+    if space.dim > MOST_DIMENSIONS:
+        return None
     # A point of a finite set is found by comparing it with all of them.
     cost = space._boundary_size(_boundary(domain, bandwidth)) * (
         1 + domain.count / 30 if domain.count < math.inf else 1

@@ -22,14 +22,19 @@ from ._trials import Goal, Trials
 
 # Told apart, by identity, from a radius of one that was asked for.
 _DEFAULT_RADIUS = 1.0
+# A step of Levenberg-Marquardt takes memory like the cube of the dimension.
+_MOST_DIMENSIONS = 256
+# A fit of so many neurons factorises a matrix of 4 GB.
+_MOST_FITTED = 10_000
 
 
 class Method(NamedTuple):
-    """How to run it, its default ``max_width``, and its default tolerance relative to the size of ``f``."""
+    """How to run it, its default ``max_width`` and tolerance (relative to the size of ``f``), and its limit on width."""
 
     run: Callable[[Trials, Activation], object]
     max_width: int
     relative: float
+    widest: int = _MOST_FITTED
 
 
 METHODS = {
@@ -38,8 +43,8 @@ METHODS = {
     "greedy": Method(lambda *task: Greedy(*task).run(), 2500, 1e-2),
     "random": Method(lambda *task: RandomFeatures(*task).run(), 2500, 3e-2),
     "importance": Method(lambda *task: Importance(*task).run(), 2500, 3e-2),
-    "sampling": Method(sample, 65_536, 0.5),
-    "ridgelet": Method(follow_the_proof, 20_000_000, 5e-2),
+    "sampling": Method(sample, 65_536, 0.5, 50_000_000),
+    "ridgelet": Method(follow_the_proof, 20_000_000, 5e-2, 1_000_000_000),
 }
 
 
@@ -96,6 +101,17 @@ def approximate(
     tol = None if tol is None else positive("tol", tol)
     width = None if width is None else whole("width", width, 1)
     most = chosen.max_width if max_width is None else whole("max_width", max_width, 1)
+    if space.dim > _MOST_DIMENSIONS:
+        raise ValueError(
+            f"space has dimension {space.dim:,}, and approximate is limited to {_MOST_DIMENSIONS}; "
+            "train a geomnn.nn.HorosphericalNetwork instead"
+        )
+    if width is not None and width > chosen.widest:
+        raise ValueError(
+            f"width={width:,} is past the limit of {chosen.widest:,} for method={method!r}, whatever max_width is; "
+            "ask for fewer neurons, or use geomnn.reconstruct for a smooth f"
+        )
+    most = min(most, chosen.widest)
     if width is not None and width > most:
         raise ValueError(f"width={width:,} is past max_width={most:,} for method={method!r}; raise max_width")
     generator = torch.Generator().manual_seed(whole("seed", seed, 0) % 2**64)
