@@ -1,0 +1,74 @@
+"""Time and peak memory at ten times the usual points or neurons."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import torch
+from torch import Tensor
+
+import geomnn as gm
+from geomnn.cli._catalogue import SETTINGS
+
+from .growth import COLUMNS, cost, growth
+
+HEADER = ("work", "tenfold", *COLUMNS)
+POINTS, NEURONS = 10_000, 256
+
+Rows = Iterator[tuple[str, ...]]
+
+
+def sample(name: str, count: int, device: torch.device) -> Tensor:
+    space, radius, _ = SETTINGS[name]
+    return space.sample(count, radius=radius, generator=torch.Generator().manual_seed(0), device=device)
+
+
+def forward(network: torch.nn.Module, x: Tensor) -> None:
+    with torch.no_grad():
+        network(x)
+
+
+def forward_and_backward(network: torch.nn.Module, x: Tensor) -> None:
+    x = x.detach().requires_grad_()
+    torch.autograd.grad(network(x).sum(), [x, *network.parameters()])
+
+
+def evaluation(name: str, kind: str, network: torch.nn.Module, wide: torch.nn.Module, device: torch.device) -> Rows:
+    x, many = sample(name, POINTS, device), sample(name, 10 * POINTS, device)
+    for passes, run in (("forward", forward), ("with backward", forward_and_backward)):
+        label, usual = f"{name}, {kind} network, {passes}", cost(partial(run, network, x), device, 3)
+        yield label, "points", *growth(len(x), len(many), usual, cost(partial(run, network, many), device))
+        yield label, "neurons", *growth(network.width, wide.width, usual, cost(partial(run, wide, x), device))
+
+
+def constructed(name: str, device: torch.device) -> Rows:
+    """The neurons grow along the boundary rule, the one axis that adds calls of ``f`` and rows to the tables."""
+    space, radius, targets = SETTINGS[name]
+    build: Callable[..., gm.Reconstruction] = partial(gm.reconstruct, space, targets["bump"], tol=1e-6, device=device)
+    grid = build(radius=radius).grid
+    builds = [partial(build, grid=dataclasses.replace(grid, boundary=k * grid.boundary)) for k in (1, 10)]
+    network, wide = (work().network for work in builds)
+    yield f"{name}, reconstruct", "neurons", *growth(network.width, wide.width, *(cost(w, device) for w in builds))
+    yield from evaluation(name, "constructed", network, wide, device)
+
+
+def trainable(name: str, device: torch.device) -> Rows:
+    torch.manual_seed(0)
+    networks = [
+        gm.nn.HorosphericalNetwork(SETTINGS[name].space, k * NEURONS).to(device, torch.float64) for k in (1, 10)
+    ]
+    yield from evaluation(name, "trainable", *networks, device)
+
+
+def fitted(device: torch.device) -> Rows:
+    space, _, targets = SETTINGS["disk"]
+    sets = [sample("disk", k * POINTS, device) for k in (1, 10)]
+    costs = [cost(partial(gm.approximate, space, targets["mix"], points=x), device) for x in sets]
+    yield "disk, approximate", "points", *growth(*map(len, sets), *costs)
+
+
+def rows(device: torch.device) -> Rows:
+    for name in SETTINGS:
+        yield from constructed(name, device)
+        yield from trainable(name, device)
+    yield from fitted(device)
