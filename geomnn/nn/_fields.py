@@ -1,5 +1,6 @@
 """Vector fields on any manifold: embedded, and induced by a feature map."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from ._eigenvalues import Eigenvalues
 from ._features import Features
 from ._graph import Graph
 from ._kinds import MATRICES, require
-from ._nets import START, Bounded, Linear, OnSpectrum, Unitless
+from ._nets import START, AffineFirst, Bounded, Linear, OnSpectrum, Unitless
 
 Net = Callable[[Tensor], Tensor]
 
@@ -86,12 +87,15 @@ class Field(nn.Module, ABC):
         return Unitless(net, 1 - self.log_coordinates) if isinstance(self.manifold, MATRICES) else net
 
     def _apply_net(self, values: Tensor, graph: Any) -> Tensor:
+        net: Any = (lambda values: values) if self.net is None else self.net
         if self.graph_power:
             if graph is None:
                 raise ValueError(f"a field with graph_power={self.graph_power} needs edge_index")
             graph = graph if isinstance(graph, Graph) else Graph(graph, len(values), device=values.device)
-            values = graph(values, self.graph_power)
-        result = values if self.net is None else self.net(values)
+            average = functools.partial(graph, power=self.graph_power)
+            result = net(values, average) if isinstance(net, AffineFirst) else net(average(values))
+        else:
+            result = net(values)
         if result.shape != values.shape:
             raise ValueError(f"the net must keep the shape {tuple(values.shape)}, but returned {tuple(result.shape)}")
         return result.to(values.dtype)
@@ -133,8 +137,7 @@ class InducedField(Field):
             field's length is limited as in ``EmbeddedField``.
         gradient: ``"coordinate"`` leaves the metric out: the bare transposed Jacobian of the authors' code.
         graph_power: Average the features this many times over each node's neighbours, before the net. The gradients
-        stay
-            the node's own.
+            stay the node's own.
     """
 
     def __init__(

@@ -1,7 +1,7 @@
 """The small Euclidean networks that fields build for themselves. They follow the dtype of their input."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -18,7 +18,17 @@ class Linear(nn.Linear):
         return nn.functional.linear(input, self.weight.to(input.dtype), bias)
 
 
-class Bounded(nn.Module):
+class AffineFirst(nn.Module):
+    """A net that starts with an affine map, and applies ``average`` after it.
+
+    An average over neighbours commutes with that map, and is cheaper on the hidden units than on the features.
+    """
+
+
+Average = Callable[[Tensor], Tensor] | None
+
+
+class Bounded(AffineFirst):
     """``gain (W2 tanh(W1 x / sqrt(size) + b1) / sqrt(hidden) + b2) / sqrt(size)``, with weights of unit variance.
 
     With the sizes outside the weights, an optimiser's step changes the output about as much in a wide net as in a
@@ -32,13 +42,37 @@ class Bounded(nn.Module):
         self.outer, self.outer_bias = nn.Parameter(torch.randn(size, hidden)), nn.Parameter(torch.zeros(size))
         self.gain = None if gain is None else nn.Parameter(torch.tensor(gain))
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, average: Average = None) -> Tensor:
         (hidden, size), dtype = self.inner.shape, x.dtype
         scale = size**-0.5 if self.gain is None else self.gain.to(dtype) * size**-0.5
-        middle = nn.functional.linear(x, self.inner.to(dtype) * size**-0.5, self.inner_bias.to(dtype)).tanh()
+        middle = nn.functional.linear(x, self.inner.to(dtype) * size**-0.5, self.inner_bias.to(dtype))
+        middle = (middle if average is None else average(middle)).tanh()
         return nn.functional.linear(
             middle, self.outer.to(dtype) * (scale * hidden**-0.5), self.outer_bias.to(dtype) * scale
         )
+
+
+class BatchNormNet(AffineFirst):
+    """A net for fields on a batch ``(points, size)``: linear, batch norm, leaky ReLU of this ``slope``, linear.
+
+    The output starts with a length of about ``gain``, and an optimiser's step changes it about as much at any width.
+    Unlike the net of ``hidden=`` it is not bounded, so it takes the long steps that sharp class boundaries need.
+    """
+
+    def __init__(self, size: int, hidden: int, *, slope: float = 0.0, gain: float = 1.0) -> None:
+        super().__init__()
+        size, hidden, self.slope = whole("size", size, 1), whole("hidden", hidden, 1), float(slope)
+        self.inner, self.norm = Linear(size, hidden, bias=False), nn.BatchNorm1d(hidden)
+        self.outer, self.outer_bias = nn.Parameter(gain * torch.randn(size, hidden)), nn.Parameter(torch.zeros(size))
+
+    def extra_repr(self) -> str:
+        return f"slope={self.slope}"
+
+    def forward(self, x: Tensor, average: Average = None) -> Tensor:
+        middle = self.inner(x) if average is None else average(self.inner(x))
+        middle = nn.functional.leaky_relu(self.norm(middle.to(self.outer.dtype)).to(x.dtype), self.slope)
+        scale = self.outer.numel() ** -0.5
+        return nn.functional.linear(middle, self.outer.to(x.dtype) * scale, self.outer_bias.to(x.dtype) * scale)
 
 
 class Unitless(nn.Module):

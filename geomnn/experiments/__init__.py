@@ -1,0 +1,8 @@
+"""The experiments of Katsman et al. 2023: readers for the published data, and the paper's tables."""
+
+from ._covariances import read_covariances, read_sequences
+from ._data import Covariances, GraphData
+from ._hgcn import read_graph
+from ._reproduce import Result, reproduce
+
+__all__ = ["Covariances", "GraphData", "Result", "read_covariances", "read_graph", "read_sequences", "reproduce"]

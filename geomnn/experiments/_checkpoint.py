@@ -1,0 +1,43 @@
+"""The state of a training run, in one file, from which it goes on to the same result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from ..storage import read_file, write_file
+
+_KIND: dict[str, Any] = {"kind": "checkpoint", "version": 1}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """``run`` describes the data and the settings, in JSON's own types. With ``resume``, the file must be of this run."""
+
+    path: Path
+    run: dict[str, Any]
+    resume: bool = False
+
+    def write(self, model: nn.Module, optimizer: Optimizer, best: dict[str, Tensor], curve: Sequence[Any]) -> None:
+        parts = {"model": model.state_dict(), "best": best, **optimizer.state_dict()["state"]}
+        tensors = {f"{part}/{name}": tensor for part, named in parts.items() for name, tensor in named.items()}
+        write_file(self.path, tensors, {"run": self.run, "curve": [list(point) for point in curve]}, **_KIND)
+
+    def restore(self, model: nn.Module, optimizer: Optimizer, best: dict[str, Tensor]) -> list[list[Any]]:
+        """Put the saved state into all three, and return the learning curve. It is empty if there is nothing to resume."""
+        if not self.resume or not self.path.exists():
+            return []
+        tensors, description = read_file(self.path, **_KIND)
+        if changed := [name for name, value in self.run.items() if description["run"].get(name) != value]:
+            raise ValueError(f"{self.path} is of a run with other {' and '.join(changed)}, so it cannot be resumed")
+        parts: dict[str, dict[str, Tensor]] = {}
+        for key, tensor in tensors.items():
+            part, _, name = key.partition("/")
+            parts.setdefault(part, {})[name] = tensor
+        model.load_state_dict(parts.pop("model"))
+        best.update(parts.pop("best"))
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": {int(part): parts[part] for part in parts}})
+        return description["curve"]

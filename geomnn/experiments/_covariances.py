@@ -1,0 +1,115 @@
+"""Covariances of sequences, and the files in which sequences and covariances are published."""
+
+import random
+import re
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._data import Covariances
+
+SHRINKAGE = 1e-3
+
+
+def covariance(sequence: np.ndarray, shrinkage: float = SHRINKAGE) -> np.ndarray:
+    """``S + shrinkage tr(S) / n I``, for the sample covariance ``S`` of a sequence ``(n, frames)``."""
+    sample = np.atleast_2d(np.cov(sequence.astype(np.float64)))
+    return sample + shrinkage * np.trace(sample) / len(sample) * np.eye(len(sample))
+
+
+def check_covariances(matrices: Any, name: str, place: Callable[[int], str] | None = None) -> np.ndarray:
+    """``matrices`` as symmetric float64 ``(count, n, n)``, or a ValueError that names the first bad one by ``place``.
+
+    They are judged by their correlations, so that units play no part. One that is singular to within the rounding of
+    its own type is refused, since its logarithm would be noise.
+    """
+    given = np.asarray(matrices)
+    if given.dtype.kind not in "fiu":
+        raise ValueError(f"{name} must hold real numbers, not {given.dtype}")
+    if given.ndim != 3 or given.shape[1] != given.shape[2] or not given.size:
+        raise ValueError(
+            f"{name} must have shape (count, n, n), not {given.shape}; "
+            "geomnn.estimators.SequenceCovariance makes covariances of sequences"
+        )
+    x, epsilon = given.astype(np.float64), float(np.finfo(given.dtype if given.dtype.kind == "f" else float).eps)
+
+    def refuse(bad: np.ndarray, cause: Callable[[int], str]) -> None:
+        if bad.any():
+            row = int(bad.argmax())
+            raise ValueError(f"{f'{name}[{row}]' if place is None else place(row)} {cause(row)}")
+
+    refuse(~np.isfinite(x).all((1, 2)), lambda row: "holds a missing or infinite value")
+    variances, advice = np.einsum("nii->ni", x), "covariances of short or redundant recordings need shrinkage"
+    refuse(
+        (variances <= 0).any(1),
+        lambda row: f"is not positive definite (channel {variances[row].argmin()} has the variance "
+        f"{variances[row].min():.3g}); {advice}",
+    )
+    correlations = x / np.sqrt(variances)[:, :, None] / np.sqrt(variances)[:, None, :]
+    refuse(np.abs(correlations - correlations.swapaxes(1, 2)).max((1, 2)) > 1e-4, lambda row: "is not symmetric")
+    spectra = np.linalg.eigvalsh((correlations + correlations.swapaxes(1, 2)) / 2)
+    refuse(
+        spectra[:, 0] <= max(epsilon / 2, 1e-14) * spectra[:, -1],
+        lambda row: f"is singular or not positive definite (smallest eigenvalue {spectra[row, 0]:.3g} on a unit "
+        f"diagonal); {advice}",
+    )
+    return x / 2 + x.swapaxes(1, 2) / 2
+
+
+def read_array(path: Path) -> np.ndarray:
+    with path.open("rb") as file:
+        try:
+            return np.lib.format.read_array(file)
+        except (ValueError, MemoryError) as error:
+            raise ValueError(f"{path} is not a whole .npy file of numbers or text: {error}") from error
+
+
+def read_sequences(path: Path | str) -> Covariances:
+    """The covariances of an ``.npz`` with padded ``X`` (sequence, channel, time), ``lengths``, ``labels``, ``is_train``."""
+    try:
+        with np.load(path) as file:
+            sequences, lengths, labels, is_train = (file[key] for key in ("X", "lengths", "labels", "is_train"))
+    except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise ValueError(f"{path} is not an .npz of X, lengths, labels and is_train: {error}") from error
+    matrices = [covariance(sequence[:, :length]) for sequence, length in zip(sequences, lengths, strict=True)]
+    checked = check_covariances(matrices, str(path), lambda row: f"{path}: the covariance of sequence {row}")
+    return Covariances(checked, labels.astype(np.int64), ~is_train.astype(bool))
+
+
+def covariance_files(folder: Path) -> tuple[list[Path], list[str], np.ndarray]:
+    """The ``*_<label>.npy`` in ``folder`` or in its ``train/`` and ``val/``; their labels; and their real parts."""
+    places = [folder / "train", folder / "val"] if (folder / "train").is_dir() else [folder]
+    paths = []
+    for place in places:
+        # macOS leaves a "._" twin of every file in an archive.
+        if not (found := sorted(path for path in place.glob("*.npy") if not path.name.startswith("._"))):
+            raise FileNotFoundError(f"there is no *_<label>.npy in {place}")
+        paths += found
+    matrices = [read_array(path).real for path in paths]
+    for path, matrix in zip(paths, matrices, strict=True):
+        if not re.fullmatch(r".*_[^_]+", path.stem):
+            raise ValueError(f"{path} has no label: the name must end in _<label>.npy")
+        if matrix.ndim != 2 or matrix.shape != (len(matrices[0]),) * 2:
+            raise ValueError(f"{path} has the shape {matrix.shape}; every file must hold a square matrix of one size")
+    checked = check_covariances(matrices, str(folder), lambda row: str(paths[row]))
+    return paths, [path.stem.rpartition("_")[2] for path in paths], checked
+
+
+def read_covariances(folder: Path | str) -> Covariances:
+    """Read a folder of ``*_<label>.npy``, as AFEW and HDM05 are published. Classes are numbered in the labels' order.
+
+    ``val/`` is the test set. A flat folder is split as Katsman et al. split HDM05: the first half of a fixed shuffle.
+    """
+    paths, names, matrices = covariance_files(Path(folder))
+    if odd := [path for path, name in zip(paths, names, strict=True) if not name.isdecimal()]:
+        raise ValueError(f"{odd[0]} must end in _<label>.npy, with a whole number for the label")
+    if paths[0].parent == Path(folder):
+        order = list(range(len(paths)))
+        random.Random(0).shuffle(order)
+        is_test = np.isin(np.arange(len(paths)), order[: len(paths) // 2])
+    else:
+        is_test = np.array([path.parent.name == "val" for path in paths])
+    return Covariances(matrices, np.unique([int(name) for name in names], return_inverse=True)[1], is_test)

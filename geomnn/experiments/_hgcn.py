@@ -1,0 +1,78 @@
+"""The graphs in the ``data/`` folder of the HGCN repository (Chami et al. 2019)."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from ._data import GraphData, Split, undirected
+from ._pickles import unpickle
+from ._splits import hgcn_nodes
+
+GRAPHS = ("airport", "cora", "disease_lp", "disease_nc", "pubmed")
+_POPULATION_CUTS = (1, 8 / 7, 9 / 7)
+_PLANETOID_VALIDATION = 500
+
+
+def read_graph(folder: Path | str, name: str) -> GraphData:
+    """Read ``airport``, ``cora``, ``disease_lp``, ``disease_nc`` or ``pubmed`` from ``folder`` or its ``hgcn/``.
+
+    The features are raw. Airport's are latitude, longitude, altitude, GDP and, last, the population from which its
+    label is cut. A dataset that is not there is a ``FileNotFoundError``.
+    """
+    if name not in GRAPHS:
+        raise ValueError(f"name must be one of {', '.join(GRAPHS)}, not {name!r}")
+    for place in (Path(folder, name), Path(folder, "hgcn", name)):
+        if place.is_dir():
+            with _named(place):
+                return _airport(place) if name == "airport" else _disease(place) if "_" in name else _planetoid(place)
+    raise FileNotFoundError(f"there is no folder {name} in {folder} or its hgcn/")
+
+
+@contextlib.contextmanager
+def _named(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{place} does not hold HGCN's {place.name}: {error}") from error
+
+
+def _airport(place: Path) -> GraphData:
+    graph = unpickle(place / "airport.p")
+    number = {node: index for index, node in enumerate(graph._node)}
+    pairs = [(number[node], number[other]) for node, others in graph._adj.items() for other in others]
+    features = np.array([node["feat"] for node in graph._node.values()], dtype=float)
+    labels = np.digitize(features[:, 4], _POPULATION_CUTS)
+    return GraphData(undirected(pairs, len(number)), features, labels, hgcn_nodes(labels, 0.15, 0.15))
+
+
+def _disease(place: Path) -> GraphData:
+    """The rows of the arrays are in the order in which the edge list first names the nodes."""
+    names = np.loadtxt(place / f"{place.name}.edges.csv", dtype=np.int64, delimiter=",", encoding="utf-8-sig")
+    _, first, inverse = np.unique(names.ravel(), return_index=True, return_inverse=True)
+    features = sparse.load_npz(place / f"{place.name}.feats.npz").toarray().astype(float)
+    labels = np.load(place / f"{place.name}.labels.npy").astype(np.int64)
+    if not len(first) == len(features) == len(labels):
+        raise ValueError(f"its edges name {len(first)} nodes, for {len(features)} feature rows and {len(labels)} labels")
+    edges = undirected(first.argsort().argsort()[inverse], len(features))
+    return GraphData(edges, features, labels, hgcn_nodes(labels, 0.1, 0.6))
+
+
+def _planetoid(place: Path) -> GraphData:
+    """The format of Yang et al. 2016: ``tx`` and ``ty`` hold the rows that ``test.index`` lists."""
+    parts = {part: unpickle(place / f"ind.{place.name}.{part}") for part in ("allx", "tx", "y", "ally", "ty", "graph")}
+    test = np.loadtxt(place / f"ind.{place.name}.test.index", dtype=np.int64, ndmin=1)
+    blocks = [sparse.csr_array((m.data, m.indices, m.indptr), m._shape) for m in (parts["allx"], parts["tx"])]
+    for block in blocks:
+        block.check_format()
+    nodes, neighbours = np.concatenate([np.arange(blocks[0].shape[0]), test]), parts["graph"]
+    pairs = np.array([(node, other) for node in neighbours for other in neighbours[node]])
+    if not np.array_equal(np.sort(nodes), np.arange(len(neighbours))) or not np.isin(pairs, nodes).all():
+        raise ValueError("its graph and its feature rows are not of the same nodes")
+    order, trained = nodes.argsort(), len(parts["y"])
+    features = sparse.vstack(blocks).toarray()[order].astype(float)
+    labels = np.vstack([parts["ally"], parts["ty"]]).argmax(1)[order]
+    validation = np.arange(trained, min(trained + _PLANETOID_VALIDATION, len(parts["ally"])))
+    return GraphData(undirected(pairs, len(nodes)), features, labels, Split(np.arange(trained), validation, np.sort(test)))

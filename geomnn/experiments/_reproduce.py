@@ -1,0 +1,105 @@
+"""Running the rows of a table, with every finished run kept in a results file."""
+
+import functools
+import statistics
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, is_dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._numerics.arguments import whole
+from ._data import fingerprint
+from ._graph_models import GraphModel
+from ._graph_runs import fit_graph
+from ._paper import select
+from ._protocols import problem_for
+from ._results import Record, Results
+from ._rows import ROWS, Row
+from ._spd_models import SPDModel
+from ._spd_runs import fit_matrices
+
+
+@dataclass(frozen=True)
+class Result:
+    """A row's test scores and the paper's mean, from 0 to 1. A row that was not run has no scores, and a ``reason``.
+
+    ``diverged`` counts the runs that reached NaN. Each of those is scored by its best model before that.
+    """
+
+    name: str
+    paper: float | None
+    scores: tuple[float, ...] = ()
+    epochs: int | None = None
+    diverged: int = 0
+    reason: str | None = None
+
+    @property
+    def mean(self) -> float | None:
+        return statistics.fmean(self.scores) if self.scores else None
+
+    @property
+    def deviation(self) -> float | None:
+        """The sample standard deviation over the seeds."""
+        return statistics.stdev(self.scores) if len(self.scores) > 1 else None
+
+
+def reproduce(
+    *names: str,
+    data: Path | str | None = None,
+    results: Path | str | None = None,
+    seeds: int | None = None,
+    epochs: int | None = None,
+    device: torch.device | str = "cpu",
+    report: Callable[[str, float], None] = lambda stage, fraction: None,
+) -> list[Result]:
+    """Run tables (``"1"``), rows (``"airport/nc/horo"``) or patterns of rows, as ``geomnn reproduce`` does.
+
+    Args:
+        data: The folder of the datasets. A row whose dataset is not there is not run.
+        results: A file to which each finished run is appended, as a line of JSON. A run that it already holds for the
+            same settings and data is not repeated.
+        seeds, epochs: In place of each row's own.
+        report: Called with a run's name and the fraction of it that is done.
+    """
+    table, finished = select(names or ["demo"]), Results(None if results is None else Path(results))
+    if data is not None and not Path(data).is_dir():
+        raise ValueError(f"the data folder {data} does not exist")
+    read, outcomes = functools.lru_cache(maxsize=1)(problem_for), []
+    for name, figure in table.items():
+        row, paper = _adjusted(ROWS[name], seeds, epochs), None if figure is None else round(figure / 100, 4)
+        try:
+            problem = read(*row.source, None if data is None else Path(data))
+        except FileNotFoundError as error:
+            outcomes.append(Result(name, paper, reason=str(error)))
+            continue
+        settings = [asdict(part) for part in (row.model, row.schedule) if is_dataclass(part)]
+        runs, digest = [], fingerprint(*vars(problem).values())
+        for seed in range(row.seeds):
+            run = {"row": name, "seed": seed, "settings": settings, "data": digest}
+            progress = functools.partial(report, f"{name}, seed {seed}")
+            runs.append(finished.find(run) or finished.add(run | _score(row, problem, seed, torch.device(device), progress)))
+        scores, diverged = tuple(run["score"] for run in runs), sum(run.get("diverged") is not None for run in runs)
+        outcomes.append(Result(name, paper, scores, row.schedule.epochs if row.schedule else None, diverged))
+    return outcomes
+
+
+def _adjusted(row: Row, seeds: int | None, epochs: int | None) -> Row:
+    """A row with one seed draws nothing at random."""
+    if seeds is not None and row.seeds > 1:
+        row = replace(row, seeds=whole("seeds", seeds, 1))
+    return row if epochs is None or row.schedule is None else replace(row, schedule=replace(row.schedule, epochs=epochs))
+
+
+def _score(row: Row, problem: Any, seed: int, device: torch.device, report: Callable[[float], None]) -> Record:
+    if not isinstance(row.model, GraphModel | SPDModel):
+        return {"score": row.model(problem, seed)}
+    assert row.schedule is not None
+    if isinstance(row.model, GraphModel):
+        run = fit_graph(problem, row.model, row.schedule, seed, device, report=report)
+    else:
+        rows = np.flatnonzero(~problem.is_test), None, np.flatnonzero(problem.is_test)
+        run = fit_matrices(problem.matrices, problem.labels, rows, row.model, row.schedule, seed, device, report=report)
+    return {"score": run.test_score, "best_epoch": run.history.best.epoch, "diverged": run.history.diverged}

@@ -1,0 +1,106 @@
+"""The networks for covariance matrices: those of Katsman et al. 2023, their baselines, and the horospherical ones."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .. import nn as layers
+from ..manifolds import SPD, Euclidean, SPDLogEuclidean
+from ..nn._nets import Linear
+
+METRICS: dict[str, Any] = {"affine": SPD, "log-euclidean": SPDLogEuclidean}
+FIELDS = ("spectral", "naive", "structured", "constant", "horospheres")
+
+# The standard deviation of varrho . <x,u> over the data, by which a neuron's weight exp(varrho . <x,u>) varies.
+_SPREAD = 0.25
+
+
+@dataclass(frozen=True)
+class SPDModel:
+    """A BiMap if the matrices are larger than ``size``, one block, and a linear layer on the matrix logarithm.
+
+    Attributes:
+        design: One of ``FIELDS``. Or what takes the block's place: ``spdnet``, ``spdnet-bn``, ``gyrovector`` or
+            ``euclidean``. Or ``horospherical``, the network of Sonoda et al. 2022, which also replaces the last layer.
+        count: The boundary points of a horosphere field, or the neurons of the horospherical network.
+        hidden: The width of the block's net. None makes it one linear layer.
+        ridge: The weight of a penalty on the squares of the last layer's weights.
+    """
+
+    design: str = "spectral"
+    metric: str = "affine"
+    size: int = 30
+    count: int = 4
+    hidden: int | None = 16
+    ridge: float = 0.1
+
+    def whitening(self, x: Tensor) -> layers.Whiten:
+        """The first layer, fitted to the training matrices."""
+        space = SPD(x.shape[-1])
+        whiten = layers.Whiten(space).to(x.device).fit(x)
+        if self.design == "horospherical":
+            varrho = SPD(min(self.size, space.n)).varrho
+            spread = float(varrho.norm() * _height_spread(whiten(x)))
+            whiten.power = _SPREAD / max(spread, _SPREAD)
+        return whiten
+
+    def build(self, x: Tensor, classes: int) -> layers.Chain:
+        """For whitened matrices like ``x``. The last layer starts at zero."""
+        n, kind = x.shape[-1], METRICS[self.metric]
+        space = kind(min(n, self.size))
+        entry = [layers.BiMap(kind(n), space)] if space.n < n else []
+        if self.design == "horospherical":
+            body: list[nn.Module] = [self._horospherical(space, classes, _height_spread(x))]
+        elif self.design == "euclidean":
+            flat = Euclidean(space.n**2)
+            block = layers.RResNet([layers.EmbeddedField(flat, hidden=self.hidden)])
+            body = [nn.Flatten(-2), block, layers.LinearDecoder(flat, classes)]
+        else:
+            body = [*self._block(space), layers.LinearDecoder(space, classes)]
+        model = layers.Chain(*entry, *body).to(x)
+        nn.init.zeros_(_last_weight(model))
+        return model
+
+    def penalty(self, model: layers.Chain) -> Tensor:
+        return self.ridge * _last_weight(model).square().sum()
+
+    def _block(self, space: Any) -> list[nn.Module]:
+        if self.design in ("spdnet", "spdnet-bn"):
+            return [*([layers.SPDBatchNorm(space)] if self.design == "spdnet-bn" else []), layers.ReEig()]
+        if self.design == "gyrovector":
+            return [layers.GyroResidual(space, hidden=self.hidden)]
+        return [layers.RResNet([self._field(space)])]
+
+    def _field(self, space: Any) -> nn.Module:
+        flat = isinstance(space, SPDLogEuclidean)
+        if self.design == "horospheres":
+            return layers.InducedField(layers.Horospheres(space, self.count), hidden=self.hidden)
+        if self.design == "constant":
+            return layers.ConstantField(space, log_coordinates=flat)
+        if self.hidden is None:
+            linear = Linear(space.n, space.n)
+            for weight in linear.parameters():
+                nn.init.zeros_(weight)
+            return layers.SpectralField(space, linear, log_coordinates=flat)
+        kinds = {"spectral": layers.SpectralField, "naive": layers.EmbeddedField, "structured": layers.StructuredField}
+        return kinds[self.design](space, hidden=self.hidden, log_coordinates=flat)
+
+    def _horospherical(self, space: SPD, classes: int, spread: Tensor) -> nn.Module:
+        network = layers.HorosphericalNetwork(space, self.count, out_features=classes)
+        with torch.no_grad():
+            network.a.normal_().div_(float(spread) * space.n**0.5)
+        return network
+
+
+def _height_spread(x: Tensor) -> Tensor:
+    """The root mean square of the entries of ``<x,u>``, for matrices about the identity. Zero counts as one."""
+    space = SPD(x.shape[-1])
+    spread = space.composite_distance(x, space.origin(device=x.device)).square().mean().sqrt()
+    return torch.where(spread > 1e-8, spread, 1)
+
+
+def _last_weight(model: layers.Chain) -> Tensor:
+    last: Any = model[-1]
+    return last.c if isinstance(last, layers.HorosphericalNetwork) else last.linear.weight

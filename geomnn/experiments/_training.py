@@ -1,0 +1,165 @@
+"""The training loop: AdamW, a rate that rises and falls, and the model of the best validation score."""
+
+import contextlib
+import copy
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.distributed import ProcessGroup
+
+from .._numerics.arguments import positive, whole
+from ._checkpoint import Checkpoint
+
+_WARM_UP = 0.1
+
+
+class Evaluation(NamedTuple):
+    score: float
+    loss: float
+
+
+class Task(Protocol):
+    device: torch.device
+
+    def losses(self, model: nn.Module, group: ProcessGroup | None) -> Iterator[Tensor]:
+        """One loss for each step of an epoch. Random draws come from torch's generator."""
+
+    def validate(self, model: nn.Module) -> Evaluation:
+        """A higher score is better; between equal scores, the lower loss."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The rate rises to ``rate`` over a tenth of the epochs, and falls as a cosine.
+
+    Validation comes ``every`` so many epochs. ``batch`` is for independent samples; a graph is trained on whole.
+    """
+
+    epochs: int
+    rate: float
+    decay: float = 1e-4
+    every: int = 10
+    batch: int = 512
+
+    def __post_init__(self) -> None:
+        whole("epochs", self.epochs, 1)
+        whole("batch_size", self.batch, 1)
+        positive("learning_rate", self.rate)
+
+    def rate_at(self, epoch: int) -> float:
+        """For epochs counted from 1."""
+        done = (epoch - 0.5) / self.epochs
+        return self.rate * min(done / _WARM_UP, math.cos(math.pi / 2 * max(done - _WARM_UP, 0) / (1 - _WARM_UP)) ** 2)
+
+
+class Point(NamedTuple):
+    """A row of the learning curve. The training loss includes any penalty, and is None before the first epoch."""
+
+    epoch: int
+    training_loss: float | None
+    validation_score: float
+    validation_loss: float
+
+
+@dataclass
+class History:
+    """``diverged`` is the epoch by which the loss was no longer finite, if that happened."""
+
+    curve: list[Point] = field(default_factory=list)
+    diverged: int | None = None
+
+    @property
+    def best(self) -> Point:
+        return max(reversed(self.curve), key=lambda point: (point.validation_score, -point.validation_loss))
+
+
+class Run(NamedTuple):
+    network: nn.Module
+    history: History
+    test_score: float | None
+
+
+@contextlib.contextmanager
+def seeded(seed: int, device: torch.device, epoch: int = 0) -> Iterator[None]:
+    """Seed torch's generators for the CPU and for ``device``, and put them back afterwards."""
+    state = int(np.random.SeedSequence((seed, epoch)).generate_state(1)[0])
+    devices = [] if device.type == "cpu" else [device]
+    with torch.random.fork_rng(devices, device_type=device.type):
+        torch.default_generator.manual_seed(state)
+        for other in devices:
+            torch.get_device_module(other).set_rng_state(torch.Generator(other).manual_seed(state).get_state(), other)
+        yield
+
+
+def train(
+    model: nn.Module,
+    task: Task,
+    schedule: Schedule,
+    seed: int,
+    *,
+    penalty: Callable[[], Tensor] | None = None,
+    checkpoint: Checkpoint | None = None,
+    group: ProcessGroup | None = None,
+    report: Callable[[float], None] = lambda fraction: None,
+) -> History:
+    """Train ``model``, and leave it in evaluation mode with the weights that validated best.
+
+    Each epoch seeds torch's generator anew, so a run resumes from its checkpoint to the same result. The device is
+    waited for only at validation.
+    """
+    optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.99), weight_decay=schedule.decay, fused=True)
+    history, best = History(), copy.deepcopy(model.state_dict())
+    if checkpoint is not None and (curve := checkpoint.restore(model, optimizer, best)):
+        history.curve = [Point(*point) for point in curve]
+    else:
+        history.curve = [Point(0, None, *_validate(model, task))]
+    stepped = model if group is None else nn.parallel.DistributedDataParallel(model, process_group=group)
+    for epoch in range(history.curve[-1].epoch + 1, schedule.epochs + 1):
+        optimizer.param_groups[0]["lr"] = schedule.rate_at(epoch)
+        with seeded(seed, task.device, epoch):
+            loss = _epoch(stepped, task, optimizer, penalty, group)
+        report(epoch / schedule.epochs)
+        if epoch % schedule.every and epoch < schedule.epochs:
+            continue
+        if group is not None:
+            torch.distributed.all_reduce(loss.div_(group.size()), group=group)
+        point = Point(epoch, training_loss := float(loss), *_validate(model, task))
+        if not math.isfinite(training_loss + point.validation_loss):
+            history.diverged = epoch
+            break
+        history.curve.append(point)
+        if history.best is point:
+            best = copy.deepcopy(model.state_dict())
+        if checkpoint is not None and (group is None or group.rank() == 0):
+            checkpoint.write(model, optimizer, best, history.curve)
+    model.load_state_dict(best)
+    return history
+
+
+def _epoch(
+    model: nn.Module,
+    task: Task,
+    optimizer: torch.optim.Optimizer,
+    penalty: Callable[[], Tensor] | None,
+    group: ProcessGroup | None,
+) -> Tensor:
+    """The mean loss of its steps."""
+    losses = []
+    for loss in task.losses(model.train(), group):
+        loss = loss if penalty is None else loss + penalty()
+        optimizer.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        losses.append(loss.detach())
+    return torch.stack(losses).mean()
+
+
+def _validate(model: nn.Module, task: Task) -> Evaluation:
+    with torch.no_grad():
+        return task.validate(model.eval())

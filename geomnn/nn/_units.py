@@ -1,0 +1,76 @@
+"""Fixed first layers that take the units out of data. Both compute in float64."""
+
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from .._numerics.arguments import finite, positive, shaped, whole
+from .._numerics.matrices import cholesky, diagonal, identity, solve, symmetrize
+from ..manifolds import SPD, SPDLogEuclidean, expm, logm
+from ._kinds import MATRICES, SelfMap, require
+
+
+class Standardize(nn.Module):
+    """``(x - mean) / scale`` on the last axis. It is the identity until ``fit`` is called."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = whole("size", size, 1)
+        self.register_buffer("mean", torch.zeros(self.size, dtype=torch.float64))
+        self.register_buffer("scale", torch.ones(self.size, dtype=torch.float64))
+
+    def extra_repr(self) -> str:
+        return f"size={self.size}"
+
+    def fit(self, x: Any) -> Self:
+        """Give each column of ``x`` mean 0 and variance 1. A constant column becomes 0."""
+        x = finite("x", x, (self.size,)).detach().reshape(-1, self.size)
+        lowest, highest = x.aminmax(dim=0)
+        span = torch.where(highest > lowest, highest - lowest, 1)
+        deviation, mean = torch.std_mean((x - lowest) / span, dim=0, correction=0)
+        self.mean, self.scale = lowest + span * mean, span * torch.where(deviation > 0, deviation, 1)
+        return self
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = shaped("x", x, (self.size,))
+        return ((x.double() - self.mean) / self.scale).to(x.dtype)
+
+
+class Whiten(SelfMap):
+    """``(L^-1 x L^-T)^power``, where ``L = factor`` is the identity until ``fit`` is called.
+
+    A ``power`` below one draws the matrices towards the identity along geodesics.
+    """
+
+    factor: Tensor
+
+    def __init__(self, manifold: SPD | SPDLogEuclidean, power: float = 1.0) -> None:
+        super().__init__()
+        require("manifold", manifold, *MATRICES)
+        self.manifold, self.power = manifold, positive("power", power)
+        self.register_buffer("factor", torch.eye(manifold.n, dtype=torch.float64))
+
+    def extra_repr(self) -> str:
+        return f"power={self.power}"
+
+    def fit(self, x: Any) -> Self:
+        """Make ``L L^T`` the affine-invariant mean of ``x``.
+
+        Unlike the symmetric root, Cholesky's factor makes the output independent of every channel's unit.
+        """
+        self.manifold.check_point(x)
+        x = shaped("x", x, self.manifold.point_shape).detach().double().reshape(-1, *self.manifold.point_shape)
+        units = (diagonal(x).log().mean(0) / 2).exp()
+        mean = SPD(self.manifold.n).mean(symmetrize(x / units[:, None] / units))
+        self.factor = units[:, None] * cholesky(mean)
+        return self
+
+    def forward(self, x: Tensor) -> Tensor:
+        x, factor = shaped("x", x, self.manifold.point_shape), self.factor.double()
+        inverse = solve(factor, identity(factor))
+        white = symmetrize(inverse @ x.double() @ inverse.mT)
+        return self.manifold._round(white if self.power == 1 else expm(self.power * logm(white)), x.dtype)
