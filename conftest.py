@@ -1,18 +1,67 @@
 """Options and fixtures that tests/ and verify/ share."""
 
+import contextlib
+import importlib
 from pathlib import Path
 
 import pytest
 import torch
 
+# What a machine with a GPU may lack. A test, or a whole file, that imports one of these is skipped there.
+OPTIONAL = ("IPython", "click", "flint", "nbclient", "nbformat", "rich", "safetensors", "sklearn")
+
 
 def pytest_addoption(parser):
-    parser.addoption("--device", default="cpu", help="the torch device on which transforms and networks are built")
+    parser.addoption("--device", default="cpu", help="the torch device to compute on, or 'simulated'; see docs/gpu.md")
     parser.addoption("--slow", action="store_true", help="also run the checks that take minutes")
     parser.addoption("--data", type=Path, metavar="DIR", help="the folder of the papers' datasets; see paper_checks.md")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "accelerator: compares the device with the CPU, so is left out on the CPU")
+    name = config.getoption("--device")
+    if name == "simulated":
+        importlib.import_module("tests.simulated").install()
+    try:
+        torch.ones(1, dtype=torch.float64, device=name).item()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        raise pytest.UsageError(f"--device {name} cannot compute in float64: {str(error).splitlines()[0]}") from None
+
+
+@contextlib.contextmanager
+def _skipping_what_is_not_installed():
+    try:
+        yield
+    except (ModuleNotFoundError, pytest.Collector.CollectError) as error:
+        cause = error if isinstance(error, ModuleNotFoundError) else error.__cause__
+        if not isinstance(cause, ModuleNotFoundError) or cause.name not in OPTIONAL:
+            raise
+        pytest.skip(f"needs {cause.name}, which is not installed")
+
+
+class _Module(pytest.Module):
+    def collect(self):
+        with _skipping_what_is_not_installed():
+            return super().collect()
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return _Module.from_parent(parent, path=module_path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    with _skipping_what_is_not_installed():
+        return (yield)
+
+
+pytest_runtest_call = pytest_runtest_setup
+
+
 def pytest_collection_modifyitems(config, items):
+    if config.getoption("--device") == "cpu":
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("accelerator")])
+        items[:] = [item for item in items if not item.get_closest_marker("accelerator")]
     for item in items:
         if item.get_closest_marker("slow") and not config.getoption("--slow"):
             item.add_marker(pytest.mark.skip(reason="takes minutes: run with --slow"))

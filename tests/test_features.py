@@ -167,3 +167,23 @@ def test_pseudo_hyperplanes_of_the_ball_are_its_signed_hyperplanes():
 def test_bad_arguments_are_named(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+@pytest.mark.parametrize("n", [2, 4])
+def test_the_eigenvalues_field_has_the_derivatives_of_eigh_by_every_route(n):
+    features, x = nn.Eigenvalues(gm.SPD(n)), gm.SPD(n).sample(1, generator=seeded())[0]
+    move, weights = normal(seeded(1), 2, n, n)
+
+    def ours(time):
+        values, combine = features.linearize(x + time * (move + move.T))
+        return (combine(values.sin()) * weights).sum()
+
+    def by_eigh(time):
+        values, vectors = torch.linalg.eigh(x + time * (move + move.T))
+        return ((vectors * values**2 * values.sin()) @ vectors.T * weights).sum()
+
+    forward, reverse, zero = torch.func.jacfwd, torch.func.jacrev, tensor(0.0)
+    second, third = reverse(reverse(by_eigh))(zero), reverse(reverse(reverse(by_eigh)))(zero)
+    for outer, inner in ((forward, forward), (forward, reverse), (reverse, forward), (reverse, reverse)):
+        assert outer(inner(ours))(zero).item() == pytest.approx(second.item(), rel=1e-10)
+    assert reverse(reverse(reverse(ours)))(zero).item() == pytest.approx(third.item(), rel=1e-10)

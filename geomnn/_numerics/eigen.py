@@ -4,6 +4,7 @@ Eigenvalues come in no fixed order. Those of a positive definite matrix keep the
 """
 
 import itertools
+import math
 from typing import Any, NamedTuple
 
 import torch
@@ -16,6 +17,8 @@ from .matrices import cholesky, diagonal, entries_first, from_rows, identity, is
 _SWEEPS = {1: 0, 2: 1, 3: 5}
 # LAPACK's eigenvalues have an error relative to the largest. Below this ratio they are found again from the factors.
 _REPAIR_BELOW = 1e-3
+# cuSOLVER refuses to decompose about 32,000 matrices at once.
+LARGEST_BATCH = 1 << 14
 _TINY = torch.finfo(torch.float64).tiny
 
 
@@ -56,8 +59,17 @@ def _lapack(matrix: Tensor, vectors: bool) -> Eigen:
     """Torch raises for a whole batch if one matrix holds NaN; here that matrix alone gets NaN eigenvalues."""
     poison = 0 * matrix.sum((-2, -1))[..., None]
     matrix = matrix.nan_to_num(0.0, 0.0, 0.0)
-    values, basis = torch.linalg.eigh(matrix) if vectors else (torch.linalg.eigvalsh(matrix), matrix[..., :0])
+    values, basis = _eigh(matrix, vectors)
     return Eigen(values + poison, basis)
+
+
+def _eigh(matrix: Tensor, vectors: bool) -> tuple[Tensor, Tensor]:
+    batch = matrix.shape[:-2]
+    if matrix.is_cpu or math.prod(batch) <= LARGEST_BATCH:
+        return torch.linalg.eigh(matrix) if vectors else (torch.linalg.eigvalsh(matrix), matrix[..., :0])
+    parts = [_eigh(part, vectors) for part in matrix.flatten(0, -3).split(LARGEST_BATCH)]
+    values, basis = (torch.cat(each).unflatten(0, batch) for each in zip(*parts, strict=True))
+    return values, basis
 
 
 def _repair(values: Tensor, vectors: Tensor, factor: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

@@ -52,6 +52,12 @@ def full_precision(like: Tensor) -> contextlib.AbstractContextManager[Any]:
     return contextlib.nullcontext() if like.is_meta else torch.autocast(like.device.type, enabled=False)
 
 
+def point_dtype(like: Tensor) -> torch.dtype:
+    """The dtype of points that are made from ``like``: its own, but under autocast float32 at least."""
+    is_cast = not like.is_meta and torch.is_autocast_enabled(like.device.type)
+    return torch.promote_types(like.dtype, torch.float32) if is_cast else like.dtype
+
+
 def batch_first(info: Any, axes: Sequence[int | None], tensors: Sequence[Tensor]) -> list[Tensor]:
     """The arguments of a rule for vmap, each with the mapped axis first."""
     return [
@@ -108,7 +114,9 @@ class _Fused(torch.autograd.Function):
         saved = ctx.saved_tensors
         inputs = saved[: ctx.count]
         if torch.compiler.is_compiling() or not (torch.is_grad_enabled() or _is_batched(gradient)):
-            gradients = ctx.kernel.backward(gradient, *saved, **ctx.constants)
+            # The compiler traces a backward pass under the autocast that surrounded the whole forward pass.
+            with full_precision(gradient):
+                gradients = ctx.kernel.backward(gradient, *saved, **ctx.constants)
             return None, None, *[part.sum_to_size(tensor.shape) for part, tensor in zip(gradients, inputs, strict=True)]
         with torch.enable_grad():
             value = ctx.kernel.formula(*inputs, **ctx.constants)
@@ -120,3 +128,20 @@ class _Fused(torch.autograd.Function):
 def _is_batched(gradient: Tensor) -> bool:
     """A vectorised Jacobian sends many gradients at once, which in-place arithmetic cannot take."""
     return is_transformed(gradient) or torch._C._functorch.is_legacy_batchedtensor(gradient)
+
+
+def _product_formula(rows: Tensor, matrix: Tensor) -> Tensor:
+    with full_precision(rows):
+        return rows @ matrix
+
+
+def _product_backward(gradient: Tensor, rows: Tensor, matrix: Tensor) -> tuple[Tensor, Tensor]:
+    return gradient @ matrix.T, rows.reshape(-1, len(matrix)).T @ gradient.reshape(-1, matrix.shape[1])
+
+
+_product = Kernel(_product_formula, lambda *inputs: (_product_formula(*inputs), ()), _product_backward)
+
+
+def full_product(rows: Tensor, matrix: Tensor) -> Tensor:
+    """``(..., k) @ (k, n)``. Autocast lowers neither it nor, under the compiler, its gradients."""
+    return _product(rows, matrix) if torch.compiler.is_compiling() else _product_formula(rows, matrix)

@@ -10,6 +10,7 @@ from torch import Tensor
 from .._numerics.arguments import Device, common_dtype, finite, shaped, whole
 from .._numerics.chords import squared_chords
 from .._numerics.elementary import dot
+from .._numerics.fused import full_product
 from .._numerics.quadrature import height_rule
 from .._numerics.smooth import root
 from ._frames import complete_frame
@@ -100,7 +101,7 @@ class Euclidean(RankOneSpace):
 
     def _busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         normals = -u.to(x.dtype)
-        return bias + x @ normals.T, lambda coefficients: coefficients @ normals
+        return bias + full_product(x, normals.T), lambda coefficients: full_product(coefficients, normals)
 
     def _boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
         """Bessel functions of order past ``frequency * radius`` fall faster than exponentially."""

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from .._numerics.arguments import (
     Device,
     as_tensor,
+    common_dtype,
     first_row,
     positive,
     precision,
@@ -106,9 +107,9 @@ class Manifold(nn.Module, ABC):
         # The normal directions make the Gram matrix invertible, and add nothing to the solution.
         normal = torch.eye(gram.shape[-1], dtype=gram.dtype, device=gram.device) - spanning
         size = gram.diagonal(dim1=-2, dim2=-1).mean(-1).detach()[..., None, None]
-        pairings = spanning @ g.flatten(-len(self._shape_of(x)))[..., None]
+        pairings = spanning @ g.double().flatten(-len(self._shape_of(x)))[..., None]
         solution = torch.linalg.solve_ex(gram + size * normal @ normal.mT, pairings).result
-        return (solution * spanning).sum(-2).unflatten(-1, self._shape_of(x))
+        return (solution * spanning).sum(-2).unflatten(-1, self._shape_of(x)).to(common_dtype(x, g))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         """The point with normal ``coordinates`` ``(..., dim)`` about ``center``; their norm is its distance."""
@@ -118,7 +119,7 @@ class Manifold(nn.Module, ABC):
         """An orthonormal basis of the tangent space, as flat rows."""
         spanning, gram = self._spanning_set(x)
         values, vectors = torch.linalg.eigh(gram)
-        return (vectors[..., -self.dim :] / values[..., None, -self.dim :].sqrt()).mT @ spanning
+        return ((vectors[..., -self.dim :] / values[..., None, -self.dim :].sqrt()).mT @ spanning).to(x.dtype)
 
     def _frame_coordinates(self, v: Tensor) -> Tensor:
         """A tangent vector at the origin as ``(..., dim)``, in the frame of ``normal_point``."""
@@ -131,13 +132,16 @@ class Manifold(nn.Module, ABC):
         return tuple(getattr(self, "point_shape", x.shape[-1:]))
 
     def _spanning_set(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """The ambient axes projected to the tangent space, as flat rows, and their inner products."""
+        """The ambient axes projected to the tangent space, as flat rows, and their inner products.
+
+        Both are returned in float64, whose products autocast leaves alone.
+        """
         shape = self._shape_of(x)
         axis, axes = -1 - len(shape), torch.eye(math.prod(shape), dtype=x.dtype, device=x.device).unflatten(-1, shape)
         x, axes = torch.broadcast_tensors(x.unsqueeze(axis), axes)
         spanning = self.project_tangent(x, axes)
         pairs = torch.broadcast_tensors(x.unsqueeze(axis), spanning.unsqueeze(axis), spanning.unsqueeze(axis - 1))
-        return spanning.flatten(axis + 1), self.inner(*pairs)
+        return spanning.flatten(axis + 1).double(), self.inner(*pairs).double()
 
     def mean(self, x: Tensor, weights: Any = None) -> Tensor:
         """The point that minimises ``sum_i weights_i sqdist(point, x_i)``, where ``i`` runs over the first axis.

@@ -4,6 +4,7 @@ from torch import Tensor
 
 from .._numerics.blocks import blocks
 from .._numerics.elementary import dot
+from .._numerics.fused import full_precision
 from .._numerics.profiles import Profiles
 from ._symmetric_space import SymmetricSpace
 
@@ -18,5 +19,6 @@ def superpose(space: SymmetricSpace, x: Tensor, u: Tensor, center: Tensor, profi
     for points in blocks(len(x), 128, x.device):
         for members in blocks(len(u), max(4 * (points.stop - points.start), unpacked), x.device):
             height = space.composite_distance(x[points], u[members, None]) - shift[members, None]
-            total[:, points] += (profiles(height, members) * dot(height, varrho).exp()).sum(1)
+            with full_precision(x):
+                total[:, points] += (profiles(height, members) * dot(height, varrho).exp()).sum(1)
     return total

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from .._numerics.arguments import shaped, whole
+from .._numerics.fused import point_dtype
 from .._numerics.matrices import symmetrize
 from ..manifolds import SPD, Euclidean, Manifold, SPDLogEuclidean
 from ._kinds import MATRICES, require
@@ -30,6 +31,7 @@ class LinearMap(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """Map ``(..., *source.point_shape)`` to ``(..., *target.point_shape)``."""
         coordinates = self.linear(self.source._frame_coordinates(log_at_origin(self.source, x)))
+        coordinates = coordinates.to(point_dtype(coordinates))
         return self.target.normal_point(origin_like(self.target, coordinates), coordinates)
 
 

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from .._numerics.diagonal import diagonal_eigen
 from .._numerics.eigen import Eigen, definite_eigen
 from .._numerics.fused import Kernel, is_differentiated
 from .._numerics.matrices import compose, congruence, diagonal, matmul, symmetrize, working
@@ -31,10 +32,10 @@ def _decompose(x: Tensor) -> Eigen:
     rounding = torch.finfo(x.dtype).eps * diagonal(congruence(vectors.abs().mT, working(x.detach()).abs()))
     apart = (values[..., :, None] - values[..., None, :]).abs() > _TIED * rounding[..., :, None]
     free = (apart & apart.mT) | (ranks[:, None] == ranks)
-    # In its own frame the matrix is diagonal. With ties parted by a few last digits, eigh never divides by zero.
+    # In its own frame the matrix is diagonal. With ties parted by a few last digits, no gap is zero.
     parted = torch.diag_embed(values.nan_to_num(1.0) * (1 - 1e-15 * ranks))
-    moved, turn = torch.linalg.eigh(-(parted + (free * motion(vectors, working(x))).nan_to_num()))
-    return Eigen(values - (moved - moved.detach()), matmul(vectors, turn))
+    moved, turn = diagonal_eigen(parted + (free * motion(vectors, working(x))).nan_to_num())
+    return Eigen(values + (moved - moved.detach()), matmul(vectors, turn))
 
 
 def _spectrum_forward(x: Tensor, eigen: Eigen) -> tuple[Tensor, tuple[Tensor]]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from .._numerics.arguments import whole
-from .._numerics.fused import vjp
+from .._numerics.fused import full_product, vjp
 from ..manifolds import Euclidean, Manifold
 from ._kinds import require
 
@@ -92,7 +92,7 @@ class Hyperplanes(Features):
         weight = self.weight.to(x.dtype)
         length = weight.norm(dim=-1)
         normals = weight / length[:, None]
-        distances = (x @ normals.T).to(x.dtype) + self.bias.to(x.dtype) / length
+        distances = full_product(x, normals.T) + self.bias.to(x.dtype) / length
         if self.signed:
-            return distances, lambda coefficients: coefficients @ normals
-        return distances.abs(), lambda coefficients: (coefficients * distances.sign()) @ normals
+            return distances, lambda coefficients: full_product(coefficients, normals)
+        return distances.abs(), lambda coefficients: full_product(coefficients * distances.sign(), normals)

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from .._numerics.blocks import blocks
 from .._numerics.elementary import dot
-from .._numerics.fused import Kernel
+from .._numerics.fused import Kernel, full_product
 from ..activations import Activation
 from ..manifolds import SymmetricSpace
 
@@ -45,7 +45,7 @@ def _block(*inputs: Tensor, space: Any, activation: Activation) -> Tensor:
         (space.given_curvature,) = curvature
     height = space.composite_distance(x, u)
     varrho = space.varrho.to(height, non_blocking=True)
-    return (activation(dot(a, height) - b) * dot(varrho, height).exp()) @ c
+    return full_product(activation(dot(a, height) - b) * dot(varrho, height).exp(), c)
 
 
 def _tiling(x: Tensor, u: Tensor) -> tuple[list[slice], list[slice]]:

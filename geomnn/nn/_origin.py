@@ -3,6 +3,7 @@
 from torch import Tensor
 
 from .._numerics.arguments import shaped
+from .._numerics.fused import point_dtype
 from ..manifolds import Manifold, Product
 from ._kinds import require
 
@@ -17,6 +18,7 @@ def log_at_origin(manifold: Manifold, x: Tensor) -> Tensor:
 
 
 def exp_at_origin(manifold: Manifold, v: Tensor) -> Tensor:
+    v = v.to(point_dtype(v))
     return manifold.exp(origin_like(manifold, v), v)
 
 

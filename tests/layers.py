@@ -1,0 +1,101 @@
+"""One of every layer, field and feature map, and a training step's results for each."""
+
+import torch
+
+import geomnn as gm
+from geomnn import nn
+
+from .helpers import DISK, SPD2, seeded
+from .zoo import ZOO
+
+BALL, SHEET, SPHERE, FLAT = gm.PoincareBall(6, -0.7), gm.Hyperboloid(3, -2.0), gm.Sphere(3), gm.Euclidean(5)
+SPD3, SPD4, LOG3, LOG4 = gm.SPD(3), gm.SPD(4), gm.SPDLogEuclidean(3), gm.SPDLogEuclidean(4)
+COUNT = 5
+
+
+class OnRing(torch.nn.Module):
+    """A graph network, with its graph made once for each device."""
+
+    def __init__(self, network):
+        super().__init__()
+        self.network = network
+        self._apply(lambda tensor: tensor)
+
+    def _apply(self, convert):
+        nodes = convert(torch.arange(COUNT))
+        self.graph = nn.Graph(torch.stack([nodes, nodes.roll(1)]), COUNT)
+        return super()._apply(convert)
+
+    def forward(self, x):
+        return self.network(x, self.graph)
+
+
+class Links(nn.FermiDirac):
+    def forward(self, x):
+        return super().forward(x[1:], x[:-1])
+
+
+def _block(field):
+    return nn.RResNet([field])
+
+
+def _induced(kind, *arguments, **options):
+    return lambda manifold: _block(nn.InducedField(kind(manifold, *arguments, **options), hidden=3))
+
+
+def _learnt(manifold):
+    return type(manifold)(manifold.dim, manifold.curvature, learnable=True)
+
+
+# From a name to the manifolds of the input, and to what builds the layer for one of them.
+_KINDS = {
+    "horospheres": ([BALL, SHEET, FLAT, SPD2, SPD4], _induced(nn.Horospheres, 4)),
+    "learnt curvature": ([BALL, SHEET], lambda m: _induced(nn.Horospheres, 4)(_learnt(m))),
+    "coordinate gradient": ([BALL], lambda m: _block(nn.InducedField(nn.Horospheres(m, 4), gradient="coordinate"))),
+    "graph": ([BALL], lambda m: OnRing(_block(nn.InducedField(nn.Horospheres(m, 4), hidden=3, graph_power=2)))),
+    "waves": ([BALL, SPD2], _induced(nn.LaplaceEigenfunctions, 3)),
+    "hyperplanes": ([FLAT], _induced(nn.Hyperplanes, 3)),
+    "pseudo-hyperplanes": ([DISK, SPHERE], _induced(nn.PseudoHyperplanes, 2, radius=0.5)),
+    "searched pseudo-hyperplanes": ([gm.Product(gm.Euclidean(2))], _induced(nn.PseudoHyperplanes, 2, radius=0.5)),
+    "eigenvalues": ([SPD2, SPD3, LOG4], _induced(nn.Eigenvalues)),
+    "own features": ([SPHERE], _induced(nn.FeatureMap, torch.sin, size=4)),
+    "embedded": ([ZOO[-1], LOG3], lambda m: _block(nn.EmbeddedField(m, hidden=3))),
+    "structured": ([SPD2], lambda m: _block(nn.StructuredField(m, hidden=3))),
+    "constant": ([LOG3], lambda m: _block(nn.ConstantField(m, log_coordinates=True))),
+    "spectral": ([SPD2, SPD4], lambda m: _block(nn.SpectralField(m, hidden=3))),
+    "convolution": ([SPD2], lambda m: _block(nn.SpectralField(m, nn.SpectralConvolution()))),
+    "horospherical network": ([BALL, SHEET, FLAT, SPD3], lambda m: nn.HorosphericalNetwork(m, 4, out_features=2)),
+    "linear map": ([SPHERE], lambda m: nn.LinearMap(m, SPD2)),
+    "from Euclidean": ([FLAT], lambda m: nn.FromEuclidean(m.dim, BALL)),
+    "BiMap": ([SPD3], lambda m: nn.BiMap(m, SPD2)),
+    "batch norm": ([SPD2, LOG3], nn.SPDBatchNorm),
+    "ReEig": ([SPD3, SPD4], lambda m: torch.nn.Sequential(nn.ReEig(0.9), nn.LogEig())),
+    "gyro": ([BALL, SPD2], lambda m: nn.GyroResidual(m, hidden=3)),
+    "Möbius linear": ([BALL], lambda m: nn.MobiusLinear(m, m)),
+    "Möbius bias": ([BALL], lambda m: torch.nn.Sequential(nn.MobiusBias(m), nn.MobiusActivation(m, "tanh"))),
+    "linear decoder": ([SPD2], lambda m: nn.LinearDecoder(m, 2)),
+    "links": ([SHEET], Links),
+}
+LAYERS = {
+    f"{name} on {type(manifold).__name__}({getattr(manifold, 'n', manifold.dim)})": (manifold, build)
+    for name, (manifolds, build) in _KINDS.items()
+    for manifold in manifolds
+}
+
+
+def make(name, device="cpu", dtype=torch.float32):
+    """The same layer and points on every call. The weights are shaken, so that no gradient starts at zero."""
+    manifold, build = LAYERS[name]
+    with torch.random.fork_rng([]), torch.no_grad():
+        torch.default_generator.manual_seed(0)
+        layer = build(manifold)
+        for parameter in layer.parameters():
+            parameter += 0.1 * torch.randn_like(parameter)
+    return layer.to(device, dtype), manifold.sample(COUNT, generator=seeded(), dtype=dtype).to(device)
+
+
+def step(function, x, parameters=()):
+    """The value, and a loss's gradients in the points and the parameters."""
+    x = x.detach().requires_grad_()
+    y = function(x)
+    return [y.detach(), *torch.autograd.grad(y.sin().sum(), [x, *parameters])]

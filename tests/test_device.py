@@ -1,0 +1,89 @@
+"""What prepares for an accelerator and shows on any device: compilation, autocast, and the options of pytest."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import geomnn as gm
+from geomnn import nn
+
+from .helpers import DISK, on_disk, seeded
+from .layers import BALL, COUNT, FLAT, LAYERS, SHEET, make, step
+from .test_check_manifold import Positive
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_every_kind_of_layer_is_listed():
+    listed = {kind for name in LAYERS for module in make(name)[0].modules() for kind in type(module).__mro__}
+    assert {name for name in nn.__all__ if getattr(nn, name) not in listed} == {"Graph", "QuadratureNetwork"}
+
+
+@pytest.mark.parametrize("name", [name for name in LAYERS if "searched" not in name])
+def test_a_training_step_is_one_graph(name, device):
+    layer, x = make(name, device, torch.float64)
+    torch.compiler.reset()
+    found = step(torch.compile(layer, fullgraph=True, backend="aot_eager"), x, layer.parameters())
+    torch.testing.assert_close(found, step(layer, x, layer.parameters()), rtol=1e-10, atol=1e-11)
+
+
+def under_autocast(function, device, dtype=torch.bfloat16):
+    def run(x):
+        with torch.autocast(device.type, dtype):
+            return function(x)
+
+    return run
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_autocast_leaves_points_in_float32(name, device):
+    layer, x = make(name, device)
+    found = step(under_autocast(layer, device), x, layer.parameters())
+    if "decoder" not in name:
+        assert found[0].dtype == torch.float32
+    expected = step(layer, x, layer.parameters())
+    for parts in (slice(1), slice(1, None)):
+        got, want = (torch.cat([part.flatten() for part in results[parts]]) for results in (found, expected))
+        assert (got - want).norm() <= 0.05 * want.norm()
+
+
+def test_short_floats_from_a_layer_under_autocast_become_float32_points(device):
+    for layer in (nn.FromEuclidean(6, BALL), nn.MobiusLinear(BALL, BALL, bias=False)):
+        x = torch.full((2, 6), 0.1, dtype=torch.bfloat16, device=device)
+        assert under_autocast(layer.to(device), device)(x).dtype == torch.float32
+        assert layer(x).dtype == torch.bfloat16
+
+
+GEOMETRY = {
+    "horospheres": lambda: nn.RResNet([nn.InducedField(nn.Horospheres(BALL, 4))]),
+    "flat horospheres": lambda: nn.Horospheres(FLAT, 4),
+    "hyperplanes": lambda: nn.Hyperplanes(FLAT, 4),
+    "waves": lambda: nn.LaplaceEigenfunctions(FLAT, 4),
+    "hyperboloid": lambda: nn.RResNet([nn.InducedField(nn.Horospheres(SHEET, 4))]),
+    "network": lambda: nn.HorosphericalNetwork(BALL, 4),
+}
+
+
+@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
+@pytest.mark.parametrize("name", GEOMETRY)
+def test_autocast_changes_no_digit_of_the_geometry(name, compiled, device):
+    """The compiler traces the backward pass under the autocast of the forward pass."""
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        layer = GEOMETRY[name]().to(device)
+    manifold = next(module for module in layer.modules() if isinstance(module, gm.Manifold))
+    x = manifold.sample(COUNT, generator=seeded(), dtype=torch.float32, device=device)
+    torch.compiler.reset()
+    run = torch.compile(layer, fullgraph=True, backend="aot_eager") if compiled else layer
+    found = step(under_autocast(run, device), x, layer.parameters())
+    torch.testing.assert_close(found, step(layer, x, layer.parameters()), rtol=1e-5, atol=1e-5)
+
+
+def test_autocast_changes_no_digit_of_a_constructed_network_or_of_an_inherited_map(device):
+    network = gm.reconstruct(DISK, on_disk, radius=0.5, tol=1e-2, device=device).network.float()
+    x = DISK.sample(COUNT, generator=seeded(), dtype=torch.float32, device=device)
+    for function in (network, lambda x: Positive().riemannian_gradient(1 + x, x)):
+        assert torch.equal(under_autocast(function, device)(x), function(x))

@@ -1,0 +1,208 @@
+"""Everything on the device against the CPU, and what a training step waits for. CI runs this on a simulated device."""
+
+import contextlib
+import itertools
+import warnings
+
+import pytest
+import torch
+
+import geomnn as gm
+
+from . import simulated
+from .helpers import BLACK_BOXES, DISK, SPD2, largest, on_disk, seeded
+from .layers import LAYERS, make, step
+from .test_manifold_workflows import everything
+from .zoo import every_manifold
+
+pytestmark = pytest.mark.accelerator
+both_dtypes = pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+# These iterate until they converge, and must look to know.
+SEARCHES = ("batch norm on SPD(2)", "searched pseudo-hyperplanes on Product(2)")
+
+
+def agree(found, expected, device, tolerance=None):
+    for part, reference in zip(found, expected, strict=True):
+        assert (part.device.type, part.dtype) == (device.type, reference.dtype)
+        allowed = tolerance or 2000 * torch.finfo(reference.dtype).eps * max(1, largest(reference))
+        assert largest(part.cpu() - reference) <= allowed
+
+
+@contextlib.contextmanager
+def waits(device):
+    """Yields a list that ends up with an entry for each time that the host waited."""
+    if device.type == simulated.NAME:
+        with simulated.waits() as log:
+            yield log
+        return
+    if device.type != "cuda":
+        pytest.skip(f"torch does not report the waits of {device.type}")
+    log = []
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            yield log
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    log += [f"{each.filename}:{each.lineno}" for each in caught if "called a synchronizing" in str(each.message)]
+
+
+def assert_waits_only_at_factorisations(work, manifold, device):
+    """Past 3 x 3 an eigendecomposition waits, and one flag read straight after it says if any matrix needs repair."""
+    large = getattr(manifold, "n", 0) > 3
+    if large and device.type != simulated.NAME:
+        pytest.skip("only the simulated device names the operation that waits")
+    work()
+    with waits(device) as log:
+        work()
+    allowed = {("_linalg_eigh", "_local_scalar_dense")}
+    others = [
+        now for before, now in itertools.pairwise(["", *log]) if now != "_linalg_eigh" and (before, now) not in allowed
+    ]
+    assert (others if large else log) == []
+
+
+def maps(manifold):
+    return lambda x: everything(manifold)(x[:3], x[3:]) + manifold.cdist(x[:3], x[3:]).sum(-1)
+
+
+@every_manifold
+@both_dtypes
+def test_manifolds_agree(manifold, dtype, device):
+    def results(where):
+        x = manifold.sample(6, radius=0.5, generator=seeded(), dtype=dtype, device=where)
+        manifold.check_point(x)
+        return [x, manifold.origin(dtype=dtype, device=where), manifold.mean(x[:2], [1, 2]), *step(maps(manifold), x)]
+
+    agree(results(device), results("cpu"), device)
+
+
+@every_manifold
+def test_no_map_waits(manifold, device):
+    x = manifold.sample(6, radius=0.5, generator=seeded(), dtype=torch.float32, device=device)
+    assert_waits_only_at_factorisations(lambda: step(maps(manifold), x), manifold, device)
+
+
+@pytest.mark.parametrize("name", LAYERS)
+@both_dtypes
+def test_layers_agree(name, dtype, device):
+    def results(where):
+        layer, x = make(name, where, dtype)
+        return step(layer, x, layer.parameters())
+
+    agree(results(device), results("cpu"), device)
+
+
+@pytest.mark.parametrize("name", [name for name in LAYERS if name not in SEARCHES])
+def test_no_training_step_waits(name, device):
+    layer, x = make(name, device)
+    assert_waits_only_at_factorisations(lambda: step(layer, x, layer.parameters()), LAYERS[name][0], device)
+
+
+def test_a_large_batch_is_factorised_in_parts(device):
+    """cuSOLVER refuses about 32,000 matrices at once."""
+    scales = torch.linspace(1, 2, 40_000, dtype=torch.float64).view(2, -1, 1, 1)
+    x = scales * gm.SPD(4).sample(1, generator=seeded())
+    agree([gm.manifolds.logm(x.to(device))], [gm.manifolds.logm(x)], device)
+
+
+SPACES = {
+    **BLACK_BOXES,
+    "hyperboloid": (gm.Hyperboloid(2, -2), gm.targets.sech(gm.Hyperboloid(2, -2), 8)),
+    "plane": (gm.Euclidean(2), gm.targets.heat_kernel(gm.Euclidean(2))),
+    "known on spd": (SPD2, gm.targets.wishart(SPD2, 3)),
+}
+
+
+@pytest.mark.parametrize("name", SPACES)
+def test_transforms_agree(name, device):
+    space, f = SPACES[name]
+
+    def results(where):
+        x, u = space.sample(4, generator=seeded(), device=where), space.boundary_rule(3).nodes.to(where)
+        lam = torch.linspace(0.3, 2, 3 * space.rank, dtype=torch.float64, device=where).view(3, -1)
+        fhat = gm.helgason_transform(space, f, tol=1e-4, device=where)
+        transform = gm.ridgelet_transform(space, f, gm.GaussianDerivative(4, 1.5), tol=1e-4, device=where)
+        harmonic = space.plancherel(lam), space.spherical_function(lam, x[:3]), space.composite_distance(x[:3], u)
+        return [*harmonic, fhat(lam, u), fhat.invert(x), transform(lam, u, lam[:, 0])]
+
+    agree(results(device), results("cpu"), device, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "activation"), [*[(name, "tanh") for name in SPACES], ("disk", "relu"), ("disk", "gaussian")]
+)
+def test_reconstructions_agree(name, activation, device):
+    """Rounding may tip a choice of grid, so the two networks need only be as near as their errors say."""
+    space, f = SPACES[name]
+    x = space.sample(50, radius=0.5, generator=seeded())
+    here, there = (
+        gm.reconstruct(space, f, radius=0.5, tol=1e-3, activation=activation, device=where) for where in ("cpu", device)
+    )
+    assert {part.device.type for part in (*there.network.buffers(), *there.network.neurons())} == {device.type}
+    for dtype in (torch.float64, torch.float32):
+        agree([there.network(x.to(device, dtype))], [here.network(x.to(dtype))], device, here.error + there.error)
+    x = x[:3].to(device)
+    agree([there.network(x, literal=True)], [there.network(x).cpu()], device, 1e-10)
+
+
+def test_syntheses_agree(device):
+    def gamma(a, u, b):
+        return torch.exp(-(a[..., 0] ** 2) - b**2) * (2 + u[..., 0])
+
+    grid, x = gm.Grid(boundary=8, scale_step=0.3, scale_max=6), DISK.sample(5, generator=seeded())
+    there, here = (gm.synthesize(DISK, gamma, grid, activation="gaussian", device=where) for where in (device, "cpu"))
+    agree([there(x.to(device))], [here(x)], device)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *[("disk", {"method": method}) for method in gm.ridgelet._approximate.METHODS],
+        ("disk", {"points": DISK.sample(60, generator=seeded())}),
+        ("spd", {"method": "refined"}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else value.get("method", "points"),
+)
+def test_approximations_are_as_near_to_the_target_as_they_say(name, options, device):
+    """A search is chaotic, so its network is judged by the target and not by the CPU's network."""
+    space, f = BLACK_BOXES[name]
+    x = options.get("points", space.sample(200, radius=0.4, generator=seeded()))
+    size = {"width": 20} if options.get("method") == "sampling" else {"tol": 0.1}
+    result = gm.approximate(space, f, radius=0.4, device=device, **size, **options)
+    assert {part.device.type for part in result.network.neurons()} == {device.type}
+    agree([result.network(x.to(device))], [f(x)], device, size.get("tol", 1.01 * result.error))
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (lambda x: x * torch.ones(2, dtype=x.dtype), "all tensors"),
+        (lambda x: torch.from_numpy(x.numpy()), "numpy"),
+        (lambda x: torch.cat([x, torch.zeros(1, 2)])[:-1], "all tensors"),
+        (lambda x: x + 0 * torch.rand(2, generator=seeded(), device=x.device), "generator"),
+        (lambda x: x.cpu()[torch.arange(len(x), device=x.device)], "device|all tensors"),
+    ],
+    ids=["constant", "numpy", "cat", "generator", "index"],
+)
+def test_a_planted_fault_is_caught(fault, message, device, monkeypatch):
+    right = gm.PoincareBall.composite_distance
+    monkeypatch.setattr(
+        gm.PoincareBall,
+        "composite_distance",
+        lambda space, x, u: right(space, x, fault(u.reshape(-1, 2)).view(u.shape)),
+    )
+    assert gm.reconstruct(DISK, on_disk, radius=0.5, tol=0.1).converged
+    with pytest.raises((RuntimeError, TypeError), match=message):
+        gm.reconstruct(DISK, on_disk, radius=0.5, tol=0.1, device=device)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [lambda x: float(x[0]), lambda x: x[x > 0], lambda x: x.new_tensor([1.0]), lambda x: x.tolist()],
+    ids=["number", "mask", "upload", "list"],
+)
+def test_a_planted_wait_is_caught(fault, device):
+    x = torch.ones(3, device=device)
+    with pytest.raises(AssertionError):
+        assert_waits_only_at_factorisations(lambda: fault(x), DISK, device)
