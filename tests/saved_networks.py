@@ -56,6 +56,17 @@ def on_a_graph():
     return gm.nn.RResNet([field]), [points(plane), torch.tensor([[0, 1, 2, 4], [1, 2, 5, 3]])]
 
 
+def trained_on_a_graph():
+    ball, x = gm.PoincareBall(2), 50 * points(gm.Euclidean(3)) + 7
+    field = gm.nn.InducedField(gm.nn.Horospheres(ball, 3), gm.nn.BatchNormNet(3, 2, slope=0.5), graph_power=2)
+    model = gm.nn.Chain(gm.nn.Standardize(3).fit(x), gm.nn.FromEuclidean(3, ball), gm.nn.RResNet([field]))
+    return model.double(), [x, torch.tensor([[0, 1, 2, 4], [1, 2, 5, 3]])]
+
+
+def whitened():
+    return gm.nn.Chain(gm.nn.Whiten(SPD2, 0.5).fit(3 * points(SPD2)), gm.nn.LogEig()), [points(SPD2)]
+
+
 def links():
     space = gm.Hyperboloid(2, -0.3)
     return gm.nn.FermiDirac(space, 1.5, 0.7), [points(space), points(space).flip(0)]
@@ -115,7 +126,7 @@ def quadrature_mixed():
 
 
 NETWORKS = [
-    *(on_the_ball, on_matrices, on_a_product, on_a_graph, links, torch_layers),
+    *(on_the_ball, on_matrices, on_a_product, on_a_graph, trained_on_a_graph, whitened, links, torch_layers),
     *(horospherical, horospherical_complex, quadrature_complex, quadrature_knots, quadrature_cube, quadrature_mixed),
 ]
 

@@ -5,6 +5,8 @@ import click
 from ._approximate import approximate
 from ._figures import figures
 from ._reconstruct import reconstruct
+from ._reproduce import reproduce
+from ._train import train
 
 __all__ = ["main"]
 
@@ -18,3 +20,5 @@ def main() -> None:
 main.add_command(approximate)
 main.add_command(figures)
 main.add_command(reconstruct)
+main.add_command(reproduce)
+main.add_command(train)

@@ -3,6 +3,15 @@
 from ._covariances import read_covariances, read_sequences
 from ._data import Covariances, GraphData
 from ._hgcn import read_graph
-from ._reproduce import Result, reproduce
+from ._reproduce import Result, reproduce, rows
 
-__all__ = ["Covariances", "GraphData", "Result", "read_covariances", "read_graph", "read_sequences", "reproduce"]
+__all__ = [
+    "Covariances",
+    "GraphData",
+    "Result",
+    "read_covariances",
+    "read_graph",
+    "read_sequences",
+    "reproduce",
+    "rows",
+]

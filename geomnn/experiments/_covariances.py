@@ -45,16 +45,20 @@ def check_covariances(matrices: Any, name: str, place: Callable[[int], str] | No
     variances, advice = np.einsum("nii->ni", x), "covariances of short or redundant recordings need shrinkage"
     refuse(
         (variances <= 0).any(1),
-        lambda row: f"is not positive definite (channel {variances[row].argmin()} has the variance "
-        f"{variances[row].min():.3g}); {advice}",
+        lambda row: (
+            f"is not positive definite (channel {variances[row].argmin()} has the variance "
+            f"{variances[row].min():.3g}); {advice}"
+        ),
     )
     correlations = x / np.sqrt(variances)[:, :, None] / np.sqrt(variances)[:, None, :]
     refuse(np.abs(correlations - correlations.swapaxes(1, 2)).max((1, 2)) > 1e-4, lambda row: "is not symmetric")
     spectra = np.linalg.eigvalsh((correlations + correlations.swapaxes(1, 2)) / 2)
     refuse(
         spectra[:, 0] <= max(epsilon / 2, 1e-14) * spectra[:, -1],
-        lambda row: f"is singular or not positive definite (smallest eigenvalue {spectra[row, 0]:.3g} on a unit "
-        f"diagonal); {advice}",
+        lambda row: (
+            f"is singular or not positive definite (smallest eigenvalue {spectra[row, 0]:.3g} on a unit "
+            f"diagonal); {advice}"
+        ),
     )
     return x / 2 + x.swapaxes(1, 2) / 2
 

@@ -1,7 +1,7 @@
 """What the readers return."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,10 +73,12 @@ def undirected(pairs: Any, nodes: int) -> np.ndarray:
 
 
 def fingerprint(*parts: Any) -> str:
-    """A hash of the arrays among ``parts``, and of those in their tuples."""
+    """A hash of the arrays among ``parts``, and of those in their tuples and dataclasses."""
     digest = hashlib.sha256()
     for part in parts:
-        if isinstance(part, tuple):
+        if is_dataclass(part):
+            digest.update(fingerprint(*vars(part).values()).encode())
+        elif isinstance(part, tuple):
             digest.update(fingerprint(*part).encode())
         elif isinstance(part, np.ndarray):
             digest.update(repr(part.shape).encode() + part.tobytes())

@@ -55,7 +55,9 @@ def _disease(place: Path) -> GraphData:
     features = sparse.load_npz(place / f"{place.name}.feats.npz").toarray().astype(float)
     labels = np.load(place / f"{place.name}.labels.npy").astype(np.int64)
     if not len(first) == len(features) == len(labels):
-        raise ValueError(f"its edges name {len(first)} nodes, for {len(features)} feature rows and {len(labels)} labels")
+        raise ValueError(
+            f"its edges name {len(first)} nodes, for {len(features)} feature rows and {len(labels)} labels"
+        )
     edges = undirected(first.argsort().argsort()[inverse], len(features))
     return GraphData(edges, features, labels, hgcn_nodes(labels, 0.1, 0.6))
 
@@ -75,4 +77,6 @@ def _planetoid(place: Path) -> GraphData:
     features = sparse.vstack(blocks).toarray()[order].astype(float)
     labels = np.vstack([parts["ally"], parts["ty"]]).argmax(1)[order]
     validation = np.arange(trained, min(trained + _PLANETOID_VALIDATION, len(parts["ally"])))
-    return GraphData(undirected(pairs, len(nodes)), features, labels, Split(np.arange(trained), validation, np.sort(test)))
+    return GraphData(
+        undirected(pairs, len(nodes)), features, labels, Split(np.arange(trained), validation, np.sort(test))
+    )

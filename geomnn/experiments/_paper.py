@@ -27,7 +27,9 @@ def _matrices(printed: dict[str, Sequence[float]], ours: Sequence[str] = ()) -> 
     return _table([*_VIDEOS[: len(next(iter(printed.values())))], *_SEQUENCES], printed, ours)
 
 
-_SIMPLE = _table(["disease/lp", "disease/nc", "airport/lp", "airport/nc", "airport-disjoint/nc"], {}, ["trees", "one-feature"])
+_SIMPLE = _table(
+    ["disease/lp", "disease/nc", "airport/lp", "airport/nc", "airport-disjoint/nc"], {}, ["trees", "one-feature"]
+)
 _SPECTRAL: dict[str, Sequence[float]] = {
     "affine-spectral": (35.17, 66.53, 41.00, 67.91),
     "log-euclidean-spectral": (36.38, 64.58, 42.99, 69.80),
@@ -64,7 +66,9 @@ TABLES: dict[str, Table] = {
             "short-horo": (76.8,),
         },
     ),
-    "10": _table(["airport/nc"], {"short-euclidean-2": (69.4,), "short-gyrovector-2": (60.8,), "short-horo-2": (75.9,)}),
+    "10": _table(
+        ["airport/nc"], {"short-euclidean-2": (69.4,), "short-gyrovector-2": (60.8,), "short-horo-2": (75.9,)}
+    ),
     "11": _matrices(
         {
             f"log-euclidean-{design}": (figure,)

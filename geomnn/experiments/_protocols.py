@@ -21,7 +21,7 @@ def problem_for(dataset: str, task: str, folder: Path | None) -> GraphProblem | 
     if dataset in ("epidemic", "covariances"):
         return covariance_classes() if task == "spd" else own_problem(epidemic(), task, seed=0)
     if folder is None:
-        raise FileNotFoundError("no data folder was given")
+        raise FileNotFoundError("no folder of datasets was given (--data)")
     if task != "spd":
         return _published_graph(dataset, task, folder)
     if dataset not in _SEQUENCES:

@@ -46,6 +46,11 @@ class Result:
         return statistics.stdev(self.scores) if len(self.scores) > 1 else None
 
 
+def rows(*names: str) -> list[str]:
+    """The names of the rows that ``reproduce`` would run."""
+    return list(select(names or ["demo"]))
+
+
 def reproduce(
     *names: str,
     data: Path | str | None = None,
@@ -76,11 +81,13 @@ def reproduce(
             outcomes.append(Result(name, paper, reason=str(error)))
             continue
         settings = [asdict(part) for part in (row.model, row.schedule) if is_dataclass(part)]
-        runs, digest = [], fingerprint(*vars(problem).values())
+        runs, digest = [], fingerprint(problem)
         for seed in range(row.seeds):
             run = {"row": name, "seed": seed, "settings": settings, "data": digest}
             progress = functools.partial(report, f"{name}, seed {seed}")
-            runs.append(finished.find(run) or finished.add(run | _score(row, problem, seed, torch.device(device), progress)))
+            runs.append(
+                finished.find(run) or finished.add(run | _score(row, problem, seed, torch.device(device), progress))
+            )
         scores, diverged = tuple(run["score"] for run in runs), sum(run.get("diverged") is not None for run in runs)
         outcomes.append(Result(name, paper, scores, row.schedule.epochs if row.schedule else None, diverged))
     return outcomes
@@ -90,7 +97,9 @@ def _adjusted(row: Row, seeds: int | None, epochs: int | None) -> Row:
     """A row with one seed draws nothing at random."""
     if seeds is not None and row.seeds > 1:
         row = replace(row, seeds=whole("seeds", seeds, 1))
-    return row if epochs is None or row.schedule is None else replace(row, schedule=replace(row.schedule, epochs=epochs))
+    return (
+        row if epochs is None or row.schedule is None else replace(row, schedule=replace(row.schedule, epochs=epochs))
+    )
 
 
 def _score(row: Row, problem: Any, seed: int, device: torch.device, report: Callable[[float], None]) -> Record:
@@ -100,6 +109,8 @@ def _score(row: Row, problem: Any, seed: int, device: torch.device, report: Call
     if isinstance(row.model, GraphModel):
         run = fit_graph(problem, row.model, row.schedule, seed, device, report=report)
     else:
-        rows = np.flatnonzero(~problem.is_test), None, np.flatnonzero(problem.is_test)
-        run = fit_matrices(problem.matrices, problem.labels, rows, row.model, row.schedule, seed, device, report=report)
+        split = np.flatnonzero(~problem.is_test), None, np.flatnonzero(problem.is_test)
+        run = fit_matrices(
+            problem.matrices, problem.labels, split, row.model, row.schedule, seed, device, report=report
+        )
     return {"score": run.test_score, "best_epoch": run.history.best.epoch, "diverged": run.history.diverged}

@@ -26,7 +26,9 @@ class Results:
                 self._records[_key(record)] = record
             except (KeyError, TypeError, ValueError) as error:
                 if not (isinstance(error, json.JSONDecodeError) and '{"row": "'.startswith(line[:9])):
-                    raise ValueError(f"{path}, line {number} is no run of geomnn reproduce; use another file") from error
+                    raise ValueError(
+                        f"{path}, line {number} is no run of geomnn reproduce; use another file"
+                    ) from error
 
     def find(self, run: Record) -> Record | None:
         return self._records.get(_key(run))

@@ -76,7 +76,16 @@ def _graph_rows(source: str, base: GraphModel, schedule: Schedule) -> Iterator[R
 
 SPD_SCHEDULE = Schedule(50, 0.02)
 HOROSPHERICAL = SPDModel("horospherical", count=64, ridge=0.1)
-_MATRICES = {"covariances": 30, "vowels": 30, "hdm05-11": 30, "motions": 30, "afew": 50, "fpha": 30, "ntu": 30, "hdm05": 30}
+_MATRICES = {
+    "covariances": 30,
+    "vowels": 30,
+    "hdm05-11": 30,
+    "motions": 30,
+    "afew": 50,
+    "fpha": 30,
+    "ntu": 30,
+    "hdm05": 30,
+}
 
 
 def _matrix_rows(dataset: str, size: int) -> Iterator[Row]:

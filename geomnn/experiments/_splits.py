@@ -45,7 +45,9 @@ def hgcn_nodes(labels: np.ndarray, validation: float, test: float) -> Split:
     pools = [random.permutation(np.flatnonzero(labels != excluded)) for excluded in (0, 1)]
     size = min(map(len, pools))
     cuts = np.cumsum([round(validation * size), round(test * size)])
-    held, tested, trained = (np.concatenate(part) for part in zip(*(np.split(pool, cuts) for pool in pools), strict=True))
+    held, tested, trained = (
+        np.concatenate(part) for part in zip(*(np.split(pool, cuts) for pool in pools), strict=True)
+    )
     return Split(trained, held, tested)
 
 
@@ -65,7 +67,9 @@ def random_links(edges: np.ndarray, nodes: int, seed: int) -> LinkSplit:
     """The same shares, among pairs of different nodes, in memory linear in the edges."""
     edges = edges[edges[:, 0] != edges[:, 1]]
     if len(edges) < _LEAST_EDGES:
-        raise ValueError(f"link prediction needs at least {_LEAST_EDGES} edges between different nodes, not {len(edges)}")
+        raise ValueError(
+            f"link prediction needs at least {_LEAST_EDGES} edges between different nodes, not {len(edges)}"
+        )
     wanted = len(edges) // 20 + len(edges) // 10
     if nodes * (nodes - 1) // 2 - len(edges) < 2 * wanted:
         raise ValueError("the graph is nearly complete, so there are too few pairs without an edge to predict links")
@@ -79,4 +83,6 @@ def random_links(edges: np.ndarray, nodes: int, seed: int) -> LinkSplit:
 def _cut(edges: np.ndarray, others: np.ndarray) -> LinkSplit:
     """85% of the edges train, 5% validate and 10% test."""
     first, second = len(edges) // 20, len(edges) // 20 + len(edges) // 10
-    return LinkSplit(edges[second:], *(Links(edges[part], others[part]) for part in (slice(first), slice(first, second))))
+    return LinkSplit(
+        edges[second:], *(Links(edges[part], others[part]) for part in (slice(first), slice(first, second)))
+    )

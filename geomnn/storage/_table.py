@@ -98,7 +98,11 @@ CLASSES = {
     "SPDLogEuclidean": _entry(manifolds.SPDLogEuclidean, "n"),
     "Sphere": _curved(manifolds.Sphere),
     # geomnn.nn
+    "BatchNormNet": _entry(
+        nn.BatchNormNet, "slope", size=lambda net: len(net.outer), hidden=lambda net: net.outer.shape[1]
+    ),
     "BiMap": _entry(nn.BiMap, "source target"),
+    "Chain": _entry(nn.Chain),
     "ConstantField": _entry(nn.ConstantField, "manifold log_coordinates"),
     "Eigenvalues": _entry(nn.Eigenvalues, "manifold"),
     "EmbeddedField": _entry(nn.EmbeddedField, "manifold net graph_power log_coordinates"),
@@ -130,7 +134,9 @@ CLASSES = {
     "SPDBatchNorm": _entry(nn.SPDBatchNorm, "manifold momentum"),
     "SpectralConvolution": _entry(nn.SpectralConvolution),
     "SpectralField": _entry(nn.SpectralField, "manifold net log_coordinates"),
+    "Standardize": _entry(nn.Standardize, "size"),
     "StructuredField": _entry(nn.StructuredField, "manifold net log_coordinates"),
+    "Whiten": _entry(nn.Whiten, "manifold power"),
     # Their private parts
     "Boundary": _entry(_orthonormal.Boundary),
     "Bounded": _entry(_nets.Bounded, size=lambda net: len(net.outer), hidden=lambda net: len(net.inner)),

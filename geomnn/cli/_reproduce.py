@@ -1,0 +1,70 @@
+"""``geomnn reproduce``."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ..ridgelet._progress import progress_bar
+from ._failures import one_line
+from ._options import DEVICE, JSON, folder, prepare
+
+if TYPE_CHECKING:
+    from ..experiments import Result
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[TABLE|ROW]...")
+@click.option("--data", type=click.Path(path_type=Path), metavar="DIR", help="The folder of the datasets.")
+@click.option("--seeds", type=click.IntRange(min=1), help="Runs of each row.  [default: the row's own]")
+@click.option("--epochs", type=click.IntRange(min=1), help="Epochs of each run.  [default: the row's own]")
+@click.option("--list", "listing", is_flag=True, help="List the rows, and run nothing.")
+@DEVICE
+@folder("geomnn-out", "results.jsonl, from which an interrupted table resumes")
+@JSON
+def reproduce(names: tuple[str, ...], listing: bool, out: Path, as_json: bool, **options: Any) -> None:
+    """Run tables of Katsman et al. 2023 over several seeds, and print the scores beside the paper's.
+
+    A TABLE is 1, 2, 3, 6 to 15, or all. A ROW is a name such as airport/nc/horo, or a pattern such as 'cora/lp/*'.
+    With neither, a demonstration runs on built-in data.
+    """
+    from .. import experiments
+
+    with one_line():
+        if listing:
+            rows = experiments.rows(*names or ["all"])
+            click.echo(json.dumps({"rows": rows}, indent=2) if as_json else "\n".join(rows))
+            return
+        experiments.rows(*names)
+        prepare(options["device"], out)
+        with progress_bar(sys.stderr.isatty()) as report:
+            results = experiments.reproduce(*names, results=out / "results.jsonl", report=report, **options)
+    if as_json:
+        records = [asdict(result) | {"mean": result.mean, "deviation": result.deviation} for result in results]
+        click.echo(json.dumps({"results": records, "file": str(out / "results.jsonl")}, indent=2))
+    else:
+        _print(results)
+    if not any(result.scores for result in results):
+        raise click.ClickException(f"no row was run: {results[0].reason}")
+    if diverged := [result.name for result in results if result.diverged]:
+        raise click.ClickException(f"runs of {', '.join(diverged)} reached NaN, and are scored by their best model")
+
+
+def _print(results: "list[Result]") -> None:
+    table = Table("row", box=box.SIMPLE_HEAD, show_edge=False)
+    for heading in ("score (%)", "paper", "seeds", "epochs"):
+        table.add_column(heading, justify="right")
+    for result in results:
+        score = "not run" if result.mean is None else f"{100 * result.mean:.1f}"
+        score += "" if result.deviation is None else f" ± {100 * result.deviation:.1f}"
+        paper = "" if result.paper is None else f"{100 * result.paper:.{2 if '/spd/' in result.name else 1}f}"
+        table.add_row(result.name, score, paper, str(len(result.scores) or ""), str(result.epochs or ""))
+    Console(width=100).print(table)
+    for reason in dict.fromkeys(result.reason for result in results if result.reason):
+        click.echo(f"Not run: {reason}")

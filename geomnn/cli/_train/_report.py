@@ -1,0 +1,84 @@
+"""What ``geomnn train`` writes and prints."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+from matplotlib.figure import Figure
+
+from ...experiments._training import History, Point
+from ...plot._style import colour
+from ...storage import atomic_path, save
+from ._runs import CHECKPOINT, Columns, Outcome
+
+_FILES = {
+    "model": "model.safetensors",
+    "predictions": "predictions.csv",
+    "embedding": "embedding.csv",
+    "curve": "curve.csv",
+    "figure": "curve.png",
+    "scores": "scores.json",
+}
+_UNSHOWN = ("feature_names", "class_names", "notes", "files")
+_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)[-=+@\t\r]")
+
+
+def protect(inputs: Iterable[Path | None], out: Path) -> None:
+    written = {(out / name).resolve() for name in (*_FILES.values(), CHECKPOINT)}
+    for path in inputs:
+        if path is not None and path.resolve() in written:
+            raise ValueError(f"the results would overwrite {path}; choose another --out")
+
+
+def write(outcome: Outcome, out: Path) -> dict[str, Any]:
+    """Return the record, with the files' names. The model comes first, since all else follows from it."""
+    curve: Columns = dict(zip(Point._fields, zip(*outcome.history.curve, strict=True), strict=True))
+    tables = outcome.tables | {"curve": curve}
+    files = {kind: out / name for kind, name in _FILES.items() if kind in tables or not name.endswith(".csv")}
+    record = outcome.record | {"files": {kind: str(path) for kind, path in files.items()}}
+    save(outcome.network, files["model"], notes=outcome.record)
+    for kind, columns in tables.items():
+        with atomic_path(files[kind]) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file)
+            writer.writerow(columns)
+            writer.writerows(zip(*(map(_as_text, column) for column in columns.values()), strict=True))
+    with atomic_path(files["figure"]) as draft:
+        _draw(outcome.history).savefig(draft, dpi=150, metadata={"Software": None})
+    with atomic_path(files["scores"]) as draft:
+        draft.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+    return record
+
+
+def _as_text(cell: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running a name as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _draw(history: History) -> Figure:
+    figure = Figure(figsize=(9, 3.5), layout="constrained")
+    losses, scores = figure.subplots(1, 2)
+    epochs, training, score, validation = zip(*history.curve, strict=True)
+    losses.plot(epochs[1:], training[1:], color=colour(0), label="training, with its penalty")
+    losses.plot(epochs, validation, color=colour(1), label="validation")
+    losses.set(xlabel="epoch", ylabel="loss", yscale="log")
+    scores.plot(epochs, score, color=colour(1))
+    scores.plot(history.best.epoch, history.best.validation_score, "ko", label="the model kept")
+    scores.set(xlabel="epoch", ylabel="validation score")
+    losses.legend()
+    scores.legend()
+    return figure
+
+
+def show(record: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(record, indent=2))
+        return
+    for name, value in record.items():
+        if name not in _UNSHOWN and value is not None:
+            text = f"{value:.1%}" if name.endswith("_score") else f"{value:.1f}" if name == "seconds" else value
+            click.echo(f" {name.replace('_', ' '):18}{text}")
+    click.echo("\n".join(["", *(f"{kind.capitalize()}: {path}" for kind, path in record["files"].items())]))

@@ -1,0 +1,130 @@
+"""Regression on a symmetric space."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn.base import RegressorMixin
+from sklearn.linear_model import RidgeCV
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor, nn
+
+from .. import activations
+from .._numerics.arguments import as_tensor, positive, whole
+from .._numerics.elementary import dot
+from ..experiments._tasks import SampleTask, outputs
+from ..experiments._training import Schedule, seeded, train
+from ..manifolds import SymmetricSpace
+from ..nn import HorosphericalNetwork, Standardize
+from ..nn._kinds import require
+from ..nn._orthonormal import orthonormal_rows
+from ..ridgelet._approximate._neurons import Neurons
+from ._base import NetworkEstimator, same_length
+
+_ALPHAS = np.logspace(-10, 1, 23)
+
+
+class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
+    """``y = network_(x) + intercept_``, with the network of Sonoda et al. 2022 on the points of ``space``.
+
+    The neurons start among the data and are trained in float64, as seen from the data's mean and on its scale. Ridge
+    regression then sets the output weights. ``y`` has shape ``(count,)`` or ``(count, outputs)``.
+
+    Args:
+        alpha: The ridge penalty on the mean squared error, for neurons of unit variance. None chooses it by
+            leave-one-out error.
+
+    Attributes:
+        network_: A ``HorosphericalNetwork``, on the points as they were given.
+        intercept_: Of the shape of a row of ``y``.
+        loss_curve_: The mean squared error of each epoch, over the variance of ``y``.
+    """
+
+    def __init__(
+        self,
+        space: SymmetricSpace,
+        *,
+        width: int = 64,
+        activation: str = "tanh",
+        alpha: float | None = None,
+        epochs: int = 200,
+        learning_rate: float = 0.03,
+        batch_size: int = 512,
+        random_state: Any = 0,
+        device: str = "cpu",
+    ) -> None:
+        self.space, self.width, self.activation, self.alpha = space, width, activation, alpha
+        self.epochs, self.learning_rate, self.batch_size = epochs, learning_rate, batch_size
+        self.random_state, self.device = random_state, device
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        require("space", self.space, SymmetricSpace)
+        width, activation = whole("width", self.width, 1), activations.get(self.activation)
+        alphas = _ALPHAS if self.alpha is None else np.array([positive("alpha", self.alpha)])
+        schedule = Schedule(self.epochs, self.learning_rate, decay=0.0, every=1, batch=self.batch_size)
+        space, seed = self.space._frozen(), self._seed()
+        x = self._points(space, X)
+        y = check_array(y, ensure_2d=False, dtype=np.float64, ensure_min_samples=2, input_name="y")
+        same_length(len(x), y)
+        center, targets = space.mean(x), torch.tensor(y.reshape(len(y), -1), device=x.device)
+        x, units = space._recenter(center, x), Standardize(targets.shape[1]).fit(targets)
+        with seeded(seed, x.device):
+            model = _Scaled(space, activation, x, width, targets.shape[1])
+        task = SampleTask(x, units(targets), np.arange(len(x)), None, schedule.batch)
+        history = train(model, task, schedule, seed)
+        with torch.no_grad():
+            neurons = model.neurons()
+            hidden = neurons(x).T
+            spread = Standardize(width).fit(hidden)
+            ridge = RidgeCV(len(x) * alphas, gcv_mode="svd").fit(spread(hidden).cpu().numpy(), task.y.cpu().numpy())
+            c = x.new_tensor(ridge.coef_).reshape(-1, width).T / spread.scale[:, None] * units.scale
+            a, u, b, gain = neurons.network(x.new_ones(width, 1), center).neurons()
+        self.intercept_ = (units.mean - spread.mean @ c).cpu().numpy().reshape(y.shape[1:])[()]
+        c = (gain[:, None] * c).reshape(width, *y.shape[1:])
+        self.network_ = HorosphericalNetwork.from_neurons(space, a, u, b, c, activation=activation)
+        self._keep_curve(history)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        network = self.network_.to(self.device)
+        return outputs(network, self._points(network.space, X)).cpu().numpy() + self.intercept_
+
+    def _points(self, space: SymmetricSpace, given: Any) -> Tensor:
+        given = given if isinstance(given, Tensor) else np.asarray(given)
+        if tuple(given.shape[1:]) != space.point_shape or not len(given):
+            raise ValueError(
+                f"X must have shape (count, {str(space.point_shape)[1:-1].rstrip(',')}), not {given.shape}"
+            )
+        space.check_point(given, name="X")
+        return as_tensor(given, self.device).detach().double()
+
+
+class _Scaled(nn.Module):
+    """Neurons whose weights are of order one on the points ``x``. Each starts out turning at one of the points."""
+
+    def __init__(
+        self, space: SymmetricSpace, activation: activations.Activation, x: Tensor, width: int, outputs: int
+    ) -> None:
+        super().__init__()
+        self.space, self.activation = space, activation
+        u = orthonormal_rows(torch.randn(width, *space.boundary_shape, dtype=x.dtype)).to(x.device)
+        heights = space.composite_distance(x[torch.randperm(len(x))[:1024], None], u)
+        self.spread = float(heights.square().sum(-1).mean().sqrt()) or 1.0
+        self.sizes = dot(heights, space.varrho.to(x)).exp().square().mean(0).sqrt()[:, None] * width**0.5
+        a = torch.randn(width, space.rank, dtype=x.dtype).to(x.device)
+        b = dot(a, heights[torch.randint(len(heights), (width,)), torch.arange(width)]) / self.spread
+        self.a, self.u, self.b, self.c = map(nn.Parameter, (a, u, b, x.new_zeros(width, outputs)))
+        self.intercept = nn.Parameter(x.new_zeros(outputs))
+
+    def neurons(self) -> Neurons:
+        return Neurons(self.space, self.activation, self.a / self.spread, orthonormal_rows(self.u), self.b)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.neurons()(x).T @ (self.c / self.sizes) + self.intercept

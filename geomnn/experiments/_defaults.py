@@ -1,0 +1,39 @@
+"""The models and schedules for users' own data."""
+
+from dataclasses import replace
+from typing import Any
+
+from ._graph_models import GraphModel
+from ._spd_models import METRICS, SPDModel
+from ._training import Schedule
+
+MATRIX_MODELS = ("rresnet", "horospherical")
+MATRIX_SCHEDULE = Schedule(50, 0.02, every=5)
+
+_MANY_FEATURES = 100
+
+
+def graph_settings(task: str, manifold: str, features: int) -> tuple[GraphModel, Schedule]:
+    """Three blocks that learn which of a few features matter, or one small step that does not overfit many.
+
+    For classes one block sees the neighbours. For links none does: it would learn the training edges by heart.
+    """
+    if features < _MANY_FEATURES and task == "nc":
+        model, schedule = GraphModel(powers=(0, 2, 0), lasso=0.003), Schedule(1000, 0.03)
+    elif features < _MANY_FEATURES:
+        model, schedule = GraphModel(dim=16, powers=(0, 0), lasso=0.003), Schedule(400, 0.03)
+    else:
+        model = GraphModel(dim=16, powers=(2 if task == "nc" else 0,), gain=0.1, dropout=0.5, ridge=0.01)
+        schedule = Schedule(200, 0.02, every=5)
+    return replace(model, manifold=manifold, design="embedded" if manifold == "sphere" else model.design), schedule
+
+
+def matrix_model(model: str, metric: str, width: int | None = None, **others: Any) -> SPDModel:
+    for name, given, choices in (("model", model, MATRIX_MODELS), ("metric", metric, tuple(METRICS))):
+        if given not in choices:
+            raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {given!r}")
+    if model == "rresnet":
+        return SPDModel("spectral", metric, hidden=width or 16, **others)
+    if metric != "affine":
+        raise ValueError(f"the horospherical network needs the affine metric, not {metric!r}")
+    return SPDModel("horospherical", count=width or 64, **others)

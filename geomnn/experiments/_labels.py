@@ -1,0 +1,51 @@
+"""Classes from the labels that a user wrote."""
+
+import collections
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ._data import UNLABELLED
+from ._numbers import MISSING
+from ._table import listed
+
+MOST_CLASSES = 1000
+_WHOLE = re.compile(r"(-?\d{1,18})(?:[.,]0{1,2})?")
+
+
+def read_labels(
+    given: Sequence[str], source: str, unlabelled: Sequence[str]
+) -> tuple[np.ndarray, list[str], list[str]]:
+    """Each row's class, the classes' names in order, and notes for the user.
+
+    An empty label is none, and nor is one in ``unlabelled``. Among whole numbers, nor is ``NA`` or its like, and
+    ``1.0`` is ``1``. Among text ``NA`` may well be North America, so it is a class.
+    """
+    distinct, notes = set(given) - {"", *unlabelled}, []
+    doubtful = sorted(label for label in distinct if label.lower() in MISSING)
+    whole = {label: _WHOLE.fullmatch(label) for label in distinct.difference(doubtful)}
+    if all(whole.values()):
+        names = {label: match[1] for label, match in whole.items() if match and match[1] not in unlabelled}
+        classes = sorted(set(names.values()), key=lambda name: (int(name), name))
+        notes += [f"{source}: rows with {listed(doubtful)} are unlabelled"] * bool(doubtful)
+        doubtful = ["-1"] * ("-1" in classes and "0" in classes)
+    else:
+        names, classes = {label: label for label in distinct}, sorted(distinct)
+    if doubtful:
+        notes.append(
+            f"{source}: {listed(doubtful)} is taken for a class; if it means no label, pass it to --unlabelled"
+        )
+    spellings = collections.Counter(name.casefold() for name in classes)
+    if alike := [name for name in classes if spellings[name.casefold()] > 1]:
+        notes.append(f"{source}: {listed(alike)} differ only in letter case, and are taken for different classes")
+    if len(classes) < 2:
+        raise ValueError(f"{source} must hold at least two classes, but holds {listed(classes) or 'none'}")
+    number = {name: index for index, name in enumerate(classes)}
+    labels = np.array([number[names[label]] if label in names else UNLABELLED for label in given])
+    if len(classes) > min(MOST_CLASSES, (labelled := np.count_nonzero(labels != UNLABELLED)) / 2):
+        raise ValueError(
+            f"{source} has {len(classes)} different labels in {labelled} rows; there may be at most {MOST_CLASSES} "
+            "classes, of several rows each"
+        )
+    return labels, classes, notes

@@ -1,0 +1,128 @@
+"""A user's graph, from a table of nodes and a table of edges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ._data import UNLABELLED, GraphData, undirected
+from ._labels import read_labels
+from ._numbers import is_numeric, read_numbers
+from ._table import Table, key, listed, read_table
+
+_NODE = ("node", "node id", "nodeid", "id", "node name", "name")
+_ENDS = (("source", "target"), ("src", "dst"), ("from", "to"), ("origin", "destination"), ("node1", "node2"))
+_ROW_NUMBERS = ("", "unnamed: 0", "index", "id")
+_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
+
+
+@dataclass(frozen=True)
+class OwnGraph:
+    """``data`` with the names of its nodes, features and classes. ``notes`` tell of all that was passed over."""
+
+    data: GraphData
+    names: list[str]
+    features: list[str]
+    classes: list[str]
+    notes: list[str]
+
+
+def read_own_graph(
+    edges: Path,
+    nodes: Path,
+    *,
+    label: str | None = None,
+    features: Sequence[str] = (),
+    node_column: str | None = None,
+    unlabelled: Sequence[str] = (),
+    delimiter: str | None = None,
+    decimal: str | None = None,
+) -> OwnGraph:
+    """The arguments are the options of ``geomnn train``."""
+    table = _several_columns(nodes, delimiter)
+    wanted = {key(name) for name in (label, node_column, *features) if name}
+    table.skip_title(lambda keys: wanted <= keys if wanted else not keys.isdisjoint(_NODE))
+    table.cut_columns(has_header=True)
+    label_column = None if label is None else table.column(label)
+    names_column = (table.find(*_NODE) or 0) if node_column is None else table.column(node_column)
+    if names_column == label_column:
+        raise ValueError(
+            f"{nodes}: {label!r} cannot both name and label the nodes; name their column with --node-column"
+        )
+    number = _numbered(table, names_column)
+    columns = _feature_columns(table, features, names_column, label_column)
+    values = read_numbers(table, columns, decimal)
+    links = _several_columns(edges, delimiter)
+    pairs = _pairs(links, number, f"the column {table.header[names_column]!r} of {nodes}")
+    if key(last := table.rows[-1][names_column]).rstrip(":") in _SUMMARIES and not (pairs == len(number) - 1).any():
+        raise table.error(-1, f"{last!r} has no edge and looks like a summary of the rows above; remove or rename it")
+    distinct = undirected(pairs, len(number))
+    if repeats := len(pairs) - len(distinct):
+        links.note(f"edges have no direction and count once, so {repeats} of {len(pairs)} rows are repeats")
+    labels, classes = np.full(len(number), UNLABELLED), list[str]()
+    if label_column is not None:
+        labels, classes, notes = read_labels(table.cells(label_column), f"{nodes}, column {label!r}", unlabelled)
+        table.notes += notes
+    used = [table.header[column] for column in columns]
+    return OwnGraph(GraphData(distinct, values, labels), list(number), used, classes, table.notes + links.notes)
+
+
+def _several_columns(path: Path, delimiter: str | None) -> Table:
+    table = read_table(path, delimiter)
+    if not any(any(row[1:]) for row in table.rows):
+        raise ValueError(
+            f"{path} has a single column and needs at least two; name a separator other than , ; | or tab with --delimiter"
+        )
+    return table
+
+
+def _numbered(table: Table, column: int) -> dict[str, int]:
+    number: dict[str, int] = {}
+    for index, name in enumerate(table.cells(column)):
+        if not name:
+            raise table.error(index, f"the node's name is missing from {table.header[column]!r}")
+        if (first := number.setdefault(name, index)) != index:
+            cause = f"the node {name!r} of the column {table.header[column]!r} is a duplicate of row"
+            raise table.error(index, f"{cause} {table.numbers[first]}")
+    return number
+
+
+def _feature_columns(table: Table, features: Sequence[str], names: int, label: int | None) -> list[int]:
+    if features:
+        columns = list(dict.fromkeys(map(table.column, features)))
+        if label in columns:
+            raise ValueError(f"--features holds the label {table.header[label]!r}, which would give the answer away")
+        return columns
+    others = [column for column in range(len(table.header)) if column not in (names, label)]
+    named = [column for column in others if key(table.header[column]) not in _ROW_NUMBERS]
+    columns = [column for column in named if is_numeric(table, column)]
+    if not columns:
+        raise ValueError(f"{table.path} has no column of numbers to learn from, beside the nodes' names and labels")
+    if unused := [table.header[column] for column in sorted({*others} - {*columns})]:
+        table.note(f"no features are taken from {listed(unused)} (text, or row numbers)")
+    return columns
+
+
+def _pairs(table: Table, number: dict[str, int], known: str) -> np.ndarray:
+    """Without one of the usual headers the ends are the first two columns, and a first row of nodes is an edge."""
+    named = table.skip_title(lambda keys: any(keys.issuperset(ends) for ends in _ENDS))
+    is_edge = any(cell in number or cell.lstrip("-").isdecimal() for cell in table.rows[0][:2])
+    table.cut_columns(has_header=named or not is_edge)
+    keys = list(map(key, table.header))
+    if named:
+        columns = [table.column(name) for name in next(ends for ends in _ENDS if {*ends} <= {*keys})]
+    else:
+        columns = [column for column, name in enumerate(keys) if name not in _ROW_NUMBERS or len(keys) == 2][:2]
+        if len(columns) < 2:
+            raise ValueError(f"{table.path} needs two columns of nodes; head them source and target")
+        if not is_edge:
+            table.note(f"{listed([table.header[column] for column in columns])} are taken for the header of the ends")
+    if unused := [name for column, name in enumerate(table.header) if column not in columns]:
+        table.note(f"edges have no weights or other data, so nothing is taken from {listed(unused)}")
+    pairs = np.array([[number.get(name, -1) for name in table.cells(column)] for column in columns]).T
+    if (unknown := np.argwhere(pairs < 0)).size:
+        name = table.rows[unknown[0, 0]][columns[unknown[0, 1]]]
+        cause = f"the node {name!r} is unknown: it is not in {known}" if name else "an end of the edge is missing"
+        raise table.error(unknown[0, 0], cause)
+    return pairs
