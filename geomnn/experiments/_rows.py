@@ -49,8 +49,10 @@ def _graph_rows(source: str, base: GraphModel, schedule: Schedule) -> Iterator[R
     mixed = (*base.powers[:-1], 2)
     sphere = replace(base, manifold="sphere", design="embedded")
     yield Row(f"{source}/horo", base, schedule, 5)
-    yield Row(f"{source}/graph-horo", replace(base, powers=mixed), schedule, 5)
-    yield Row(f"{source}/graph-horo-all", replace(base, powers=(2,) * len(mixed)), schedule)
+    wider = replace(base, hidden=64, lasso=0.01) if base == _FEW else base
+    yield Row(f"{source}/graph-horo", replace(wider, powers=mixed), schedule, 5)
+    # As in the paper, every block averages. The lasso would then remove a feature before the blocks can use it.
+    yield Row(f"{source}/graph-horo-all", replace(wider, powers=(2,) * len(mixed), slope=0.5, lasso=0), schedule)
     yield Row(f"{source}/sphere", sphere, schedule, 5)
     yield Row(f"{source}/graph-sphere", replace(sphere, powers=mixed), schedule)
     yield Row(f"{source}/mlp", replace(base, design="mlp", manifold="euclidean", hidden=64), schedule)

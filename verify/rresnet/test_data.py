@@ -12,7 +12,7 @@ AIRPORT_WITNESS, CORA_WITNESS = [143, 2256, 131, 146], [1607, 80, 1344, 1225]
 @claim(RRESNET, "Table 1", verdict=HOLDS, method=COUNT)
 def test_disease_is_a_tree(data):
     """Disease has the Gromov δ of 0: its graph for link prediction is a tree, with 2,665 nodes and 2,664 edges."""
-    graph = datasets.disease(data)
+    graph = datasets.graph(data, "disease_lp")
     assert (graph.nodes, len(graph.edges)) == (2665, 2664)
     assert csgraph.connected_components(gromov.adjacency(graph))[0] == 1
 
@@ -25,7 +25,7 @@ def test_airport_delta_exceeds_the_printed_one(data):
     and 11. The four-point δ is at least half the gap between the two largest. The paper cites Chami et al. 2019 for δ,
     and does not define it.
     """
-    assert gromov.sums(datasets.airport(data), AIRPORT_WITNESS) == [15, 11, 11]
+    assert gromov.sums(datasets.graph(data, "airport"), AIRPORT_WITNESS) == [15, 11, 11]
 
 
 @claim(RRESNET, "Table 1", verdict=CORRECTED, method=COUNT, printed="Cora has δ = 11", repaired="4 ≤ δ ≤ 9.5")
@@ -36,7 +36,7 @@ def test_cora_delta_is_below_the_printed_one(data):
     1344 and 1225 pair off with the sums of distances 20, 12 and 12, and δ is at least half the gap between the two
     largest.
     """
-    graph = datasets.cora(data)
+    graph = datasets.graph(data, "cora")
     assert gromov.sums(graph, CORA_WITNESS) == [20, 12, 12]
     assert gromov.distances(gromov.adjacency(graph)).max() == 19
 
@@ -44,7 +44,7 @@ def test_cora_delta_is_below_the_printed_one(data):
 @claim(RRESNET, "Table 1", verdict=HOLDS, method=COUNT, slow=True)
 def test_graphs_are_in_order_of_hyperbolicity(data):
     """Disease is more hyperbolic than Airport, and Airport than Cora: an exhaustive search gives δ = 0, 2 and 4."""
-    graphs = [read(data) for read in (datasets.disease, datasets.airport, datasets.cora)]
+    graphs = [datasets.graph(data, name) for name in ("disease_lp", "airport", "cora")]
     assert list(map(gromov.delta, graphs)) == [0, 2, 4]
 
 
@@ -54,7 +54,7 @@ def test_airport_node_count(data):
 
     HGCN's file lists 3,188 airports and 18,631 routes, and its largest component alone has 3,158 nodes.
     """
-    graph = datasets.airport(data)
+    graph = datasets.graph(data, "airport")
     assert (graph.nodes, len(graph.edges)) == (3188, 18631)
     assert np.bincount(csgraph.connected_components(gromov.adjacency(graph))[1]).max() == 3158
 
@@ -66,7 +66,7 @@ def test_an_airport_feature_gives_the_label_away(data):
     Each of the first three takes over 1,400 values on the 3,188 airports. The fourth takes 187, and 186 of them fix the
     country's population, from which the label is cut. So this feature alone gives the label of all but 115 airports.
     """
-    *places, fourth, population = datasets.airport(data).columns.T
+    *places, fourth, population = datasets.graph(data, "airport").features.T
     assert [len(set(column)) > 1400 for column in places] == [True] * 3
     groups = [population[fourth == value] for value in set(fourth)]
     assert len(groups) == 187
@@ -86,5 +86,5 @@ def test_cora_node_count(data):
 
     HGCN's file for Cora lists 2,708 papers and 5,278 edges. Read in order, the sentence gives that count to PubMed.
     """
-    graph = datasets.cora(data)
+    graph = datasets.graph(data, "cora")
     assert (graph.nodes, len(graph.edges)) == (2708, 5278)

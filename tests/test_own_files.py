@@ -1,0 +1,197 @@
+"""Users' tables and arrays: the forms in which people save them, and the errors that name a file and a row."""
+
+import numpy as np
+import pytest
+
+from geomnn.experiments import _table
+from geomnn.experiments._own_graph import read_own_graph
+from geomnn.experiments._own_matrices import read_own_matrices
+
+NODES = [
+    ["node", "height", "mass", "kind"],
+    ["São Paulo", "0.5", "1200", "café"],
+    ["NA", "-1.25", "950", "bar"],
+    ["007", "2e-3", "3", "café"],
+    ["O'Hare, Chicago", "4", "12000", "bar"],
+    ["Zürich", "1.125", "7", ""],
+]
+EDGES = [["source", "target"], ["NA", "São Paulo"], ["007", "O'Hare, Chicago"], ["Zürich", "NA"]]
+FEATURES = [[0.5, 1200], [-1.25, 950], [0.002, 3], [4, 12000], [1.125, 7]]
+
+
+def text(rows, separator=",", end="\n"):
+    return "".join(separator.join(f'"{c}"' if separator in c else c for c in row) + end for row in rows)
+
+
+def german(rows):
+    return [[cell.replace(".", ",").replace("12000", "12.000") for cell in row] for row in rows]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(nodes=NODES, edges=EDGES, form=text, **options):
+        for name, rows in (("nodes", nodes), ("edges", edges)):
+            content = form(rows)
+            (tmp_path / f"{name}.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_own_graph(tmp_path / "edges.csv", tmp_path / "nodes.csv", **{"label": "kind"} | options)
+
+    return read
+
+
+FORMS = {
+    "clean": text,
+    "semicolons and decimal commas": lambda rows: text(german(rows), ";"),
+    "quoted decimal commas": lambda rows: text(german(rows)),
+    "tabs in UTF-16": lambda rows: text(rows, "\t", "\r\n").encode("utf-16"),
+    "byte-order mark and CRLF": lambda rows: text(rows, end="\r\n").encode("utf-8-sig"),
+    "CR": lambda rows: text(rows, end="\r"),
+    "Windows code page": lambda rows: text(rows).encode("cp1252"),
+    "capitals": lambda rows: text([[f" {name.upper()} " for name in rows[0]], *rows[1:]]),
+    "empty rows": lambda rows: text([[], rows[0], [""] * len(rows[0]), *rows[1:], [], [" "]]),
+    "title": lambda rows: text([["Survey of 2024"], ["made by", "us"], [], *rows]),
+    "padded title": lambda rows: text([["Survey", *[""] * (len(rows[0]) - 1)], *german(rows)], ";"),
+    "sep line": lambda rows: "sep=;\n" + text(rows, ";"),
+    "trailing separators": lambda rows: text([[*row, "", ""] for row in rows]),
+    "pandas index": lambda rows: text([[str(i - 1) if i else "", *row] for i, row in enumerate(rows)]),
+    "columns reversed": lambda rows: text([row[::-1] for row in rows]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_table_as_people_save_it_gives_the_clean_result(read, form):
+    graph = read(form=FORMS[form])
+    order = -1 if form == "columns reversed" else 1
+    assert graph.names == [row[0] for row in NODES[1:]]
+    assert graph.data.features[:, ::order].tolist() == FEATURES
+    assert graph.classes == ["bar", "café"]
+    assert graph.data.labels.tolist() == [1, 0, 1, 0, -1]
+    assert graph.data.edges.tolist() == [[0, 1], [1, 4], [2, 3]]
+
+
+def test_an_accent_or_a_quote_far_down_a_large_file(read):
+    many = [[f"node number {i}", "1", "2", "bar"] for i in range(20_000)]
+    graph = read([NODES[0], *many, *NODES[1:]])
+    assert graph.names[-5:] == [row[0] for row in NODES[1:]]
+
+
+@pytest.mark.parametrize("top", [[], [["airport", "other airport"]], [["# a comment"], ["From", "To"]]])
+def test_edges_with_another_header_or_none(read, top):
+    assert read(edges=[*top, *EDGES[1:]]).data.edges.tolist() == [[0, 1], [1, 4], [2, 3]]
+
+
+def changed(rows, row, column, cell):
+    return [[cell if (i, j) == (row - 1, column) else c for j, c in enumerate(r)] for i, r in enumerate(rows)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"edges": changed(EDGES, 3, 0, "7")}, r"edges\.csv, row 3: the node '7' is unknown"),
+        ({"edges": [[], [], *changed(EDGES, 3, 0, "7")]}, r"edges\.csv, row 5: the node '7'"),
+        ({"edges": [["NA", "Oslo"], *EDGES[1:]]}, r"edges\.csv, row 1: the node 'Oslo'"),
+        ({"edges": changed(EDGES, 4, 1, "")}, r"edges\.csv, row 4: an end of the edge is missing"),
+        ({"edges": EDGES[:1]}, r"edges\.csv has a header and no rows"),
+        ({"edges": []}, r"edges\.csv is empty"),
+        ({"edges": [["NA 007"]] * 3}, r"edges\.csv has a single column"),
+        ({"nodes": changed(NODES, 4, 1, "")}, r"nodes\.csv, row 4: the value of 'height' is missing"),
+        ({"nodes": changed(NODES, 4, 1, "NaN")}, r"nodes\.csv, row 4: the value of 'height' is missing"),
+        ({"nodes": changed(NODES, 4, 1, "1e999")}, r"nodes\.csv, row 4: '1e999' in 'height' is no number"),
+        ({"nodes": changed(NODES, 2, 2, "12 kg")}, r"nodes\.csv, row 2: '12 kg' in 'mass' is no number"),
+        ({"nodes": changed(NODES, 5, 1, "4,5")}, r"row 5: '4,5' in 'height' has another decimal mark"),
+        ({"nodes": changed(NODES, 6, 0, "NA")}, r"nodes\.csv, row 6: the node 'NA' .* duplicate of row 3"),
+        ({"nodes": changed(NODES, 6, 0, "")}, r"nodes\.csv, row 6: the node's name is missing"),
+        ({"nodes": [*NODES, ["Oslo", "1", "bar"]]}, r"nodes\.csv, row 7: .* a cell is missing"),
+        ({"nodes": [*NODES, ["Oslo", "1", "5", "2", "bar"]]}, r"nodes\.csv, row 7: .* needs quotes"),
+        ({"nodes": [*NODES, ["Total", "4", "14160", ""]]}, r"nodes\.csv, row 7: 'Total' has no edge"),
+        ({"nodes": changed(NODES, 1, 1, "kind")}, "2 columns named 'kind'"),
+        ({"nodes": [[row[0], row[3]] for row in NODES]}, "no column of numbers"),
+        ({"label": "sort"}, "no column 'sort'; its columns are 'node', 'height', 'mass', 'kind'"),
+        ({"label": "height"}, "5 different labels in 5 rows"),
+        ({"features": ["mass", "KIND"]}, "would give the answer away"),
+        ({"unlabelled": ["bar"]}, "at least two classes"),
+        ({"form": lambda rows: b"PK\x03\x04" + bytes(range(256))}, r"nodes\.csv is not text"),
+    ],
+)
+def test_a_fault_is_reported_with_its_file_and_row(read, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        read(**arguments)
+
+
+@pytest.mark.parametrize(("cell", "separator"), [("1.234", ";"), ("1,234", ";"), ("1,234", ",")])
+def test_a_number_with_two_readings_needs_the_decimal_mark(read, cell, separator):
+    options = {"nodes": changed(NODES, 2, 2, cell), "form": lambda rows: text(rows, separator), "features": ["mass"]}
+    with pytest.raises(ValueError, match=r"row 2: .* may be .*--decimal"):
+        read(**options)
+    for mark in ".,":
+        assert read(**options, decimal=mark).data.features[0, 0] == (1.234 if mark in cell else 1234)
+
+
+def test_all_that_is_passed_over_is_noted(read):
+    nodes = [["A title"], *([*row, "country" if row is NODES[0] else "Peru"] for row in NODES)]
+    edges = [[*row, "weight" if row is EDGES[0] else "1"] for row in [*EDGES, EDGES[1][::-1]]]
+    notes = " ".join(read(nodes, edges).notes)
+    for part in ("'A title'", "'country'", "'weight'", "1 of 4 rows are repeats"):
+        assert part in notes
+
+
+@pytest.mark.parametrize(
+    ("given", "classes", "labels"),
+    [
+        (["10", "2.0", "2", "10", "NA"], ["2", "10"], [1, 0, 0, 1, -1]),
+        (["EU", "NA", "NA", "EU", ""], ["EU", "NA"], [0, 1, 1, 0, -1]),
+    ],
+)
+def test_na_is_missing_among_numbers_and_a_class_among_text(read, given, classes, labels):
+    graph = read([[*row[:3], label] for row, label in zip(NODES, ["kind", *given], strict=True)])
+    assert (graph.classes, graph.data.labels.tolist()) == (classes, labels)
+    assert "'NA'" in graph.notes[0]
+
+
+def test_a_table_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(_table.MOST_BYTES + 1)
+    with pytest.raises(ValueError, match="larger than the 1 GiB"):
+        _table.read_table(tmp_path / "huge.csv")
+
+
+@pytest.fixture
+def matrices(tmp_path):
+    def read(labels, x=np.eye(2) * np.arange(1, 5)[:, None, None], **options):  # noqa: B008
+        np.save(tmp_path / "x.npy", x)
+        path = tmp_path / ("y.csv" if isinstance(labels, str) else "y.npy")
+        path.write_text(labels) if isinstance(labels, str) else np.save(path, labels)
+        return read_own_matrices(tmp_path / "x.npy", path, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array(["right hand", "left hand", "left hand", "right hand"]),
+        np.array([[7.0], [3], [3], [7]]),
+        "right hand\nleft hand\nleft hand\nright hand\n",
+        "movement\n\nright hand\nleft hand\nleft hand\nright hand\n",
+        "My trials\nLabel\n1\n0\n0\n1",
+        "trial;Class\n1;b\n2;a\n3;a\n4;b\n",
+    ],
+)
+def test_labels_of_matrices(matrices, labels):
+    assert matrices(labels).labels.tolist() == [1, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "spoilt", "message"),
+    [
+        ("a\nb\nb\n", None, r"y\.csv has 3 labels, for the 4 matrices"),
+        ("movement\na\nb\nb\n", None, "'movement' occurs once, so it may be a header or a label"),
+        (np.eye(4), None, "one label for each matrix"),
+        (np.array(["a", None, "b", "a"]), None, r"y\.npy is not a whole \.npy file"),
+        ("a\nb\nb\na\n", [[1, 1], [1, 1]], r"x\.npy, row 2 \(counted from 0\) is singular"),
+        ("a\nb\nb\na\n", [[1, np.nan], [0, 1]], r"x\.npy, row 2 .* missing"),
+        ("a\nb\nb\na\n", [[1, 0.5], [0, 1]], r"x\.npy, row 2 .* not symmetric"),
+    ],
+)
+def test_faults_in_matrices_and_their_labels(matrices, labels, spoilt, message):
+    with pytest.raises(ValueError, match=message):
+        matrices(labels, np.array([np.eye(2), np.eye(2), np.eye(2) if spoilt is None else spoilt, np.eye(2)]))
