@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from geomnn._numerics.arguments import usable_device
+
 # What a machine with a GPU may lack. A test, or a whole file, that imports one of these is skipped there.
 OPTIONAL = ("IPython", "click", "flint", "nbclient", "nbformat", "rich", "safetensors", "sklearn")
 
@@ -23,9 +25,9 @@ def pytest_configure(config):
     if name == "simulated":
         importlib.import_module("tests.simulated").install()
     try:
-        torch.ones(1, dtype=torch.float64, device=name).item()
-    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        raise pytest.UsageError(f"--device {name} cannot compute in float64: {str(error).splitlines()[0]}") from None
+        usable_device(name)
+    except ValueError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 @contextlib.contextmanager

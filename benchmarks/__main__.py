@@ -1,29 +1,37 @@
 import argparse
+import importlib
 
 import torch
 
-from . import accuracy, approximation, blocks, certificates, dimensions, evaluation, forward, manifolds, reconstruction
+from geomnn._numerics.arguments import usable_device
 
-BENCHMARKS = {
-    "forward": forward,
-    "evaluation": evaluation,
-    "reconstruction": reconstruction,
-    "dimensions": dimensions,
-    "approximation": approximation,
-    "certificates": certificates,
-    "accuracy": accuracy,
-    "manifolds": manifolds,
-    "blocks": blocks,
-}
+# Each is imported when its turn comes, so that it needs only its own libraries.
+BENCHMARKS = (
+    "forward",
+    "evaluation",
+    "reconstruction",
+    "dimensions",
+    "approximation",
+    "certificates",
+    "accuracy",
+    "manifolds",
+    "blocks",
+    "gpu",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/performance.md.")
 parser.add_argument("--only", choices=BENCHMARKS, action="append", help="may be repeated; by default all")
-parser.add_argument("--device", default="cpu", type=torch.device)
+parser.add_argument("--device", default="cpu")
 options = parser.parse_args()
+try:
+    device = usable_device(options.device)
+except ValueError as error:
+    parser.exit(2, f"{error}\n")
 
-print(f"torch {torch.__version__}, {options.device}, {torch.get_num_threads()} threads")
+hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else f"{torch.get_num_threads()} threads"
+print(f"torch {torch.__version__}, {device}, {hardware}")
 for name in options.only or BENCHMARKS:
-    benchmark = BENCHMARKS[name]
+    benchmark = importlib.import_module(f".{name}", __package__)
     print(f"\n| {' | '.join(benchmark.HEADER)} |\n|{'---|' * len(benchmark.HEADER)}")
-    for row in benchmark.rows(options.device):
+    for row in benchmark.rows(device):
         print(f"| {' | '.join(row)} |", flush=True)

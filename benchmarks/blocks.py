@@ -28,7 +28,7 @@ def direct_horosphere_block(field: gm.nn.InducedField, x: Tensor) -> Tensor:
     return ((1 + overlap + square) * x + gap * y) / (1 + overlap + (1 - gap) * square)
 
 
-def _through_eigh(matrix: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
+def through_eigh(matrix: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
     values, vectors = torch.linalg.eigh(matrix)
     return vectors @ torch.diag_embed(function(values)) @ vectors.mT
 
@@ -36,8 +36,8 @@ def _through_eigh(matrix: Tensor, function: Callable[[Tensor], Tensor]) -> Tenso
 def direct_spectral_block(field: gm.nn.SpectralField, x: Tensor) -> Tensor:
     """The spectrum, the square root, its inverse and the exponential each take their own ``eigh``."""
     v = field.frame @ torch.diag_embed(field.net(torch.linalg.eigvalsh(x).flip(-1))) @ field.frame.T
-    root, inverse_root = _through_eigh(x, torch.sqrt), _through_eigh(x, torch.rsqrt)
-    return root @ _through_eigh(inverse_root @ v @ inverse_root, torch.exp) @ root
+    root, inverse_root = through_eigh(x, torch.sqrt), through_eigh(x, torch.rsqrt)
+    return root @ through_eigh(inverse_root @ v @ inverse_root, torch.exp) @ root
 
 
 def _peak_megabytes(work: Callable[[], object], device: torch.device) -> float:

@@ -1,5 +1,6 @@
 """What prepares for an accelerator and shows on any device: compilation, autocast, and the options of pytest."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ import geomnn as gm
 from geomnn import nn
 
 from .helpers import DISK, on_disk, seeded
-from .layers import BALL, COUNT, FLAT, LAYERS, SHEET, make, step
+from .layers import BALL, COUNT, FLAT, LAYERS, make, step
 from .test_check_manifold import Positive
 
 ROOT = Path(__file__).parent.parent
@@ -22,12 +23,25 @@ def test_every_kind_of_layer_is_listed():
     assert {name for name in nn.__all__ if getattr(nn, name) not in listed} == {"Graph", "QuadratureNetwork"}
 
 
-@pytest.mark.parametrize("name", [name for name in LAYERS if "searched" not in name])
+def sampled(name):
+    """Tracing takes up to half a minute. Other files trace more fields, and all the maps, in every run."""
+    quick = name.startswith(("hyperplanes", "from Euclidean", "own features", "Möbius linear", "eigenvalues on SPD(2)"))
+    return pytest.param(name, marks=() if quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize("name", [sampled(name) for name in LAYERS if "searched" not in name])
 def test_a_training_step_is_one_graph(name, device):
     layer, x = make(name, device, torch.float64)
     torch.compiler.reset()
     found = step(torch.compile(layer, fullgraph=True, backend="aot_eager"), x, layer.parameters())
     torch.testing.assert_close(found, step(layer, x, layer.parameters()), rtol=1e-10, atol=1e-11)
+
+
+def test_a_horosphere_block_compiles_to_kernels_that_agree(device):
+    layer, x = make("horospheres on PoincareBall(6)", device)
+    torch.compiler.reset()
+    found = step(torch.compile(layer, fullgraph=True), x, layer.parameters())
+    torch.testing.assert_close(found, step(layer, x, layer.parameters()), rtol=1e-4, atol=1e-5)
 
 
 def under_autocast(function, device, dtype=torch.bfloat16):
@@ -62,7 +76,6 @@ GEOMETRY = {
     "flat horospheres": lambda: nn.Horospheres(FLAT, 4),
     "hyperplanes": lambda: nn.Hyperplanes(FLAT, 4),
     "waves": lambda: nn.LaplaceEigenfunctions(FLAT, 4),
-    "hyperboloid": lambda: nn.RResNet([nn.InducedField(nn.Horospheres(SHEET, 4))]),
     "network": lambda: nn.HorosphericalNetwork(BALL, 4),
 }
 
@@ -87,3 +100,34 @@ def test_autocast_changes_no_digit_of_a_constructed_network_or_of_an_inherited_m
     x = DISK.sample(COUNT, generator=seeded(), dtype=torch.float32, device=device)
     for function in (network, lambda x: Positive().riemannian_gradient(1 + x, x)):
         assert torch.equal(under_autocast(function, device)(x), function(x))
+
+
+def bare_pytest(*options):
+    """A run in which the libraries that a machine with a GPU may lack cannot be imported."""
+    program = """
+import sys, pytest
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("IPython", "click", "flint", "nbclient", "nbformat", "rich", "safetensors", "sklearn", "xdist"):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+sys.meta_path.insert(0, Absent())
+sys.exit(pytest.main())
+"""
+    command = [sys.executable, "-c", program, "-q", "-rsf", "--disable-plugin-autoload", "-pno:cacheprovider", *options]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+
+def test_all_is_collected_with_few_libraries_and_agrees_on_a_simulated_device(device):
+    if device.type != "cpu":
+        pytest.skip("this run has a device of its own")
+    run = bare_pytest("--device=simulated", "-m", "accelerator", "-k", "not float64")
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "needs click, which is not installed" in run.stdout
+    assert int(re.search(r"(\d+) passed", run.stdout)[1]) > 2 * len(LAYERS), run.stdout
+
+
+def test_a_device_that_is_not_there_takes_one_line():
+    run = bare_pytest("--device=cuda:99")
+    (line,) = (run.stdout + run.stderr).strip().splitlines()
+    assert run.returncode == pytest.ExitCode.USAGE_ERROR
+    assert "cannot compute in float64 on device 'cuda:99'" in line

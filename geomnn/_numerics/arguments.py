@@ -24,6 +24,15 @@ def as_tensor(value: Any, device: Device = None) -> Tensor:
     return tensor.to(device=device, dtype=None if keep else torch.float64)
 
 
+def usable_device(name: str) -> torch.device:
+    """The device of this name, once it has computed in float64."""
+    try:
+        torch.ones(1, dtype=torch.float64, device=name).item()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        raise ValueError(f"cannot compute in float64 on device {name!r}: {str(error).splitlines()[0]}") from error
+    return torch.device(name)
+
+
 def common_dtype(*tensors: Tensor) -> torch.dtype:
     """The floating dtype of a result."""
     dtype = tensors[0].dtype
