@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import os
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "accelerator: compares the device with the CPU, so is left out on the CPU")
+    # The programs that tests start must find this checkout too, though it is not installed.
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.getenv("PYTHONPATH")]))
     name = config.getoption("--device")
     if name == "simulated":
         importlib.import_module("tests.simulated").install()

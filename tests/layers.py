@@ -47,6 +47,16 @@ def _learnt(manifold):
     return type(manifold)(manifold.dim, manifold.curvature, learnable=True)
 
 
+def _fitted(layer, manifold):
+    return layer.fit(manifold.sample(8, generator=seeded(1)))
+
+
+def _node_classifier(flat):
+    field = nn.InducedField(nn.Horospheres(BALL, 4), nn.BatchNormNet(4, 3, slope=0.1, gain=0.3), graph_power=1)
+    entry = _fitted(nn.Standardize(flat.dim), flat), nn.FromEuclidean(flat.dim, BALL)
+    return OnRing(nn.Chain(*entry, _block(field), nn.LinearDecoder(BALL, 2)))
+
+
 # From a name to the manifolds of the input, and to what builds the layer for one of them.
 _KINDS = {
     "horospheres": ([BALL, SHEET, FLAT, SPD2, SPD4], _induced(nn.Horospheres, 4)),
@@ -75,6 +85,10 @@ _KINDS = {
     "Möbius bias": ([BALL], lambda m: torch.nn.Sequential(nn.MobiusBias(m), nn.MobiusActivation(m, "tanh"))),
     "linear decoder": ([SPD2], lambda m: nn.LinearDecoder(m, 2)),
     "links": ([SHEET], Links),
+    "standardize": ([FLAT], lambda m: _fitted(nn.Standardize(m.dim), m)),
+    "whiten": ([SPD2, LOG4], lambda m: _fitted(nn.Whiten(m, 0.5), m)),
+    "normalised net": ([BALL], lambda m: _block(nn.InducedField(nn.Horospheres(m, 4), nn.BatchNormNet(4, 3)))),
+    "chain to a decoder": ([FLAT], _node_classifier),
 }
 LAYERS = {
     f"{name} on {type(manifold).__name__}({getattr(manifold, 'n', manifold.dim)})": (manifold, build)

@@ -102,19 +102,14 @@ def test_autocast_changes_no_digit_of_a_constructed_network_or_of_an_inherited_m
         assert torch.equal(under_autocast(function, device)(x), function(x))
 
 
-def bare_pytest(*options):
-    """A run in which the libraries that a machine with a GPU may lack cannot be imported."""
-    program = """
-import sys, pytest
-class Absent:
-    def find_spec(self, name, *_):
-        if name in ("IPython", "click", "flint", "nbclient", "nbformat", "rich", "safetensors", "sklearn", "xdist"):
-            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-sys.meta_path.insert(0, Absent())
-sys.exit(pytest.main())
-"""
-    command = [sys.executable, "-c", program, "-q", "-rsf", "--disable-plugin-autoload", "-pno:cacheprovider", *options]
+def bare(module, *options):
+    """Run a module as on a machine that has only the few libraries which docs/gpu.md asks for."""
+    command = [sys.executable, "-m", "tests.bare", module, *options]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+
+def bare_pytest(*options):
+    return bare("pytest", "-q", "-rsf", "--disable-plugin-autoload", "-pno:cacheprovider", *options)
 
 
 def test_all_is_collected_with_few_libraries_and_agrees_on_a_simulated_device(device):

@@ -11,7 +11,6 @@ import torch
 from scipy import special
 
 import geomnn as gm
-from geomnn.exact import _evaluate
 from geomnn.harmonic import _skeleton
 from geomnn.nn import _quadrature
 from geomnn.ridgelet import _result
@@ -98,8 +97,8 @@ def test_a_network_too_wide_to_list_is_evaluated_exactly_in_pieces(monkeypatch, 
     net, x = gm.synthesize(DISK, R, grid, activation="gaussian"), tensor([[0.1, -0.05]])
     expected = complex(neuron_sum(net, x)[0])
     monkeypatch.setattr(_quadrature, "MOST_STORED", net.width // 2)
-    monkeypatch.setattr(_evaluate, "_MOST_LISTED", net.width // 2)
-    monkeypatch.setattr(_evaluate, "_PIECE", net.width // 3)
+    monkeypatch.setattr("geomnn.exact._evaluate._MOST_LISTED", net.width // 2)
+    monkeypatch.setattr("geomnn.exact._evaluate._PIECE", net.width // 3)
     with pytest.raises(ValueError, match="would fill"):
         net.neurons()
     assert complex(gm.exact.evaluate(net, x[0], digits=20)) == pytest.approx(expected, rel=1e-12)

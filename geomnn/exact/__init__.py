@@ -1,17 +1,21 @@
 """Formulas from their definitions, in mpmath, Arb and SymPy. Nothing here uses torch, so it can judge that side."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from ._evaluate import evaluate
 from ._heat import HeatKernel
 from ._matrix_functions import expm, logm, sqrtm
 from ._pairing import pairing
 from ._product import Product
 from ._quadrics import Hyperboloid, Sphere
-from ._reconstruct import PointReconstruction, reconstruct_at
 from ._space_forms import Euclidean, PoincareBall
 from ._spd import SPD, SPDLogEuclidean
+
+if TYPE_CHECKING:
+    from ._evaluate import evaluate
+    from ._reconstruct import PointReconstruction, reconstruct_at
+
+_ON_ARB = {"evaluate": "._evaluate", "PointReconstruction": "._reconstruct", "reconstruct_at": "._reconstruct"}
 
 __all__ = [
     "SPD",
@@ -32,8 +36,14 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """``geomnn.exact.symbolic`` loads on first use, and SymPy with it."""
+def __getattr__(name: str) -> Any:
+    """What needs SymPy or Arb loads on first use, so the manifolds' twins need only mpmath."""
     if name == "symbolic":
         return importlib.import_module(".symbolic", __name__)
+    if name in _ON_ARB:
+        return getattr(importlib.import_module(_ON_ARB[name], __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_ON_ARB})

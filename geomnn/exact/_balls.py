@@ -8,7 +8,6 @@ import mpmath
 from flint import arb, fmpq
 
 from ._precision import GUARD_DIGITS
-from ._reading import read_count
 
 Ball = Any
 """A ``flint.arb``. Its stubs leave out the arithmetic with floats, which is exact."""
@@ -27,9 +26,3 @@ def midpoint(value: Ball, digits: int) -> Any:
 
 def bits_for(digits: int) -> int:
     return math.ceil(digits * math.log2(10))
-
-
-def read_digits(digits: Any, most: int) -> int:
-    if (digits := read_count(digits, "digits")) > most:
-        raise ValueError(f"digits must be at most {most}, not {digits}")
-    return digits

@@ -10,11 +10,12 @@ import numpy as np
 from flint import arb, ctx
 
 from ._activations import Sigma, sigma_of, step, step_at_ties
-from ._balls import Ball, bits_for, midpoint, read_digits
-from ._horospheres import Space, dot, height, twin, varrho
+from ._balls import Ball, bits_for, midpoint
+from ._horospheres import dot, height, varrho
 from ._precision import GUARD_DIGITS
-from ._reading import Array, read
+from ._reading import Array, read, read_digits
 from ._settling import span
+from ._twins import Space, twin
 
 _MOST_DIGITS = 10_000
 # Neurons that are held as Python objects at one time.

@@ -7,13 +7,12 @@ from typing import Any
 import mpmath
 from mpmath import exp, pi, sqrt
 
-from ._balls import read_digits
-from ._horospheres import twin
 from ._matrix_functions import symmetrise
 from ._precision import GUARD_DIGITS, integrate
-from ._reading import Array, read, show, to_mpf
+from ._reading import Array, read, read_digits, show, to_mpf
 from ._space_forms import Hyperbolic
 from ._spd import SPD
+from ._twins import twin
 
 _MOST_DIGITS = 200
 _LONGEST_TIME = 10**6

@@ -9,33 +9,13 @@ from flint import arb, arb_mat
 
 from ._balls import Ball, ball
 from ._matrix_functions import symmetrise
-from ._quadrics import Hyperboloid
 from ._reading import Array
-from ._space_forms import Euclidean, Hyperbolic, PoincareBall
+from ._space_forms import Hyperbolic, PoincareBall
 from ._spd import SPD
+from ._twins import Space
 
-Space = Euclidean | Hyperbolic | SPD
 Height = Callable[[list[Ball]], list[Ball]]
 """From the entries of ``u``, which is made orthonormal, to ``<x,u>``."""
-
-_TWINS: dict[str, Callable[[Any], Space]] = {
-    "Euclidean": lambda space: Euclidean(space.dim),
-    "PoincareBall": lambda space: PoincareBall(space.dim, space.curvature),
-    "Hyperboloid": lambda space: Hyperboloid(space.dim, space.curvature),
-    "SPD": lambda space: SPD(space.n),
-}
-
-
-def twin(space: Any) -> Space:
-    """The exact space that a torch one stands for, at its present curvature."""
-    if isinstance(space, Space):
-        return space
-    for kind in type(space).__mro__:
-        if kind.__module__.startswith("geomnn.") and kind.__name__ in _TWINS:
-            return _TWINS[kind.__name__](space)
-        if {"composite_distance", "varrho"} & set(vars(kind)):
-            break
-    raise TypeError(f"the space must be one of geomnn's {', '.join(_TWINS)}, not a {type(space).__name__}")
 
 
 def dot(first: Any, second: Any) -> Ball:

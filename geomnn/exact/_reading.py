@@ -46,6 +46,12 @@ def read_count(value: Any, name: str) -> int:
     return int(value)
 
 
+def read_digits(digits: Any, most: int) -> int:
+    if (digits := read_count(digits, "digits")) > most:
+        raise ValueError(f"digits must be at most {most}, not {digits}")
+    return digits
+
+
 def read_unit_vector(value: Any, name: str, length: int) -> Array:
     vector = read(value, name, (length,))
     if not nearly_equal_squares(vector @ vector, 1):

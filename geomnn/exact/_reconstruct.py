@@ -9,11 +9,11 @@ import mpmath
 from flint import arb, ctx
 
 from ._activations import SMOOTH
-from ._balls import Ball, midpoint, read_digits
+from ._balls import Ball, midpoint
 from ._heat import HeatKernel
 from ._plan import Plan, Problem, Wavelet, default_wavelet, plan
 from ._precision import GUARD_DIGITS
-from ._reading import Array, read, read_count
+from ._reading import Array, read, read_count, read_digits
 from ._synthesis import synthesis
 
 _MOST_DIGITS = 100

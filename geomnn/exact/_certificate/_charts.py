@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 from flint import acb, arb
 
 from .._balls import Ball, ball
-from .._horospheres import twin
 from .._matrix_functions import symmetrise
 from .._reading import Array, read
 from .._space_forms import PoincareBall
 from .._spd import SPD
+from .._twins import twin
 
 Box = Sequence[Ball]
 """A ball for each axis of the cube. One of them may be complex."""
