@@ -30,6 +30,24 @@ class OnRing(torch.nn.Module):
         return self.network(x, self.graph)
 
 
+class Quadrant(gm.Manifold):
+    """A user's manifold, which inherits all the maps that it can."""
+
+    dim, point_shape = 2, (2,)
+
+    def origin(self, *, dtype=torch.float64, device=None):
+        return torch.ones(2, dtype=dtype, device=device)
+
+    def exp(self, x, v):
+        return x * torch.exp(v / x)
+
+    def inner(self, x, u, v):
+        return (u * v / x**2).sum(-1)
+
+    def project_tangent(self, x, v):
+        return v
+
+
 class Links(nn.FermiDirac):
     def forward(self, x):
         return super().forward(x[1:], x[:-1])
@@ -69,6 +87,7 @@ _KINDS = {
     "searched pseudo-hyperplanes": ([gm.Product(gm.Euclidean(2))], _induced(nn.PseudoHyperplanes, 2, radius=0.5)),
     "eigenvalues": ([SPD2, SPD3, LOG4], _induced(nn.Eigenvalues)),
     "own features": ([SPHERE], _induced(nn.FeatureMap, torch.sin, size=4)),
+    "own manifold": ([Quadrant()], _induced(nn.FeatureMap, torch.sin, size=2)),
     "embedded": ([ZOO[-1], LOG3], lambda m: _block(nn.EmbeddedField(m, hidden=3))),
     "structured": ([SPD2], lambda m: _block(nn.StructuredField(m, hidden=3))),
     "constant": ([LOG3], lambda m: _block(nn.ConstantField(m, log_coordinates=True))),
@@ -95,6 +114,9 @@ LAYERS = {
     for name, (manifolds, build) in _KINDS.items()
     for manifold in manifolds
 }
+
+# These iterate until they converge, and must look to know.
+SEARCHES = ("batch norm on SPD(2)", "searched pseudo-hyperplanes on Product(2)")
 
 
 def make(name, device="cpu", dtype=torch.float32):

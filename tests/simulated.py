@@ -19,7 +19,8 @@ _VIEWS = {"as_strided", "view", "_reshape_alias", "unfold", "view_as_real", "vie
 _INDEXING = {"index", "index_put_", "_index_put_impl_"}
 _TAKE_A_HOST_NUMBER = {"fill_", "masked_fill_", "index_fill_", "_index_put_impl_", "complex", "floor_divide"}
 _PRODUCTS = {"mm", "bmm", "addmm", "addmm_", "baddbmm", "mv", "addmv", "addmv_", "dot"}
-_WAITING = {"_linalg_eigh", "_linalg_svd", "_local_scalar_dense", "nonzero", "masked_select", "equal", "_unique2"}
+_FACTORISING = {"_linalg_eigh", "_linalg_svd", "_linalg_check_errors", "linalg_eig"}
+WAITING = {*_FACTORISING, "_local_scalar_dense", "nonzero", "masked_select", "equal", "_unique2", "bincount"}
 
 _libraries, _logs = [], []
 
@@ -68,6 +69,23 @@ def install():
     library.impl("copy_", _copy, "PrivateUse1")
     library.impl("convolution_overrideable", _convolution, "PrivateUse1")
     library.impl("convolution_backward_overrideable", _convolution_backward, "PrivateUse1")
+    _copy_through_the_host()
+
+
+def _copy_through_the_host():
+    """The device has no allocator, which ``deepcopy`` and ``pickle`` would call."""
+    clone, reduce = torch.UntypedStorage.clone, torch.Tensor.__reduce_ex__
+
+    def cloned(storage):
+        return _storage(clone(storage.host)) if storage.device.type == NAME else clone(storage)
+
+    def reduced(tensor, protocol):
+        if tensor.device.type != NAME:
+            return reduce(tensor, protocol)
+        parts = tensor.detach().cpu(), tensor.dtype, NAME, tensor.requires_grad
+        return torch._utils._rebuild_device_tensor_from_cpu_tensor, parts
+
+    torch.UntypedStorage.clone, torch.Tensor.__reduce_ex__ = cloned, reduced
 
 
 def _kernel(name, op):
@@ -91,11 +109,15 @@ def _on_host(tensor):
     return _flagged(torch.empty(0, dtype=tensor.dtype).set_(tensor.untyped_storage().host, *layout), tensor)
 
 
-def _on_device(host, tensor=None):
-    """The same memory, as a new tensor on the device or as ``tensor``."""
-    memory, layout = host.untyped_storage(), (host.storage_offset(), host.shape, host.stride())
+def _storage(memory):
     storage = torch._C._construct_storage_from_data_pointer(memory.data_ptr(), torch.device(NAME, 0), memory.nbytes())
     storage.host = memory
+    return storage
+
+
+def _on_device(host, tensor=None):
+    """The same memory, as a new tensor on the device or as ``tensor``."""
+    storage, layout = _storage(host.untyped_storage()), (host.storage_offset(), host.shape, host.stride())
     tensor = torch._C._acc.create_empty_tensor((0,), host.dtype) if tensor is None else tensor
     torch.ops.aten.set_.source_Storage_storage_offset.redispatch(_CPU, tensor, storage, *layout)
     return _flagged(tensor, host)
@@ -132,7 +154,7 @@ def _check(name, op, args, kwargs):
         indices, args = [index for index in args[1] if index is not None], [args[0], *args[2:]]
         if any(index.is_cpu or index.dtype == torch.bool for index in indices):
             _wait(f"{name} by a mask or from the CPU")
-    elif name in _WAITING:
+    elif name in WAITING:
         _wait(name)
     takes_numbers = name in _TAKE_A_HOST_NUMBER or _is_elementwise(op)
     for place, argument in enumerate([*args, *kwargs.values()]):

@@ -7,12 +7,16 @@ from pathlib import Path
 
 import pytest
 import torch
+from functorch.compile import make_boxed_func
+from torch._dynamo.backends.common import aot_autograd
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 import geomnn as gm
 from geomnn import nn
 
 from .helpers import DISK, on_disk, seeded
-from .layers import BALL, COUNT, FLAT, LAYERS, make, step
+from .layers import BALL, COUNT, FLAT, LAYERS, SEARCHES, make, step
+from .simulated import WAITING
 from .test_check_manifold import Positive
 
 ROOT = Path(__file__).parent.parent
@@ -25,18 +29,48 @@ def test_every_kind_of_layer_is_listed():
 
 def sampled(name):
     """Tracing takes up to half a minute. Other files trace more fields, and all the maps, in every run."""
-    quick = name.startswith(("hyperplanes", "from Euclidean", "own features", "Möbius linear", "eigenvalues on SPD(2)"))
+    quick = name.startswith(("own manifold", "standardize", "chain", "ReEig on SPD(4)"))
     return pytest.param(name, marks=() if quick else pytest.mark.slow)
 
 
-@pytest.mark.parametrize("name", [sampled(name) for name in LAYERS if "searched" not in name])
-def test_a_training_step_is_one_graph(name, device):
-    layer, x = make(name, device, torch.float64)
+def traced_step(function, x, parameters=()):
+    """A compiled step, and the operations of its two graphs at which the host would wait for a device."""
+    waits = set()
+
+    def record(graph, _):
+        for node in graph.graph.nodes:
+            # An operation with side effects, such as a check that may raise, is an argument of its node.
+            for op in filter(lambda op: isinstance(op, torch._ops.OpOverload), (node.target, *node.args)):
+                needs_values = free_unbacked_symbols(node.meta.get("val"))
+                if op._opname in WAITING or op.namespace == "geomnn" or needs_values:
+                    waits.add(op._opname)
+        return make_boxed_func(graph)
+
     torch.compiler.reset()
-    found = step(torch.compile(layer, fullgraph=True, backend="aot_eager"), x, layer.parameters())
+    compiled = torch.compile(function, fullgraph=True, backend=aot_autograd(fw_compiler=record))
+    return step(compiled, x, parameters), waits
+
+
+@pytest.mark.parametrize("name", [sampled(name) for name in LAYERS if "searched" not in name])
+def test_a_training_step_is_one_graph_that_does_not_wait(name, device):
+    layer, x = make(name, device, torch.float64)
+    found, waits = traced_step(layer, x, layer.parameters())
     torch.testing.assert_close(found, step(layer, x, layer.parameters()), rtol=1e-10, atol=1e-11)
+    factorisations = {"_linalg_eigh", "repair_eigen"} if getattr(LAYERS[name][0], "n", 0) > 3 else set()
+    assert waits <= ({"mean_search", "mean_solve"} if name in SEARCHES else factorisations)
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [lambda x: x * (x > 0).sum().item(), lambda x: x[x > 0], torch.linalg.eigvalsh, torch.linalg.cholesky],
+    ids=["number", "mask", "eigenvalues", "checked factor"],
+)
+def test_a_wait_inside_one_graph_is_seen(fault, device):
+    """``fullgraph=True`` alone would let each of these pass."""
+    assert traced_step(lambda x: fault(x), torch.eye(2, device=device))[1]
+
+
+@pytest.mark.slow
 def test_a_horosphere_block_compiles_to_kernels_that_agree(device):
     layer, x = make("horospheres on PoincareBall(6)", device)
     torch.compiler.reset()

@@ -11,14 +11,12 @@ import geomnn as gm
 
 from . import simulated
 from .helpers import BLACK_BOXES, DISK, SPD2, largest, on_disk, seeded
-from .layers import LAYERS, make, step
+from .layers import LAYERS, SEARCHES, make, step
 from .test_manifold_workflows import everything
 from .zoo import every_manifold
 
 pytestmark = pytest.mark.accelerator
 both_dtypes = pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
-# These iterate until they converge, and must look to know.
-SEARCHES = ("batch norm on SPD(2)", "searched pseudo-hyperplanes on Product(2)")
 
 
 def agree(found, expected, device, tolerance=None):
@@ -146,6 +144,15 @@ def test_reconstructions_agree(name, activation, device):
     agree([there.network(x, literal=True)], [there.network(x).cpu()], device, 1e-10)
 
 
+@both_dtypes
+def test_a_constructed_network_moves_with_its_gradient(dtype, device):
+    """The points lie on both sides of the rim, so some read the tables and some sum the neurons."""
+    network = gm.reconstruct(DISK, on_disk, radius=0.5, tol=1e-2).network.to(dtype)
+    x = DISK.sample(20, radius=0.7, generator=seeded(), dtype=dtype)
+    expected = step(network, x)
+    agree(step(network.to(device), x.to(device)), expected, device)
+
+
 def test_syntheses_agree(device):
     def gamma(a, u, b):
         return torch.exp(-(a[..., 0] ** 2) - b**2) * (2 + u[..., 0])
@@ -169,7 +176,8 @@ def test_approximations_are_as_near_to_the_target_as_they_say(name, options, dev
     space, f = BLACK_BOXES[name]
     x = options.get("points", space.sample(200, radius=0.4, generator=seeded()))
     size = {"width": 20} if options.get("method") == "sampling" else {"tol": 0.1}
-    result = gm.approximate(space, f, radius=0.4, device=device, **size, **options)
+    ball = {} if "points" in options else {"radius": 0.4}
+    result = gm.approximate(space, f, device=device, **ball, **size, **options)
     assert {part.device.type for part in result.network.neurons()} == {device.type}
     agree([result.network(x.to(device))], [f(x)], device, size.get("tol", 1.01 * result.error))
 
