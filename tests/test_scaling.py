@@ -18,11 +18,11 @@ def untouched(x):
         (gm.reconstruct, DISK, {"radius": 30}, ValueError, "past the limit of max_width=1,000,000,000"),
         (gm.reconstruct, DISK, {"max_width": 10}, ValueError, "past the limit of max_width=10;"),
         (gm.reconstruct, gm.Euclidean(6), {"radius": 0.1}, NotImplementedError, "at most 5 dimensions"),
-        (gm.reconstruct, gm.PoincareBall(11), {"grid": gm.Grid()}, ValueError, "dimension 11, .* limited to 10"),
+        (gm.reconstruct, gm.PoincareBall(13), {"grid": gm.Grid()}, ValueError, "dimension 13, .* limited to 12"),
         (gm.approximate, DISK, {"radius": 20}, ValueError, "too near the boundary"),
         (gm.approximate, DISK, {"width": 3000}, ValueError, "raise max_width"),
         (gm.approximate, DISK, {"width": 10_001, "max_width": 10**6}, ValueError, "limit of 10,000"),
-        (gm.approximate, gm.PoincareBall(257), {}, ValueError, "dimension 257, .* limited to 256"),
+        (gm.approximate, gm.PoincareBall(2049), {}, ValueError, "dimension 2,049, .* limited to 2,048"),
     ],
 )
 def test_a_request_past_a_limit_is_refused_before_f_is_called(build, space, options, kind, message):

@@ -5,7 +5,8 @@ from ..harmonic._skeleton import LONG_RULE
 from ..manifolds import SymmetricSpace
 from ..nn._quadrature import MOST_STORED
 
-MOST_DIMENSIONS = 10
+# Past these, even one digit on a tiny ball takes more than 4 GB.
+MOST_DIMENSIONS = 12
 _MOST_SAMPLED_DIMENSIONS = 5
 _MOST_MIXED = 1_000_000_000
 _MOST_CALLS, _MOST_MIXED_CALLS = 500_000_000, 5_000_000_000

@@ -22,14 +22,14 @@ from ._trials import Goal, Trials
 
 # Told apart, by identity, from a radius of one that was asked for.
 _DEFAULT_RADIUS = 1.0
-# A step of Levenberg-Marquardt takes memory like the cube of the dimension.
-_MOST_DIMENSIONS = 256
+# A thorough search of a ball holds 65,536 points, which is a gigabyte for each copy at this dimension.
+_MOST_DIMENSIONS = 2048
 # A fit of so many neurons factorises a matrix of 4 GB.
 _MOST_FITTED = 10_000
 
 
 class Method(NamedTuple):
-    """How to run it, its default ``max_width`` and tolerance (relative to the size of ``f``), and its limit on width."""
+    """How to run it, its default ``max_width`` and tolerance (relative to the size of ``f``), and its most neurons."""
 
     run: Callable[[Trials, Activation], object]
     max_width: int
@@ -90,7 +90,7 @@ def approximate(
         device: Where to compute; by default that of ``center`` or ``points``, or the CPU.
         progress: Show a progress bar, in the notebook or on standard error.
         max_width: The search stops at this many neurons: by default 2,500 for the fitted methods, 65,536 for
-            ``"sampling"`` and 2e7 for ``"ridgelet"``.
+            ``"sampling"`` and 2e7 for ``"ridgelet"``. It never passes 10,000, 5e7 and 1e9.
     """
     started = time.perf_counter()
     if not isinstance(space, SymmetricSpace):
@@ -103,7 +103,7 @@ def approximate(
     most = chosen.max_width if max_width is None else whole("max_width", max_width, 1)
     if space.dim > _MOST_DIMENSIONS:
         raise ValueError(
-            f"space has dimension {space.dim:,}, and approximate is limited to {_MOST_DIMENSIONS}; "
+            f"space has dimension {space.dim:,}, and approximate is limited to {_MOST_DIMENSIONS:,}; "
             "train a geomnn.nn.HorosphericalNetwork instead"
         )
     if width is not None and width > chosen.widest:
