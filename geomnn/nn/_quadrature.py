@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from .._numerics import chebyshev
 from .._numerics.arguments import as_tensor
-from .._numerics.blocks import blocks, tiles
+from .._numerics.blocks import blocks
 from .._numerics.elementary import join_parts
 from .._numerics.fused import Kernel
 from .._numerics.profiles import KnotSums, NeuronSums, Profiles, quickest_series
@@ -141,11 +141,13 @@ def _formula(x: Tensor, *, network: QuadratureNetwork, profiles: Profiles) -> Te
 def _backward(gradient: Tensor, x: Tensor, *, network: QuadratureNetwork, profiles: Profiles) -> tuple[Tensor]:
     """Each tile is worked out again. To keep them all would take tens of kilobytes for every point."""
     total = torch.zeros_like(x)
-    for boundary, rows in tiles(len(network.u), len(x), profiles.cost // 2, x.device):
+    # Few points and many boundary points to a tile, so that each point's own geometry is shared.
+    for rows in blocks(len(x), 512, x.device):
         points = x[rows].detach().requires_grad_()
-        with torch.enable_grad():
-            value = superpose(network.space, points, network.u[boundary], network.center, _cut(profiles, boundary))
-        total[rows] += torch.autograd.grad(value, points, gradient[:, rows])[0]
+        for boundary in blocks(len(network.u), len(points) * profiles.cost // 4, x.device):
+            with torch.enable_grad():
+                value = superpose(network.space, points, network.u[boundary], network.center, _cut(profiles, boundary))
+            total[rows] += torch.autograd.grad(value, points, gradient[:, rows])[0]
     return (total,)
 
 
