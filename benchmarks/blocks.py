@@ -15,12 +15,12 @@ HEADER = ("block, forward and backward", "direct ms", "geomnn ms", "ratio", "com
 Block = Callable[[Tensor], Tensor]
 
 
-def direct_horosphere_block(field: gm.nn.InducedField, x: Tensor) -> Tensor:
+def direct_horosphere_block(field: gm.nn.InducedField, x: Tensor, mix: Block = lambda features: features) -> Tensor:
     """Every point meets every boundary point in an ``n x k x d`` tensor, and autograd finds the field."""
     omega = nn.functional.normalize(field.features.normals, dim=-1)
     gap = 1 - (x**2).sum(-1, keepdim=True)
     features = torch.log(((x[:, None] - omega) ** 2).sum(-1) / gap) + field.features.bias
-    (covector,) = torch.autograd.grad(features, x, field.net(features), create_graph=True)
+    (covector,) = torch.autograd.grad(features, x, field.net(mix(features)), create_graph=True)
     v = gap**2 / 4 * covector
     length = v.norm(dim=-1, keepdim=True).clamp(min=1e-15)
     y = torch.tanh(length / gap) * v / length

@@ -159,6 +159,8 @@ def test_japanese_vowels_with_the_defaults(data):
     if not (path := data / "sequences" / "japanese_vowels.npz").exists():
         pytest.skip("needs sequences/japanese_vowels.npz")
     file = np.load(path)
-    x = SequenceCovariance().transform([row[:, :length] for row, length in zip(file["X"], file["lengths"], strict=True)])
+    x = SequenceCovariance().transform(
+        [row[:, :length] for row, length in zip(file["X"], file["lengths"], strict=True)]
+    )
     y, known = file["labels"], file["is_train"]
     assert SPDClassifier().fit(x[known], y[known]).score(x[~known], y[~known]) >= 0.9

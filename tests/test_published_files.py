@@ -1,4 +1,4 @@
-"""The readers for the files that the datasets' owners publish, on small files of the same layout and on the real ones."""
+"""The readers for the files that the datasets' owners publish, on small files of that layout and on the real ones."""
 
 import collections
 import csv
@@ -37,7 +37,9 @@ def networkx_pickle(**attributes):
 def test_airport(tmp_path, inner):
     populations = {70: 0.9, 3: 1.0, 9: 1.2, 4: 1.3}
     nodes = {node: {"feat": [node, 0, 0, 0, population]} for node, population in populations.items()}
-    write(tmp_path / inner, "airport/airport.p", networkx_pickle(_node=nodes, _adj={70: {9: {}}, 3: {3: {}}, 9: {70: {}}}))
+    write(
+        tmp_path / inner, "airport/airport.p", networkx_pickle(_node=nodes, _adj={70: {9: {}}, 3: {3: {}}, 9: {70: {}}})
+    )
     graph = read_graph(tmp_path, "airport")
     assert graph.edges.tolist() == [[0, 2], [1, 1]]
     assert graph.features[:, 0].tolist() == [70, 3, 9, 4]

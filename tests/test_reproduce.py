@@ -41,7 +41,9 @@ def test_every_graph_model_learns_and_can_be_saved(name, device):
 def test_every_matrix_model_learns_and_can_be_saved(name, device):
     row, data = ROWS[name], covariance_classes(count=60, n=4)
     settings, schedule = replace(row.model, size=3), replace(row.schedule, epochs=10, rate=0.05)
-    run = _reproduce.fit_matrices(data.matrices, data.labels, (np.arange(60), None, None), settings, schedule, 0, device)
+    run = _reproduce.fit_matrices(
+        data.matrices, data.labels, (np.arange(60), None, None), settings, schedule, 0, device
+    )
     x = torch.tensor(data.matrices)
     assert torch.nn.functional.cross_entropy(run.network.cpu()(x), torch.tensor(data.labels)) < np.log(3) - 0.02
     assert torch.equal(from_bytes(to_bytes(run.network))(x), run.network(x))

@@ -69,7 +69,9 @@ def test_nodes_are_classified_and_the_files_agree(train):
     assert set(predicted) == {"'=left", "right"}
     assert [row["split"] == "unlabelled" for row in rows] == [number % 10 == 5 for number in range(120)]
     assert np.array_equal(predicted[5::10] == "right", TRUTH[5::10] == "right")
-    assert np.mean([row["label"] == row["prediction"] for row in rows if row["split"] == "test"]) == record["test_score"]
+    assert (
+        np.mean([row["label"] == row["prediction"] for row in rows if row["split"] == "test"]) == record["test_score"]
+    )
     logits = gm.load(files["model"])(torch.tensor(FEATURES), torch.tensor(EDGES.T))
     assert np.array_equal(logits.argmax(1).numpy() == 1, predicted == "right")
     assert gm.storage.read_notes(files["model"])["class_names"] == ["=left", "right"]
@@ -83,7 +85,10 @@ def test_the_labels_of_test_nodes_reach_no_weight():
     labels = (TRUTH == "right").astype(int)
     split, settings, cpu = stratified(labels, 0), graph_settings("nc", "ball", 2)[0], torch.device("cpu")
     flipped = np.where(np.isin(np.arange(120), split.test), 1 - labels, labels)
-    runs = [fit_graph(GraphProblem(FEATURES, EDGES, y, split), settings, Schedule(20, 0.03), 0, cpu) for y in (labels, flipped)]
+    runs = [
+        fit_graph(GraphProblem(FEATURES, EDGES, y, split), settings, Schedule(20, 0.03), 0, cpu)
+        for y in (labels, flipped)
+    ]
     assert runs[0].history == runs[1].history
     assert runs[0].test_score == pytest.approx(1 - runs[1].test_score)
 

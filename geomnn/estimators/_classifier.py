@@ -1,5 +1,6 @@
 """Classifying covariance matrices."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from ._base import NetworkEstimator, not_negative, same_length
 class SPDClassifier(ClassifierMixin, NetworkEstimator):
     """A network for covariance matrices ``(count, n, n)``, trained in float64.
 
-    The matrices are first whitened at their affine-invariant mean, so no channel's unit matters.
+    The matrices are first whitened at their centre, so no channel's unit matters.
 
     Args:
         model: ``"rresnet"``, a block of Katsman et al. 2023 with a spectral field; or ``"horospherical"``, the network
@@ -30,7 +31,7 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         metric: The RResNet's, ``"affine"`` or ``"log-euclidean"``.
         size: Larger matrices are brought down to this size by a BiMap.
         width: The hidden units of the field, or the horospherical neurons. None is 16 and 64.
-        alpha: The weight of a penalty on the squares of the last layer's weights.
+        alpha: The weight of a penalty on the squares of the last layer's weights. None is 0.05 and 0.1.
 
     Attributes:
         classes_: The labels, in the order of the columns of ``predict_proba``.
@@ -45,7 +46,7 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         metric: str = "affine",
         size: int = 30,
         width: int | None = None,
-        alpha: float = 0.1,
+        alpha: float | None = None,
         epochs: int = 50,
         learning_rate: float = 0.02,
         batch_size: int = 512,
@@ -58,8 +59,8 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         width = None if self.width is None else whole("width", self.width, 1)
-        size, ridge = whole("size", self.size, 1), not_negative("alpha", self.alpha)
-        settings = matrix_model(self.model, self.metric, width, size=size, ridge=ridge)
+        ridge = None if self.alpha is None else not_negative("alpha", self.alpha)
+        settings = replace(matrix_model(self.model, self.metric, width, ridge), size=whole("size", self.size, 1))
         schedule = Schedule(self.epochs, self.learning_rate, every=1, batch=self.batch_size)
         matrices, y = check_covariances(X, "X"), column_or_1d(y, warn=True)
         check_classification_targets(y)

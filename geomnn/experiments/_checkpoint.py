@@ -15,7 +15,7 @@ _KIND: dict[str, Any] = {"kind": "checkpoint", "version": 1}
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """``run`` describes the data and the settings, in JSON's own types. With ``resume``, the file must be of this run."""
+    """``run`` describes the data and the settings, in JSON's own types. To ``resume``, the file's must match."""
 
     path: Path
     run: dict[str, Any]
@@ -27,7 +27,7 @@ class Checkpoint:
         write_file(self.path, tensors, {"run": self.run, "curve": [list(point) for point in curve]}, **_KIND)
 
     def restore(self, model: nn.Module, optimizer: Optimizer, best: dict[str, Tensor]) -> list[list[Any]]:
-        """Put the saved state into all three, and return the learning curve. It is empty if there is nothing to resume."""
+        """Put the saved state into all three, and return the learning curve: empty, with nothing to resume."""
         if not self.resume or not self.path.exists():
             return []
         tensors, description = read_file(self.path, **_KIND)

@@ -72,7 +72,7 @@ def read_array(path: Path) -> np.ndarray:
 
 
 def read_sequences(path: Path | str) -> Covariances:
-    """The covariances of an ``.npz`` with padded ``X`` (sequence, channel, time), ``lengths``, ``labels``, ``is_train``."""
+    """Covariances from an ``.npz`` of ``X`` (sequence, channel, time), ``lengths``, ``labels`` and ``is_train``."""
     try:
         with np.load(path) as file:
             sequences, lengths, labels, is_train = (file[key] for key in ("X", "lengths", "labels", "is_train"))

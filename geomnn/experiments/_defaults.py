@@ -1,7 +1,6 @@
 """The models and schedules for users' own data."""
 
 from dataclasses import replace
-from typing import Any
 
 from ._graph_models import GraphModel
 from ._spd_models import METRICS, SPDModel
@@ -28,12 +27,14 @@ def graph_settings(task: str, manifold: str, features: int) -> tuple[GraphModel,
     return replace(model, manifold=manifold, design="embedded" if manifold == "sphere" else model.design), schedule
 
 
-def matrix_model(model: str, metric: str, width: int | None = None, **others: Any) -> SPDModel:
+def matrix_model(model: str, metric: str, width: int | None = None, ridge: float | None = None) -> SPDModel:
     for name, given, choices in (("model", model, MATRIX_MODELS), ("metric", metric, tuple(METRICS))):
         if given not in choices:
             raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {given!r}")
     if model == "rresnet":
-        return SPDModel("spectral", metric, hidden=width or 16, **others)
-    if metric != "affine":
+        settings = SPDModel("spectral", metric, hidden=width or 16)
+    elif metric == "affine":
+        settings = SPDModel("horospherical", count=width or 64, ridge=0.1)
+    else:
         raise ValueError(f"the horospherical network needs the affine metric, not {metric!r}")
-    return SPDModel("horospherical", count=width or 64, **others)
+    return settings if ridge is None else replace(settings, ridge=ridge)

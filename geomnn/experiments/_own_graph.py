@@ -72,7 +72,7 @@ def _several_columns(path: Path, delimiter: str | None) -> Table:
     table = read_table(path, delimiter)
     if not any(any(row[1:]) for row in table.rows):
         raise ValueError(
-            f"{path} has a single column and needs at least two; name a separator other than , ; | or tab with --delimiter"
+            f"{path} has a single column, and needs two; if its separator is not , ; | or tab, give --delimiter"
         )
     return table
 

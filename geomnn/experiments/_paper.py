@@ -15,7 +15,7 @@ _SEQUENCES = [f"{dataset}/spd" for dataset in ("vowels", "hdm05-11", "motions")]
 
 
 def _table(sources: Sequence[str], printed: dict[str, Sequence[float]], ours: Sequence[str] = ()) -> Table:
-    """``printed`` gives each model's figures for the first sources. The paper has none for the rest, or for ``ours``."""
+    """``printed`` gives each model's figures for the first sources. The paper has none for others, or for ``ours``."""
     return {
         f"{source}/{model}": figures[column] if column < len(figures) else None
         for column, source in enumerate(sources)
@@ -90,7 +90,7 @@ TABLES: dict[str, Table] = {
 
 
 def select(names: Iterable[str]) -> Table:
-    """The rows for tables (``1``, ``table1``, ``all``), rows and patterns (``airport/nc/*``), with their printed figures.
+    """Rows with their printed figures, for tables (``1``, ``table1``, ``all``), rows and patterns (``cora/*``).
 
     A pattern finds only rows of some table. Where tables print different figures for a row, the first one counts.
     """

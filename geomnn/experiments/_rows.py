@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ._baselines import boosted_trees, nearest_mean, one_feature, tangent_space
+from ._defaults import MATRIX_SCHEDULE, matrix_model
 from ._graph_models import GraphModel
 from ._spd_models import FIELDS, METRICS, SPDModel
 from ._training import Schedule
@@ -28,11 +29,11 @@ class Row:
 # With three blocks on few features, and one on the many of a citation graph.
 _FEW = GraphModel(lasso=0.003)
 _MANY = GraphModel(dim=16, powers=(0,), gain=0.1, dropout=0.5, ridge=0.01)
-_CITATION_LINKS = replace(_MANY, dim=32, ridge=0.001), Schedule(120, 0.02)
+_CITATION_LINKS = replace(_MANY, dim=32, ridge=0.001), Schedule(200, 0.02)
 _CITATION_NODES = _MANY, Schedule(60, 0.02, every=5)
 _GRAPHS = {
     "epidemic/nc": (_FEW, Schedule(150, 0.03)),
-    "disease/lp": (GraphModel(powers=(0,), gain=0.1, lasso=0.1), Schedule(400, 0.03)),
+    "disease/lp": (GraphModel(dim=2, powers=(0,), gain=0.1, lasso=0.3), Schedule(1200, 0.03)),
     "disease/nc": (_FEW, Schedule(1000, 0.03)),
     "airport/lp": (GraphModel(dim=16, powers=(0, 0)), Schedule(400, 0.03)),
     "airport/nc": (_FEW, Schedule(1000, 0.03)),
@@ -76,29 +77,18 @@ def _graph_rows(source: str, base: GraphModel, schedule: Schedule) -> Iterator[R
         yield Row(f"{source}/short-{name}", replace(small, **changes), short)
 
 
-SPD_SCHEDULE = Schedule(50, 0.02)
-HOROSPHERICAL = SPDModel("horospherical", count=64, ridge=0.1)
-_MATRICES = {
-    "covariances": 30,
-    "vowels": 30,
-    "hdm05-11": 30,
-    "motions": 30,
-    "afew": 50,
-    "fpha": 30,
-    "ntu": 30,
-    "hdm05": 30,
-}
+_SIZES = dict.fromkeys(("covariances", "vowels", "motions", "fpha", "ntu", "hdm05"), 30) | {"hdm05-11": 20, "afew": 50}
 
 
 def _matrix_rows(dataset: str, size: int) -> Iterator[Row]:
     models = {design: SPDModel(design) for design in ("spdnet", "spdnet-bn", "euclidean", "gyrovector")}
-    models |= {"affine-horospheres": SPDModel("horospheres"), "horospherical": HOROSPHERICAL}
+    models |= {"affine-horospheres": SPDModel("horospheres"), "horospherical": matrix_model("horospherical", "affine")}
     for metric in METRICS:
         models |= {f"{metric}-{design}": SPDModel(design, metric) for design in FIELDS if design != "horospheres"}
         models[f"{metric}-spectral-linear"] = SPDModel("spectral", metric, hidden=None)
     for name, model in models.items():
         seeds = 5 if dataset == "vowels" else 3
-        yield Row(f"{dataset}/spd/{name}", replace(model, size=size), SPD_SCHEDULE, seeds)
+        yield Row(f"{dataset}/spd/{name}", replace(model, size=size), MATRIX_SCHEDULE, seeds)
     yield Row(f"{dataset}/spd/mdm", nearest_mean, seeds=1)
     yield Row(f"{dataset}/spd/tangent", tangent_space, seeds=1)
 
@@ -107,7 +97,7 @@ ROWS = {
     row.name: row
     for rows in (
         *(_graph_rows(source, *settings) for source, settings in _GRAPHS.items()),
-        *(_matrix_rows(dataset, size) for dataset, size in _MATRICES.items()),
+        *(_matrix_rows(dataset, size) for dataset, size in _SIZES.items()),
     )
     for row in rows
 }

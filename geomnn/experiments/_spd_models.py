@@ -34,7 +34,7 @@ class SPDModel:
     size: int = 30
     count: int = 4
     hidden: int | None = 16
-    ridge: float = 0.1
+    ridge: float = 0.05
 
     def whitening(self, x: Tensor) -> layers.Whiten:
         """The first layer, fitted to the training matrices."""

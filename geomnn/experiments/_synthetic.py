@@ -10,7 +10,8 @@ def epidemic(nodes: int = 1000, seed: int = 0) -> GraphData:
     """A random tree of contacts, in which a node's label says whether an infection from the root reached it.
 
     Three traits are inherited with noise. The viral load is inherited too, and falls in hosts whose first two traits
-    disagree. A node is infected if its load is above the median. The features are the traits and a noisy test of the load.
+    disagree. A node is infected if its load is above the median. The features are the traits and a noisy test
+    of the load.
     """
     random = np.random.default_rng(seed)
     parents = (np.arange(nodes) * random.uniform(0.2, 0.5, nodes)).astype(np.int64)

@@ -52,8 +52,8 @@ class NodeTask:
 class LinkTask:
     """Embed nodes so that ``decoder`` tells edges from other pairs. ``graph`` holds the training edges alone.
 
-    Each epoch draws new pairs that are no training edge. The score is the area under the ROC curve; validation takes its
-    mean with the average precision, as Chami et al. 2019 do.
+    Each epoch draws new pairs that are no training edge. The score is the area under the ROC curve; validation takes
+    its mean with the average precision, as Chami et al. 2019 do.
     """
 
     def __init__(self, x: Tensor, graph: Graph, split: LinkSplit, decoder: FermiDirac) -> None:
@@ -100,8 +100,8 @@ def outputs(model: nn.Module, x: Tensor) -> Tensor:
 class SampleTask:
     """Predict ``y`` from independent rows, in shuffled batches of at most ``batch``.
 
-    Integer ``y`` are classes, scored by accuracy; real ones are scored by minus the mean squared error. Several processes
-    share out every batch. Without rows to validate on, all scores tie, so the last finite weights are kept.
+    Integer ``y`` are classes, scored by accuracy; real ones are scored by minus the mean squared error. Several
+    processes share out every batch. Without rows to validate on, all scores tie, so the last finite weights are kept.
     """
 
     x: Tensor

@@ -58,15 +58,21 @@ class Whiten(SelfMap):
         return f"power={self.power}"
 
     def fit(self, x: Any) -> Self:
-        """Make ``L L^T`` the affine-invariant mean of ``x``.
+        """Make ``L L^T`` a centre of ``x``: midway between its arithmetic and harmonic means, at its mean log volume.
 
-        Unlike the symmetric root, Cholesky's factor makes the output independent of every channel's unit.
+        Like the affine-invariant mean it follows any change of basis, and it takes no iteration. Unlike the symmetric
+        root, Cholesky's factor then makes the output independent of every channel's unit.
         """
         self.manifold.check_point(x)
         x = shaped("x", x, self.manifold.point_shape).detach().double().reshape(-1, *self.manifold.point_shape)
-        units = (diagonal(x).log().mean(0) / 2).exp()
-        mean = SPD(self.manifold.n).mean(symmetrize(x / units[:, None] / units))
-        self.factor = units[:, None] * cholesky(mean)
+        units, space = (diagonal(x).log().mean(0) / 2).exp(), SPD(self.manifold.n)
+        factors = cholesky(symmetrize(x / units[:, None] / units))
+        sizes = diagonal(factors).log().mean(-1)
+        factors = factors / sizes.exp()[:, None, None]
+        arithmetic = symmetrize((factors @ factors.mT).mean(0))
+        harmonic = symmetrize(torch.linalg.inv(torch.cholesky_inverse(factors).mean(0)))
+        middle = cholesky(space.exp(arithmetic, space.log(arithmetic, harmonic) / 2))
+        self.factor = units[:, None] * middle * (sizes.mean() - diagonal(middle).log().mean()).exp()
         return self
 
     def forward(self, x: Tensor) -> Tensor:
