@@ -19,6 +19,7 @@ _VIEWS = {"as_strided", "view", "_reshape_alias", "unfold", "view_as_real", "vie
 _INDEXING = {"index", "index_put_", "_index_put_impl_"}
 _TAKE_A_HOST_NUMBER = {"fill_", "masked_fill_", "index_fill_", "_index_put_impl_", "complex", "floor_divide"}
 _PRODUCTS = {"mm", "bmm", "addmm", "addmm_", "baddbmm", "mv", "addmv", "addmv_", "dot"}
+_LOWERED = {"mm", "bmm", "addmm", "baddbmm", "mv", "addmv", "addr", "matmul", "linear", "linalg_vecdot", "conv1d"}
 _FACTORISING = {"_linalg_eigh", "_linalg_svd", "_linalg_check_errors", "linalg_eig"}
 WAITING = {*_FACTORISING, "_local_scalar_dense", "nonzero", "masked_select", "equal", "_unique2", "bincount"}
 
@@ -70,6 +71,20 @@ def install():
     library.impl("convolution_overrideable", _convolution, "PrivateUse1")
     library.impl("convolution_backward_overrideable", _convolution_backward, "PrivateUse1")
     _copy_through_the_host()
+    _libraries.append(torch.library.Library("_", "IMPL"))
+    _libraries[-1].fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
+    for name in _LOWERED:
+        op = getattr(torch.ops.aten, name).default
+        library.impl(op, functools.partial(_lowered, op), "AutocastPrivateUse1")
+
+
+def _lowered(op, *args, **kwargs):
+    def cast(value):
+        is_single = isinstance(value, torch.Tensor) and value.is_floating_point() and value.dtype != torch.float64
+        return value.to(torch.get_autocast_dtype(NAME)) if is_single else value
+
+    with torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastPrivateUse1)):
+        return op(*map(cast, args), **kwargs)
 
 
 def _copy_through_the_host():

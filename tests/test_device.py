@@ -105,6 +105,11 @@ def test_short_floats_from_a_layer_under_autocast_become_float32_points(device):
         assert layer(x).dtype == torch.bfloat16
 
 
+def test_autocast_does_lower_the_nets(device):
+    layer = nn.LinearDecoder(FLAT, 2).to(device)
+    assert under_autocast(layer, device)(torch.ones(2, 5, device=device)).dtype == torch.bfloat16
+
+
 GEOMETRY = {
     "horospheres": lambda: nn.RResNet([nn.InducedField(nn.Horospheres(BALL, 4))]),
     "flat horospheres": lambda: nn.Horospheres(FLAT, 4),
@@ -146,13 +151,24 @@ def bare_pytest(*options):
     return bare("pytest", "-q", "-rsf", "--disable-plugin-autoload", "-pno:cacheprovider", *options)
 
 
-def test_all_is_collected_with_few_libraries_and_agrees_on_a_simulated_device(device):
+SAMPLE = "((float32 or waits) and not Product) or wait_is or numpy or disk-tanh or disk-greedy"
+
+
+@pytest.mark.parametrize("chosen", [SAMPLE, pytest.param("", marks=pytest.mark.slow)], ids=["sample", "all"])
+def test_all_is_collected_with_few_libraries_and_agrees_on_a_simulated_device(chosen, device):
     if device.type != "cpu":
         pytest.skip("this run has a device of its own")
-    run = bare_pytest("--device=simulated", "-m", "accelerator", "-k", "not float64")
+    run = bare_pytest("--device=simulated", "-m", "accelerator", "-k", chosen)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "needs click, which is not installed" in run.stdout
     assert int(re.search(r"(\d+) passed", run.stdout)[1]) > 2 * len(LAYERS), run.stdout
+
+
+@pytest.mark.slow
+def test_the_gpu_benchmark_runs_with_few_libraries():
+    run = bare("benchmarks", "--only=gpu")
+    assert run.returncode == 0, run.stderr
+    assert re.findall(r"\| ([<≤≥] [^|]+) \|\n", run.stdout) == ["≥ 20×", "≤ 3×", "< 1 s", "≥ 10×", "≥ 10×"]
 
 
 def test_a_device_that_is_not_there_takes_one_line():

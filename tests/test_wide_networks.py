@@ -91,14 +91,16 @@ def test_neurons_come_in_blocks_and_too_many_at_once_are_refused(device):
 
 
 def test_a_network_too_wide_to_list_is_evaluated_exactly_in_pieces(monkeypatch, device):
+    from geomnn.exact import _evaluate  # Here, so that the other tests do not need Arb.
+
     grid = gm.Grid(boundary=1000, scale_step=0.8, scale_max=2, bias_step=2, radius=0.3)
     f = gm.targets.bump(DISK, 2, [0.1, 0.2]) * (1 - 2j)
     R = gm.ridgelet_transform(DISK, f, gm.GaussianDerivative(4, 1.5), tol=1e-3, device=device)
     net, x = gm.synthesize(DISK, R, grid, activation="gaussian"), tensor([[0.1, -0.05]])
     expected = complex(neuron_sum(net, x)[0])
     monkeypatch.setattr(_quadrature, "MOST_STORED", net.width // 2)
-    monkeypatch.setattr("geomnn.exact._evaluate._MOST_LISTED", net.width // 2)
-    monkeypatch.setattr("geomnn.exact._evaluate._PIECE", net.width // 3)
+    monkeypatch.setattr(_evaluate, "_MOST_LISTED", net.width // 2)
+    monkeypatch.setattr(_evaluate, "_PIECE", net.width // 3)
     with pytest.raises(ValueError, match="would fill"):
         net.neurons()
     assert complex(gm.exact.evaluate(net, x[0], digits=20)) == pytest.approx(expected, rel=1e-12)
