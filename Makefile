@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: run test lint benchmark figures ledger mutate
+.PHONY: run test lint benchmark figures ledger api mutate
 
 run: $(INSTALLED)
 	$(BIN)/geomnn reconstruct
@@ -26,6 +26,9 @@ figures: $(INSTALLED)
 
 ledger: $(INSTALLED)
 	$(BIN)/python -m verify.ledger
+
+api: $(INSTALLED)
+	$(BIN)/python -m docs.api
 
 mutate: $(INSTALLED)
 	$(BIN)/python -m verify.faults

@@ -6,11 +6,16 @@ import sys
 
 import pytest
 
+from docs import api
 from verify import claims, ledger
 
 
 def test_ledger_is_current():
     assert ledger.LEDGER.read_text(encoding="utf-8") == ledger.render(ledger.collect()), "run `make ledger`"
+
+
+def test_api_reference_is_current():
+    assert api.PAGE.read_text(encoding="utf-8") == api.render(), "run `make api`"
 
 
 @pytest.mark.parametrize(

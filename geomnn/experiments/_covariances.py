@@ -36,7 +36,7 @@ def check_covariances(matrices: Any, name: str, place: Callable[[int], str] | No
         )
     x, epsilon = given.astype(np.float64), float(np.finfo(given.dtype if given.dtype.kind == "f" else float).eps)
 
-    def refuse(bad: np.ndarray, cause: Callable[[int], str]) -> None:
+    def refuse(bad: Any, cause: Callable[[int], str]) -> None:
         if bad.any():
             row = int(bad.argmax())
             raise ValueError(f"{f'{name}[{row}]' if place is None else place(row)} {cause(row)}")

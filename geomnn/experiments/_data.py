@@ -68,8 +68,9 @@ def edge_keys(pairs: np.ndarray, nodes: int) -> np.ndarray:
 
 def undirected(pairs: Any, nodes: int) -> np.ndarray:
     """The ``edges`` of a ``GraphData``, from pairs in any order and direction."""
-    keys = np.unique(edge_keys(np.asarray(pairs, dtype=np.int64).reshape(-1, 2), nodes))
-    return np.stack(np.divmod(keys, nodes), 1)
+    keys = np.sort(edge_keys(np.asarray(pairs, dtype=np.int64).reshape(-1, 2), nodes))
+    # np.unique would hash, which takes many times as long.
+    return np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], nodes), 1)
 
 
 def fingerprint(*parts: Any) -> str:

@@ -48,4 +48,6 @@ def read_labels(
             f"{source} has {len(classes)} different labels in {labelled} rows; there may be at most {MOST_CLASSES} "
             "classes, of several rows each"
         )
+    if lone := [classes[label] for label in np.flatnonzero(np.bincount(labels[labels != UNLABELLED]) == 1)]:
+        notes.append(f"{source}: only one row each has {listed(lone)}, so no score covers them")
     return labels, classes, notes

@@ -9,7 +9,9 @@ from ._table import Table
 
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-"}
 _TRUTH = {"true": 1.0, "false": 0.0}
-_SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+_SPACES = " '\N{RIGHT SINGLE QUOTATION MARK}"
+# Such as (1.5), 12 % and $3, which are refused, where a column of text is only left out.
+_LIKE_A_NUMBER = re.compile(rf"\W{{0,3}}\d[\d.,{_SPACES}]*(?:[eE][-+]?\d+)?\W{{0,3}}")
 
 
 class _Style:
@@ -34,10 +36,11 @@ STYLES = {".": _Style(".", ","), ",": _Style(",", ".")}
 
 
 def is_numeric(table: Table, column: int) -> bool:
-    """Whether most of the cells that hold a value hold a number, judging by at most a thousand of them."""
+    """Whether the column is meant for numbers: most of its values, of at most a thousand, are or resemble one."""
     cells = [cell for cell in table.cells(column) if cell.lower() not in MISSING]
     cells = cells[:: math.ceil(len(cells) / 1000) or 1]
-    return bool(cells) and np.isfinite([style.read(cells) for style in STYLES.values()]).any(0).mean() >= 0.5
+    alike = sum(bool(_LIKE_A_NUMBER.fullmatch(cell)) or cell.lower() in _TRUTH for cell in cells)
+    return bool(cells) and alike >= len(cells) / 2
 
 
 def read_numbers(table: Table, columns: list[int], decimal: str | None = None) -> np.ndarray:
@@ -68,9 +71,9 @@ def _readings(table: Table, column: int, marks: str) -> dict[str, np.ndarray]:
         cell = cells[index := int(good.any(0).argmin())]
         missing = cell.lower() in MISSING
         raise table.error(
-            index, f"the value of {name!r} is missing" if missing else f"{cell!r} in {name!r} is no number"
+            index, f"the value of {name!r} is missing" if missing else f"{cell!r} in {name!r} is no plain number"
         )
     if not good.all(1).any():
         index, earlier = int(good[good.sum(1).argmax()].argmin()), int(good[1 - good.sum(1).argmax()].argmin())
         raise table.error(index, f"{cells[index]!r} in {name!r} has another decimal mark than {cells[earlier]!r}")
-    return {mark: found for (mark, found), fits in zip(values.items(), good.all(1), strict=True) if fits}
+    return {mark: found for mark, found in values.items() if np.isfinite(found).all()}

@@ -58,7 +58,7 @@ def reproduce(
     seeds: int | None = None,
     epochs: int | None = None,
     device: torch.device | str = "cpu",
-    report: Callable[[str, float], None] = lambda stage, fraction: None,
+    report: Callable[[str, float], None] | None = None,
 ) -> list[Result]:
     """Run tables (``"1"``), rows (``"airport/nc/horo"``) or patterns of rows, as ``geomnn reproduce`` does.
 
@@ -84,7 +84,7 @@ def reproduce(
         runs, digest = [], fingerprint(problem)
         for seed in range(row.seeds):
             run = {"row": name, "seed": seed, "settings": settings, "data": digest}
-            progress = functools.partial(report, f"{name}, seed {seed}")
+            progress = functools.partial(report or (lambda stage, fraction: None), f"{name}, seed {seed}")
             runs.append(
                 finished.find(run) or finished.add(run | _score(row, problem, seed, torch.device(device), progress))
             )

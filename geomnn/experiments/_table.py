@@ -2,6 +2,7 @@
 
 import collections
 import io
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import clevercsv
 
 MOST_BYTES = 2**30
 DELIMITERS = ",;\t|"
+_ODD_SPACE = re.compile("[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}]")
 _SAMPLE = 2**15
 _MOST_TITLE_ROWS = 50
 
@@ -35,7 +37,7 @@ class Table:
     path: Path
     delimiter: str
     numbers: list[int]
-    rows: list[list[str]]
+    rows: list[tuple[str, ...]]
     header: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -63,7 +65,7 @@ class Table:
     def cut_columns(self, *, has_header: bool) -> None:
         """Take the header off, and make sure that no row's cells have shifted."""
         width = _width(self.rows[0])
-        self.header = self.rows[0][:width] if has_header else [f"column {number + 1}" for number in range(width)]
+        self.header = [*self.rows[0][:width]] if has_header else [f"column {number + 1}" for number in range(width)]
         del self.rows[: int(has_header)], self.numbers[: int(has_header)]
         if not self.rows:
             raise ValueError(f"{self.path} has a header and no rows")
@@ -91,7 +93,7 @@ class Table:
         return [row[column] for row in self.rows]
 
 
-def _width(row: list[str]) -> int:
+def _width(row: Sequence[str]) -> int:
     """Without the empty cells that trailing separators leave."""
     return max(column + 1 for column, cell in enumerate(row) if cell)
 
@@ -106,7 +108,7 @@ def read_table(path: Path, delimiter: str | None = None) -> Table:
         raise ValueError(f"{path} is not text; save a workbook as CSV, and unpack an archive")
     numbers, rows = [], []
     try:
-        text = unicodedata.normalize("NFC", data.decode(encoding))
+        text = _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", data.decode(encoding)))
         dialect = clevercsv.Sniffer().sniff(text[:_SAMPLE], delimiters=delimiter or DELIMITERS)
         if dialect is None:
             raise ValueError(f"{path} is empty, or its separator is unclear; name it with --delimiter")
@@ -115,7 +117,7 @@ def read_table(path: Path, delimiter: str | None = None) -> Table:
             io.StringIO(text, newline=""), dialect, quotechar=dialect.quotechar or '"', strict=False
         )
         for number, given in enumerate(reader, 1):
-            if any(row := [cell.strip() for cell in given]):
+            if any(row := tuple(map(str.strip, given))):
                 numbers.append(number)
                 rows.append(row)
     except (clevercsv.Error, clevercsv.cparser.Error, UnicodeError) as error:

@@ -114,7 +114,8 @@ def _graph(setup: Setup) -> OwnGraph:
     features = [name.strip() for name in (options["features"] or "").split(",") if name.strip()]
     if options["features"] is not None and not features:
         raise ValueError("--features names no column")
-    return read_own_graph(**options | {"features": features})
+    options["features"] = features
+    return read_own_graph(**options)
 
 
 def on_matrices(setup: Setup) -> Outcome:
