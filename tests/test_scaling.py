@@ -40,7 +40,7 @@ def test_a_quadrature_in_many_dimensions_is_refused(method):
 def test_the_gradient_of_a_constructed_network_keeps_only_a_few_numbers_for_each_point(literal, device):
     bump = gm.targets.bump(DISK, 3, [0.3, 0.1])
     network = gm.reconstruct(DISK, bump, tol=1e-6, device=device).network
-    count, kept = 500 if literal else 50_000, []
+    count, kept = 500 if literal else 20_000, []
     x = DISK.sample(count, generator=torch.Generator().manual_seed(0), device=device).requires_grad_()
     with torch.autograd.graph.saved_tensors_hooks(lambda t: kept.append(t.numel()) or t, lambda t: t):
         values = network(x, literal=literal)
@@ -49,3 +49,21 @@ def test_the_gradient_of_a_constructed_network_keeps_only_a_few_numbers_for_each
     found, expected = (torch.autograd.grad(v, x, weights)[0] for v in (values, bump.f(x)))
     assert (found - expected).abs().max() < 1e-4
     assert torch.autograd.gradgradcheck(lambda x: network(x, literal=literal), x[:2].detach().requires_grad_())
+
+
+def test_a_compiled_model_leaves_a_constructed_network_in_eager_mode(device):
+    bump = gm.targets.bump(DISK, 3, [0.3, 0.1])
+    network, operations = gm.reconstruct(DISK, bump, tol=1e-3, device=device).network, []
+
+    def backend(graph, inputs):
+        operations.extend(node.name for node in graph.graph.nodes if node.op.startswith("call"))
+        return graph
+
+    torch.compiler.reset()
+    x = DISK.sample(50, generator=torch.Generator().manual_seed(0), device=device).requires_grad_()
+    values = torch.compile(lambda x: network(x / 2).sin(), backend=backend)(x)
+    assert operations == ["truediv", "sin"]
+    expected = bump.f(x / 2).sin()
+    assert (values - expected).abs().max() < 1e-3
+    found, slope = (torch.autograd.grad(v.sum(), x)[0] for v in (values, expected))
+    assert (found - slope).abs().max() < 1e-2

@@ -41,6 +41,7 @@ class QuadratureNetwork(nn.Module):
     ``reconstruct`` and ``synthesize`` build it. The neurons that share a ``u`` add up to one function of ``<x,u>``.
     Up to 1% past the rim of the network's ball, that function is read from a table that matches the sum to rounding.
     Farther out the neurons are summed one by one. The weights are buffers; gradients reach ``x``.
+    ``torch.compile`` leaves it in eager mode, between two graphs.
 
     With many boundary points, the network stores the coefficients of a few and a matrix that mixes the others' from
     them. It unpacks one block of boundary points at a time, so its memory does not grow with its width.
@@ -98,6 +99,11 @@ class QuadratureNetwork(nn.Module):
 
     def forward(self, x: Any, *, literal: bool = False) -> Tensor:
         """Map ``(..., *point_shape)`` to ``(...)``. With ``literal``, every point takes the neuron-by-neuron sum."""
+        # The compiler would unroll the loops over tiles and Chebyshev terms, and take minutes for each shape of x.
+        evaluate = torch.compiler.disable(self._evaluate) if torch.compiler.is_compiling() else self._evaluate
+        return evaluate(x, literal)
+
+    def _evaluate(self, x: Any, literal: bool) -> Tensor:
         x = as_tensor(x)
         self.space.check_point(x)
         points = x.to(self.u).reshape(-1, *self.space.point_shape)
