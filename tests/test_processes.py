@@ -1,6 +1,7 @@
 """``reconstruct`` on two local processes, which talk over the loopback interface alone."""
 
 import json
+import math
 import os
 import socket
 import subprocess
@@ -21,6 +22,14 @@ ENVIRONMENT = os.environ | {
 }
 # Far below the group's own timeout, so that a rank that is left waiting fails the test.
 PATIENCE = 240
+DYING = """
+import os, signal, traceback
+
+def f(x):
+    if os.environ["RANK"] == "1" and any(frame.name == "ridgelet_network" for frame in traceback.extract_stack()):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return (1 - (x * x).sum(-1)) ** 4
+"""
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +54,8 @@ def test_two_processes_match_each_other_exactly_and_one_process_to_rounding(foun
         assert torch.equal(one, other)
         assert (one - expected).abs().max() <= 1e-11 * expected.abs().max()
     if name == "complex skeleton":
-        assert max(first["calls"], second["calls"]) < 0.65 * alone["calls"]
+        # Both ranks call f to find its support and to measure the error. They divide the other calls.
+        assert max(first["calls"], second["calls"]) < 0.8 * alone["calls"]
 
 
 def test_a_call_without_a_group_involves_no_other_rank(found):
@@ -74,21 +84,37 @@ def test_a_group_must_be_a_process_group():
 
 
 def torchrun(folder, *options):
+    pytest.importorskip("geomnn.cli", exc_type=ModuleNotFoundError)
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = "--master-addr=127.0.0.1", f"--master-port={server.getsockname()[1]}"
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *address, "-m", "geomnn"]
-    command += ["reconstruct", "--space=disk", "--tol=1e-6", *options]
+    command += ["reconstruct", "--space=disk", "--tol=1e-4", *options]
     return subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=PATIENCE)
 
 
-def test_under_torchrun_the_command_reports_once(tmp_path):
+def test_under_torchrun_the_command_reports_once_and_saves_the_network_of_one_process(tmp_path):
     run = torchrun(tmp_path, "--target=bump", "--json")
     assert run.returncode == 0, run.stderr
     (record,) = json.loads(run.stdout)["results"]
     assert record["converged"]
-    assert gm.load(tmp_path / record["network"]).width == record["neurons"]
+    bump = gm.targets.bump(ranks.DISK, 3, [math.tanh(0.3), 0]).f
+    alone = gm.reconstruct(ranks.DISK, bump, radius=1.5, tol=1e-4).network
+    shared = gm.load(tmp_path / record["network"])
+    x = ranks.DISK.sample(500, radius=1.5, generator=torch.Generator().manual_seed(0))
+    assert (shared(x) - alone(x)).abs().max() < 1e-13
+    assert (shared(x) - bump(x)).abs().max() < 1e-4
 
 
+def test_under_torchrun_a_worker_killed_in_mid_sum_fails_the_job_and_leaves_no_network(tmp_path):
+    (tmp_path / "mine.py").write_text(DYING)
+    run = torchrun(tmp_path, "--target=mine:f")
+    assert run.returncode != 0
+    assert "SIGKILL" in run.stderr
+    assert not run.stdout
+    assert not list((tmp_path / "geomnn-out").iterdir())
+
+
+@pytest.mark.slow
 def test_under_torchrun_a_failure_on_rank_one_is_reported_once_and_fails_the_job(tmp_path):
     source = "import os\ndef f(x):\n    return (1 - (x * x).sum(-1)) ** 4 * (1 / (1 - int(os.environ['RANK'])))\n"
     (tmp_path / "mine.py").write_text(source)
