@@ -1,5 +1,6 @@
 """How the time and the memory of some work grow with its size."""
 
+import gc
 import time
 from collections.abc import Callable
 from itertools import accumulate
@@ -19,20 +20,26 @@ class Cost(NamedTuple):
 
 
 def seconds(work: Callable[[], object], device: torch.device, repeats: int = 1) -> float:
-    """The least of ``repeats`` runs. On the CPU it is processor time, which other programs do not add to."""
+    """The mean of ``repeats`` runs. On the CPU it is processor time, which other programs do not add to."""
 
     def once() -> float:
         started = time.process_time()
         elapsed, _ = timed(work, device)
         return time.process_time() - started if device.type == "cpu" else elapsed
 
-    return min(once() for _ in range(repeats))
+    return sum(once() for _ in range(repeats)) / repeats
 
 
 def peak_megabytes(work: Callable[[], object], device: torch.device) -> float:
     """The most that torch holds on the device at one time during the work, beyond what it held before."""
+    gc.collect()
     with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as profiler:
-        work()
+        # Allocations alone: a record of every operation would take many times longer than the work.
+        torch.autograd._enable_record_function(False)
+        try:
+            work()
+        finally:
+            torch.autograd._enable_record_function(True)
     events = [event for event in profiler.profiler.kineto_results.events() if event.name() == "[memory]"]
     events = [event for event in events if event.device_type().name.lower() == device.type]
     return max(accumulate(event.nbytes() for event in sorted(events, key=lambda event: event.start_ns()))) / 1e6

@@ -44,7 +44,7 @@ def evaluation(name: str, kind: str, network: torch.nn.Module, wide: torch.nn.Mo
 def constructed(name: str, device: torch.device) -> Rows:
     """The neurons grow along the boundary rule, the one axis that adds calls of ``f`` and rows to the tables."""
     space, radius, targets = SETTINGS[name]
-    build: Callable[..., gm.Reconstruction] = partial(gm.reconstruct, space, targets["bump"], tol=1e-6, device=device)
+    build: Callable[..., gm.Reconstruction] = partial(gm.reconstruct, space, targets["bump"], tol=1e-4, device=device)
     grid = build(radius=radius).grid
     builds = [partial(build, grid=dataclasses.replace(grid, boundary=k * grid.boundary)) for k in (1, 10)]
     network, wide = (work().network for work in builds)
@@ -70,5 +70,5 @@ def fitted(device: torch.device) -> Rows:
 def rows(device: torch.device) -> Rows:
     for name in SETTINGS:
         yield from constructed(name, device)
-        yield from trainable(name, device)
+    yield from trainable("disk", device)
     yield from fitted(device)
