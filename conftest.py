@@ -2,10 +2,13 @@
 
 import contextlib
 import importlib
+import os
 from pathlib import Path
 
 import pytest
 import torch
+
+from geomnn._numerics.arguments import usable_device
 
 # What a machine with a GPU may lack. A test, or a whole file, that imports one of these is skipped there.
 OPTIONAL = ("IPython", "click", "flint", "nbclient", "nbformat", "rich", "safetensors", "sklearn")
@@ -19,13 +22,15 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "accelerator: compares the device with the CPU, so is left out on the CPU")
+    # The programs that tests start must find this checkout too, though it is not installed.
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.getenv("PYTHONPATH")]))
     name = config.getoption("--device")
     if name == "simulated":
         importlib.import_module("tests.simulated").install()
     try:
-        torch.ones(1, dtype=torch.float64, device=name).item()
-    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        raise pytest.UsageError(f"--device {name} cannot compute in float64: {str(error).splitlines()[0]}") from None
+        usable_device(name)
+    except ValueError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 @contextlib.contextmanager

@@ -30,6 +30,24 @@ class OnRing(torch.nn.Module):
         return self.network(x, self.graph)
 
 
+class Quadrant(gm.Manifold):
+    """A user's manifold, which inherits all the maps that it can."""
+
+    dim, point_shape = 2, (2,)
+
+    def origin(self, *, dtype=torch.float64, device=None):
+        return torch.ones(2, dtype=dtype, device=device)
+
+    def exp(self, x, v):
+        return x * torch.exp(v / x)
+
+    def inner(self, x, u, v):
+        return (u * v / x**2).sum(-1)
+
+    def project_tangent(self, x, v):
+        return v
+
+
 class Links(nn.FermiDirac):
     def forward(self, x):
         return super().forward(x[1:], x[:-1])
@@ -47,6 +65,16 @@ def _learnt(manifold):
     return type(manifold)(manifold.dim, manifold.curvature, learnable=True)
 
 
+def _fitted(layer, manifold):
+    return layer.fit(manifold.sample(8, generator=seeded(1)))
+
+
+def _node_classifier(flat):
+    field = nn.InducedField(nn.Horospheres(BALL, 4), nn.BatchNormNet(4, 3, slope=0.1, gain=0.3), graph_power=1)
+    entry = _fitted(nn.Standardize(flat.dim), flat), nn.FromEuclidean(flat.dim, BALL)
+    return OnRing(nn.Chain(*entry, _block(field), nn.LinearDecoder(BALL, 2)))
+
+
 # From a name to the manifolds of the input, and to what builds the layer for one of them.
 _KINDS = {
     "horospheres": ([BALL, SHEET, FLAT, SPD2, SPD4], _induced(nn.Horospheres, 4)),
@@ -59,6 +87,7 @@ _KINDS = {
     "searched pseudo-hyperplanes": ([gm.Product(gm.Euclidean(2))], _induced(nn.PseudoHyperplanes, 2, radius=0.5)),
     "eigenvalues": ([SPD2, SPD3, LOG4], _induced(nn.Eigenvalues)),
     "own features": ([SPHERE], _induced(nn.FeatureMap, torch.sin, size=4)),
+    "own manifold": ([Quadrant()], _induced(nn.FeatureMap, torch.sin, size=2)),
     "embedded": ([ZOO[-1], LOG3], lambda m: _block(nn.EmbeddedField(m, hidden=3))),
     "structured": ([SPD2], lambda m: _block(nn.StructuredField(m, hidden=3))),
     "constant": ([LOG3], lambda m: _block(nn.ConstantField(m, log_coordinates=True))),
@@ -75,12 +104,19 @@ _KINDS = {
     "Möbius bias": ([BALL], lambda m: torch.nn.Sequential(nn.MobiusBias(m), nn.MobiusActivation(m, "tanh"))),
     "linear decoder": ([SPD2], lambda m: nn.LinearDecoder(m, 2)),
     "links": ([SHEET], Links),
+    "standardize": ([FLAT], lambda m: _fitted(nn.Standardize(m.dim), m)),
+    "whiten": ([SPD2, LOG4], lambda m: _fitted(nn.Whiten(m, 0.5), m)),
+    "normalised net": ([BALL], lambda m: _block(nn.InducedField(nn.Horospheres(m, 4), nn.BatchNormNet(4, 3)))),
+    "chain to a decoder": ([FLAT], _node_classifier),
 }
 LAYERS = {
     f"{name} on {type(manifold).__name__}({getattr(manifold, 'n', manifold.dim)})": (manifold, build)
     for name, (manifolds, build) in _KINDS.items()
     for manifold in manifolds
 }
+
+# These iterate until they converge, and must look to know.
+SEARCHES = ("batch norm on SPD(2)", "searched pseudo-hyperplanes on Product(2)")
 
 
 def make(name, device="cpu", dtype=torch.float32):

@@ -15,7 +15,7 @@ _SEQUENCES = [f"{dataset}/spd" for dataset in ("vowels", "hdm05-11", "motions")]
 
 
 def _table(sources: Sequence[str], printed: dict[str, Sequence[float]], ours: Sequence[str] = ()) -> Table:
-    """``printed`` gives each model's figures for the first sources. The paper has none for the rest, or for ``ours``."""
+    """``printed`` gives each model's figures for the first sources. The paper has none for others, or for ``ours``."""
     return {
         f"{source}/{model}": figures[column] if column < len(figures) else None
         for column, source in enumerate(sources)
@@ -27,7 +27,9 @@ def _matrices(printed: dict[str, Sequence[float]], ours: Sequence[str] = ()) -> 
     return _table([*_VIDEOS[: len(next(iter(printed.values())))], *_SEQUENCES], printed, ours)
 
 
-_SIMPLE = _table(["disease/lp", "disease/nc", "airport/lp", "airport/nc", "airport-disjoint/nc"], {}, ["trees", "one-feature"])
+_SIMPLE = _table(
+    ["disease/lp", "disease/nc", "airport/lp", "airport/nc", "airport-disjoint/nc"], {}, ["trees", "one-feature"]
+)
 _SPECTRAL: dict[str, Sequence[float]] = {
     "affine-spectral": (35.17, 66.53, 41.00, 67.91),
     "log-euclidean-spectral": (36.38, 64.58, 42.99, 69.80),
@@ -64,7 +66,9 @@ TABLES: dict[str, Table] = {
             "short-horo": (76.8,),
         },
     ),
-    "10": _table(["airport/nc"], {"short-euclidean-2": (69.4,), "short-gyrovector-2": (60.8,), "short-horo-2": (75.9,)}),
+    "10": _table(
+        ["airport/nc"], {"short-euclidean-2": (69.4,), "short-gyrovector-2": (60.8,), "short-horo-2": (75.9,)}
+    ),
     "11": _matrices(
         {
             f"log-euclidean-{design}": (figure,)
@@ -86,7 +90,7 @@ TABLES: dict[str, Table] = {
 
 
 def select(names: Iterable[str]) -> Table:
-    """The rows for tables (``1``, ``table1``, ``all``), rows and patterns (``airport/nc/*``), with their printed figures.
+    """Rows with their printed figures, for tables (``1``, ``table1``, ``all``), rows and patterns (``cora/*``).
 
     A pattern finds only rows of some table. Where tables print different figures for a row, the first one counts.
     """
