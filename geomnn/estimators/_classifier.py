@@ -26,8 +26,8 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
     The matrices are first whitened at their centre, so no channel's unit matters.
 
     Args:
-        model: ``"rresnet"``, a block of Katsman et al. 2023 with a spectral field; or ``"horospherical"``, the network
-            of Sonoda et al. 2022.
+        model: ``"rresnet"``, a block of Katsman et al. 2023 with the field that the eigenvalues induce; or
+            ``"horospherical"``, the network of Sonoda et al. 2022.
         metric: The RResNet's, ``"affine"`` or ``"log-euclidean"``.
         size: Larger matrices are brought down to this size by a BiMap.
         width: The hidden units of the field, or the horospherical neurons. None is 16 and 64.
@@ -47,8 +47,8 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         size: int = 30,
         width: int | None = None,
         alpha: float | None = None,
-        epochs: int = 50,
-        learning_rate: float = 0.02,
+        epochs: int = 60,
+        learning_rate: float = 0.05,
         batch_size: int = 512,
         random_state: Any = 0,
         device: str = "cpu",

@@ -7,7 +7,7 @@ from ._spd_models import METRICS, SPDModel
 from ._training import Schedule
 
 MATRIX_MODELS = ("rresnet", "horospherical")
-MATRIX_SCHEDULE = Schedule(50, 0.02, every=5)
+MATRIX_SCHEDULE = Schedule(60, 0.05, every=5)
 
 _MANY_FEATURES = 100
 
@@ -32,7 +32,7 @@ def matrix_model(model: str, metric: str, width: int | None = None, ridge: float
         if given not in choices:
             raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {given!r}")
     if model == "rresnet":
-        settings = SPDModel("spectral", metric, hidden=width or 16)
+        settings = SPDModel("eigenvalues", metric, hidden=width or 16)
     elif metric == "affine":
         settings = SPDModel("horospherical", count=width or 64, ridge=0.1)
     else:

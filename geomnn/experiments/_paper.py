@@ -37,7 +37,7 @@ _SPECTRAL: dict[str, Sequence[float]] = {
 
 TABLES: dict[str, Table] = {
     "demo": _table(["epidemic/nc"], {}, ["one-feature", "trees", "mlp", "graph-horo"])
-    | _table(["covariances/spd"], {}, ["mdm", "tangent", "affine-spectral"]),
+    | _table(["covariances/spd"], {}, ["mdm", "tangent", "affine-eigenvalues"]),
     "1": _table(
         [*_BOTH, "airport-disjoint/nc"],
         {
@@ -49,7 +49,7 @@ TABLES: dict[str, Table] = {
     | _SIMPLE,
     "2": _matrices(
         {"spdnet": (33.24, 65.39, 41.47, 66.77), "spdnet-bn": (35.39, 65.03, 41.92, 67.25)} | _SPECTRAL,
-        ["affine-horospheres", "horospherical", "mdm", "tangent"],
+        ["affine-eigenvalues", "affine-horospheres", "horospherical", "mdm", "tangent"],
     ),
     "3": _table([*_NODES, "airport-disjoint/nc"], {"graph-horo": (95.4, 97.4, 75.5, 64.4)})
     | _table(["airport/nc"], {"graph-horo-all": (97.4,)})

@@ -88,7 +88,8 @@ def _matrix_rows(dataset: str, size: int) -> Iterator[Row]:
         models[f"{metric}-spectral-linear"] = SPDModel("spectral", metric, hidden=None)
     for name, model in models.items():
         seeds = 5 if dataset == "vowels" else 3
-        yield Row(f"{dataset}/spd/{name}", replace(model, size=size), MATRIX_SCHEDULE, seeds)
+        schedule = MATRIX_SCHEDULE if model.design == "eigenvalues" else Schedule(50, 0.02, every=5)
+        yield Row(f"{dataset}/spd/{name}", replace(model, size=size), schedule, seeds)
     yield Row(f"{dataset}/spd/mdm", nearest_mean, seeds=1)
     yield Row(f"{dataset}/spd/tangent", tangent_space, seeds=1)
 

@@ -11,7 +11,7 @@ from ..manifolds import SPD, Euclidean, SPDLogEuclidean
 from ..nn._nets import Linear
 
 METRICS: dict[str, Any] = {"affine": SPD, "log-euclidean": SPDLogEuclidean}
-FIELDS = ("spectral", "naive", "structured", "constant", "horospheres")
+FIELDS = ("spectral", "naive", "structured", "constant", "eigenvalues", "horospheres")
 
 # The standard deviation of varrho . <x,u> over the data, by which a neuron's weight exp(varrho . <x,u>) varies.
 _SPREAD = 0.25
@@ -77,6 +77,8 @@ class SPDModel:
         flat = isinstance(space, SPDLogEuclidean)
         if self.design == "horospheres":
             return layers.InducedField(layers.Horospheres(space, self.count), hidden=self.hidden)
+        if self.design == "eigenvalues":
+            return layers.InducedField(layers.Eigenvalues(space), hidden=self.hidden)
         if self.design == "constant":
             return layers.ConstantField(space, log_coordinates=flat)
         if self.hidden is None:

@@ -40,8 +40,8 @@ def _choice(flag: str, text: str, *choices: str) -> Any:
 @click.option("--unlabelled", multiple=True, metavar="TEXT", help="A label that means none. May be repeated.")
 @click.option("--delimiter", metavar="CHARACTER", help="The tables' separator.  [default: any of , ; | and tab]")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.  [default: as the numbers show]")
-@click.option("--epochs", type=click.IntRange(min=1), help="[default: 50 to 1000, by the task]")
-@click.option("--learning-rate", type=POSITIVE, help="[default: 0.02 or 0.03]")
+@click.option("--epochs", type=click.IntRange(min=1), help="[default: 60 to 1000, by the task]")
+@click.option("--learning-rate", type=POSITIVE, help="[default: 0.02 to 0.05]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Of the split and the weights.")
 @click.option("--resume", is_flag=True, help="Go on from the checkpoint in --out, if there is one.")
 @DEVICE
