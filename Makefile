@@ -9,7 +9,7 @@ run: $(INSTALLED)
 	$(BIN)/geomnn reconstruct
 
 test: $(INSTALLED)
-	$(BIN)/pytest tests verify
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests verify
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -11,7 +11,8 @@ import torch
 from geomnn._numerics.arguments import usable_device
 
 # What a machine with a GPU may lack. A test, or a whole file, that imports one of these is skipped there.
-OPTIONAL = ("IPython", "click", "flint", "nbclient", "nbformat", "rich", "safetensors", "sklearn")
+OPTIONAL = ("IPython", "chardet", "clevercsv", "click", "flint", "nbclient", "nbformat", "pyriemann", "rich")
+OPTIONAL += ("safetensors", "sklearn", "torch_geometric")
 
 
 def pytest_addoption(parser):

@@ -16,10 +16,15 @@ BENCHMARKS = (
     "accuracy",
     "manifolds",
     "blocks",
+    "training",
+    "classifiers",
+    "scaling",
+    "graphs",
+    "compilation",
     "gpu",
 )
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/performance.md.")
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of the documentation.")
 parser.add_argument("--only", choices=BENCHMARKS, action="append", help="may be repeated; by default all")
 parser.add_argument("--device", default="cpu")
 options = parser.parse_args()

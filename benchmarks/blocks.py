@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor, nn
-from torch.profiler import ProfilerActivity, profile
 
 import geomnn as gm
 
+from .growth import peak_megabytes
 from .timing import timed
 
 HEADER = ("block, forward and backward", "direct ms", "geomnn ms", "ratio", "compiled ratio", "direct MB", "geomnn MB")
@@ -40,20 +40,6 @@ def direct_spectral_block(field: gm.nn.SpectralField, x: Tensor) -> Tensor:
     return root @ through_eigh(inverse_root @ v @ inverse_root, torch.exp) @ root
 
 
-def _peak_megabytes(work: Callable[[], object], device: torch.device) -> float:
-    """The most that torch holds at once during the work, beyond what it held before."""
-    if device.type == "cuda":
-        torch.cuda.reset_peak_memory_stats(device)
-        before = torch.cuda.memory_allocated(device)
-        work()
-        return (torch.cuda.max_memory_allocated(device) - before) / 1e6
-    with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as trace:
-        work()
-    events = [event for event in trace.profiler.kineto_results.events() if event.name() == "[memory]"]
-    changes = torch.tensor([event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())])
-    return float(changes.cumsum(0).max()) / 1e6
-
-
 def _row(name: str, field: nn.Module, direct: Block, x: Tensor) -> tuple[str, ...]:
     x, weights = x.requires_grad_(), torch.rand_like(x)
     torch.testing.assert_close(field.step(x), direct(x), rtol=1e-4, atol=1e-5)
@@ -62,7 +48,7 @@ def _row(name: str, field: nn.Module, direct: Block, x: Tensor) -> tuple[str, ..
     works = [lambda b=block: torch.autograd.grad(b(x), [x, *field.parameters()], weights) for block in blocks]
     seconds = torch.tensor([[timed(work, x.device, 2)[0] for work in works] for _ in range(6)]).amin(0)
     slow, ours, compiled = (1e3 * seconds).tolist()
-    memory = (f"{_peak_megabytes(work, x.device):.0f}" for work in works[:2])
+    memory = (f"{peak_megabytes(work, x.device):.0f}" for work in works[:2])
     return name, f"{slow:.3g}", f"{ours:.3g}", f"{slow / ours:.1f}", f"{slow / compiled:.1f}", *memory
 
 

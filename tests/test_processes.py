@@ -1,12 +1,9 @@
-"""``reconstruct`` on two local processes, which talk over the loopback interface alone."""
+"""``reconstruct`` on two local processes."""
 
 import json
 import math
-import os
-import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import torch
@@ -14,14 +11,9 @@ import torch
 import geomnn as gm
 
 from . import ranks
+from .launching import ENVIRONMENT, PATIENCE, torchrun
 
-ENVIRONMENT = os.environ | {
-    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-    "OMP_NUM_THREADS": "1",
-    "PYTHONPATH": str(Path(__file__).parent.parent),
-}
-# Far below the group's own timeout, so that a rank that is left waiting fails the test.
-PATIENCE = 240
+COMMAND = "reconstruct", "--space=disk", "--tol=1e-4"
 DYING = """
 import os, signal, traceback
 
@@ -83,17 +75,8 @@ def test_a_group_must_be_a_process_group():
         gm.reconstruct(ranks.DISK, ranks.BUMP, group=True)
 
 
-def torchrun(folder, *options):
-    pytest.importorskip("geomnn.cli", exc_type=ModuleNotFoundError)
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        address = "--master-addr=127.0.0.1", f"--master-port={server.getsockname()[1]}"
-    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *address, "-m", "geomnn"]
-    command += ["reconstruct", "--space=disk", "--tol=1e-4", *options]
-    return subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=PATIENCE)
-
-
 def test_under_torchrun_the_command_reports_once_and_saves_the_network_of_one_process(tmp_path):
-    run = torchrun(tmp_path, "--target=bump", "--json")
+    run = torchrun(tmp_path, *COMMAND, "--target=bump", "--json")
     assert run.returncode == 0, run.stderr
     (record,) = json.loads(run.stdout)["results"]
     assert record["converged"]
@@ -107,7 +90,7 @@ def test_under_torchrun_the_command_reports_once_and_saves_the_network_of_one_pr
 
 def test_under_torchrun_a_worker_killed_in_mid_sum_fails_the_job_and_leaves_no_network(tmp_path):
     (tmp_path / "mine.py").write_text(DYING)
-    run = torchrun(tmp_path, "--target=mine:f")
+    run = torchrun(tmp_path, *COMMAND, "--target=mine:f")
     assert run.returncode != 0
     assert "SIGKILL" in run.stderr
     assert not run.stdout
@@ -118,7 +101,7 @@ def test_under_torchrun_a_worker_killed_in_mid_sum_fails_the_job_and_leaves_no_n
 def test_under_torchrun_a_failure_on_rank_one_is_reported_once_and_fails_the_job(tmp_path):
     source = "import os\ndef f(x):\n    return (1 - (x * x).sum(-1)) ** 4 * (1 / (1 - int(os.environ['RANK'])))\n"
     (tmp_path / "mine.py").write_text(source)
-    run = torchrun(tmp_path, "--target=mine:f")
+    run = torchrun(tmp_path, *COMMAND, "--target=mine:f")
     assert run.returncode != 0
     assert run.stderr.count("rank 1 failed with ZeroDivisionError") == 1
     assert not list((tmp_path / "geomnn-out").iterdir())

@@ -18,7 +18,7 @@ from geomnn.experiments._splits import stratified
 from geomnn.experiments._synthetic import covariance_classes
 from geomnn.experiments._training import Schedule
 
-from .test_processes import torchrun
+from .launching import torchrun
 
 GRAPH = "--edges=edges.csv", "--nodes=nodes.csv", "--label=side"
 MATRICES = "--matrices=x.npy", "--labels=y.npy"

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-import torch
 
 from .. import activations
+from .._numerics.arguments import usable_device
 from ._catalogue import SETTINGS
 
 POSITIVE = click.FloatRange(min=0, min_open=True)
@@ -60,15 +60,8 @@ def folder(default: str, contents: str) -> Callable[[Any], Any]:
     return click.option("--out", type=kind, default=default, show_default=True, help=f"The folder for {contents}.")
 
 
-def check_device(device: str) -> None:
-    try:
-        torch.zeros(1, dtype=torch.float64, device=device).item()
-    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        raise ValueError(f"cannot compute in float64 on device {device!r}: {str(error).splitlines()[0]}") from error
-
-
 def prepare(device: str, out: Path) -> None:
     """Fail before the work if the device cannot compute or the folder cannot be written."""
-    check_device(device)
+    usable_device(device)
     out.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=out).close()

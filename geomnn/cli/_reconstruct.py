@@ -1,14 +1,15 @@
 """``geomnn reconstruct``."""
 
-from contextlib import ExitStack
 from typing import Any
 
 import click
 
 from .. import ridgelet
+from .._numerics.arguments import usable_device
 from .._numerics.processes import torchrun_job
 from ._catalogue import CONE
-from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, check_device, folder, target
+from ._failures import one_line
+from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, folder, target
 from ._runs import assist, build_and_report
 
 
@@ -28,12 +29,7 @@ def reconstruct(names: tuple[str, ...], device: str, **options: Any) -> None:
     Under torchrun the processes share the work, and the first prints and writes.
     """
     variants = [{"activation": name} for name in names]
-    with ExitStack() as stack:
-        try:
-            check_device(device)
-            job = stack.enter_context(torchrun_job(device))
-        except (ValueError, RuntimeError) as error:
-            raise click.ClickException(str(error).splitlines()[0]) from error
+    with one_line(), torchrun_job(usable_device(device)) as job:
         options |= {"device": str(job.device), "group": job.group}
         if job.rank == 0:
             build_and_report(ridgelet.reconstruct, variants, **options)

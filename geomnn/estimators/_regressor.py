@@ -73,7 +73,7 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         y = check_array(y, ensure_2d=False, dtype=np.float64, ensure_min_samples=2, input_name="y")
         same_length(len(x), y)
         center, targets = space.mean(x), torch.tensor(y.reshape(len(y), -1), device=x.device)
-        x, units = space._recenter(center, x), Standardize(targets.shape[1]).fit(targets)
+        x, units = space._recenter(center, x), Standardize(targets.shape[1]).to(x.device).fit(targets)
         with seeded(seed, x.device):
             model = _Scaled(space, activation, x, width, targets.shape[1])
         task = SampleTask(x, units(targets), np.arange(len(x)), None, schedule.batch)
@@ -81,7 +81,7 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         with torch.no_grad():
             neurons = model.neurons()
             hidden = neurons(x).T
-            spread = Standardize(width).fit(hidden)
+            spread = Standardize(width).to(x.device).fit(hidden)
             ridge = RidgeCV(len(x) * alphas, gcv_mode="svd").fit(spread(hidden).cpu().numpy(), task.y.cpu().numpy())
             c = x.new_tensor(ridge.coef_).reshape(-1, width).T / spread.scale[:, None] * units.scale
             a, u, b, gain = neurons.network(x.new_ones(width, 1), center).neurons()

@@ -31,7 +31,7 @@ def fit_graph(
 ) -> Run:
     """Train in float32. The network that comes back takes the raw features. ``options`` go to ``train``."""
     features, split = torch.tensor(problem.features, device=device), problem.split
-    units = [Standardize(features.shape[1]).fit(features)] if problem.standardize else []
+    units = [Standardize(features.shape[1]).to(device).fit(features)] if problem.standardize else []
     x, graph = Chain(*units)(features).float(), Graph(problem.edges.T, len(features), device=device)
     task: LinkTask | NodeTask
     if isinstance(split, LinkSplit):

@@ -28,7 +28,7 @@ class Standardize(nn.Module):
 
     def fit(self, x: Any) -> Self:
         """Give each column of ``x`` mean 0 and variance 1. A constant column becomes 0."""
-        x = finite("x", x, (self.size,)).detach().reshape(-1, self.size)
+        x = finite("x", x, (self.size,), self.mean.device).detach().reshape(-1, self.size)
         lowest, highest = x.aminmax(dim=0)
         span = torch.where(highest > lowest, highest - lowest, 1)
         deviation, mean = torch.std_mean((x - lowest) / span, dim=0, correction=0)
@@ -64,7 +64,8 @@ class Whiten(SelfMap):
         root, Cholesky's factor then makes the output independent of every channel's unit.
         """
         self.manifold.check_point(x)
-        x = shaped("x", x, self.manifold.point_shape).detach().double().reshape(-1, *self.manifold.point_shape)
+        shape = self.manifold.point_shape
+        x = shaped("x", x, shape, self.factor.device).detach().double().reshape(-1, *shape)
         units, space = (diagonal(x).log().mean(0) / 2).exp(), SPD(self.manifold.n)
         factors = cholesky(symmetrize(x / units[:, None] / units))
         sizes = diagonal(factors).log().mean(-1)

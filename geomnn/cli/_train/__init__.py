@@ -6,9 +6,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from ..._numerics.arguments import usable_device
 from ..._numerics.processes import torchrun_job
 from .._failures import one_line
-from .._options import DEVICE, JSON, POSITIVE, check_device, folder, prepare
+from .._options import DEVICE, JSON, POSITIVE, folder, prepare
 
 _GRAPH_ONLY = ("edges", "nodes", "features", "node_column", "task", "manifold", "dim", "decimal")
 _MATRICES_ONLY = ("labels", "model", "metric", "batch_size")
@@ -63,8 +64,7 @@ def train(context: click.Context, device: str, out: Path, as_json: bool, **optio
                 raise ValueError(f"--{name.replace('_', '-')} {cause}")
         options["delimiter"] = _character(options["delimiter"])
         _report.protect([options[name] for name in ("edges", "nodes", "matrices", "labels")], out)
-        check_device(device)
-        with torchrun_job(device) as job:
+        with torchrun_job(usable_device(device)) as job:
             prepare(str(job.device), out)
             outcome = (_runs.on_graph if is_graph else _runs.on_matrices)(_runs.Setup(job, out, options))
         if job.rank:
