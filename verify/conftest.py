@@ -7,7 +7,6 @@ import pytest
 
 from .claims import Verdict
 
-_VERDICTS = pytest.StashKey[dict]()
 _WORST_FIRST = {"failed": "failed", "error": "failed", "skipped": "skipped", "passed": "passed"}
 
 
@@ -16,21 +15,23 @@ def bound(request):
     return request.function.claim.bound
 
 
-def pytest_collection_modifyitems(config, items):
+def pytest_collection_modifyitems(items):
+    """The verdict travels with each report, since a parallel run collects in its workers alone."""
     ours = [item for item in items if item.path.is_relative_to(Path(__file__).parent)]
     if undeclared := [item.nodeid for item in ours if not hasattr(item.function, "claim")]:
         raise pytest.UsageError(f"checks in verify/ need @claim: {', '.join(undeclared)}")
-    config.stash[_VERDICTS] = {item.nodeid: item.function.claim.verdict for item in ours}
+    for item in ours:
+        item.user_properties.append(("verdict", item.function.claim.verdict.value))
 
 
-def pytest_terminal_summary(terminalreporter, config):
+def pytest_terminal_summary(terminalreporter):
     """A claim with several cases counts once, by its worst outcome."""
-    verdicts, outcomes, reasons = config.stash.get(_VERDICTS, {}), {}, defaultdict(set)
+    outcomes, reasons = {}, defaultdict(set)
     for category, outcome in _WORST_FIRST.items():
         for report in terminalreporter.stats.get(category, []):
-            if report.nodeid in verdicts:
-                outcomes.setdefault(report.nodeid.partition("[")[0], (verdicts[report.nodeid], outcome))
-                if report.skipped and verdicts[report.nodeid] is not Verdict.NOT_CHECKED:
+            if verdict := dict(getattr(report, "user_properties", ())).get("verdict"):
+                outcomes.setdefault(report.nodeid.partition("[")[0], (Verdict(verdict), outcome))
+                if report.skipped and Verdict(verdict) is not Verdict.NOT_CHECKED:
                     reasons[report.longrepr[-1].removeprefix("Skipped: ")].add(report.nodeid.partition("[")[0])
     counts = defaultdict(Counter)
     for verdict, outcome in outcomes.values():
