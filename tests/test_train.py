@@ -103,6 +103,19 @@ def test_links_are_predicted_on_every_manifold(train, manifold):
     assert len(read(record["files"]["embedding"])[0]) == 1 + 3 + (manifold in ("hyperboloid", "sphere"))
 
 
+@pytest.mark.parametrize("task", ["nc", "lp"])
+def test_a_thousand_sparse_features_are_learnt_from(train, task):
+    """Six topics of 50 documents. Each uses its own words more than the rest, and cites only itself."""
+    random, topics = np.random.default_rng(0), np.arange(300) % 6
+    words = random.random((300, 1200)) < np.where(topics[:, None] == np.arange(1200) % 6, 0.06, 0.005)
+    header = ["node", "topic", *(f"word {number}" for number in range(1200))]
+    write("nodes.csv", [header, *np.column_stack([np.arange(300), topics, words])])
+    sources = random.integers(300, size=1500)
+    write("edges.csv", np.column_stack([sources, (sources + 6 * random.integers(1, 50, size=1500)) % 300]))
+    # A sixth of the other pairs share a topic too, so the best possible ROC AUC is about 0.93.
+    assert train(*GRAPH[:2], "--label=topic", f"--task={task}", "--epochs=80")["test_score"] > 0.85
+
+
 @pytest.mark.parametrize("model", ["rresnet", "horospherical"])
 def test_covariances_are_classified(train, model):
     record = train(*MATRICES, f"--model={model}", "--epochs=20")

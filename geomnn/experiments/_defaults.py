@@ -13,7 +13,7 @@ _MANY_FEATURES = 100
 
 
 def graph_settings(task: str, manifold: str, features: int) -> tuple[GraphModel, Schedule]:
-    """Three blocks that learn which of a few features matter, or one small step that does not overfit many.
+    """Several blocks that learn which of a few features matter, or one that does not overfit many.
 
     For classes one block sees the neighbours. For links none does: it would learn the training edges by heart.
     """
@@ -22,8 +22,10 @@ def graph_settings(task: str, manifold: str, features: int) -> tuple[GraphModel,
     elif features < _MANY_FEATURES:
         model, schedule = GraphModel(dim=16, powers=(0, 0), lasso=0.003), Schedule(400, 0.03)
     else:
-        model = GraphModel(dim=16, powers=(2 if task == "nc" else 0,), gain=0.1, dropout=0.5, ridge=0.01)
-        schedule = Schedule(200, 0.02, every=5)
+        for_classes = GraphModel(dim=32, powers=(2,), dropout=0.5, ridge=0.3)
+        model = for_classes if task == "nc" else GraphModel(dim=16, powers=(0,), gain=0.1, dropout=0.5, ridge=0.01)
+        # Adam moves every weight by about the rate, and the first layer's weights are of size 1 / sqrt(features).
+        schedule = Schedule(200, 0.08 / features**0.5, every=5)
     return replace(model, manifold=manifold, design="embedded" if manifold == "sphere" else model.design), schedule
 
 

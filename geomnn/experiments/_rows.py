@@ -28,9 +28,8 @@ class Row:
 
 # With three blocks on few features, and one on the many of a citation graph.
 _FEW = GraphModel(lasso=0.003)
-_MANY = GraphModel(dim=16, powers=(0,), gain=0.1, dropout=0.5, ridge=0.01)
-_CITATION_LINKS = replace(_MANY, dim=32, ridge=0.001), Schedule(200, 0.02)
-_CITATION_NODES = _MANY, Schedule(60, 0.02, every=5)
+_CITATION_LINKS = GraphModel(dim=32, powers=(0,), gain=0.1, dropout=0.5, ridge=0.001), Schedule(200, 0.02)
+_CITATION_NODES = GraphModel(dim=64, powers=(0,), gain=0.0, ridge=0.01), Schedule(60, 0.02, every=5)
 _GRAPHS = {
     "epidemic/nc": (_FEW, Schedule(150, 0.03)),
     "disease/lp": (GraphModel(dim=2, powers=(0,), gain=0.1, lasso=0.3), Schedule(1200, 0.03)),
@@ -44,6 +43,12 @@ _GRAPHS = {
     "cora/nc": _CITATION_NODES,
 }
 _ABLATION_EPOCHS = 300
+# With 20 labels for each class, every model needs its own amount of dropout.
+_CITATION_NODE_ROWS: dict[str, tuple[dict[str, Any], int]] = {
+    "graph-horo": ({"count": 64, "hidden": 64, "gain": 1.0, "dropout": 0.5}, 120),
+    "mlp": ({"dropout": 0.8}, 60),
+    "hnn": ({"hidden": 64}, 60),
+}
 
 
 def _graph_rows(source: str, base: GraphModel, schedule: Schedule) -> Iterator[Row]:
@@ -77,6 +82,16 @@ def _graph_rows(source: str, base: GraphModel, schedule: Schedule) -> Iterator[R
         yield Row(f"{source}/short-{name}", replace(small, **changes), short)
 
 
+def _tuned(row: Row) -> Row:
+    source, _, name = row.name.rpartition("/")
+    if _GRAPHS[source] is not _CITATION_NODES or name not in _CITATION_NODE_ROWS:
+        return row
+    assert isinstance(row.model, GraphModel)
+    assert row.schedule is not None
+    changes, epochs = _CITATION_NODE_ROWS[name]
+    return replace(row, model=replace(row.model, **changes), schedule=replace(row.schedule, epochs=epochs))
+
+
 _SIZES = dict.fromkeys(("covariances", "vowels", "motions", "fpha", "ntu", "hdm05"), 30) | {"hdm05-11": 20, "afew": 50}
 
 
@@ -97,7 +112,7 @@ def _matrix_rows(dataset: str, size: int) -> Iterator[Row]:
 ROWS = {
     row.name: row
     for rows in (
-        *(_graph_rows(source, *settings) for source, settings in _GRAPHS.items()),
+        *(map(_tuned, _graph_rows(source, *settings)) for source, settings in _GRAPHS.items()),
         *(_matrix_rows(dataset, size) for dataset, size in _SIZES.items()),
     )
     for row in rows

@@ -32,7 +32,7 @@ def _choice(flag: str, text: str, *choices: str) -> Any:
 @click.option("--node-column", metavar="COLUMN", help="The nodes' names.  [default: node, id or name; or the first]")
 @_choice("--task", "Classify nodes, or predict links.", "nc", "lp")
 @_choice("--manifold", "Where the nodes are embedded.", "ball", "poincare", "hyperboloid", "euclidean", "sphere")
-@click.option("--dim", type=click.IntRange(1, 1024), help="Its dimension.  [default: 8 or 16]")
+@click.option("--dim", type=click.IntRange(1, 1024), help="Its dimension.  [default: 8 to 32]")
 @_path("--matrices", "Covariances: an .npy file (count, n, n), or a folder of *_<label>.npy.")
 @_path("--labels", "Their labels: an .npy or CSV file.")
 @_choice("--model", "The network for covariances.", "rresnet", "horospherical")
@@ -42,7 +42,7 @@ def _choice(flag: str, text: str, *choices: str) -> Any:
 @click.option("--delimiter", metavar="CHARACTER", help="The tables' separator.  [default: any of , ; | and tab]")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.  [default: as the numbers show]")
 @click.option("--epochs", type=click.IntRange(min=1), help="[default: 60 to 1000, by the task]")
-@click.option("--learning-rate", type=POSITIVE, help="[default: 0.02 to 0.05]")
+@click.option("--learning-rate", type=POSITIVE, help="[default: 0.03 or 0.05; less for many features]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Of the split and the weights.")
 @click.option("--resume", is_flag=True, help="Go on from the checkpoint in --out, if there is one.")
 @DEVICE
