@@ -18,7 +18,7 @@ OPTIONAL += ("safetensors", "sklearn", "torch_geometric")
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", help="the torch device to compute on, or 'simulated'; see docs/gpu.md")
     parser.addoption("--slow", action="store_true", help="also run the checks that take minutes")
-    parser.addoption("--data", type=Path, metavar="DIR", help="the folder of the papers' datasets; see paper_checks.md")
+    parser.addoption("--data", type=Path, metavar="DIR", help="the folder of the datasets; see docs/experiments.md")
 
 
 def pytest_configure(config):

@@ -30,13 +30,13 @@ _PREAMBLE = """\
 
 The theorems and propositions of both papers hold in the cases that we check, some under a [condition](#conditions) that
 is not printed. The [corrections](#corrections) repair formulas, figures and wording, and overturn none of them. The
-scores that come from training are [not checked](#not-checked). Our copies of the papers are OCR text, so compare a
-printed form with the original before you cite it.
+scores that come from training are checked as [experiments](docs/experiments.md) where we have the data. Our copies of
+the papers are OCR text, so compare a printed form with the original before you cite it.
 """
 _READING = """\
 `pytest verify/` runs the checks and reports which passed, failed or were skipped; the command in a row runs that one.
-A command with `--slow` takes minutes. One with `--data=DIR` needs the datasets: DIR is the `data/` folder of
-[HGCN](https://github.com/HazyResearch/hgcn). Without its option a check is skipped, and a skip is not a pass.
+A command with `--slow` takes minutes. One with `--data=DIR` needs [the datasets](docs/experiments.md#data). Without its
+option a check is skipped, and a skip is not a pass.
 
 `make ledger` generates this file from the checks' declarations, so it holds bounds and no measurements. Statements are
 in our words. A bound is the largest error that the check accepts, at the points that it samples. The method "printed

@@ -5,10 +5,9 @@ from verify.claims import NOT_CHECKED, RRESNET, claim
 
 @claim(RRESNET, "Table 1", verdict=NOT_CHECKED)
 def test_scores_without_the_graph():
-    """The horosphere network and its baselines reach the printed scores for links and nodes on four graphs.
+    """The horosphere network and its baselines reach the printed scores on PubMed, and for Disease's nodes.
 
-    This needs training runs, and the paper does not give the settings that its random search chose. We also lack PubMed
-    and the Disease graph for node classification.
+    We lack PubMed and the Disease graph for node classification.
     """
 
 
@@ -38,9 +37,9 @@ def test_cost_and_stability_of_training():
 
 @claim(RRESNET, "Table 3", verdict=NOT_CHECKED)
 def test_scores_with_the_graph():
-    """G-RResNet and its baselines reach the printed scores for nodes, with the best one on Airport.
+    """G-RResNet reaches the printed scores on PubMed and Disease, and its six baselines reach theirs.
 
-    This needs training runs. We also lack PubMed and the Disease graph for node classification.
+    We lack PubMed and the Disease graph for node classification, and geomnn does not hold those baselines.
     """
 
 
@@ -56,7 +55,8 @@ def test_origin_of_the_graphs():
 def test_ablations_on_graphs():
     """Changing the field, its nonlinearity, the geometry or the residual connection gives the printed scores for nodes.
 
-    This needs training runs. We also lack PubMed and the Disease graph for node classification.
+    We lack PubMed and the Disease graph for node classification. Our ablations on Airport and Cora have a short
+    schedule, so they show only the order of the models.
     """
 
 
@@ -74,12 +74,4 @@ def test_ablations_on_covariances():
     accuracies.
 
     This needs training runs on AFEW, FPHA, NTU RGB+D and the 117 classes of HDM05, which we lack.
-    """
-
-
-@claim(RRESNET, "Table 15", verdict=NOT_CHECKED)
-def test_scores_on_the_sphere():
-    """Spherical and hyperbolic networks reach the printed scores for the links of Cora.
-
-    This needs training runs, and the paper does not give the settings that its random search chose.
     """
