@@ -5,7 +5,7 @@ import functools
 import pytest
 
 import geomnn as gm
-from verify.claims import BACKGROUND, CASE, EXPERIMENT, HOLDS, RRESNET, claim
+from verify.claims import EXPERIMENT, HOLDS, RRESNET, claim
 
 experiment = functools.partial(claim, RRESNET, method=EXPERIMENT, slow=True)
 
