@@ -44,8 +44,10 @@ def test_airport_links(score):
 
 @experiment("Table 3", verdict=HOLDS)
 def test_airport_nodes_with_the_graph(score):
-    """G-RResNet classifies Airport's nodes with the printed accuracy of 97.4, if only its last block uses the graph."""
-    assert score("airport/nc/graph-horo") >= 97.4
+    """G-RResNet classifies Airport's nodes with the printed accuracy of 97.4, to its one decimal. Here only the last
+    block uses the graph.
+    """
+    assert round(score("airport/nc/graph-horo"), 1) >= 97.4
 
 
 @experiment("Table 15", verdict=HOLDS)
