@@ -149,6 +149,28 @@ def test_bad_input_to_the_regressor():
     np.testing.assert_allclose(regressor.fit(x, [4, 4, 4]).predict(x), 4)
 
 
+def test_fitting_reversed_views_without_gradients_and_on_a_missing_device():
+    x = DISK.sample(50, generator=seeded(0)).numpy()[::-1]
+    with torch.no_grad():
+        assert HorosphericalRegressor(DISK, epochs=2).fit(x, x[:, 0]).score(x, x[:, 0]) > 0.99
+    with pytest.raises(ValueError, match="device 'cuda:99'"):
+        SPDClassifier(device="cuda:99").fit(*covariances(4, 0))
+
+
+def test_what_could_not_be_unpickled_is_not_pickled():
+    class Disk(gm.PoincareBall):
+        pass
+
+    with pytest.raises(pickle.PicklingError, match="of your own"):
+        pickle.dumps(HorosphericalRegressor(Disk(2)))
+
+
+def test_a_channel_that_shrinkage_drowns_is_named():
+    sequences = [sequence * [[1], [1e-6], [1]] for sequence in recordings(4, 0)[0]]
+    with pytest.warns(UserWarning, match=r"drowns the channels \[1\]"):
+        SequenceCovariance().transform(sequences)
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_estimators_that_a_release_pickled_still_predict_the_same():
     for estimator, method, x, expected in pickle.loads(SAVED.read_bytes()):

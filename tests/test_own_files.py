@@ -75,6 +75,41 @@ def test_an_accent_or_a_quote_far_down_a_large_file(read):
     assert graph.names[-5:] == [row[0] for row in NODES[1:]]
 
 
+@pytest.mark.parametrize(("name", "page"), [("Niño", None), ("Forlì", None), ("Łódź", "cp1250"), ("Казань", "cp1251")])
+def test_a_code_page_is_never_guessed(read, name, page):
+    rows = [
+        NODES[0],
+        *([node, *row[1:3], kind] for node, row, kind in zip([name, *"bcd"], NODES[1:], "xxyy", strict=False)),
+    ]
+    graph = read(rows, [[name, "b"]], lambda rows: text(rows).encode(page or "cp1252"), encoding=page)
+    assert graph.names[0] == name
+    assert any("--encoding" in note for note in graph.notes) == (page is None)
+
+
+def test_a_quote_swallows_no_row_unseen(read):
+    def commented(*comments):
+        return [[*row, comment] for row, comment in zip(EDGES, ["comment", *comments], strict=True)]
+
+    assert len(read(edges=commented('12" pipe', "fine", "fine")).data.edges) == 3
+    with pytest.raises(ValueError, match=r"edges\.csv, row 4: a cell starts with a quote"):
+        read(edges=commented("fine", "fine", '"oops'))
+    assert "1 further lines to the rows '2'" in " ".join(read(edges=commented('"two\nlines"', "a", "b")).notes)
+
+
+def test_an_edge_is_never_taken_for_a_title_or_a_number_for_an_end(read):
+    nodes = [NODES[0], *([name, *row[1:]] for name, row in zip(["#a", "#b", "0", "1", "2"], NODES[1:], strict=True))]
+    assert read(nodes, [["#a", "#b"], ["0", "2"], ["1", "2"]]).data.edges.tolist() == [[0, 1], [2, 4], [3, 4]]
+    assert read(nodes, [["link", "source_id", "target_id"], ["0", "1", "2"]]).data.edges.tolist() == [[3, 4]]
+    assert "pandas' header" in " ".join(read(nodes, [["0", "1"], ["1", "2"]]).notes)
+
+
+def test_edges_with_spaces_beside_nodes_with_commas(read):
+    nodes = [NODES[0], *([str(number), *row[1:]] for number, row in enumerate(NODES[1:]))]
+    edges = [["1", "2"], ["2", "4"], ["0", "3"]]
+    graph = read(nodes, edges, lambda rows: text(rows, " " if rows is edges else ","), delimiter=" ")
+    assert graph.data.edges.tolist() == [[0, 3], [1, 2], [2, 4]]
+
+
 @pytest.mark.parametrize("top", [[], [["airport", "other airport"]], [["# a comment"], ["From", "To"]]])
 def test_edges_with_another_header_or_none(read, top):
     assert read(edges=[*top, *EDGES[1:]]).data.edges.tolist() == [[0, 1], [1, 4], [2, 3]]
@@ -176,6 +211,8 @@ def matrices(tmp_path):
         "movement\n\nright hand\nleft hand\nleft hand\nright hand\n",
         "My trials\nLabel\n1\n0\n0\n1",
         "trial;Class\n1;b\n2;a\n3;a\n4;b\n",
+        "Y\nN\nN\nY\n",
+        "sick\nTarget\nNonTarget\nNonTarget\nTarget\n",
     ],
 )
 def test_labels_of_matrices(matrices, labels):
@@ -187,6 +224,8 @@ def test_labels_of_matrices(matrices, labels):
     [
         ("a\nb\nb\n", None, r"y\.csv has 3 labels, for the 4 matrices"),
         ("movement\na\nb\nb\n", None, "'movement' occurs once, so it may be a header or a label"),
+        ('0\n0\n""\n1\n1\n', None, "row 1: '0' may be a header or a label"),
+        ("matrix,label\n1,a\n0,b\n2,b\n3,a\n", None, "the column 'matrix' numbers them in another"),
         (np.eye(4), None, "one label for each matrix"),
         (np.array(["a", None, "b", "a"]), None, r"y\.npy is not a whole \.npy file"),
         ("a\nb\nb\na\n", [[1, 1], [1, 1]], r"x\.npy, row 2 \(counted from 0\) is singular"),
@@ -197,3 +236,20 @@ def test_labels_of_matrices(matrices, labels):
 def test_faults_in_matrices_and_their_labels(matrices, labels, spoilt, message):
     with pytest.raises(ValueError, match=message):
         matrices(labels, np.array([np.eye(2), np.eye(2), np.eye(2) if spoilt is None else spoilt, np.eye(2)]))
+
+
+def test_an_empty_row_in_a_single_column_is_an_unlabelled_matrix(matrices):
+    assert matrices('label\na\n""\nb\nb\na\n', np.array([np.eye(2)] * 5)).labels.tolist() == [0, -1, 1, 1, 0]
+
+
+def test_no_file_or_part_of_a_folder_is_lost_unseen(tmp_path):
+    names = ["test/0_feet.npy", "train/1_left_hand.npy", "train/2_feet.npy", "val/3_right_hand.npy"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        np.save(tmp_path / name, np.eye(2, dtype=complex))
+    found = read_own_matrices(tmp_path, None)
+    assert (found.names, found.classes) == (names, ["feet", "hand"])
+    assert "1_left_hand.npy is of the class 'hand'" in " ".join(found.notes)
+    np.save(tmp_path / names[2], 1e-26 * np.array([[2, 1j], [-1j, 2]]))
+    with pytest.raises(ValueError, match=r"2_feet\.npy is complex"):
+        read_own_matrices(tmp_path, None)

@@ -1,6 +1,7 @@
 """What the estimators with a network share."""
 
 import math
+import pickle
 import warnings
 from typing import Any
 
@@ -20,7 +21,7 @@ class NetworkEstimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        return {name: to_bytes(value) if isinstance(value, nn.Module) else value for name, value in state.items()}
+        return {name: _stored(name, value) if isinstance(value, nn.Module) else value for name, value in state.items()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(
@@ -40,6 +41,19 @@ class NetworkEstimator(BaseEstimator):
         if history.diverged is not None:
             message = f"training reached NaN by epoch {history.diverged} and stopped; lower learning_rate"
             warnings.warn(f"{message}. The weights of epoch {history.best.epoch} are kept", ConvergenceWarning, 3)
+
+
+def _stored(name: str, module: nn.Module) -> bytes:
+    """What could not be unpickled is refused now, while the user still has it."""
+    data = to_bytes(module)
+    try:
+        from_bytes(data)
+    except ValueError as error:
+        raise pickle.PicklingError(
+            f"the estimator's {name} holds a space or an activation of your own, which cannot be pickled; "
+            "write its network_ with geomnn.save instead"
+        ) from error
+    return data
 
 
 def not_negative(name: str, value: Any) -> float:

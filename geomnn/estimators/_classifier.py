@@ -11,9 +11,9 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from .._numerics.arguments import whole
+from .._numerics.arguments import usable_device, whole
 from ..experiments._covariances import check_covariances
-from ..experiments._defaults import matrix_model
+from ..experiments._defaults import MATRIX_SCHEDULE, matrix_model
 from ..experiments._spd_runs import fit_matrices
 from ..experiments._tasks import outputs
 from ..experiments._training import Schedule
@@ -47,8 +47,8 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         size: int = 30,
         width: int | None = None,
         alpha: float | None = None,
-        epochs: int = 60,
-        learning_rate: float = 0.05,
+        epochs: int = MATRIX_SCHEDULE.epochs,
+        learning_rate: float = MATRIX_SCHEDULE.rate,
         batch_size: int = 512,
         random_state: Any = 0,
         device: str = "cpu",
@@ -69,7 +69,7 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         if len(classes) < 2:
             raise ValueError(f"y must hold at least two classes, but all of it is {classes.tolist()[0]!r}")
         rows = np.arange(len(y)), None, None
-        run = fit_matrices(matrices, labels, rows, settings, schedule, self._seed(), torch.device(self.device))
+        run = fit_matrices(matrices, labels, rows, settings, schedule, self._seed(), usable_device(self.device))
         self.classes_, self.network_, self.n_channels_ = classes, run.network, matrices.shape[-1]
         self._keep_curve(run.history)
         return self

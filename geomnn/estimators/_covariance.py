@@ -1,5 +1,6 @@
 """From sequences to covariance matrices."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -7,6 +8,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from ..experiments._covariances import SHRINKAGE, check_covariances, covariance
 from ._base import not_negative
+
+_DROWNED = 0.01
 
 
 class SequenceCovariance(TransformerMixin, BaseEstimator):
@@ -34,10 +37,22 @@ class SequenceCovariance(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         shrinkage, sequences = not_negative("shrinkage", self.shrinkage), _sequences(X)
         matrices = [covariance(sequence, shrinkage) for sequence in sequences]
+        _warn_of_drowned_channels(sequences, shrinkage)
         if self.with_mean:
             means = [np.append(sequence.mean(1), 1) for sequence in sequences]
             matrices = [np.pad(c, (0, 1)) + np.outer(mean, mean) for c, mean in zip(matrices, means, strict=True)]
         return check_covariances(matrices, "X", lambda row: f"the covariance of X[{row}]")
+
+
+def _warn_of_drowned_channels(sequences: list[np.ndarray], shrinkage: float) -> None:
+    variances = np.array([sequence.var(1) for sequence in sequences])
+    shares = (variances / variances.mean(1, keepdims=True)).max(0)
+    if (drowned := np.flatnonzero((shares > 0) & (shares < shrinkage * _DROWNED))).size:
+        warnings.warn(
+            f"shrinkage drowns the channels {drowned.tolist()}, whose variance is at most {shares[drowned].max():.0e} "
+            "of the mean; give the channels comparable units, or lower shrinkage",
+            stacklevel=2,
+        )
 
 
 def _sequences(given: Any) -> list[np.ndarray]:

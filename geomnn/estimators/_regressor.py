@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from .. import activations
-from .._numerics.arguments import as_tensor, positive, whole
+from .._numerics.arguments import as_tensor, positive, usable_device, whole
 from .._numerics.elementary import dot
 from ..experiments._tasks import SampleTask, outputs
 from ..experiments._training import Schedule, seeded, train
@@ -29,7 +29,8 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
     """``y = network_(x) + intercept_``, with the network of Sonoda et al. 2022 on the points of ``space``.
 
     The neurons start among the data and are trained in float64, as seen from the data's mean and on its scale. Ridge
-    regression then sets the output weights. ``y`` has shape ``(count,)`` or ``(count, outputs)``.
+    regression then sets the output weights. ``y`` has shape ``(count,)`` or ``(count, outputs)``. The defaults
+    suit a few dimensions and a few units of radius; beyond that, check the score on held-out points.
 
     Args:
         alpha: The ridge penalty on the mean squared error, for neurons of unit variance. None chooses it by
@@ -72,7 +73,7 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         x = self._points(space, X)
         y = check_array(y, ensure_2d=False, dtype=np.float64, ensure_min_samples=2, input_name="y")
         same_length(len(x), y)
-        center, targets = space.mean(x), torch.tensor(y.reshape(len(y), -1), device=x.device)
+        center, targets = space.mean(x), as_tensor(y.reshape(len(y), -1), x.device)
         x, units = space._recenter(center, x), Standardize(targets.shape[1]).to(x.device).fit(targets)
         with seeded(seed, x.device):
             model = _Scaled(space, activation, x, width, targets.shape[1])
@@ -103,7 +104,7 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
                 f"X must have shape (count, {str(space.point_shape)[1:-1].rstrip(',')}), not {given.shape}"
             )
         space.check_point(given, name="X")
-        return as_tensor(given, self.device).detach().double()
+        return as_tensor(given, usable_device(self.device)).detach().double()
 
 
 class _Scaled(nn.Module):

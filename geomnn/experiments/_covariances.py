@@ -83,34 +83,37 @@ def read_sequences(path: Path | str) -> Covariances:
     return Covariances(checked, labels.astype(np.int64), ~is_train.astype(bool))
 
 
-def covariance_files(folder: Path) -> tuple[list[Path], list[str], np.ndarray]:
-    """The ``*_<label>.npy`` in ``folder`` or in its ``train/`` and ``val/``; their labels; and their real parts."""
-    places = [folder / "train", folder / "val"] if (folder / "train").is_dir() else [folder]
-    paths = []
-    for place in places:
-        # macOS leaves a "._" twin of every file in an archive.
-        if not (found := sorted(path for path in place.glob("*.npy") if not path.name.startswith("._"))):
-            raise FileNotFoundError(f"there is no *_<label>.npy in {place}")
-        paths += found
-    matrices = [read_array(path).real for path in paths]
+def array_files(folder: Path) -> list[Path]:
+    """Without the ``._`` twin that macOS leaves of every file in an archive."""
+    return sorted(path for path in folder.glob("*.npy") if not path.name.startswith("._"))
+
+
+def labelled_covariances(paths: list[Path], matrices: list[np.ndarray]) -> tuple[list[str], np.ndarray]:
+    """The labels in the names ``*_<label>.npy``, and the files' matrices as one checked array."""
     for path, matrix in zip(paths, matrices, strict=True):
         if not re.fullmatch(r".*_[^_]+", path.stem):
             raise ValueError(f"{path} has no label: the name must end in _<label>.npy")
         if matrix.ndim != 2 or matrix.shape != (len(matrices[0]),) * 2:
             raise ValueError(f"{path} has the shape {matrix.shape}; every file must hold a square matrix of one size")
-    checked = check_covariances(matrices, str(folder), lambda row: str(paths[row]))
-    return paths, [path.stem.rpartition("_")[2] for path in paths], checked
+    checked = check_covariances(matrices, str(paths[0].parent), lambda row: str(paths[row]))
+    return [path.stem.rpartition("_")[2] for path in paths], checked
 
 
 def read_covariances(folder: Path | str) -> Covariances:
     """Read a folder of ``*_<label>.npy``, as AFEW and HDM05 are published. Classes are numbered in the labels' order.
 
     ``val/`` is the test set. A flat folder is split as Katsman et al. split HDM05: the first half of a fixed shuffle.
+    Like them, it takes the real part of a complex matrix.
     """
-    paths, names, matrices = covariance_files(Path(folder))
+    folder, paths = Path(folder), []
+    for place in [folder / "train", folder / "val"] if (folder / "train").is_dir() else [folder]:
+        if not (found := array_files(place)):
+            raise FileNotFoundError(f"there is no *_<label>.npy in {place}")
+        paths += found
+    names, matrices = labelled_covariances(paths, [read_array(path).real for path in paths])
     if odd := [path for path, name in zip(paths, names, strict=True) if not name.isdecimal()]:
         raise ValueError(f"{odd[0]} must end in _<label>.npy, with a whole number for the label")
-    if paths[0].parent == Path(folder):
+    if paths[0].parent == folder:
         order = list(range(len(paths)))
         random.Random(0).shuffle(order)
         is_test = np.isin(np.arange(len(paths)), order[: len(paths) // 2])

@@ -13,7 +13,8 @@ from ._table import Table, key, listed, read_table
 
 _NODE = ("node", "node id", "nodeid", "id", "node name", "name")
 _ENDS = (("source", "target"), ("src", "dst"), ("from", "to"), ("origin", "destination"), ("node1", "node2"))
-_ROW_NUMBERS = ("", "unnamed: 0", "index", "id")
+_END_HEADERS = [(first + tail, second + tail) for tail in ("", " id", " node", " name") for first, second in _ENDS]
+_ROW_NUMBERS = ("", "unnamed: 0", "index", "id", "no.", "#", "row", "edge", "edge id")
 _SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
@@ -38,9 +39,10 @@ def read_own_graph(
     unlabelled: Sequence[str] = (),
     delimiter: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> OwnGraph:
     """The arguments are the options of ``geomnn train``."""
-    table = _several_columns(nodes, delimiter)
+    table = _several_columns(nodes, delimiter, encoding)
     wanted = {key(name) for name in (label, node_column, *features) if name}
     table.skip_title(lambda keys: wanted <= keys if wanted else not keys.isdisjoint(_NODE))
     table.cut_columns(has_header=True)
@@ -53,7 +55,7 @@ def read_own_graph(
     number = _numbered(table, names_column)
     columns = _feature_columns(table, features, names_column, label_column)
     values = read_numbers(table, columns, decimal)
-    links = _several_columns(edges, delimiter)
+    links = _several_columns(edges, delimiter, encoding)
     pairs = _pairs(links, number, f"the column {table.header[names_column]!r} of {nodes}")
     if key(last := table.rows[-1][names_column]).rstrip(":") in _SUMMARIES and not (pairs == len(number) - 1).any():
         raise table.error(-1, f"{last!r} has no edge and looks like a summary of the rows above; remove or rename it")
@@ -68,8 +70,8 @@ def read_own_graph(
     return OwnGraph(GraphData(distinct, values, labels), list(number), used, classes, table.notes + links.notes)
 
 
-def _several_columns(path: Path, delimiter: str | None) -> Table:
-    table = read_table(path, delimiter)
+def _several_columns(path: Path, delimiter: str | None, encoding: str | None) -> Table:
+    table = read_table(path, delimiter, encoding)
     if not any(any(row[1:]) for row in table.rows):
         raise ValueError(
             f"{path} has a single column, and needs two; if its separator is not , ; | or tab, give --delimiter"
@@ -106,18 +108,23 @@ def _feature_columns(table: Table, features: Sequence[str], names: int, label: i
 
 def _pairs(table: Table, number: dict[str, int], known: str) -> np.ndarray:
     """Without one of the usual headers the ends are the first two columns, and a first row of nodes is an edge."""
-    named = table.skip_title(lambda keys: any(keys.issuperset(ends) for ends in _ENDS))
+    named = table.skip_title(
+        lambda keys: any(keys.issuperset(ends) for ends in _END_HEADERS),
+        lambda row: row[0] in number and row[1] in number,
+    )
     is_edge = any(cell in number or cell.lstrip("-").isdecimal() for cell in table.rows[0][:2])
     table.cut_columns(has_header=named or not is_edge)
     keys = list(map(key, table.header))
     if named:
-        columns = [table.column(name) for name in next(ends for ends in _ENDS if {*ends} <= {*keys})]
+        columns = [table.column(name) for name in next(ends for ends in _END_HEADERS if {*ends} <= {*keys})]
     else:
         columns = [column for column, name in enumerate(keys) if name not in _ROW_NUMBERS or len(keys) == 2][:2]
         if len(columns) < 2:
             raise ValueError(f"{table.path} needs two columns of nodes; head them source and target")
         if not is_edge:
             table.note(f"{listed([table.header[column] for column in columns])} are taken for the header of the ends")
+        elif table.rows[0][:2] == ("0", "1"):
+            table.note("the first row, 0 and 1, is taken for an edge; if it is pandas' header, write source and target")
     if unused := [name for column, name in enumerate(table.header) if column not in columns]:
         table.note(f"edges have no weights or other data, so nothing is taken from {listed(unused)}")
     pairs = np.array([[number.get(name, -1) for name in table.cells(column)] for column in columns]).T

@@ -1,12 +1,15 @@
 """A table as people save it: finding its header, and naming the place of whatever is wrong in it."""
 
+import codecs
 import collections
+import csv
 import io
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import chardet
 import clevercsv
@@ -14,8 +17,10 @@ import clevercsv
 MOST_BYTES = 2**30
 DELIMITERS = ",;\t|"
 _ODD_SPACE = re.compile("[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}]")
+_NO_SEPARATOR = "\x1f"
 _SAMPLE = 2**15
 _MOST_TITLE_ROWS = 50
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
 def key(name: str) -> str:
@@ -47,17 +52,20 @@ class Table:
     def note(self, text: str) -> None:
         self.notes.append(f"{self.path}: {text}")
 
-    def skip_title(self, is_header: Callable[[set[str]], bool]) -> bool:
+    def skip_title(
+        self, is_header: Callable[[set[str]], bool], is_data: Callable[[tuple[str, ...]], bool] = lambda row: False
+    ) -> bool:
         """Start at the first row whose keys ``is_header`` accepts, and say whether there is one.
 
-        Otherwise start at the first that is as wide as most rows are, and is no ``#`` comment.
+        Otherwise start at the first that ``is_data``, or that is as wide as most rows and is no ``#`` comment.
         """
         top = self.rows[:_MOST_TITLE_ROWS]
         usual = collections.Counter(map(_width, self.rows[: 20 * _MOST_TITLE_ROWS])).most_common(1)[0][0]
         several = [index for index, row in enumerate(top) if sum(map(bool, row)) >= min(usual, 2)]
         named = [index for index in several if is_header(set(map(key, top[index])))]
         full = [index for index in several if _width(top[index]) >= usual and not top[index][0].startswith("#")]
-        if start := [*named, *full, 0][0]:
+        data = [index for index in several if is_data(top[index])]
+        if start := min(named or full + data, default=0):
             self.note(f"passed over {listed([' '.join(row).strip() for row in top[:start]], 3)} above the table")
         del self.rows[:start], self.numbers[:start]
         return bool(named)
@@ -86,7 +94,8 @@ class Table:
 
     def column(self, name: str) -> int:
         if (found := self.find(name)) is None:
-            raise ValueError(f"{self.path} has no column {name!r}; its columns are {listed(self.header)}")
+            cause = f"{self.path} has no column {name!r}; its columns are {listed(self.header)}"
+            raise ValueError(". ".join([cause, *self.notes]))
         return found
 
     def cells(self, column: int) -> list[str]:
@@ -98,30 +107,60 @@ def _width(row: Sequence[str]) -> int:
     return max(column + 1 for column, cell in enumerate(row) if cell)
 
 
-def read_table(path: Path, delimiter: str | None = None) -> Table:
-    """chardet finds the encoding, and CleverCSV the separator and the quotes."""
+def read_table(path: Path, delimiter: str | None = None, encoding: str | None = None) -> Table:
+    """chardet tells Unicode from the code page ``encoding``, and CleverCSV finds the separator and the quotes.
+
+    A table's few names are too little text to tell code pages apart. An unusual ``delimiter`` joins the usual ones,
+    since a command's other table may have one of those.
+    """
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"{path} is larger than the {MOST_BYTES // 2**30} GiB that a table may have")
-    data = path.read_bytes()
-    encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
-    if encoding is None:
+    data, page = path.read_bytes(), encoding or "cp1252"
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=(*_UNICODE, page), no_match_encoding=page)
+    if found["encoding"] is None:
         raise ValueError(f"{path} is not text; save a workbook as CSV, and unpack an archive")
-    numbers, rows = [], []
     try:
-        text = _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", data.decode(encoding)))
-        dialect = clevercsv.Sniffer().sniff(text[:_SAMPLE], delimiters=delimiter or DELIMITERS)
-        if dialect is None:
-            raise ValueError(f"{path} is empty, or its separator is unclear; name it with --delimiter")
-        # A sample without quotes says nothing of the rows after it.
-        reader = clevercsv.reader(
-            io.StringIO(text, newline=""), dialect, quotechar=dialect.quotechar or '"', strict=False
-        )
-        for number, given in enumerate(reader, 1):
-            if any(row := tuple(map(str.strip, given))):
-                numbers.append(number)
-                rows.append(row)
-    except (clevercsv.Error, clevercsv.cparser.Error, UnicodeError) as error:
+        text = _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", data.decode(found["encoding"])))
+    except UnicodeError as error:
+        raise ValueError(f"{path} is neither Unicode nor {page}; name its code page with --encoding") from error
+    separators = delimiter if delimiter and delimiter in DELIMITERS else DELIMITERS + (delimiter or "")
+    try:
+        dialect = clevercsv.Sniffer().sniff(text[:_SAMPLE], delimiters=separators)
+    except (clevercsv.Error, clevercsv.cparser.Error) as error:
         raise ValueError(f"{path} cannot be read as CSV: {error}") from error
-    if not rows:
+    if dialect is None:
+        raise ValueError(f"{path} is empty, or its separator is unclear; name it with --delimiter")
+    table = _split(path, text, dialect)
+    if encoding is None and codecs.lookup(found["encoding"]).name == page and not text.isascii():
+        table.note("it is not Unicode, and is read as Windows-1252; --encoding names another code page")
+    return table
+
+
+def _split(path: Path, text: str, dialect: Any) -> Table:
+    """A quote counts only at the start of a cell, so the one in ``12" pipe`` swallows no rows."""
+    table, number, long = Table(path, dialect.delimiter or "", [], []), 0, list[str]()
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=dialect.delimiter or _NO_SEPARATOR,
+        # A sample without quotes says nothing of the rows after it.
+        quotechar=dialect.quotechar or '"',
+        escapechar=dialect.escapechar or None,
+        skipinitialspace=True,
+        strict=True,
+    )
+    try:
+        for number, given in enumerate(reader, 1):
+            if reader.line_num > number and any("\n" in cell or "\r" in cell for cell in given):
+                long.append(str(number))
+            if any(row := tuple(map(str.strip, given))):
+                table.numbers.append(number)
+                table.rows.append(row)
+    except csv.Error as error:
+        raise ValueError(
+            f"{path}, row {number + 1}: a cell starts with a quote and does not end with one ({error})"
+        ) from error
+    if not table.rows:
         raise ValueError(f"{path} is empty")
-    return Table(path, dialect.delimiter or "", numbers, rows)
+    if long:
+        table.note(f"quotes join {reader.line_num - number} further lines to the rows {listed(long, 5)}")
+    return table

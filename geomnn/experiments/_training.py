@@ -96,6 +96,7 @@ def seeded(seed: int, device: torch.device, epoch: int = 0) -> Iterator[None]:
         yield
 
 
+@torch.enable_grad()
 def train(
     model: nn.Module,
     task: Task,

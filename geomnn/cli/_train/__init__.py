@@ -40,6 +40,7 @@ def _choice(flag: str, text: str, *choices: str) -> Any:
 @click.option("--batch-size", type=click.IntRange(min=1), default=512, show_default=True, help="Matrices in a step.")
 @click.option("--unlabelled", multiple=True, metavar="TEXT", help="A label that means none. May be repeated.")
 @click.option("--delimiter", metavar="CHARACTER", help="The tables' separator.  [default: any of , ; | and tab]")
+@click.option("--encoding", metavar="NAME", help="The code page of tables that are not Unicode.  [default: cp1252]")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.  [default: as the numbers show]")
 @click.option("--epochs", type=click.IntRange(min=1), help="[default: 60 to 1000, by the task]")
 @click.option("--learning-rate", type=POSITIVE, help="[default: 0.03 or 0.05; less for many features]")

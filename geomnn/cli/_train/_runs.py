@@ -31,6 +31,7 @@ from ...nn import FermiDirac
 from ...ridgelet._progress import progress_bar
 
 CHECKPOINT = "checkpoint.safetensors"
+_READING = "label", "unlabelled", "delimiter", "encoding"
 
 Columns = dict[str, Iterable[Any]]
 
@@ -65,6 +66,8 @@ class Setup:
         schedule = replace(schedule, epochs=epochs, rate=rate, batch=options["batch_size"])
         identity = {"data": fingerprint(*data), "model": asdict(settings), "seed": seed, **asdict(schedule)}
         checkpoint = Checkpoint(self.out / CHECKPOINT, json.loads(json.dumps(identity)), options["resume"])
+        if checkpoint.resume and not checkpoint.path.exists():
+            self.tell([f"there is no {checkpoint.path}, so training starts afresh"])
         with progress_bar(sys.stderr.isatty() and self.job.rank == 0) as report:
             extras = {
                 "checkpoint": checkpoint,
@@ -104,7 +107,7 @@ def on_graph(setup: Setup) -> Outcome:
 
 
 def _graph(setup: Setup) -> OwnGraph:
-    options = setup.given("edges", "nodes", "label", "features", "node_column", "unlabelled", "delimiter", "decimal")
+    options = setup.given("edges", "nodes", "features", "node_column", "decimal", *_READING)
     if not any(options.values()):
         data, features = epidemic(), ["trait 1", "trait 2", "trait 3", "test"]
         return OwnGraph(data, list(map(str, range(data.nodes))), features, ["healthy", "infected"], [])
@@ -120,7 +123,7 @@ def _graph(setup: Setup) -> OwnGraph:
 
 def on_matrices(setup: Setup) -> Outcome:
     settings = matrix_model(**setup.given("model", "metric"))
-    data = read_own_matrices(**setup.given("matrices", "labels", "label", "unlabelled", "delimiter"))
+    data = read_own_matrices(**setup.given("matrices", "labels", *_READING))
     setup.tell(data.notes)
     split = stratified(data.labels, setup.options["seed"])
     run, training = setup.fit(fit_matrices, (data.matrices, data.labels, split), settings, MATRIX_SCHEDULE)
