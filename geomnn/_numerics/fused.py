@@ -97,8 +97,13 @@ class Kernel(NamedTuple):
             return self.formula(*inputs, **constants)
         if not is_differentiated(*inputs):
             return self.forward(*inputs, **constants)[0]
-        # Aliases, so that an input that is passed twice, or made from another, has a gradient of its own.
-        return _Fused.apply(self, constants, *[tensor.view_as(tensor) for tensor in inputs])
+        # The compiler refuses an input that is passed twice. In eager mode aliases would keep autograd from summing
+        # gradients in place.
+        return _Fused.apply(self, constants, *(_aliases(inputs) if torch.compiler.is_compiling() else inputs))
+
+
+def _aliases(tensors: Sequence[Tensor]) -> list[Tensor]:
+    return [tensor.view_as(tensor) for tensor in tensors]
 
 
 class _Fused(torch.autograd.Function):
@@ -119,6 +124,8 @@ class _Fused(torch.autograd.Function):
                 gradients = ctx.kernel.backward(gradient, *saved, **ctx.constants)
             return None, None, *[part.sum_to_size(tensor.shape) for part, tensor in zip(gradients, inputs, strict=True)]
         with torch.enable_grad():
+            # An input that is passed twice, or made from another, needs a gradient of its own.
+            inputs = _aliases(inputs)
             value = ctx.kernel.formula(*inputs, **ctx.constants)
         wanted = [tensor for tensor in inputs if tensor.requires_grad]
         parts = iter(torch.autograd.grad(value, wanted, gradient, create_graph=torch.is_grad_enabled()))

@@ -60,8 +60,8 @@ def _combine_forward(a: Tensor, quotient: Tensor, y: Tensor, u: Tensor) -> tuple
 
 def _combine_backward(gradient: Tensor, a: Tensor, quotient: Tensor, y: Tensor, u: Tensor, *saved: Tensor) -> Saved:
     (q, total), on_y = saved, dot(gradient, y)[:, None]
-    through_q = torch.addmm(on_y, -gradient, u.T).div_(quotient)
-    return through_q + on_y, through_q.mul_(q).neg_(), total * gradient, -(gradient.T @ q).T
+    against_q = torch.addmm(-on_y, gradient, u.T).div_(quotient)
+    return on_y - against_q, against_q.mul_(q), total * gradient, -(gradient.T @ q).T
 
 
 combine = Kernel(_combine_formula, _combine_forward, _combine_backward)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from .._numerics.arguments import finite, shaped
 from .._numerics.elementary import dot
+from .._numerics.fused import is_traced
 from . import _busemann as busemann
 from . import _hyperbolic_analysis as hyperbolic
 from ._curved import Curved
@@ -81,7 +82,9 @@ class HyperbolicSpace(Curved, RankOneSpace):
         precise = isinstance(root, float) and root < 0.1
         quotient = busemann.quotients(y, self._gap(points), u, torch.float64 if precise else dtype)
         logs, quotient, y, u = (tensor.to(dtype) for tensor in (quotient.log(), quotient, y, u))
-        values = bias + logs / root.to(dtype) if isinstance(root, Tensor) else torch.add(bias, logs, alpha=1 / root)
+        if isinstance(root, Tensor) or root != 1:
+            logs = logs / (root.to(dtype) if isinstance(root, Tensor) else root)
+        values = logs + bias if is_traced(logs, bias) else logs.add_(bias)
 
         def combine(coefficients: Tensor) -> Tensor:
             step = busemann.combine(coefficients.reshape(quotient.shape).to(dtype), quotient, y, u)
