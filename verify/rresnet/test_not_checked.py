@@ -56,7 +56,7 @@ def test_ablations_on_graphs():
     """Changing the field, its nonlinearity, the geometry or the residual connection gives the printed scores for nodes.
 
     We lack PubMed and the Disease graph for node classification. Our ablations on Airport and Cora have a short
-    schedule, so they show only the order of the models.
+    schedule, and their scores vary too much between seeds to confirm the printed order.
     """
 
 
