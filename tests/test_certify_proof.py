@@ -111,7 +111,7 @@ def test_a_neuron_stays_within_its_range_and_its_majorant(name, activation):
     assert finite > 75
 
 
-@pytest.mark.parametrize("function", [*_FUNCTIONS, sympy.sqrt, lambda z: z**-3.0, lambda z: z**P], ids=str)
+@pytest.mark.parametrize("function", [*_FUNCTIONS, sympy.sqrt, lambda z: z**-3.0, lambda z: z**P])
 def test_each_function_is_sympys_and_is_bounded_by_its_majorant(function):
     chart = chart_of(gm.PoincareBall(2), 1.0, [0, 0])
     shift = sympy.Rational(2 if function is sympy.acosh else 0.5)
