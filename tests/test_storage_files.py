@@ -111,7 +111,7 @@ def test_a_description_cannot_unfold_without_bound(path):
 def test_no_size_in_any_fixture_can_be_made_huge(path):
     """Either nothing is allocated for it, or the file is refused before the allocator is asked."""
     refusals = []
-    for file in sorted(FOLDER.iterdir()):
+    for file in sorted(FOLDER.glob("*.safetensors")):
         tensors, description = read_file(file, **NETWORK)
         for arguments in (node.get("arguments", {}) for node in description["modules"].values()):
             for name, value in list(arguments.items()):
