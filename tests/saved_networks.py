@@ -12,6 +12,7 @@ import geomnn as gm
 from tests.helpers import DISK, SPD2, polar, seeded
 
 FOLDER = Path(__file__).parent / "saved" / "format-1"
+FIXTURES = sorted(FOLDER.glob("*.safetensors"))
 
 
 def points(manifold, radius=0.8):

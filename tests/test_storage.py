@@ -17,7 +17,6 @@ from tests.zoo import every_manifold
 
 pytest.importorskip("safetensors")
 
-FIXTURES = sorted(saved_networks.FOLDER.glob("*.safetensors"))
 every_network = pytest.mark.parametrize("make", NETWORKS, ids=lambda make: make.__name__)
 SINE = gm.Activation(lambda z: z.sin() * torch.exp(-z * z), lambda w: w, 0, "odd")
 
@@ -381,11 +380,15 @@ def test_the_table_has_every_public_module():
 
 
 def test_the_fixtures_use_every_class_of_the_table():
-    nodes = [node for file in FIXTURES for node in read_file(file, kind="network", version=1)[1]["modules"].values()]
+    nodes = [
+        node
+        for file in saved_networks.FIXTURES
+        for node in read_file(file, kind="network", version=1)[1]["modules"].values()
+    ]
     assert {node["class"] for node in nodes} == _table.CLASSES.keys(), "add a network to tests/saved_networks.py"
 
 
-@pytest.mark.parametrize("file", FIXTURES, ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", saved_networks.FIXTURES, ids=lambda file: file.stem)
 def test_format_1_still_gives_its_outputs(file, device):
     """Every later version must pass this on the same files."""
     network, notes = gm.load(file, device=device), read_notes(file)

@@ -11,7 +11,7 @@ from torch import nn
 import geomnn as gm
 from geomnn.storage import atomic_path, from_bytes, read_file, read_notes, to_bytes, write_file
 from tests.helpers import SPD2
-from tests.saved_networks import FOLDER
+from tests.saved_networks import FIXTURES, FOLDER
 
 safetensors = pytest.importorskip("safetensors.torch")
 
@@ -111,7 +111,7 @@ def test_a_description_cannot_unfold_without_bound(path):
 def test_no_size_in_any_fixture_can_be_made_huge(path):
     """Either nothing is allocated for it, or the file is refused before the allocator is asked."""
     refusals = []
-    for file in sorted(FOLDER.glob("*.safetensors")):
+    for file in FIXTURES:
         tensors, description = read_file(file, **NETWORK)
         for arguments in (node.get("arguments", {}) for node in description["modules"].values()):
             for name, value in list(arguments.items()):
