@@ -25,7 +25,7 @@ figures: $(INSTALLED)
 	$(BIN)/geomnn figures --out figures
 
 ledger: $(INSTALLED)
-	$(BIN)/python -m verify.ledger
+	OMP_NUM_THREADS=1 $(BIN)/pytest verify --record --resume
 
 api: $(INSTALLED)
 	$(BIN)/python -m docs.api

@@ -43,6 +43,7 @@ RRESNET = Paper(
     "Riemannian Residual Neural Networks",
     "Katsman et al., NeurIPS 2023",
     (
+        "Section 1",
         "Section 2.1",
         "Section 3.2",
         "Section 3.4",
@@ -63,12 +64,16 @@ RRESNET = Paper(
         "Appendix B.3",
         "Appendix B.4",
         "Appendix C.1",
+        "Appendix C.2",
+        "Appendix C.3",
         "Tables 6 to 10",
+        *(f"Table {number}" for number in range(6, 11)),
         "Appendix C.5",
         "Appendix C.6",
         "Appendix C.7",
         "Table 11",
         "Tables 12 to 14",
+        *(f"Table {number}" for number in range(12, 15)),
         "Appendix C.10",
         "Table 15",
         "Proposition 1",
@@ -81,13 +86,39 @@ PAPERS = (RIDGELET, RRESNET)
 
 
 class Verdict(enum.Enum):
+    """What a check shows if it passes. The ledger gives this word only to a check whose passing run is on record."""
+
     HOLDS = "holds"
     HOLDS_IF = "holds if"
     CORRECTED = "corrected"
+    COMPUTED = "computed"
     NOT_CHECKED = "not checked"
 
 
-HOLDS, HOLDS_IF, CORRECTED, NOT_CHECKED = Verdict
+HOLDS, HOLDS_IF, CORRECTED, COMPUTED, NOT_CHECKED = Verdict
+
+
+class Conclusion(enum.Enum):
+    """What a ``COMPUTED`` check finds for one score or comparison. A negative one is a result, and no test failure."""
+
+    REPRODUCED = "reproduced"
+    NOT_REPRODUCED = "not reproduced"
+    INCONCLUSIVE = "inconclusive"
+    NOT_RUN = "not run"
+
+
+REPRODUCED, NOT_REPRODUCED, INCONCLUSIVE, NOT_RUN = Conclusion
+
+
+class Grade(enum.Enum):
+    """How serious an erratum is. This is our judgement, and no run tests it."""
+
+    SUBSTANTIVE = "substantive"
+    TYPOGRAPHICAL = "typographical"
+    OCR = "possibly OCR"
+
+
+SUBSTANTIVE, TYPOGRAPHICAL, OCR = Grade
 
 
 class Role(enum.Enum):
@@ -113,76 +144,75 @@ def digits(count):
     return f"{count} digits"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Claim:
+    """A statement, and how it is checked.
+
+    Attributes:
+        statement: The first paragraph of the check's docstring, in our own words.
+        witness: The rest of it: what "holds if" and "corrected" rest on, or the reason for "not checked".
+        bound: The largest error that the check accepts. It receives this number as the fixture ``bound``, and reports
+            each error that it compares with it through the fixture ``measured``.
+        sample: For a numerical method: the function, the domain and the number of points.
+        printed: For an erratum, what the paper says. It also needs the ``repaired`` form and a ``grade``.
+        inputs: Files that the check reads, relative to the repository. Their contents join its fingerprint.
+        slow: Whether it runs only with ``--slow``.
+        headline: Whether it is one of the theorems that open the ledger.
+    """
+
     paper: Paper
     place: str
     statement: str
-    verdict: Verdict
-    method: str | None
-    bound: float | None
     witness: str | None
-    printed: str | None
-    repaired: str | None
-    slow: bool
-    needs_data: bool
-    role: Role
-    headline: bool
+    verdict: Verdict
+    method: str | None = None
+    bound: float | None = None
+    sample: str | None = None
+    printed: str | None = None
+    repaired: str | None = None
+    grade: Grade | None = None
+    inputs: tuple[str, ...] = ()
+    slow: bool = False
+    role: Role = STATED
+    headline: bool = False
+
+    def faults(self, fixtures):
+        """What keeps this from being a whole row of the ledger, for a check that takes these fixtures."""
+        is_erratum = self.verdict is CORRECTED
+        needs_witness = self.verdict in (HOLDS_IF, CORRECTED, NOT_CHECKED)
+        is_numerical = self.method in (FLOAT64, ENCLOSURE) or (self.method or "").endswith(" digits")
+        faults = {
+            "has no statement in its docstring": not self.statement,
+            f"names the unknown place {self.place!r}": self.place not in self.paper.places,
+            "needs a second paragraph with its witness or reason": needs_witness and not self.witness,
+            "needs a method": self.verdict is not NOT_CHECKED and self.method is None,
+            "needs a bound": is_numerical and self.bound is None,
+            "does not use its bound": self.bound is not None and "bound" not in fixtures,
+            "needs the fixture measured": self.bound is not None and "measured" not in fixtures,
+            "needs the fixture conclude": self.verdict is COMPUTED and "conclude" not in fixtures,
+            "concludes, so needs verdict=COMPUTED": self.verdict is not COMPUTED and "conclude" in fixtures,
+            "needs its printed and repaired forms": is_erratum and not (self.printed and self.repaired),
+            "needs a grade": is_erratum and self.grade is None,
+        }
+        return [fault for fault, present in faults.items() if present]
 
 
-def claim(
-    paper,
-    place,
-    *,
-    verdict,
-    method=None,
-    bound=None,
-    printed=None,
-    repaired=None,
-    slow=False,
-    role=STATED,
-    headline=False,
-):
-    """Declare a check. The first paragraph of its docstring is the statement, in our own words.
-
-    The rest of the docstring gives the witness that "holds if" and "corrected" need, or the reason for "not checked".
-    The check receives ``bound`` through the fixture of that name, so the ledger shows the number that is asserted.
-    A correction gives its ``printed`` and ``repaired`` forms. A check that is ``slow``, or takes the ``data`` fixture,
-    is skipped without the option of that name. A ``headline`` is one of the main results that open the ledger.
-    """
+def claim(paper, place, **options):
+    """Declare a check. The options are the attributes of `Claim` that its docstring does not give."""
 
     def declare(check):
-        statement, _, rest = (inspect.getdoc(check) or "").partition("\n\n")
-        fixtures = inspect.signature(check).parameters
-        faults = {
-            "has no statement in its docstring": not statement,
-            f"names the unknown place {place!r}": place not in paper.places,
-            "needs a second paragraph with its witness or reason": verdict is not HOLDS and not rest,
-            "needs a method": verdict is not NOT_CHECKED and method is None,
-            "needs a bound": method == FLOAT64 and bound is None,
-            "does not use its bound": bound is not None and "bound" not in fixtures,
-            "needs its printed and repaired forms": verdict is CORRECTED and not (printed and repaired),
-        }
-        if reasons := [fault for fault, present in faults.items() if present]:
-            raise ValueError(f"the claim {check.__name__} {' and '.join(reasons)}")
-        statement, witness = " ".join(statement.split()), " ".join(rest.split()) or None
+        statement, _, witness = (inspect.getdoc(check) or "").partition("\n\n")
         check.claim = Claim(
-            paper,
-            place,
-            statement,
-            verdict,
-            method,
-            bound,
-            witness,
-            printed,
-            repaired,
-            slow,
-            "data" in fixtures,
-            role,
-            headline,
+            paper=paper,
+            place=place,
+            statement=" ".join(statement.split()),
+            witness=" ".join(witness.split()) or None,
+            **options,
         )
-        if verdict is NOT_CHECKED:
-            return pytest.mark.skip(reason=witness)(check)
-        return pytest.mark.slow(check) if slow else check
+        if faults := check.claim.faults(inspect.signature(check).parameters):
+            raise ValueError(f"the claim {check.__name__} {' and '.join(faults)}")
+        if check.claim.verdict is NOT_CHECKED:
+            return pytest.mark.skip(reason=check.claim.witness)(check)
+        return pytest.mark.slow(check) if check.claim.slow else check
 
     return declare

@@ -1,138 +1,277 @@
-"""Writes paper_checks.md from the declarations of the claims: ``python -m verify.ledger``."""
+"""Writes paper_checks.md from the claims and the record of their runs: ``python -m verify.ledger``."""
 
 import importlib
+import math
+import re
 from collections import Counter
-from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
+from . import record
 from .claims import (
     BACKGROUND,
     CASE,
+    COMPUTED,
     CORRECTED,
-    HOLDS,
-    HOLDS_IF,
     NOT_CHECKED,
     OURS,
     PAPERS,
     STATED,
     Claim,
-    Role,
+    Conclusion,
+    Grade,
     Verdict,
 )
+from .fingerprint import Sources
+from .record import FAILED, NOT_RUN, PASSED, ROOT
 
-ROOT = Path(__file__).parent.parent
 LEDGER = ROOT / "paper_checks.md"
 
-_PREAMBLE = """\
-# Paper checks
-
-The theorems and propositions of both papers hold in the cases that we check, some under a [condition](#conditions) that
-is not printed. The [corrections](#corrections) repair formulas, figures and wording, and overturn none of them. The
-scores that come from training are checked as [experiments](docs/experiments.md) where we have the data. Our copies of
-the papers are OCR text, so compare a printed form with the original before you cite it.
+_ERRATA = """\
+A *substantive* erratum changes a result or its meaning. A *typographical* one is a slip that the context repairs. Our
+copies of the papers are OCR text, and one that is *possibly OCR* may not be in the original: compare before you cite.
+The grades are our judgement. [Errata in full](#errata-in-full) has the witnesses and the commands.
+"""
+_SCORES = """\
+[Experiments](docs/experiments.md) has the protocol. The control is the same model with no residual block.
 """
 _READING = """\
-`pytest verify/` runs the checks and reports which passed, failed or were skipped; the command in a row runs that one.
-A command with `--slow` takes minutes. One with `--data=DIR` needs [the datasets](docs/experiments.md#data). Without its
-option a check is skipped, and a skip is not a pass.
+Every outcome and measured value on this page comes from [the record of runs](verify/record.json), which
+`pytest verify/ --record` writes. Statements are in our words.
 
-`make ledger` generates this file from the checks' declarations, so it holds bounds and no measurements. Statements are
-in our words. A bound is the largest error that the check accepts, at the points that it samples. The method "printed
+| Outcome | What the recorded run showed |
+|---|---|
+| holds | The statement, within its bound |
+| holds if | The statement under a condition that is not printed, and a witness that it fails without |
+| corrected | A witness against the printed form, and the repaired form holding where there is one |
+| reproduced, not reproduced, inconclusive | What the row's rule makes of our training runs |
+| failed | The check ran, and did not show its statement |
+| not run | Nothing: no run of the check as it now stands is on record |
+| not checked | Nothing: there is no check, for a [stated reason](#not-checked) |
+
+A symbolic identity is a proof for the case that it names. A numerical row is evidence at the points of its sample: the
+measured value is the largest error there, and the bound is the largest that the check accepts. The method "printed
 figures" compares a paper's text with its own tables, and reruns nothing.
+
+The command in a row runs that check, and fails if it cannot. One with `--slow` may take minutes. In one with
+`--data=DIR`, put the folder of [the datasets](docs/experiments.md#data) for `DIR`.
 """
-_MEANINGS = {
-    HOLDS: "the statement, within its bound",
-    HOLDS_IF: "the statement under a [condition](#conditions), and a witness that it fails without",
-    CORRECTED: "a witness against the [printed form](#corrections), and the repaired form holding",
-    NOT_CHECKED: "nothing, for a [stated reason](#not-checked)",
+_APPENDIX = {
+    CASE: ("Further cases", "A statement that has a row above, on another space or for other input."),
+    BACKGROUND: ("Background", "Facts that a paper uses or implies, and does not state."),
+    OURS: ("Our code", "That geomnn computes the paper's formula."),
 }
-_ROLES = {
-    CASE: "a statement that has another row, on another space or for other input",
-    BACKGROUND: "a fact that the paper uses or implies and does not state",
-    OURS: "that geomnn computes the paper's formula",
-}
+_OUTCOME_ORDER = [*(kind.value for kind in (*Verdict, *Conclusion)), FAILED]
+
+
+def number(value):
+    """Three significant digits, as in 0.0123 and 1.23e-9."""
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.3g}")
 
 
 class Entry(NamedTuple):
+    """A claim, with the recorded cases of its check as it now stands."""
+
     claim: Claim
     path: str
     name: str
+    needs_data: bool
+    cases: dict
+
+    @property
+    def key(self):
+        return f"{self.path}::{self.name}"
+
+    @property
+    def results(self):
+        return [case for case in self.cases.values() if case]
+
+    @property
+    def outcome(self):
+        if self.claim.verdict is NOT_CHECKED:
+            return NOT_CHECKED.value
+        outcome = record.outcome(self.cases)
+        if outcome != FAILED and self.claim.verdict is COMPUTED:
+            return _tally(score["outcome"] for score in self.scores)
+        return self.claim.verdict.value if outcome == PASSED else outcome
+
+    @property
+    def scores(self):
+        """What a computed claim concluded. A case that failed or has not run has one row, which says so."""
+        scores = []
+        for name, case in (self.cases or {"": None}).items():
+            if case and case["outcome"] != FAILED:
+                scores += case["scores"]
+            else:
+                scores.append({"subject": name or self.claim.statement, "outcome": FAILED if case else NOT_RUN})
+        return scores
+
+    @property
+    def measured(self):
+        errors = [float(case["error"]) for case in self.results if "error" in case]
+        worst = [number(math.nan if any(map(math.isnan, errors)) else max(errors))] if errors else []
+        others = [
+            f"{name} {text}".strip() for name, case in self.cases.items() if case for text in case.get("measured", [])
+        ]
+        return "; ".join(worst + others)
+
+    @property
+    def command(self):
+        options = {"--slow": self.claim.slow, "--data=DIR": self.needs_data}
+        return " ".join(["pytest", self.key, *(option for option, needed in options.items() if needed)])
 
 
 def collect():
-    entries = []
-    for path in sorted(ROOT.glob("verify/**/test_*.py")):
-        relative = path.relative_to(ROOT)
-        module = importlib.import_module(".".join(relative.with_suffix("").parts))
-        checks = [(name, check) for name, check in vars(module).items() if name.startswith("test_")]
-        entries += [Entry(check.claim, relative.as_posix(), name) for name, check in checks]
+    sources, stored, entries = Sources(ROOT), record.read(), []
+    for file in sorted(ROOT.glob("verify/**/test_*.py")):
+        path = file.relative_to(ROOT).as_posix()
+        module = importlib.import_module(path.removesuffix(".py").replace("/", "."))
+        for name, check in vars(module).items():
+            if name.startswith("test_"):
+                fingerprint = sources.fingerprint(path, name, check.claim.inputs)
+                cases = record.current_cases(stored, f"{path}::{name}", fingerprint)
+                entries.append(Entry(check.claim, path, name, sources.needs_data(path, name), cases))
     return sorted(entries, key=_position)
 
 
 def _position(entry):
     claim = entry.claim
-    return PAPERS.index(claim.paper), claim.paper.places.index(claim.place), list(Role).index(claim.role)
+    return PAPERS.index(claim.paper), claim.paper.places.index(claim.place), claim.role is not STATED
 
 
-def _table(header, rows):
-    lines = [" | ".join(str(cell).replace("|", "\\|") for cell in row) for row in (header, *rows)]
-    return "\n".join([f"| {lines[0]} |", "|" + "---|" * len(header), *(f"| {line} |" for line in lines[1:])])
+def _tally(outcomes):
+    counts = Counter(outcomes)
+    return ", ".join(f"{outcome}: {counts[outcome]}" for outcome in sorted(counts, key=_OUTCOME_ORDER.index))
 
 
-def _link(entry):
-    return f"[{entry.claim.paper.name}, {entry.claim.place}]({entry.path})"
+def _table(rows):
+    """Markdown for rows that map headings to cells. A column that is empty throughout is left out."""
+    if not rows:
+        return "None."
+    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    lines = [headings, ["---"] * len(headings), *([row[heading] or "" for heading in headings] for row in rows)]
+    # Markdown would read a bar as the end of a cell, and <x,u> as a tag.
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", "\\|").replace("<", "\\<") for cell in line) + " |" for line in lines
+    )
 
 
-def _outcome(claim):
-    bound = "" if claim.bound is None else np.format_float_scientific(claim.bound, trim="-", exp_digits=1)
-    verdict = claim.verdict.value + f" ({claim.role.value})" * (claim.role is not STATED)
-    return claim.statement, verdict, (claim.method or "") + " (slow)" * claim.slow, bound
+def _place(entry):
+    return {"Place": f"[{entry.claim.paper.name}, {entry.claim.place}]({entry.path})"}
 
 
-def _row(entry):
+def _evidence(entry):
     claim = entry.claim
-    command = f"pytest {entry.path}::{entry.name}" + " --slow" * claim.slow + " --data=DIR" * claim.needs_data
-    check = f"[source]({entry.path})" + f", `{command}`" * (claim.verdict is not NOT_CHECKED)
-    return claim.place, *_outcome(claim), check
+    return {
+        "Outcome": entry.outcome,
+        "Method and sample": ": ".join(filter(None, [claim.method, claim.sample])),
+        "Measured": entry.measured,
+        "Bound": None if claim.bound is None else number(claim.bound),
+    }
 
 
-def _summary(entries):
-    """The statements by verdict, and the other rows by role."""
-    counts = Counter((c.verdict if c.role is STATED else c.role, c.paper) for c, *_ in entries)
+def _rows(entries):
+    rows = []
+    for entry in entries:
+        statement = " ".join(filter(None, [entry.claim.statement, entry.claim.witness]))
+        rows.append(_place(entry) | {"Statement": statement} | _evidence(entry) | {"Command": f"`{entry.command}`"})
+    return _table(rows)
 
-    def table(heading, meanings):
-        rows = [(kind.value, *(counts[kind, paper] for paper in PAPERS), text) for kind, text in meanings.items()]
-        return _table((heading, *(paper.name for paper in PAPERS), "What the check shows"), rows)
 
-    headlines = [(_link(entry), *_outcome(entry.claim)) for entry in entries if entry.claim.headline]
-    return [
-        _table(("Place", "Main result", "Verdict", "Method", "Bound"), headlines),
-        table("Statements", _MEANINGS),
-        table("Other rows", _ROLES),
-    ]
+def _scores(entries):
+    headings = {
+        "subject": "Score or comparison",
+        "printed": "Printed",
+        "measured": "Ours",
+        "control": "Control",
+        "bound": "Rule",
+        "outcome": "Outcome",
+    }
+    return _table(
+        [
+            _place(entry) | {heading: score.get(key) for key, heading in headings.items()}
+            for entry in entries
+            for score in entry.scores
+        ]
+    )
+
+
+def _erratum(entry):
+    claim = entry.claim
+    sides = {"As printed in our copy": claim.printed, "Repaired": claim.repaired}
+    return _place(entry) | {"Grade": claim.grade.value} | sides | {"Outcome": entry.outcome}
+
+
+def _outcomes(entries):
+    """One for each claim, and for a computed claim one for each score."""
+    for entry in entries:
+        if entry.claim.verdict is COMPUTED:
+            yield from (score["outcome"] for score in entry.scores)
+        else:
+            yield entry.outcome
+
+
+def _overview(theorems, errata, computed, statements, appendix):
+    grades = Counter(entry.claim.grade for entry in errata)
+    by_grade = ", ".join(f"{grades[grade]} {grade.value}" for grade in Grade)
+    parts = {
+        "[Theorems](#theorems)": theorems,
+        f"[Errata](#errata): {by_grade}": errata,
+        "[The paper's scores beside ours](#scores)": computed,
+        "[Other statements](#statements)": [entry for entry in statements if entry not in theorems + computed],
+        "[Appendix](#appendix): further cases, background, our own code": [e for e in appendix if e not in theorems],
+    }
+    return _table([{"Part": part, "Outcomes": _tally(_outcomes(entries))} for part, entries in parts.items()])
 
 
 def render(entries):
-    given = {verdict: [entry for entry in entries if entry.claim.verdict is verdict] for verdict in Verdict}
-    corrections = [(_link(e), e.claim.printed, e.claim.witness, e.claim.repaired) for e in given[CORRECTED]]
+    theorems = [entry for entry in entries if entry.claim.headline]
+    errata = [entry for entry in entries if entry.claim.verdict is CORRECTED]
+    errata.sort(key=lambda entry: list(Grade).index(entry.claim.grade))
+    unchecked = [entry for entry in entries if entry.claim.verdict is NOT_CHECKED]
+    others = [entry for entry in entries if entry not in errata + unchecked]
+    statements = [entry for entry in others if entry.claim.role is STATED]
+    appendix = [entry for entry in others if entry.claim.role is not STATED]
+    computed = [entry for entry in statements if entry.claim.verdict is COMPUTED]
+    software = sorted({case["software"] for entry in entries for case in entry.results})
+
     parts = [
-        _PREAMBLE,
-        *_summary(entries),
+        "# Paper checks",
+        "\n".join(f"- **{paper.name}**: {paper.citation}, *{paper.title}*." for paper in PAPERS),
+        _overview(theorems, errata, computed, statements + unchecked, appendix),
+        "## Theorems",
+        _table([_place(entry) | {"Statement": entry.claim.statement} | _evidence(entry) for entry in theorems]),
+        "## Errata",
+        _ERRATA,
+        _table([_erratum(entry) for entry in errata]),
+        "## Scores",
+        _SCORES,
+        _scores(computed),
+        "## How to read this page",
         _READING,
-        "## Corrections",
-        _table(("Place", "As printed in our copy", "Witness", "Repaired"), corrections),
+        f"Recorded with: {'; '.join(software) or 'nothing yet'}.",
+        "## Errata in full",
+        _rows(errata),
+        "## Statements",
     ]
     for paper in PAPERS:
-        rows = [_row(entry) for entry in entries if entry.claim.paper is paper]
-        parts += [f"## {paper.citation}", f"*{paper.title}*"]
-        parts += [_table(("Place", "Statement", "Verdict", "Method", "Bound", "Check"), rows)]
-    for verdict, heading, column in ((HOLDS_IF, "Conditions", "Without it"), (NOT_CHECKED, "Not checked", "Reason")):
-        rows = [(_link(entry), entry.claim.statement, entry.claim.witness) for entry in given[verdict]]
-        parts += [f"## {heading}", _table(("Place", "Statement", column), rows)]
+        parts += [f"### {paper.citation}", _rows([entry for entry in statements if entry.claim.paper is paper])]
+    reasons = [_place(e) | {"Statement": e.claim.statement, "Reason": e.claim.witness} for e in unchecked]
+    parts += ["### Not checked", _table(reasons), "## Appendix"]
+    for role, (heading, meaning) in _APPENDIX.items():
+        chosen = [entry for entry in appendix if entry.claim.role is role]
+        parts += [f"### {heading}", meaning, _rows(chosen)]
+        if scored := [entry for entry in chosen if entry.claim.verdict is COMPUTED]:
+            parts.append(_scores(scored))
     return "\n\n".join(part.strip() for part in parts) + "\n"
 
 
+def write():
+    """Rewrite the page, and drop from the record the checks that no longer exist."""
+    entries = collect()
+    keys = {entry.key for entry in entries}
+    record.write({key: value for key, value in record.read().items() if key in keys})
+    LEDGER.write_text(render(entries), encoding="utf-8")
+
+
 if __name__ == "__main__":
-    LEDGER.write_text(render(collect()), encoding="utf-8")
+    write()

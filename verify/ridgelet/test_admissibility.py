@@ -42,12 +42,12 @@ def admissible_error(name, device):
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, role=CASE)
 @on_both
-def test_parities_must_agree(name, bound, device):
+def test_parities_must_agree(name, bound, measured, device):
     """The formula can recover f, and not just read 0 = 0, if ρ has the parity of σ.
 
     With a Gaussian σ and an odd ρ, the neurons at a and -a cancel: the network is zero to 1e-14 of its coefficients.
     """
-    assert admissible_error(name, device) <= bound
+    assert measured(admissible_error(name, device)) <= bound
     sums, mass = synthesis(name, 15, device)
     assert mass > 1
     assert largest(sums) <= 1e-14 * mass
@@ -55,12 +55,12 @@ def test_parities_must_agree(name, bound, device):
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, role=CASE)
 @on_both
-def test_activation_must_not_be_a_polynomial(name, bound, device):
+def test_activation_must_not_be_a_polynomial(name, bound, measured, device):
     """The formula can recover f, and not just read 0 = 0, if σ is not a polynomial.
 
     With σ = 1 + z + z² and ρ of order 14, whose moments vanish, the network is zero to 1e-11 of its coefficients.
     """
-    assert admissible_error(name, device) <= bound
+    assert measured(admissible_error(name, device)) <= bound
     quadratic = gm.Activation(lambda z: 1 + z + z**2, torch.zeros_like, pole_order=3, parity="even")
     sums, mass = synthesis(name, 14, device, quadratic, quadratic.function)
     assert mass > 1
@@ -69,13 +69,13 @@ def test_activation_must_not_be_a_polynomial(name, bound, device):
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, headline=True)
 @on_both
-def test_scalar_must_converge(name, bound, device):
+def test_scalar_must_converge(name, bound, measured, device):
     """The formula holds if the integral ((σ,ρ)) converges, which it need not for a tempered σ and a Schwartz ρ.
 
     With σ and ρ both Gaussian, S[R[f]] grows without bound as larger scales A are let in: by sqrt(2/π) f for each
     e-fold of A on the disk, and in proportion to A on SPD(2).
     """
-    assert admissible_error(name, device) <= bound
+    assert measured(admissible_error(name, device)) <= bound
     # At a step of log(2) / 4, each doubling of the limit adds four scales.
     few = {"boundary": 16, "directions": 8} if name == "spd" else {}
     sums = [
@@ -90,7 +90,7 @@ def test_scalar_must_converge(name, bound, device):
 
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5)
-def test_scalar_must_not_vanish(bound, device):
+def test_scalar_must_not_vanish(bound, measured, device):
     """On the disk, S[R[f;ρ]] recovers f if ((σ,ρ)) is not zero. It can vanish for σ and ρ both even and Schwartz.
 
     σ = (9 + 5z²) exp(-z²/2) has a transform that changes sign. Against ρ of order 14 and width 2 the two parts cancel
@@ -107,7 +107,7 @@ def test_scalar_must_not_vanish(bound, device):
     gaussian = {order: float(exact.pairing("gaussian", order, WIDTH, 1, digits=15)) for order in (16, 18)}
     finer = {"scale_step": 0.13, "scale_max": 24, "bias_step": 0.4}
     sums, _ = synthesis("disk", 16, device, activation, sigma, **finer)
-    assert largest(sums / (14 * gaussian[16] + 5 * gaussian[18]) - BOTH["disk"].values()) <= bound
+    assert measured(largest(sums / (14 * gaussian[16] + 5 * gaussian[18]) - BOTH["disk"].values())) <= bound
     sums, mass = synthesis("disk", 14, device, activation, sigma, **finer)
     assert mass > 1
     assert largest(sums) <= 1e-10 * mass

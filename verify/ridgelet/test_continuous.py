@@ -48,28 +48,28 @@ def doubling_errors(name, tolerances, device):
 
 
 @claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=0.05, headline=True)
-def test_the_proof_approaches_a_continuous_function_on_the_disk(bound, device):
+def test_the_proof_approaches_a_continuous_function_on_the_disk(bound, measured, device):
     """Extending, cutting off, mollifying and discretising give finite tanh networks that approach a merely continuous
     f, known on a ball of the disk alone. For the distance to a point, each of three doublings of the bandwidth cuts the
     error at least 1.7-fold."""
-    assert doubling_errors("disk", [0.28, 0.14, 0.07, 0.035], device)[-1] <= bound
+    assert measured(doubling_errors("disk", [0.28, 0.14, 0.07, 0.035], device)[-1]) <= bound
 
 
 @claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=0.05, role=CASE)
-def test_the_proof_approaches_a_continuous_function_on_spd(bound, device):
+def test_the_proof_approaches_a_continuous_function_on_spd(bound, measured, device):
     """On a ball of SPD(2) too, each of two doublings of the bandwidth cuts the error for the distance to a point at
     least 1.7-fold."""
-    assert doubling_errors("spd", [0.24, 0.12, 0.06], device)[-1] <= bound
+    assert measured(doubling_errors("spd", [0.24, 0.12, 0.06], device)[-1]) <= bound
 
 
 @claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=1e-2, role=CASE)
-def test_a_compact_set_need_not_be_a_ball(bound, device):
+def test_a_compact_set_need_not_be_a_ball(bound, measured, device):
     """A finite network approaches a kinked f that is known only on two disjoint arcs of the disk, at 600 points."""
     angle = np.linspace(0, 2.5, 300)
     x = np.concatenate([0.3 * directions(angle), 0.6 * directions(angle + 3)])
     setting = DISK._replace(points=x, f=lambda x: (x[:, 0] - 0.1).abs())
     network = gm.approximate(DISK.space, setting.f, points=x, tol=bound, method="greedy", device=device).network
-    assert largest(setting.neuron_sum(network, ACTIVATIONS["tanh"]) - setting.values()) <= bound
+    assert measured(largest(setting.neuron_sum(network, ACTIVATIONS["tanh"]) - setting.values())) <= bound
 
 
 @claim(RIDGELET, "cc-universality", verdict=HOLDS, method=EXPERIMENT, role=BACKGROUND, slow=True)
@@ -85,17 +85,19 @@ def test_neurons_drawn_from_the_transform_converge_at_the_monte_carlo_rate(devic
 
 
 @claim(RIDGELET, "cc-universality", verdict=HOLDS, method=ENCLOSURE, bound=1e-6, role=CASE, headline=True)
-def test_a_certified_network_on_the_disk(bound, device):
+def test_a_certified_network_on_the_disk(bound, measured, device):
     """A tanh network of at most 300 neurons is provably near sin(3p) exp(q) at every point (p, q) of the disk within
     the distance 1.5 of the origin."""
     p, q = sympy.symbols("p q")
     options = {"radius": 1.5, "tol": bound / 2, "method": "greedy", "max_width": 300, "device": device}
     network = gm.approximate(DISK.space, lambda x: torch.sin(3 * x[:, 0]) * x[:, 1].exp(), **options).network
-    assert gm.certify(network, sympy.Lambda((p, q), sympy.sin(3 * p) * sympy.exp(q)), radius=1.5).upper <= bound
+    assert (
+        measured(gm.certify(network, sympy.Lambda((p, q), sympy.sin(3 * p) * sympy.exp(q)), radius=1.5).upper) <= bound
+    )
 
 
 @claim(RIDGELET, "cc-universality", verdict=HOLDS, method=ENCLOSURE, bound=1e-3, role=CASE)
-def test_a_certified_network_on_spd(bound, device):
+def test_a_certified_network_on_spd(bound, measured, device):
     """A tanh network of at most 100 neurons is provably near x₁₂ exp(1 - tr(x)/2) at every x of SPD(2) within the
     distance 1 of the identity."""
     first, mixed, last = sympy.symbols("x11 x12 x22")
@@ -105,4 +107,4 @@ def test_a_certified_network_on_spd(bound, device):
         return x[:, 0, 1] * torch.exp(1 - (x[:, 0, 0] + x[:, 1, 1]) / 2)
 
     network = gm.approximate(gm.SPD(2), f, radius=1, tol=bound / 1.3, max_width=100, device=device).network
-    assert gm.certify(network, target, radius=1).upper <= bound
+    assert measured(gm.certify(network, target, radius=1).upper) <= bound

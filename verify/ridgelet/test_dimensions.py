@@ -113,7 +113,7 @@ def in_spd_ball(count):
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-8, role=CASE)
 @pytest.mark.parametrize("dim", [2, 3])
-def test_flat_space(dim, bound, device):
+def test_flat_space(dim, bound, measured, device):
     """In the flat limit, R² and R³, the formula is the classical ridgelet reconstruction by ordinary tanh neurons."""
 
     def f(x):
@@ -121,40 +121,45 @@ def test_flat_space(dim, bound, device):
 
     points = np.resize([1.5, 0.4], (100, 1)) * on_sphere(100, dim)
     options = {"radius": 1.5, "tol": bound, "device": device}
-    assert residual(gm.Euclidean(dim), f, "tanh", lambda x, u: u @ x[:, None], [0.0], points, **options) <= bound
+    assert (
+        measured(residual(gm.Euclidean(dim), f, "tanh", lambda x, u: u @ x[:, None], [0.0], points, **options)) <= bound
+    )
 
 
 @claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-11)
-def test_three_dimensional_ball(bound, device):
+def test_three_dimensional_ball(bound, measured, device):
     """On H³, with varrho = 1, S[R[f]] = ((σ,ρ)) f out to radius 1.5, for an f that is known only by its values."""
     options = {"radius": 1.5, "tol": bound, "device": device}
-    assert residual(gm.PoincareBall(3), bumps, "tanh", ball_heights, [1.0], in_ball(3), **options) <= bound
+    assert measured(residual(gm.PoincareBall(3), bumps, "tanh", ball_heights, [1.0], in_ball(3), **options)) <= bound
 
 
 @claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-5, role=CASE)
-def test_four_dimensional_ball(bound, device):
+def test_four_dimensional_ball(bound, measured, device):
     """On H⁴, with varrho = 3/2, S[R[f]] = ((σ,ρ)) f out to radius 1.5, for an f whose transform is in closed form."""
     options = {"radius": 1.5, "tol": bound, "device": device}
-    assert residual(gm.PoincareBall(4), sechs(4), "tanh", ball_heights, [1.5], in_ball(4), **options) <= bound
+    assert measured(residual(gm.PoincareBall(4), sechs(4), "tanh", ball_heights, [1.5], in_ball(4), **options)) <= bound
 
 
 @claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-5, slow=True, role=CASE)
-def test_four_dimensional_black_box(bound, device):
+def test_four_dimensional_black_box(bound, measured, device):
     """On H⁴ the network can be built from values of f alone, by integrating it over three-dimensional horospheres."""
     options = {"radius": 1.5, "tol": bound, "device": device}
-    assert residual(gm.PoincareBall(4), bumps, "tanh", ball_heights, [1.5], in_ball(4), **options) <= bound
+    assert measured(residual(gm.PoincareBall(4), bumps, "tanh", ball_heights, [1.5], in_ball(4), **options)) <= bound
 
 
 @claim(RIDGELET, "Example: SPD net", verdict=HOLDS, method=FLOAT64, bound=1e-3, slow=True)
-def test_spd3(bound, device):
+def test_spd3(bound, measured, device):
     """On SPD(3), of rank 3, S[R[f]] = ((σ,ρ)) f out to radius 1, for an f whose transform is in closed form."""
     options = {"radius": 1.0, "tol": bound, "device": device}
-    assert residual(gm.SPD(3), wisharts(), "gaussian", spd_heights, [-1.0, 0, 1], in_spd_ball(40), **options) <= bound
+    assert (
+        measured(residual(gm.SPD(3), wisharts(), "gaussian", spd_heights, [-1.0, 0, 1], in_spd_ball(40), **options))
+        <= bound
+    )
 
 
 @claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-10, slow=True, role=CASE)
-def test_inversion_on_spd3(bound, device):
+def test_inversion_on_spd3(bound, measured, device):
     """On SPD(3), the inverse Helgason-Fourier transform of a closed-form fhat is f, out to radius 1."""
     f, points = wisharts(), in_spd_ball(4)
     values = gm.helgason_transform(gm.SPD(3), f, tol=bound, device=device).invert(points)
-    assert largest((values - f(points)).numpy()) <= bound
+    assert measured(largest((values - f(points)).numpy())) <= bound

@@ -6,7 +6,7 @@ from sympy import I, Matrix, Rational, diag, exp, eye, log
 
 from geomnn.exact.symbolic import SPD, Metric, PoincareBall
 from verify.algebra import at, is_zero, k, reals, rotation, t
-from verify.claims import BACKGROUND, CORRECTED, HOLDS, HOLDS_IF, RIDGELET, SYMBOLIC, claim
+from verify.claims import BACKGROUND, CORRECTED, HOLDS, HOLDS_IF, OCR, RIDGELET, SYMBOLIC, claim
 
 BALL = PoincareBall(3, -(k**2))
 X = reals("x1:4")
@@ -79,6 +79,7 @@ def test_cocycle_identity_on_spd():
     method=SYMBOLIC,
     printed="g = 4 (1 - |x|)⁻² I",
     repaired="g = 4 (1 - |x|²)⁻² I",
+    grade=OCR,
 )
 def test_ball_metric_squares_the_norm():
     """The disk of curvature -1 has the metric 4 (1 - |x|²)⁻² I, not 4 (1 - |x|)⁻² I as printed in our copy.

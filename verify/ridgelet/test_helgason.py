@@ -23,24 +23,24 @@ def plancherel_error(name, device):
 
 
 @claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-13)
-def test_inversion_on_the_disk(bound, device):
+def test_inversion_on_the_disk(bound, measured, device):
     """On the disk, the inverse Helgason-Fourier transform of fhat is f."""
-    assert inversion_error("disk", device) <= bound
+    assert measured(inversion_error("disk", device)) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE)
-def test_inversion_on_spd(bound, device):
+def test_inversion_on_spd(bound, measured, device):
     """On SPD(2), the inverse Helgason-Fourier transform of fhat is f."""
-    assert inversion_error("spd", device) <= bound
+    assert measured(inversion_error("spd", device)) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=BACKGROUND)
-def test_plancherel_on_the_disk(bound, device):
+def test_plancherel_on_the_disk(bound, measured, device):
     """On the disk, the measure of the inversion formula makes the transform an isometry of L² (Plancherel)."""
-    assert plancherel_error("disk", device) <= bound
+    assert measured(plancherel_error("disk", device)) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=BACKGROUND)
-def test_plancherel_on_spd(bound, device):
+def test_plancherel_on_spd(bound, measured, device):
     """On SPD(2), the measure of the inversion formula makes the transform an isometry of L² (Plancherel)."""
-    assert plancherel_error("spd", device) <= bound
+    assert measured(plancherel_error("spd", device)) <= bound

@@ -26,7 +26,7 @@ def relative_residual(terms, x, activation, count):
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=digits(30), bound=1e-30, role=CASE, headline=True)
 @pytest.mark.parametrize("activation", ["gaussian", "tanh"])
-def test_thirty_digits_on_the_disk(activation, bound):
+def test_thirty_digits_on_the_disk(activation, bound, measured):
     """At a point of the disk, S[R[f;ρ]] and ((σ,ρ)) f agree to 30 digits, for a Gaussian or tanh σ.
 
     f is an off-centre heat kernel of time 1/2; for the Gaussian, a second one about another centre is subtracted. The
@@ -36,23 +36,23 @@ def test_thirty_digits_on_the_disk(activation, bound):
     terms = [exact.HeatKernel(space, 0.5, center)]
     if activation == "gaussian":
         terms.append(exact.HeatKernel(space, 0.2, [-0.1, 0.5], weight=-0.25))
-    assert relative_residual(terms, x, activation, 30) <= bound
+    assert measured(relative_residual(terms, x, activation, 30)) <= bound
 
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=digits(20), bound=1e-20, role=CASE)
-def test_twenty_digits_on_spd(bound):
+def test_twenty_digits_on_spd(bound, measured):
     """At a point of SPD(2), S[R[f;ρ]] and ((σ,ρ)) f agree to 20 digits, for a Gaussian σ.
 
     f is an off-centre heat kernel of time 1/2. The left side is a sum of neurons in Arb, and f(x) is McKean's integral
     times a normal density in log det x.
     """
     space, center, x = PLACES["spd"]
-    assert relative_residual([exact.HeatKernel(space, 0.5, center)], x, "gaussian", 20) <= bound
+    assert measured(relative_residual([exact.HeatKernel(space, 0.5, center)], x, "gaussian", 20)) <= bound
 
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize(("name", "activation", "tol"), [("disk", "tanh", 1e-13), ("spd", "gaussian", 1e-8)])
-def test_the_constructed_network_is_a_true_sum_of_neurons(name, activation, tol, bound, device):
+def test_the_constructed_network_is_a_true_sum_of_neurons(name, activation, tol, bound, measured, device):
     """The float64 weights of a constructed network, taken as exact, define the function that torch computes, and it
     meets f: the agreement owes nothing to rounding.
 
@@ -64,5 +64,5 @@ def test_the_constructed_network_is_a_true_sum_of_neurons(name, activation, tol,
     net = gm.reconstruct(space, target, radius=1.0, tol=tol, activation=activation, device=device).network
     points = [x, center]
     values = exact.evaluate(net, points, digits=50)
-    assert max(abs(values - np.array(net(points).tolist()))) <= bound
+    assert measured(max(abs(values - np.array(net(points).tolist())))) <= bound
     assert max(abs(values - [exact.HeatKernel(space, 0.5, center)(point) for point in points])) <= tol

@@ -7,7 +7,7 @@ from scipy import linalg
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import BACKGROUND, CORRECTED, FLOAT64, HOLDS, HOLDS_IF, OURS, RIDGELET, claim
+from verify.claims import BACKGROUND, CORRECTED, FLOAT64, HOLDS, HOLDS_IF, OURS, RIDGELET, SUBSTANTIVE, claim
 
 from .references import largest
 
@@ -47,20 +47,20 @@ def network_error(space, x, u, heights, varrho, device):
 
 
 @claim(RIDGELET, "Euclidean network", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
-def test_the_flat_case_is_a_euclidean_network(bound, device):
+def test_the_flat_case_is_a_euclidean_network(bound, measured, device):
     """With <x,u> = x . u and varrho = 0, the horospherical network is the usual sum of c σ(a . x - b), for a = r u."""
     random = np.random.default_rng(0)
     x, a, (b, c) = random.normal(size=(4, 3)), random.normal(size=(WIDTH, 3)), random.normal(size=(2, WIDTH))
     r = np.linalg.norm(a, axis=-1, keepdims=True)
     network = gm.nn.HorosphericalNetwork.from_neurons(gm.Euclidean(3), r, a / r, b, c, activation="tanh")
-    assert largest(apply(network, x, device) - np.tanh(x @ a.T - b) @ c) <= bound
-    assert network_error(gm.Euclidean(3), x, a / r, (x @ (a / r).T)[..., None], np.zeros(1), device) <= bound
+    assert measured(largest(apply(network, x, device) - np.tanh(x @ a.T - b) @ c)) <= bound
+    assert measured(network_error(gm.Euclidean(3), x, a / r, (x @ (a / r).T)[..., None], np.zeros(1), device)) <= bound
 
 
 @claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @either_curvature
 @pytest.mark.parametrize("dim", [2, 3, 8])
-def test_hyperbolic_modules_follow_the_printed_formulas(dim, curvature, bound, device):
+def test_hyperbolic_modules_follow_the_printed_formulas(dim, curvature, bound, measured, device):
     """On the ball and the hyperboloid, our network has <x,u> = log((1 - |x|²) / |x - u|²) and varrho = (m - 1)/2, in
     units of the radius of curvature."""
     random, radius = np.random.default_rng(0), (-curvature) ** -0.5
@@ -68,26 +68,26 @@ def test_hyperbolic_modules_follow_the_printed_formulas(dim, curvature, bound, d
     gap = 1 - (x**2).sum(-1, keepdims=True)
     heights = radius * np.log(gap / ((x[:, None] - u) ** 2).sum(-1))[..., None]
     varrho = np.array([(dim - 1) / (2 * radius)])
-    assert network_error(gm.PoincareBall(dim, curvature), radius * x, u, heights, varrho, device) <= bound
+    assert measured(network_error(gm.PoincareBall(dim, curvature), radius * x, u, heights, varrho, device)) <= bound
     lifted = radius * np.hstack([2 - gap, 2 * x]) / gap
-    assert network_error(gm.Hyperboloid(dim, curvature), lifted, u, heights, varrho, device) <= bound
+    assert measured(network_error(gm.Hyperboloid(dim, curvature), lifted, u, heights, varrho, device)) <= bound
 
 
 @claim(RIDGELET, "Example: SPD net", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("n", [2, 3, 4])
-def test_spd_modules_follow_the_repaired_formulas(n, bound, device):
+def test_spd_modules_follow_the_repaired_formulas(n, bound, measured, device):
     """On SPD(2) to SPD(4), our network has half the log pivots of u x uᵀ as <x,u>, and as varrho half the sum of the
     roots e_i - e_j, i > j."""
     random = np.random.default_rng(0)
     x, u = spd_points(random, n), np.linalg.qr(random.normal(size=(WIDTH, n, n))).Q
     heights = floats([[exact.SPD(n).composite_distance(point, flag) for flag in u] for point in x])
     varrho = sum(np.eye(n)[i] - np.eye(n)[j] for i in range(n) for j in range(i)) / 2
-    assert network_error(gm.SPD(n), x, u, heights, varrho, device) <= bound
+    assert measured(network_error(gm.SPD(n), x, u, heights, varrho, device)) <= bound
 
 
 @claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
 @either_curvature
-def test_the_affine_map_of_a_hyperbolic_network_is_gyrovector_calculus(curvature, bound, device):
+def test_the_affine_map_of_a_hyperbolic_network_is_gyrovector_calculus(curvature, bound, measured, device):
     """A hyperbolic layer replaces Wx + b by a Möbius product and a Möbius sum, which MobiusLinear computes."""
     random, root = np.random.default_rng(0), (-curvature) ** 0.5
     x, weight, bias = 0.6 * unit_vectors(random, 3) / root, random.normal(size=(2, 3)) / 2, np.array([0.3, -0.2])
@@ -97,21 +97,21 @@ def test_the_affine_map_of_a_hyperbolic_network_is_gyrovector_calculus(curvature
     products = np.tanh(after / before * np.arctanh(before)) * (x @ weight.T) / after
     ball = exact.PoincareBall(2, curvature)
     expected = floats([ball.mobius_add(product, ball.exp(ball.origin(), bias)) for product in products])
-    assert largest(apply(layer, x, device) - expected) <= bound
+    assert measured(largest(apply(layer, x, device) - expected)) <= bound
 
 
 @claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
 @either_curvature
-def test_a_hyperbolic_activation_acts_in_the_tangent_space(curvature, bound, device):
+def test_a_hyperbolic_activation_acts_in_the_tangent_space(curvature, bound, measured, device):
     """A hyperbolic activation is exp ∘ σ ∘ log at the origin, which MobiusActivation computes."""
     x, ball = 0.9 * unit_vectors(np.random.default_rng(0), 3), exact.PoincareBall(3, curvature)
     expected = floats([ball.exp(ball.origin(), np.tanh(floats(ball.log(ball.origin(), point)))) for point in x])
     layer = gm.nn.MobiusActivation(gm.PoincareBall(3, curvature), "tanh")
-    assert largest(apply(layer, x, device) - expected) <= bound
+    assert measured(largest(apply(layer, x, device) - expected)) <= bound
 
 
 @claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13, role=BACKGROUND)
-def test_bimap_needs_independent_columns(bound, device):
+def test_bimap_needs_independent_columns(bound, measured, device):
     """The BiMap layer wᵀ x w gives an SPD matrix, if the columns of w are independent. Ours keeps them orthonormal.
 
     With two equal columns the result has the eigenvalue zero, whatever x is.
@@ -121,10 +121,10 @@ def test_bimap_needs_independent_columns(bound, device):
     layer = gm.nn.BiMap(gm.SPD(4), gm.SPD(2)).double()
     layer.weight = torch.tensor(w)
     result = apply(layer, x, device)
-    assert largest(result - w.T @ x @ w) <= bound
+    assert measured(largest(result - w.T @ x @ w)) <= bound
     assert (np.linalg.eigvalsh(result)[:, 0] >= np.linalg.eigvalsh(x)[:, 0]).all()
     repeated = w[:, [0, 0]]
-    assert largest(np.linalg.eigvalsh(repeated.T @ x @ repeated)[:, 0]) <= bound
+    assert measured(largest(np.linalg.eigvalsh(repeated.T @ x @ repeated)[:, 0])) <= bound
 
 
 @claim(
@@ -135,8 +135,9 @@ def test_bimap_needs_independent_columns(bound, device):
     bound=1e-14,
     printed="ReEig is uᵀ max(0, lam - b) u",
     repaired="uᵀ max(b, lam) u, which is that plus b I",
+    grade=SUBSTANTIVE,
 )
-def test_reeig_raises_eigenvalues_to_the_threshold(bound, device):
+def test_reeig_raises_eigenvalues_to_the_threshold(bound, measured, device):
     """The ReEig layer keeps matrices positive definite by raising eigenvalues to b, not by taking b off and cutting at
     zero as printed in our copy.
 
@@ -144,7 +145,7 @@ def test_reeig_raises_eigenvalues_to_the_threshold(bound, device):
     """
     u, values, b = np.array([[2, -1, 2], [2, 2, -1], [-1, 2, 2]]) / 3, np.array([0.25, 1, 3]), 0.5
     printed = u.T @ np.diag(np.maximum(0, values - b)) @ u
-    assert largest(np.linalg.eigvalsh(printed) - [0, 0.5, 2.5]) <= bound
+    assert measured(largest(np.linalg.eigvalsh(printed) - [0, 0.5, 2.5])) <= bound
     result = apply(gm.nn.ReEig(b), u.T @ np.diag(values) @ u, device)
-    assert largest(result - (printed + b * np.eye(3))) <= bound
-    assert largest(np.linalg.eigvalsh(result) - [0.5, 1, 3]) <= bound
+    assert measured(largest(result - (printed + b * np.eye(3)))) <= bound
+    assert measured(largest(np.linalg.eigvalsh(result) - [0.5, 1, 3])) <= bound

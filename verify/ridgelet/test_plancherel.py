@@ -39,13 +39,13 @@ def radial_inverse(space, spectrum, heights, varrho, high, device):
 @claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=2e-14, role=OURS)
 @pytest.mark.parametrize("curvature", [-1.0, -0.37, -2.5])
 @pytest.mark.parametrize("model", [gm.PoincareBall, gm.Hyperboloid])
-def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, device):
+def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, measured, device):
     """On H² to H⁸, our Plancherel density inverts the transform of a power of sech, with no constant left."""
     root, r, power = math.sqrt(-curvature), DISTANCES[:, None], 9
     for dim in range(2, 9):
         # At lam = i varrho the transform is the integral of f, which ties the pair to Riemannian volume.
         volume = sphere_area(dim) * special.beta(dim / 2, (power - dim + 1) / 2) / 2
-        assert abs(sech_spectrum(dim, power, 0.5j * (dim - 1)) / volume - 1) <= bound
+        assert measured(abs(sech_spectrum(dim, power, 0.5j * (dim - 1)) / volume - 1)) <= bound
         values = radial_inverse(
             model(dim, curvature),
             lambda lam, dim=dim: sech_spectrum(dim, power, lam / root) / root**dim,
@@ -54,11 +54,11 @@ def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, device
             root * 50,
             device,
         )
-        assert largest(values - np.cosh(DISTANCES) ** -power) <= bound
+        assert measured(largest(values - np.cosh(DISTANCES) ** -power)) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=2e-14, role=OURS)
-def test_plancherel_constant_of_flat_space(bound, device):
+def test_plancherel_constant_of_flat_space(bound, measured, device):
     """In flat space of dimension 2 to 8, our Plancherel density gives Fourier's inversion in polar coordinates."""
     for dim in range(2, 9):
         values = radial_inverse(
@@ -69,7 +69,7 @@ def test_plancherel_constant_of_flat_space(bound, device):
             11,
             device,
         )
-        assert largest(values - np.exp(-(DISTANCES**2) / 2)) <= bound
+        assert measured(largest(values - np.exp(-(DISTANCES**2) / 2))) <= bound
 
 
 def wishart_factor(n, power, lam):
@@ -81,13 +81,13 @@ def wishart_factor(n, power, lam):
 @claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("power", [2.5, 4])
 @pytest.mark.parametrize("n", [2, 3, 4])
-def test_plancherel_constant_of_spd_matrices(n, power, bound, device):
+def test_plancherel_constant_of_spd_matrices(n, power, bound, measured, device):
     """On SPD(2) to SPD(4), our Plancherel density inverts the transform of a Wishart function at its centre, with no
     constant left."""
     factor = functools.partial(wishart_factor, n, power)
     # At i lam = varrho the transform is the integral of f, which ties the pair to Riemannian volume.
     volume = 2 ** (n * (n - 1) / 4) * math.exp(special.multigammaln(power, n)) * (math.e / power) ** (n * power)
-    assert abs(factor(-1j * (np.arange(n) - (n - 1) / 2)).prod() / volume - 1) <= bound
+    assert measured(abs(factor(-1j * (np.arange(n) - (n - 1) / 2)).prod() / volume - 1)) <= bound
 
     # One of the n! orderings, by the gaps between entries. Only the transform depends on where the second entry is.
     second, (gap, weights) = midpoints(0.5, 140) - 70, graded(7, 100)
@@ -103,11 +103,11 @@ def test_plancherel_constant_of_spd_matrices(n, power, bound, device):
     # The density is read in every ordering and at many shifts, so that its symmetries are not taken on trust.
     random = np.random.default_rng(0)
     lam = random.permuted(lam, axis=-1) + random.normal(size=(*summed.shape, 1))
-    assert abs(math.factorial(n) * np.sum(summed * density(gm.SPD(n), lam, device)) - 1) <= bound
+    assert measured(abs(math.factorial(n) * np.sum(summed * density(gm.SPD(n), lam, device)) - 1)) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-13)
-def test_the_density_is_a_multiple_of_the_inverse_square_of_the_c_function(bound, device):
+def test_the_density_is_a_multiple_of_the_inverse_square_of_the_c_function(bound, measured, device):
     """The measure of inversion is a constant times dlam du / |c(lam)|², with Harish-Chandra's c-function, on H² to H⁸
     and on SPD(2) to SPD(4)."""
 
@@ -122,4 +122,4 @@ def test_the_density_is_a_multiple_of_the_inverse_square_of_the_c_function(bound
     for n in (2, 3, 4):
         c = math.prod(modulus(0.5, (lam[:, i] - lam[:, j]) / 2) for i in range(n) for j in range(i))
         ratios.append(density(gm.SPD(n), lam[:, :n], device) * c**2)
-    assert largest([ratio / ratio.mean() - 1 for ratio in ratios]) <= bound
+    assert measured(largest([ratio / ratio.mean() - 1 for ratio in ratios])) <= bound

@@ -77,30 +77,31 @@ def network_values(name, activation, mean, device):
 
 @claim(RIDGELET, "Proof sketch, step 1", verdict=HOLDS, method=FLOAT64, bound=1e-12)
 @on_both
-def test_a_network_is_a_fourier_expression(name, bound, device):
+def test_a_network_is_a_fourier_expression(name, bound, measured, device):
     """For a Gaussian σ and a complex γ that is no ridgelet transform, S[γ] is the integral over ω of plane waves with
     the amplitudes γ#(lam/ω, u, ω), against |ω|^-r σ#(ω) / 2π."""
     expected, _ = fourier_expression(name, "gaussian", 1)
-    assert largest(network_values(name, "gaussian", 1, device) - expected) <= bound * largest(expected)
+    assert measured(largest(network_values(name, "gaussian", 1, device) - expected) / largest(expected)) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, step 1", verdict=HOLDS_IF, method=FLOAT64, bound=1e-12)
-def test_the_fourier_expression_needs_care_at_frequency_zero(bound, device):
+def test_the_fourier_expression_needs_care_at_frequency_zero(bound, measured, device):
     """On the disk, step 1 holds as an ordinary integral for a σ that does not decay, if γ has mean zero in b.
 
     Otherwise the part of σ# at ω = 0 counts. For the sigmoid, the principal value over ω falls short of S[γ] by the
     network of the constant σ = 1/2.
     """
     expected, _ = fourier_expression("disk", "sigmoid", 0)
-    assert largest(network_values("disk", "sigmoid", 0, device) - expected) <= bound * largest(expected)
+    assert measured(largest(network_values("disk", "sigmoid", 0, device) - expected) / largest(expected)) <= bound
     principal, constant = fourier_expression("disk", "sigmoid", 1)
     assert np.abs(constant).min() > 1
-    assert largest(network_values("disk", "sigmoid", 1, device) - principal - constant / 2) <= bound * largest(constant)
+    shortfall = network_values("disk", "sigmoid", 1, device) - principal
+    assert measured(largest(shortfall - constant / 2) / largest(constant)) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, step 2", verdict=HOLDS, method=FLOAT64, bound=1e-11)
 @on_both
-def test_the_ridgelet_transform_has_the_separated_form(name, bound, device):
+def test_the_ridgelet_transform_has_the_separated_form(name, bound, measured, device):
     """The Fourier transform of R[f;ρ] in b, at a = lam/ω, is fhat(lam,u) times the Plancherel density at lam times the
     conjugate of ρ#(ω)."""
     bumps, order, width = BUMPS[name], 5, 1.0
@@ -110,7 +111,7 @@ def test_the_ridgelet_transform_has_the_separated_form(name, bound, device):
     b = midpoints(0.25, 120) - 60
     for w in (-2.5, 1.5, 3.0):
         sharp = 0.25 * transform(lam / w, u, b).cpu().numpy() @ np.exp(-1j * w * b)
-        assert abs(sharp / (separated * wavelet_spectrum(order, width, w).conjugate()) - 1) <= bound
+        assert measured(abs(sharp / (separated * wavelet_spectrum(order, width, w).conjugate()) - 1)) <= bound
 
 
 def separated_network(transform, density, width):
@@ -138,14 +139,14 @@ def disk_values():
 
 @claim(RIDGELET, "Proof sketch, step 2", verdict=HOLDS, method=FLOAT64, bound=1e-13)
 @pytest.mark.parametrize("width", WIDTHS)
-def test_the_separated_form_solves_the_equation(width, bound):
+def test_the_separated_form_solves_the_equation(width, bound, measured):
     """On the disk, the γ that is defined by the separated form, from a closed form of fhat, has S[γ] = ((σ,ρ)) f."""
     sums = separated_network(BUMPS["disk"].transform, disk_density, width)
-    assert largest(sums / scalar(width) - disk_values()) <= bound
+    assert measured(largest(sums / scalar(width) - disk_values())) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, step 2", verdict=HOLDS, method=FLOAT64, bound=1e-12)
-def test_the_solution_is_only_a_particular_one(bound, device):
+def test_the_solution_is_only_a_particular_one(bound, measured, device):
     """On the disk, R[f;ρ] / ((σ,ρ)) is a right inverse of S and no left inverse: two widths of ρ give solutions whose
     coefficients differ by more than their mean size."""
     grid = gm.Grid(boundary=80, scale_step=0.11, scale_max=30, radius=DISK.radius)
@@ -153,14 +154,17 @@ def test_the_solution_is_only_a_particular_one(bound, device):
     for width in WIDTHS:
         transform = gm.ridgelet_transform(DISK.space, DISK.f, gm.GaussianDerivative(ORDER, width), device=device)
         network = gm.synthesize(DISK.space, transform, grid, activation="gaussian")
-        assert largest(DISK.neuron_sum(network, ACTIVATIONS["gaussian"]) / scalar(width) - DISK.values()) <= bound
+        assert (
+            measured(largest(DISK.neuron_sum(network, ACTIVATIONS["gaussian"]) / scalar(width) - DISK.values()))
+            <= bound
+        )
         coefficients.append(network.neurons()[3] / scalar(width))
     first, second = coefficients
     assert (first - second).abs().sum() > (first.abs().sum() + second.abs().sum()) / 2
 
 
 @claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13)
-def test_the_weyl_factor_needs_a_normalisation(bound):
+def test_the_weyl_factor_needs_a_normalisation(bound, measured):
     """The scalar has the factor |W|/2π, if c(lam) and the measures are scaled so that inversion is the integral
     against dlam du / (|W| |c(lam)|²). The poster fixes neither.
 
@@ -172,18 +176,18 @@ def test_the_weyl_factor_needs_a_normalisation(bound):
     def c(lam):
         return special.gamma(1j * lam) / (math.sqrt(math.pi) * special.gamma(0.5 + 1j * lam))
 
-    assert abs(c(-0.5j) - 1) <= bound
+    assert measured(abs(c(-0.5j) - 1)) <= bound
     printed = weyl * scalar(width)
     scaled = separated_network(BUMPS["disk"].transform, lambda lam: weyl * disk_density(lam), width)
-    assert largest(scaled / printed - disk_values()) <= bound
+    assert measured(largest(scaled / printed - disk_values())) <= bound
     usual = separated_network(BUMPS["disk"].transform, lambda lam: np.abs(c(lam)) ** -2, width)
-    assert largest(usual / printed / (2 * math.pi**2) - disk_values()) <= bound
+    assert measured(largest(usual / printed / (2 * math.pi**2) - disk_values())) <= bound
 
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13)
-def test_square_integrability_is_enough(bound):
+def test_square_integrability_is_enough(bound, measured):
     """On the disk the formula holds for cosh(d)^-0.9, which is square-integrable but not integrable."""
     power, width = 0.9, WIDTHS[0]
     sums = separated_network(lambda lam, u: sech_spectrum(2, power, lam.T), disk_density, width)
     squares = (DISK.points**2).sum(-1)
-    assert largest(sums / scalar(width) - ((1 - squares) / (1 + squares)) ** power) <= bound
+    assert measured(largest(sums / scalar(width) - ((1 - squares) / (1 + squares)) ** power)) <= bound

@@ -7,7 +7,7 @@ import pytest
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import CASE, CORRECTED, FLOAT64, HOLDS, RIDGELET, claim
+from verify.claims import CASE, CORRECTED, FLOAT64, HOLDS, RIDGELET, SUBSTANTIVE, TYPOGRAPHICAL, claim
 
 from .references import ACTIVATIONS, BOTH, DISK, SPD2, largest
 
@@ -45,33 +45,33 @@ def residual(name, activation, which, tol, device):
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13, headline=True)
 @either_width
 @pytest.mark.parametrize("activation", ["gaussian", "tanh", "sigmoid", "softplus"])
-def test_smooth_activations_on_the_disk(activation, which, bound, device):
+def test_smooth_activations_on_the_disk(activation, which, bound, measured, device):
     """S[R[f;ρ]] = ((σ,ρ)) f on the disk, for a Gaussian, tanh, sigmoid or softplus σ and an admissible ρ."""
-    assert residual("disk", activation, which, bound, device) <= bound
+    assert measured(residual("disk", activation, which, bound, device)) <= bound
 
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-10, role=CASE, headline=True)
 @either_width
 @pytest.mark.parametrize("activation", ["gaussian", "tanh"])
-def test_smooth_activations_on_spd(activation, which, bound, device):
+def test_smooth_activations_on_spd(activation, which, bound, measured, device):
     """S[R[f;ρ]] = ((σ,ρ)) f on SPD(2), for a Gaussian or tanh σ and an admissible ρ."""
-    assert residual("spd", activation, which, bound, device) <= bound
+    assert measured(residual("spd", activation, which, bound, device)) <= bound
 
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-6, role=CASE)
 @either_width
 @pytest.mark.parametrize("name", BOTH)
-def test_relu(name, which, bound, device):
+def test_relu(name, which, bound, measured, device):
     """The formula holds on both spaces for ReLU, which grows and has a kink."""
-    assert residual(name, "relu", which, bound, device) <= bound
+    assert measured(residual(name, "relu", which, bound, device)) <= bound
 
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-3, role=CASE)
 @either_width
 @pytest.mark.parametrize("name", BOTH)
-def test_step(name, which, bound, device):
+def test_step(name, which, bound, measured, device):
     """The formula holds on both spaces for the step, which jumps."""
-    assert residual(name, "step", which, bound, device) <= bound
+    assert measured(residual(name, "step", which, bound, device)) <= bound
 
 
 @claim(
@@ -82,8 +82,9 @@ def test_step(name, which, bound, device):
     bound=1e-13,
     printed="|ω|^-m, where m is the dimension of the hyperbolic example",
     repaired="|ω|^-r, with r the rank",
+    grade=TYPOGRAPHICAL,
 )
-def test_exponent_in_the_scalar_is_the_rank(bound, device):
+def test_exponent_in_the_scalar_is_the_rank(bound, measured, device):
     """The weight in ((σ,ρ)) is |ω|^-r with r the rank, not |ω|^-m with m the dimension as printed in our copy.
 
     On the disk (r = 1, m = 2), S[R[f]] is a multiple of the printed scalar times f, but the multiple changes by more
@@ -93,7 +94,7 @@ def test_exponent_in_the_scalar_is_the_rank(bound, device):
     multiples = []
     for which in (0, 1):
         sums = DISK.neuron_sum(build("disk", "gaussian", which, bound, device), ACTIVATIONS["gaussian"])
-        assert largest(sums / scalar("gaussian", which, exponent=1) - DISK.values()) <= bound
+        assert measured(largest(sums / scalar("gaussian", which, exponent=1) - DISK.values())) <= bound
         multiples.append(sums @ DISK.values() / (DISK.values() @ DISK.values()) / scalar("gaussian", which, exponent=2))
     assert abs(multiples[0] / multiples[1] - 1) > 0.1
 
@@ -106,8 +107,9 @@ def test_exponent_in_the_scalar_is_the_rank(bound, device):
     bound=1e-10,
     printed="varrho = (-1/2, ..., -1/2, (m - 1)/4)",
     repaired="varrho_j = (2j - m - 1)/2",
+    grade=SUBSTANTIVE,
 )
-def test_spd_varrho_is_half_the_sum_of_the_roots(bound, device):
+def test_spd_varrho_is_half_the_sum_of_the_roots(bound, measured, device):
     """With <x,u> half the log pivots, varrho_j is (2j - m - 1)/2, not (-1/2, ..., -1/2, (m - 1)/4) as printed
     in our copy.
 
@@ -117,13 +119,13 @@ def test_spd_varrho_is_half_the_sum_of_the_roots(bound, device):
     """
     printed = np.array([-0.5, 0.25])
     network, factor = build("spd", "gaussian", 0, bound, device), scalar("gaussian", 0, SPD2.rank)
-    assert largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"]) / factor - SPD2.values()) <= bound
+    assert measured(largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"]) / factor - SPD2.values())) <= bound
     assert largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"], printed) / factor - SPD2.values()) > 0.005
 
     angle = np.pi * np.arange(64) / 64
     flags = np.stack([np.cos(angle), np.sin(angle), -np.sin(angle), np.cos(angle)], -1).reshape(-1, 2, 2)
     heights = SPD2.composite_distance(np.diag([4.0, 1.0]), flags)
-    assert abs(np.exp(2 * heights @ SPD2.space.varrho.numpy()).mean() - 1) <= bound
+    assert measured(abs(np.exp(2 * heights @ SPD2.space.varrho.numpy()).mean() - 1)) <= bound
     assert np.exp(2 * heights @ printed).mean() == pytest.approx(0.82, abs=0.005)
 
     # The log of minor j is twice the sum of the first j heights.

@@ -22,33 +22,33 @@ def error(activation, r, n, s, expected):
 
 
 @claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=BACKGROUND)
-def test_scalar_of_a_gaussian(bound):
+def test_scalar_of_a_gaussian(bound, measured):
     """For a Gaussian σ and ρ of even order n and width s, ((σ,ρ)) = (-1)^(n/2) Γ(q) (2 / (1 + s²))^q / sqrt(2π), with
     q = (n - r + 1)/2."""
     for r, n, s in CASES:
         q = (n - r + 1) / 2
         expected = (-1) ** (n // 2) * math.gamma(q) * (2 / (1 + s**2)) ** q / math.sqrt(2 * math.pi)
-        assert error("gaussian", r, n, s, expected) <= bound
+        assert measured(error("gaussian", r, n, s, expected)) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=BACKGROUND)
-def test_scalars_of_relu_and_the_step(bound):
+def test_scalars_of_relu_and_the_step(bound, measured):
     """For ReLU and ρ of even order n and width s, ((σ,ρ)) = -(-1)^(n/2) Γ(q) (2/s²)^q / 2π, with q = (n - r - 1)/2.
     The step with the order n - 1 gives the opposite."""
     for r, n, s in CASES:
         q = (n - r - 1) / 2
         expected = -((-1) ** (n // 2)) * math.gamma(q) * (2 / s**2) ** q / (2 * math.pi)
-        assert error("relu", r, n, s, expected) <= bound
-        assert error("step", r, n - 1, s, -expected) <= bound
+        assert measured(error("relu", r, n, s, expected)) <= bound
+        assert measured(error("step", r, n - 1, s, -expected)) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=BACKGROUND)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_scalar_in_rank_two_needs_no_fourier_transform(activation, bound):
+def test_scalar_in_rank_two_needs_no_fourier_transform(activation, bound, measured):
     """In rank 2, ((σ,ρ)) is minus the integral of σ times the second antiderivative of ρ, for all six activations."""
     n, s = 5 if activation in ("tanh", "sigmoid", "step") else 4, 1.3
     z, weights = gauss(28, -14, 14)
-    assert error(activation, 2, n, s, -weights @ (ACTIVATIONS[activation](z) * wavelet(n - 2, s, z))) <= bound
+    assert measured(error(activation, 2, n, s, -weights @ (ACTIVATIONS[activation](z) * wavelet(n - 2, s, z)))) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS_IF, method=SYMBOLIC, role=BACKGROUND)

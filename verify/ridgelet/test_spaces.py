@@ -7,7 +7,7 @@ from sympy import Matrix, diag, exp, eye
 import geomnn as gm
 from geomnn.exact.symbolic import SPD, Hyperboloid
 from verify.algebra import at, is_zero, reals, t
-from verify.claims import CASE, CORRECTED, HOLDS, RIDGELET, SYMBOLIC, claim
+from verify.claims import CASE, CORRECTED, HOLDS, RIDGELET, SUBSTANTIVE, SYMBOLIC, claim
 
 H3, MINKOWSKI = Hyperboloid(3), diag(-1, 1, 1, 1)
 ORIGIN, AXIS = Matrix([1, 0, 0, 0]), Matrix([1, 0, 0])
@@ -147,6 +147,7 @@ def killing_form(basis):
     method=SYMBOLIC,
     printed="G is semisimple, and the SPD matrices are an example",
     repaired="G is reductive: semisimple up to a centre",
+    grade=SUBSTANTIVE,
 )
 def test_the_group_of_spd_matrices_is_not_semisimple():
     """The SPD matrices are G/K for a reductive G, not for a semisimple one as printed in our copy. The Lorentz group

@@ -36,24 +36,24 @@ def literal_error(bumps, order, device):
 
 
 @claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=BACKGROUND)
-def test_the_multiplier_is_local_in_three_dimensions(bound, device):
+def test_the_multiplier_is_local_in_three_dimensions(bound, measured, device):
     """On H³, the multiplier c[f], whose transform is the Plancherel density times fhat, is -(Laplacian + 1) f / 4π²."""
     bumps, x = BUMPS["h3"], np.array([[0, 0, 0], [0.3, -0.1, 0.2], [-0.2, 0.1, 0.1]])
     expected = sum(
         weight * filtered_in_three_dimensions(k, np.arccosh(cosh_distance(x, np.array(y))))
         for weight, k, y in bumps.terms
     )
-    assert largest(multiplied(bumps, x, device) - expected) <= bound
+    assert measured(largest(multiplied(bumps, x, device) - expected)) <= bound
 
 
 @claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=BACKGROUND)
-def test_the_multiplier_is_not_local_on_the_disk(bound, device):
+def test_the_multiplier_is_not_local_on_the_disk(bound, measured, device):
     """On the disk c[f] is not local, and is not integrable: far from a bump f it is -exp(-d) / 8π³ times the integral
     of f, to 1e-4 at the distances d = 12 and 16."""
     k, center, x = 3.0, (0.2, -0.1), np.tanh(np.array([[0], [0.5], [1], [1.9]])) * directions(np.arange(4))
     bumps, r = InBall(2, ((1.0, k, center),)), np.arccosh(cosh_distance(x, np.array(center)))
     computed = multiplied(bumps, x, device)
-    assert largest(computed - filtered_on_the_disk(k)(r)) <= bound
+    assert measured(largest(computed - filtered_on_the_disk(k)(r))) <= bound
     assert bumps.f(torch.from_numpy(x))[-1] < 1e-30
     assert computed[-1] < -1e-5
     far, integral = np.array([12.0, 16.0]), 2 * math.pi / k
@@ -62,32 +62,32 @@ def test_the_multiplier_is_not_local_on_the_disk(bound, device):
 
 @claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-13)
 @pytest.mark.parametrize("order", [3, 4])
-def test_literal_integral_on_the_disk(order, bound, device):
+def test_literal_integral_on_the_disk(order, bound, measured, device):
     """On the disk, the integral over X that defines R[f] equals the integral along a line through fhat."""
-    assert literal_error(BUMPS["disk"], order, device) <= bound
+    assert measured(literal_error(BUMPS["disk"], order, device)) <= bound
 
 
 @claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE)
-def test_literal_integral_in_three_dimensions(bound, device):
+def test_literal_integral_in_three_dimensions(bound, measured, device):
     """On H³, R[f] is the integral over X of the neuron against a differential operator applied to f."""
-    assert literal_error(BUMPS["h3"], 3, device) <= bound
+    assert measured(literal_error(BUMPS["h3"], 3, device)) <= bound
 
 
 @claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE)
-def test_literal_integral_on_spd(bound, device):
+def test_literal_integral_on_spd(bound, measured, device):
     """On SPD(2), where a is a vector, the integral over X that defines R[f] equals that along its line through fhat."""
-    assert literal_error(BUMPS["spd"], 3, device) <= bound
+    assert measured(literal_error(BUMPS["spd"], 3, device)) <= bound
 
 
 @claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=BACKGROUND)
-def test_the_transform_is_linear_over_the_complex_numbers(bound, device):
+def test_the_transform_is_linear_over_the_complex_numbers(bound, measured, device):
     """On the disk, R[v f + w g] = v R[f] + w R[g] for complex v and w: the conjugate falls on ρ and not on f."""
     (_, *first), (_, *second) = BUMPS["disk"].terms
-    assert literal_error(InBall(2, ((0.3 + 1j, *first), (-0.8 + 0.5j, *second))), 3, device) <= bound
+    assert measured(literal_error(InBall(2, ((0.3 + 1j, *first), (-0.8 + 0.5j, *second))), 3, device)) <= bound
 
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE)
-def test_a_complex_function_is_reconstructed(bound, device):
+def test_a_complex_function_is_reconstructed(bound, measured, device):
     """On the disk, S[R[f;ρ]] = ((σ,ρ)) f also for a complex f whose phase varies from point to point."""
 
     def f(x):
@@ -96,4 +96,4 @@ def test_a_complex_function_is_reconstructed(bound, device):
     options = {"activation": "tanh", "rho": gm.GaussianDerivative(19, 2.0), "normalize": False, "device": device}
     network = gm.reconstruct(DISK.space, f, radius=DISK.radius, tol=bound, **options).network
     sums = DISK.neuron_sum(network, ACTIVATIONS["tanh"]) / float(exact.pairing("tanh", 19, 2.0, 1, digits=18))
-    assert largest(sums - f(torch.from_numpy(DISK.points)).numpy()) <= bound
+    assert measured(largest(sums - f(torch.from_numpy(DISK.points)).numpy())) <= bound

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 import geomnn as gm
-from verify.claims import CASE, CORRECTED, FLOAT64, HOLDS, HOLDS_IF, RIDGELET, claim
+from verify.claims import CASE, CORRECTED, FLOAT64, HOLDS, HOLDS_IF, OCR, RIDGELET, claim
 
 from .references import ACTIVATIONS, DISK, directions, largest, wavelet
 
@@ -32,7 +32,7 @@ def window_error(f, tol, device):
 
 
 @claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=1e-9, role=CASE)
-def test_finite_networks_approach_a_smooth_function(bound, device):
+def test_finite_networks_approach_a_smooth_function(bound, measured, device):
     """On a ball in the disk, the discretised formula gives finite tanh networks within 1e-3, 1e-6 and 1e-9 of a smooth
     function that does not decay, at 200 points that include the rim."""
     widths = []
@@ -44,7 +44,7 @@ def test_finite_networks_approach_a_smooth_function(bound, device):
 
 
 @claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS_IF, method=FLOAT64, bound=1e-6)
-def test_a_hyperbolic_unit_is_approximated_but_is_no_neuron(bound, device):
+def test_a_hyperbolic_unit_is_approximated_but_is_no_neuron(bound, measured, device):
     """The horospherical network covers a unit tanh(w . log x) of a hyperbolic network on the disk, if covering means
     approximating it on a ball.
 
@@ -55,7 +55,7 @@ def test_a_hyperbolic_unit_is_approximated_but_is_no_neuron(bound, device):
     def unit(x):
         return torch.tanh(DISK.space.log(torch.zeros_like(x), x)[:, 0])
 
-    assert window_error(unit, bound, device)[0] <= bound
+    assert measured(window_error(unit, bound, device)[0]) <= bound
     zeros, u = np.array([[0, 0], [0, 0.5], [0, -0.5]]), directions(np.arange(20))
     assert not unit(torch.from_numpy(zeros)).any()
     origin, above, below = (np.exp(-DISK.composite_distance(x, u)) for x in zeros)
@@ -63,7 +63,7 @@ def test_a_hyperbolic_unit_is_approximated_but_is_no_neuron(bound, device):
 
 
 @claim(RIDGELET, "cc-universality", verdict=HOLDS_IF, method=FLOAT64, bound=1e-9)
-def test_polynomial_activations_are_not_universal(bound, device):
+def test_polynomial_activations_are_not_universal(bound, measured, device):
     """Finite networks approach f on a ball in the disk, if σ is not a polynomial, as with tanh.
 
     The theorem admits any tempered σ. But if σ is zero or of degree up to 3, one weighted sum of the means over the
@@ -78,7 +78,7 @@ def test_polynomial_activations_are_not_universal(bound, device):
 
     values = np.exp(-3 * (np.cosh(radii) - 1))
     network = disk_network(f, bound, device)
-    assert largest(network(torch.tensor(x, device=device)).cpu().numpy() - values[:, None]) <= bound
+    assert measured(largest(network(torch.tensor(x, device=device)).cpu().numpy() - values[:, None])) <= bound
 
     # Each such neuron is a sum of these four, turned about the origin, and turning keeps the means.
     heights = np.array([[DISK.composite_distance(point, np.array([1.0, 0]))[0] for point in circle] for circle in x])
@@ -97,8 +97,9 @@ def test_polynomial_activations_are_not_universal(bound, device):
     bound=1e-9,
     printed="f(x) = Σ c σ(a . <x,u> - b) exp(ρ <x,u>)",
     repaired="f_n(x) = Σ c σ(a . <x,u> - b) exp(varrho . <x,u>)",
+    grade=OCR,
 )
-def test_the_finite_network_is_weighted_by_varrho(bound, device):
+def test_the_finite_network_is_weighted_by_varrho(bound, measured, device):
     """The finite network has the weight exp(varrho . <x,u>) of the continuous one, not exp(ρ <x,u>) as printed in our
     copy, where ρ is the wavelet.
 
@@ -106,7 +107,7 @@ def test_the_finite_network_is_weighted_by_varrho(bound, device):
     applied to <x,u> or a number 0, 1 or -1/2 stands in for it.
     """
     network = disk_network(DISK.f, bound, device)
-    assert largest(DISK.neuron_sum(network, ACTIVATIONS["tanh"]) - DISK.values()) <= bound
+    assert measured(largest(DISK.neuron_sum(network, ACTIVATIONS["tanh"]) - DISK.values())) <= bound
     for number in (0, 1, -0.5):
         assert largest(DISK.neuron_sum(network, ACTIVATIONS["tanh"], np.array([number])) - DISK.values()) > 0.01
     a, u, b, c = (part.cpu().numpy() for part in network.neurons())

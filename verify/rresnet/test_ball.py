@@ -5,7 +5,7 @@ from sympy import Matrix, Rational, cosh, eye, log
 
 from geomnn.exact.symbolic import Metric, PoincareBall
 from verify.algebra import at, circle, is_zero, k, normal, reals, starts_at, t
-from verify.claims import BACKGROUND, CORRECTED, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim
+from verify.claims import BACKGROUND, CORRECTED, HOLDS, HOLDS_IF, OCR, RRESNET, SYMBOLIC, claim
 
 BALL, DISK = PoincareBall(3, -(k**2)), PoincareBall(2, -(k**2))
 X, Y = reals("x1:4"), reals("y1:4")
@@ -22,7 +22,9 @@ def unit_step():
     return base, Matrix([1 - k**2 * base.dot(base), 0]) / 2
 
 
-@claim(RRESNET, "Table 4", verdict=CORRECTED, method=SYMBOLIC, printed="g = lambda I", repaired="g = lambda² I")
+@claim(
+    RRESNET, "Table 4", verdict=CORRECTED, method=SYMBOLIC, printed="g = lambda I", repaired="g = lambda² I", grade=OCR
+)
 def test_ball_metric_squares_the_conformal_factor():
     """The 3-ball of curvature K has the metric lambda² I, not lambda I as printed in our copy.
 

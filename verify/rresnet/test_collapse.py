@@ -10,7 +10,7 @@ from sympy import Matrix, MatrixSymbol, Rational, atanh, tanh
 from geomnn import exact
 from geomnn.exact.symbolic import PoincareBall
 from verify.algebra import is_zero, k, normal, reals
-from verify.claims import BACKGROUND, CORRECTED, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim, digits
+from verify.claims import BACKGROUND, CORRECTED, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, TYPOGRAPHICAL, claim, digits
 from verify.rresnet.references import (
     gradients,
     horospheres,
@@ -95,6 +95,7 @@ def test_two_mobius_products_are_one():
     method=SYMBOLIC,
     printed="|M₂| |M₁x| in equations 32 and 35",
     repaired="|M₂M₁x|",
+    grade=TYPOGRAPHICAL,
 )
 def test_middle_term_needs_the_norm_of_the_product():
     """The middle term of equations 32 and 35 has |M₂M₁x|, not |M₂| |M₁x| as printed in our copy.
@@ -114,7 +115,7 @@ def test_middle_term_needs_the_norm_of_the_product():
 
 
 @claim(RRESNET, "Proposition 2", verdict=HOLDS_IF, method=digits(50), bound=1e-50)
-def test_any_depth_collapses_to_a_euclidean_product(bound):
+def test_any_depth_collapses_to_a_euclidean_product(bound, measured):
     """In the 5-ball, up to 32 Möbius products, some singular, are exp₀(M₃₂ ... M₁ log₀ x), if M ⊗ x is 0 where Mx is.
 
     Equation 31 as printed in our copy divides by zero at x = 0 and on the kernel of a singular map.
@@ -132,8 +133,11 @@ def test_any_depth_collapses_to_a_euclidean_product(bound):
             for matrix in precise(matrices):
                 point, tangent = mobius_in_digits(point, matrix), matrix @ tangent
                 expected = ball.exp(origin, tangent)
-                assert length(point - expected) <= bound * length(expected)
                 assert any(expected) != vanishes
+                if vanishes:
+                    assert not any(point)
+                else:
+                    assert measured(relative_error(point, expected)) <= bound
 
 
 @claim(RRESNET, "Appendix D.2", verdict=HOLDS, method=SYMBOLIC)
@@ -158,7 +162,7 @@ def test_a_bias_breaks_the_collapse():
 
 
 @claim(RRESNET, "Appendix D.2", verdict=HOLDS, method=digits(50), bound=1e-50)
-def test_a_linear_residual_layer_is_not_euclidean(bound):
+def test_a_linear_residual_layer_is_not_euclidean(bound, measured):
     """Seen through log₀, a Möbius product is linear, and a linear residual layer on two horospheres is not even affine.
 
     On nine points of the disk, the best affine map misses the residual layer by more than 5%.
@@ -170,12 +174,12 @@ def test_a_linear_residual_layer_is_not_euclidean(bound):
         def in_logarithms(function):
             return [DISK.log([0, 0], function(point)) for point in GRID]
 
-        assert misfit(in_logarithms(precise), in_logarithms(product)) < bound
+        assert measured(misfit(in_logarithms(precise), in_logarithms(product))) < bound
         assert misfit(in_logarithms(precise), in_logarithms(layer)) > 0.05
 
 
 @claim(RRESNET, "Appendix D.2", verdict=HOLDS_IF, method=digits(50), bound=1e-50, role=BACKGROUND)
-def test_linear_residual_layers_collapse_on_one_horosphere(bound):
+def test_linear_residual_layers_collapse_on_one_horosphere(bound, measured):
     """Two linear residual layers in the disk need not be one such layer, if they use two horospheres and not just one.
 
     With the normals (1, 0) and (0, 1), the best layer on the same horospheres misses the coefficients needed at nine
@@ -192,9 +196,9 @@ def test_linear_residual_layers_collapse_on_one_horosphere(bound):
             needed = [list(mpmath.lu_solve(basis, step)) for basis, step in zip(bases, steps, strict=True)]
             return misfit(map(features, GRID), needed)
 
-        assert best_single_layer(linear_layers(features, first)) < bound
+        assert measured(best_single_layer(linear_layers(features, first))) < bound
         assert best_single_layer(linear_layers(features, first, second)) > 0.05
 
         shared, (a, b, c, d) = horospheres(DISK, [[0.6, 0.8]], [0.25]), precise([0.5, -0.25, -0.75, 1])
         two, one = linear_layers(shared, [[a, b]], [[c, d]]), linear_layers(shared, [[a + c + a * c, b + d + b * c]])
-        assert max(relative_error(two(point), one(point)) for point in GRID) < bound
+        assert measured(max(relative_error(two(point), one(point)) for point in GRID)) < bound

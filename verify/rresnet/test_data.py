@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csgraph
 
-from verify.claims import CORRECTED, COUNT, HOLDS, HOLDS_IF, RRESNET, claim
+from verify.claims import CORRECTED, COUNT, HOLDS, HOLDS_IF, RRESNET, SUBSTANTIVE, TYPOGRAPHICAL, claim
 from verify.rresnet import datasets, gromov
 
 AIRPORT_WITNESS, CORA_WITNESS = [143, 2256, 131, 146], [1607, 80, 1344, 1225]
@@ -17,7 +17,15 @@ def test_disease_is_a_tree(data):
     assert csgraph.connected_components(gromov.adjacency(graph))[0] == 1
 
 
-@claim(RRESNET, "Table 1", verdict=CORRECTED, method=COUNT, printed="Airport has δ = 1", repaired="δ ≥ 2")
+@claim(
+    RRESNET,
+    "Table 1",
+    verdict=CORRECTED,
+    method=COUNT,
+    printed="Airport has δ = 1",
+    repaired="δ ≥ 2",
+    grade=SUBSTANTIVE,
+)
 def test_airport_delta_exceeds_the_printed_one(data):
     """The four-point δ of Airport is at least 2, not 1 as printed in our copy.
 
@@ -28,7 +36,15 @@ def test_airport_delta_exceeds_the_printed_one(data):
     assert gromov.sums(datasets.graph(data, "airport"), AIRPORT_WITNESS) == [15, 11, 11]
 
 
-@claim(RRESNET, "Table 1", verdict=CORRECTED, method=COUNT, printed="Cora has δ = 11", repaired="4 ≤ δ ≤ 9.5")
+@claim(
+    RRESNET,
+    "Table 1",
+    verdict=CORRECTED,
+    method=COUNT,
+    printed="Cora has δ = 11",
+    repaired="4 ≤ δ ≤ 9.5",
+    grade=SUBSTANTIVE,
+)
 def test_cora_delta_is_below_the_printed_one(data):
     """The four-point δ of Cora lies between 4 and 9.5, and is not 11 as printed in our copy.
 
@@ -48,7 +64,15 @@ def test_graphs_are_in_order_of_hyperbolicity(data):
     assert list(map(gromov.delta, graphs)) == [0, 2, 4]
 
 
-@claim(RRESNET, "Appendix C.1", verdict=CORRECTED, method=COUNT, printed="Airport has 2236 nodes", repaired="3188")
+@claim(
+    RRESNET,
+    "Appendix C.1",
+    verdict=CORRECTED,
+    method=COUNT,
+    printed="Airport has 2236 nodes",
+    repaired="3188",
+    grade=SUBSTANTIVE,
+)
 def test_airport_node_count(data):
     """Airport has 3,188 nodes, not 2,236 as printed in our copy.
 
@@ -80,6 +104,7 @@ def test_an_airport_feature_gives_the_label_away(data):
     method=COUNT,
     printed="PubMed and Cora have 2708 and 19717 nodes",
     repaired="2708 is Cora's count",
+    grade=TYPOGRAPHICAL,
 )
 def test_cora_node_count(data):
     """Cora has 2,708 nodes, not 19,717 as printed in our copy.

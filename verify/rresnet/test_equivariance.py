@@ -33,7 +33,7 @@ def rounded(rows):
 
 @claim(RRESNET, "Section 4.2", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13, role=BACKGROUND)
 @pytest.mark.parametrize("isometry", [ball_isometry, spd_isometry])
-def test_horosphere_layers_commute_with_isometries(isometry, device, bound):
+def test_horosphere_layers_commute_with_isometries(isometry, device, bound, measured):
     """A horosphere layer on the ball or SPD(3) commutes with an isometry, if its horospheres move too and its gradient
     is Riemannian.
 
@@ -54,7 +54,7 @@ def test_horosphere_layers_commute_with_isometries(isometry, device, bound):
 
     reference = twins.network(on, [twins.induced(on, before, net)]).reference
     expected = [reference(x) for x in precise(points)]
-    assert twins.largest_error(layer(after, moved), move, expected) < bound
+    assert measured(twins.largest_error(layer(after, moved), move, expected)) < bound
     assert twins.largest_error(layer(before, moved), move, expected) > 0.01
     bare = layer(before, points, gradient="coordinate")
     assert twins.largest_error(layer(after, moved, gradient="coordinate"), move, bare) > 0.01

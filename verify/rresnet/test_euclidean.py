@@ -6,7 +6,7 @@ from sympy import Matrix, Rational
 
 from geomnn.exact.symbolic import Euclidean
 from verify.algebra import at, circle, is_zero, reals, starts_at, t
-from verify.claims import CORRECTED, HOLDS, RRESNET, SYMBOLIC, claim
+from verify.claims import CORRECTED, HOLDS, RRESNET, SUBSTANTIVE, SYMBOLIC, TYPOGRAPHICAL, claim
 
 PLANE, X = Euclidean(2), reals("x1:3")
 x = Matrix(X)
@@ -55,6 +55,7 @@ def test_embedded_network_in_flat_space_is_a_resnet():
     method=SYMBOLIC,
     printed="n_i takes the width of layer i - 1",
     repaired="n_i takes the width of layer i",
+    grade=TYPOGRAPHICAL,
 )
 def test_changing_widths_give_a_resnet_with_linear_shortcuts():
     """Through the widths 2, 3 and 1 a layer is h_i(x) + n_i(h_i(x)), where n_i takes the new width, not the old one as
@@ -89,6 +90,7 @@ def test_fixed_hyperplane_field_is_linear():
     method=SYMBOLIC,
     printed="with b = 0 and unit rows W, the features |w . x + b| / |w| are Wx, and induce Wᵀn(Wx)",
     repaired="the signed features (w . x + b) / |w|",
+    grade=SUBSTANTIVE,
 )
 def test_learned_hyperplane_field_needs_signed_distances():
     """The learned field in the plane is Wᵀn(Wx) for signed distances, not for the absolute ones printed in our copy.

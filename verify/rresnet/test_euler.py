@@ -22,7 +22,7 @@ DEPTHS = np.array([32, 64, 128, 256])
 
 @claim(RRESNET, "Section 2.1", verdict=HOLDS_IF, method=FLOAT64, bound=5e-2)
 @pytest.mark.parametrize("name", LINEAR_FLOWS)
-def test_deep_networks_approach_a_flow_with_order_one(name, device, bound):
+def test_deep_networks_approach_a_flow_with_order_one(name, device, bound, measured):
     """A network of m layers with the field v/m gives the flow of x' = v(x), if m grows without bound. The order is 1.
 
     A finite network of these layers is the geodesic Euler scheme. For linear fields on the sphere, the ball and
@@ -40,5 +40,5 @@ def test_deep_networks_approach_a_flow_with_order_one(name, device, bound):
         return np.linalg.norm(end.numpy(force=True).ravel() - flow)
 
     errors = np.array([error(depth) for depth in DEPTHS])
-    assert np.abs(np.log2(errors[:-1] / errors[1:]) - 1).max() < bound
+    assert measured(np.abs(np.log2(errors[:-1] / errors[1:]) - 1).max()) < bound
     assert errors[-1] > 1e-4

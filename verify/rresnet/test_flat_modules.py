@@ -7,16 +7,16 @@ from verify.claims import FLOAT64, HOLDS, OURS, RRESNET, claim
 from verify.rresnet import twins
 
 
-def assert_same_function(found, expected, leaves, bound):
-    """Compare values, and the gradients of a random combination of them."""
+def difference(found, expected, leaves):
+    """The largest relative error of the values, and of the gradients of a random combination of them."""
     weights = torch.randn(expected.shape, dtype=expected.dtype).to(expected.device)
     ours, plain = ((output, *torch.autograd.grad(output, leaves, weights)) for output in (found, expected))
-    for mine, reference in zip(ours, plain, strict=True):
-        assert (mine - reference).norm() < bound * reference.norm()
+    errors = [(mine - reference).norm() / reference.norm() for mine, reference in zip(ours, plain, strict=True)]
+    return torch.stack(errors).max().item()
 
 
 @claim(RRESNET, "Proposition 1", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
-def test_euclidean_rresnet_is_a_plain_resnet(device, bound):
+def test_euclidean_rresnet_is_a_plain_resnet(device, bound, measured):
     """A Euclidean RResNet of widths 4, 4, 7, 7 and 2 has the outputs and gradients of a ResNet with its weights."""
     start, wide, narrow = map(gm.Euclidean, (4, 7, 2))
     spaces = [start, wide, wide, narrow]
@@ -28,11 +28,11 @@ def test_euclidean_rresnet_is_a_plain_resnet(device, bound):
         if base_map is not None:
             plain = plain @ base_map.linear.weight.T + base_map.linear.bias
         plain = plain + net(plain)
-    assert_same_function(model(x), plain, [x, *model.parameters()], bound)
+    assert measured(difference(model(x), plain, [x, *model.parameters()])) < bound
 
 
 @claim(RRESNET, "Section 4.2.1", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
-def test_hyperplane_modules_give_the_matrix_forms(device, bound):
+def test_hyperplane_modules_give_the_matrix_forms(device, bound, measured):
     """On six hyperplanes through the origin of R⁴, our fixed field is WᵀWx and our learned field is Wᵀn(Wx).
 
     With the paper's absolute value the first is unchanged, and the second is Wᵀ(sign(Wx) n(|Wx|)).
@@ -45,7 +45,10 @@ def test_hyperplane_modules_give_the_matrix_forms(device, bound):
         with torch.no_grad():
             features.weight.copy_(weight)
             features.bias.zero_()
-        assert_same_function(gm.nn.InducedField(features)(x), x @ rows.T @ rows, [x], bound)
+        assert measured(difference(gm.nn.InducedField(features)(x), x @ rows.T @ rows, [x])) < bound
         heights = x @ rows.T
         coefficients = net(heights) if signed else heights.sign() * net(heights.abs())
-        assert_same_function(gm.nn.InducedField(features, net)(x), coefficients @ rows, [x, *net.parameters()], bound)
+        assert (
+            measured(difference(gm.nn.InducedField(features, net)(x), coefficients @ rows, [x, *net.parameters()]))
+            < bound
+        )

@@ -13,7 +13,7 @@ from verify.rresnet.references import precise, relative_error
 
 
 @claim(RRESNET, "Appendix C.5", verdict=HOLDS_IF, method=digits(50), bound=1e-50)
-def test_mobius_residual_differs_only_on_the_left(bound):
+def test_mobius_residual_differs_only_on_the_left(bound, measured):
     """In the 3-ball, a residual added by Möbius addition differs from a geodesic step, if it is added on the left.
 
     The paper does not say on which side. On the right, x ⊕ exp₀(v) is exactly exp at x of v carried there from the
@@ -23,7 +23,7 @@ def test_mobius_residual_differs_only_on_the_left(bound):
     origin, samples = ball.origin(), precise(torch.rand(4, 2, 3) - 0.5)
     for x, v in [*samples, ([0.5, 0, 0], [0, 0.5, 0])]:
         residual, step = ball.exp(origin, v), ball.exp(x, ball.transport(origin, x, v))
-        assert relative_error(ball.mobius_add(x, residual), step) < bound
+        assert measured(relative_error(ball.mobius_add(x, residual), step)) < bound
     assert ball.dist(ball.mobius_add(residual, x), step) > 0.1
 
 
@@ -51,7 +51,7 @@ def test_gyro_residual_needs_a_positive_definite_field():
 
 
 @claim(RRESNET, "Appendix C.10", verdict=HOLDS, method=digits(50), bound=1e-50, role=BACKGROUND)
-def test_gyro_addition_is_a_geodesic_step(bound):
+def test_gyro_addition_is_a_geodesic_step(bound, measured):
     """The addition sqrt(X) Y sqrt(X), which the paper calls non-geometric, also has a geometric reading. On samples of
     SPD(3) it is the affine-invariant exp at X of log Y, carried in parallel from I to X.
     """
@@ -60,5 +60,8 @@ def test_gyro_addition_is_a_geodesic_step(bound):
         x, y, identity = g @ g.T + np.eye(3), h @ h.T + np.eye(3), space.origin()
         root = exact.sqrtm(x, digits=60)
         assert (
-            relative_error(space.exp(x, space.transport(identity, x, space.log(identity, y))), root @ y @ root) < bound
+            measured(
+                relative_error(space.exp(x, space.transport(identity, x, space.log(identity, y))), root @ y @ root)
+            )
+            < bound
         )

@@ -91,19 +91,19 @@ CASES = {
 
 @claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("name", CASES)
-def test_induced_modules_sum_riemannian_gradients(name, device, bound):
+def test_induced_modules_sum_riemannian_gradients(name, device, bound, measured):
     """Our induced fields are sum n(f(x))_j grad f_j(x), for horospheres, eigenvalues, Laplace eigenfunctions,
     hyperplanes of the ball and a user's own features.
     """
     space, make = CASES[name]
     on = twins.space(*space)
     field, points = twins.induced(on, make(on)), on.manifold.sample(4, radius=1.5)
-    assert twins.largest_error(field.module.to(device)(points.to(device)), field.reference, points) < bound
+    assert measured(twins.largest_error(field.module.to(device)(points.to(device)), field.reference, points)) < bound
 
 
 @claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("name", ["ball horospheres", "affine-invariant eigenvalues", "log-Euclidean eigenvalues"])
-def test_fixed_field_is_a_gradient(name, device, bound):
+def test_fixed_field_is_a_gradient(name, device, bound, measured):
     """Without a net, our field of horospheres or eigenvalues is determined by f alone: it is the gradient of |f|²/2."""
     space, make = CASES[name]
     on = twins.space(*space)
@@ -113,16 +113,16 @@ def test_fixed_field_is_a_gradient(name, device, bound):
         return gradients(on.reference, lambda y: np.array([length(features.reference(y)) ** 2 / 2]), x)[0]
 
     found = gm.nn.InducedField(features.module).to(device)(points.to(device))
-    assert twins.largest_error(found, gradient, points) < bound
+    assert measured(twins.largest_error(found, gradient, points)) < bound
 
 
 @claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("name", ["ball horospheres", "affine-invariant eigenvalues"])
-def test_coordinate_gradient_is_the_transposed_jacobian(name, device, bound):
+def test_coordinate_gradient_is_the_transposed_jacobian(name, device, bound, measured):
     """With gradient="coordinate", our field on the ball and SPD(3) is the pullback Jᵀn(f(x)) with no index raised."""
     space, make = CASES[name]
     on = twins.space(*space)
     flat = SimpleNamespace(digits=twins.DIGITS, riemannian_gradient=lambda x, partials: partials)
     field = twins.induced(on._replace(reference=flat), make(on), gradient="coordinate")
     points = on.manifold.sample(3, radius=1.5)
-    assert twins.largest_error(field.module.to(device)(points.to(device)), field.reference, points) < bound
+    assert measured(twins.largest_error(field.module.to(device)(points.to(device)), field.reference, points)) < bound

@@ -30,34 +30,34 @@ def errors(on, device):
 
 @claim(RRESNET, "Section 3.4", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize(("name", "curvature"), [("Sphere", 1.5), ("Hyperboloid", -2.0)])
-def test_maps_of_the_quadrics(name, curvature, device, bound):
+def test_maps_of_the_quadrics(name, curvature, device, bound, measured):
     """Our sphere and hyperboloid have the metric, projection, gradient, exp, log and distance of those model spaces."""
-    assert max(errors(twins.space(name, 3, curvature), device)) < bound
+    assert measured(max(errors(twins.space(name, 3, curvature), device))) < bound
 
 
 @claim(RRESNET, "Section 4.1", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
-def test_network_on_a_product(device, bound):
+def test_network_on_a_product(device, bound, measured):
     """The construction needs no particular manifold: on the product of a circle, a hyperboloid and SPD(2), our maps are
     those of the product metric and two embedded layers compute equation 4.
     """
     factors = [twins.space("Sphere", 1, 1.0), twins.space("Hyperboloid", 2, -0.5), twins.space("SPD", 2)]
     manifolds, references = zip(*factors, strict=True)
     on = twins.Space(gm.Product(*manifolds), exact.Product(*references))
-    assert max(errors(on, device)) < bound
+    assert measured(max(errors(on, device))) < bound
     model, points = twins.network(on, [twins.embedded(on), twins.embedded(on)]), on.manifold.sample(3)
-    assert twins.largest_error(model.module.to(device)(points.to(device)), model.reference, points) < bound
+    assert measured(twins.largest_error(model.module.to(device)(points.to(device)), model.reference, points)) < bound
 
 
 @claim(RRESNET, "Table 4", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("space", [("Euclidean", 3), ("PoincareBall", 3, -0.5)], ids=lambda space: space[0])
-def test_maps_of_table_4(space, device, bound):
+def test_maps_of_table_4(space, device, bound, measured):
     """Our flat space and ball compute the repaired table, and the log and gradient that follow from it."""
-    assert max(errors(twins.space(*space), device)) < bound
+    assert measured(max(errors(twins.space(*space), device))) < bound
 
 
 @claim(RRESNET, "Table 5", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("n", [2, 4])
 @pytest.mark.parametrize("metric", ["SPD", "SPDLogEuclidean"])
-def test_maps_of_table_5(metric, n, device, bound):
+def test_maps_of_table_5(metric, n, device, bound, measured):
     """Our SPD(2) and SPD(4) compute both columns of the repaired table, and the log and gradient that follow."""
-    assert max(errors(twins.space(metric, n), device)) < bound
+    assert measured(max(errors(twins.space(metric, n), device))) < bound

@@ -9,7 +9,7 @@ from sympy import Matrix, Rational, eye, pi
 from geomnn import exact
 from geomnn.exact.symbolic import SPD, Euclidean, Hyperboloid, Metric, PoincareBall, Sphere
 from verify.algebra import at, circle, is_zero, k, normal, reals, starts_at, t
-from verify.claims import BACKGROUND, CASE, CORRECTED, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim, digits
+from verify.claims import BACKGROUND, CASE, CORRECTED, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, TYPOGRAPHICAL, claim, digits
 
 X, Y = reals("x1:4"), reals("y1:4")
 
@@ -113,6 +113,7 @@ def test_ball_and_hyperboloid_are_isometric():
     method=SYMBOLIC,
     printed="these spaces have non-negative curvature",
     repaired="non-positive curvature",
+    grade=TYPOGRAPHICAL,
 )
 def test_unique_geodesics_come_from_non_positive_curvature():
     """Hyperbolic space and SPD matrices have non-positive curvature, not non-negative as printed in our copy.
@@ -135,7 +136,7 @@ def test_unique_geodesics_come_from_non_positive_curvature():
     [exact.Hyperboloid(3, -2, digits=70), exact.SPD(3, digits=70), exact.SPDLogEuclidean(3, digits=70)],
     ids=lambda space: type(space).__name__,
 )
-def test_log_inverts_exp_far_from_the_base_point(space, bound):
+def test_log_inverts_exp_far_from_the_base_point(space, bound, measured):
     """On the hyperboloid and on SPD(3) under both metrics, log inverts exp on sampled vectors of length 1 to 10."""
     random = np.random.default_rng(0)
     with mpmath.workdps(80):
@@ -143,4 +144,4 @@ def test_log_inverts_exp_far_from_the_base_point(space, bound):
             x = space.exp(space.origin(), random.normal(size=space.point_shape))
             v = space.project_tangent(x, random.normal(size=space.point_shape))
             v *= length / mpmath.sqrt(space.inner(x, v, v))
-            assert abs(space.log(x, space.exp(x, v)) - v).max() <= bound * abs(v).max()
+            assert measured(abs(space.log(x, space.exp(x, v)) - v).max() / abs(v).max()) <= bound

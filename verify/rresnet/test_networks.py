@@ -33,25 +33,25 @@ def horosphere_layer(on):
     [(("PoincareBall", 3, -0.5), [horosphere_layer, twins.embedded] * 2), (("Sphere", 3, 2.0), [twins.embedded] * 4)],
     ids=["ball", "sphere"],
 )
-def test_network_on_a_model_space(space, designs, device, bound):
+def test_network_on_a_model_space(space, designs, device, bound, measured):
     """Four of our layers compute equation 4: horosphere and embedded fields on a 3-ball of curvature -1/2, and the
     embedded field of equation 18 on a 3-sphere of curvature 2.
     """
     on = twins.space(*space)
-    assert error(twins.network(on, [make(on) for make in designs]), on, device) < bound
+    assert measured(error(twins.network(on, [make(on) for make in designs]), on, device)) < bound
 
 
 @claim(RRESNET, "Appendix B.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("metric", METRICS)
-def test_network_of_the_four_spd_designs(metric, device, bound):
+def test_network_of_the_four_spd_designs(metric, device, bound, measured):
     """On SPD(3), under either metric, a layer of each of the four designs in turn computes equations 4 and 13 to 17."""
     on = twins.space(metric, 3)
     fields = [make(on) for make in (twins.embedded, twins.structured, twins.constant, twins.spectral)]
-    assert error(twins.network(on, fields), on, device) < bound
+    assert measured(error(twins.network(on, fields), on, device)) < bound
 
 
 @claim(RRESNET, "Appendix B.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
-def test_log_coordinates_give_the_printed_step(device, bound):
+def test_log_coordinates_give_the_printed_step(device, bound, measured):
     """With log_coordinates=True, layers of the four designs on SPD(3) take the step exp(log X + V) of Table 5."""
     on = twins.space("SPDLogEuclidean", 3)
     designs = twins.embedded, twins.structured, twins.constant, twins.spectral
@@ -62,12 +62,12 @@ def test_log_coordinates_give_the_printed_step(device, bound):
             x = exact.expm(exact.logm(x) + field.reference(x))
         return x
 
-    assert error(twins.network(on, fields)._replace(reference=printed), on, device) < bound
+    assert measured(error(twins.network(on, fields)._replace(reference=printed), on, device)) < bound
 
 
 @claim(RRESNET, "Section 4.1", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("metric", METRICS)
-def test_network_that_changes_manifold(metric, device, bound):
+def test_network_that_changes_manifold(metric, device, bound, measured):
     """Under either metric, a BiMap from SPD(5) to SPD(3), design 4 and an eigenvalue field compute equation 8."""
     source, on = twins.space(metric, 5), twins.space(metric, 3)
     fields = [twins.spectral(on), twins.induced(on, twins.eigenvalues(on))]
@@ -79,11 +79,11 @@ def test_network_that_changes_manifold(metric, device, bound):
         return residual_network(on.reference, [field.reference for field in fields], base)
 
     model = gm.nn.RResNet([field.module for field in fields], [bimap, None])
-    assert error(twins.Twin(model, reference), source, device) < bound
+    assert measured(error(twins.Twin(model, reference), source, device)) < bound
 
 
 @claim(RRESNET, "Proposition 2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
-def test_mobius_modules_collapse(device, bound):
+def test_mobius_modules_collapse(device, bound, measured):
     """On a 5-ball of curvature -1/2, 32 of our Möbius layers, one singular, compute exp₀(M₃₂ ... M₁ log₀ x)."""
     on = twins.space("PoincareBall", 5, -0.5)
     layers = [gm.nn.MobiusLinear(on.manifold, on.manifold, bias=False).double() for _ in range(32)]
@@ -95,14 +95,14 @@ def test_mobius_modules_collapse(device, bound):
     origin, product = on.reference.origin(), functools.reduce(np.matmul, precise(matrices)[::-1])
     model = torch.nn.Sequential(*layers)
     collapsed = twins.Twin(model, lambda x: on.reference.exp(origin, product @ on.reference.log(origin, x)))
-    assert error(collapsed, on, device) < bound
+    assert measured(error(collapsed, on, device)) < bound
     zero_and_kernel = torch.tensor([[0, 0, 0, 0, 0], [0.5, 0, 0, 0, 0]], dtype=torch.float64, device=device)
     assert not model(zero_and_kernel).any()
 
 
 @claim(RRESNET, "Section 6", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("power", [1, 3])
-def test_graph_network(power, device, bound):
+def test_graph_network(power, device, bound, measured):
     """On six nodes in the ball, two layers of our G-RResNet multiply the horosphere features by a power of A before the
     net. For A we take the adjacency matrix with self-loops, each row divided by its sum.
     """
@@ -118,4 +118,4 @@ def test_graph_network(power, device, bound):
         mixed = mixing @ np.array([features.reference(x) for x in nodes])
         own = [gradients(on.reference, features.reference, x) for x in nodes]
         nodes = [on.reference.exp(x, net.reference(f) @ g) for x, f, g in zip(nodes, mixed, own, strict=True)]
-    assert relative_error(model.to(device)(points.to(device), edges.to(device)), nodes) < bound
+    assert measured(relative_error(model.to(device)(points.to(device), edges.to(device)), nodes)) < bound

@@ -93,7 +93,7 @@ def least_distance(space, p, basis, radius, x):
 
 @claim(RRESNET, "Appendix B.4", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=OURS)
 @pytest.mark.parametrize("space", [("PoincareBall", 3, -0.5), ("Sphere", 2, 1.0), ("SPD", 2)], ids=lambda s: s[0])
-def test_pseudo_hyperplane_modules_find_the_minimum(space, device, bound):
+def test_pseudo_hyperplane_modules_find_the_minimum(space, device, bound, measured):
     """On the ball, the sphere and SPD(2), our feature is the minimum of equation 21, be it on the edge or inside.
 
     A step of minus the fixed field, which is the feature times its gradient, ends on the surface.
@@ -106,9 +106,9 @@ def test_pseudo_hyperplane_modules_find_the_minimum(space, device, bound):
     points = features.normals.new_tensor(np.array([reference.exp(p, step) for step in steps], float)).to(device)
     values, fields = features.to(device)(points), gm.nn.InducedField(features)(points)
     for x, value, field, at_edge in zip(points.cpu().numpy(), values, fields, (False, True), strict=True):
-        assert abs(value.item() - least_distance(reference, p, basis, radius, x)) < bound
+        assert measured(abs(value.item() - least_distance(reference, p, basis, radius, x))) < bound
         foot = reference.exp(x, -field)
         w = reference.log(p, foot)
         spare = radius - reference.dist(p, foot)
-        assert max(abs(reference.dist(x, foot) - value.item()), abs(reference.inner(p, w, v))) < bound
-        assert abs(spare) < bound if at_edge else spare > 0.1
+        assert measured(max(abs(reference.dist(x, foot) - value.item()), abs(reference.inner(p, w, v)))) < bound
+        assert measured(abs(spare)) < bound if at_edge else spare > 0.1

@@ -10,7 +10,7 @@ from sympy import Matrix, Rational, diag, eye, log, sqrt
 from geomnn import exact
 from geomnn.exact.symbolic import SPD, Euclidean, PoincareBall, Product, SPDLogEuclidean
 from verify.algebra import at, is_zero, reals, rotation, starts_at, t
-from verify.claims import BACKGROUND, CORRECTED, HOLDS, RRESNET, SYMBOLIC, claim, digits
+from verify.claims import BACKGROUND, CORRECTED, HOLDS, RRESNET, SUBSTANTIVE, SYMBOLIC, claim, digits
 
 AFFINE, LOG_EUCLIDEAN = SPD(2), SPDLogEuclidean(2)
 X, IDENTITY = reals("x11 x12 x22"), [1, 0, 1]
@@ -58,6 +58,7 @@ def test_log_euclidean_metric_is_flat():
     method=SYMBOLIC,
     printed="the affine-invariant curvature is negative",
     repaired="it is non-positive",
+    grade=SUBSTANTIVE,
 )
 def test_affine_invariant_curvature_is_non_positive():
     """The affine-invariant curvature varies and is non-positive, not negative as printed in our copy.
@@ -108,8 +109,9 @@ def test_affine_invariant_exp_solves_the_geodesic_equation():
     bound=1e-50,
     printed="d(X, Y) = |log(X⁻¹ Y)|",
     repaired="|log(X^(-1/2) Y X^(-1/2))|",
+    grade=SUBSTANTIVE,
 )
-def test_affine_invariant_distance_needs_the_symmetric_quotient(bound):
+def test_affine_invariant_distance_needs_the_symmetric_quotient(bound, measured):
     """The affine-invariant distance is |log(X^(-1/2) Y X^(-1/2))|, not |log(X⁻¹ Y)| as printed in our copy.
 
     The geodesic from diag(1, 4) to [[2, 1], [1, 2]] has length 1.3028, and the printed form gives 1.5069. It is
@@ -123,10 +125,10 @@ def test_affine_invariant_distance_needs_the_symmetric_quotient(bound):
             point = x * mpmath.expm(time * quotient)
             return mpmath.sqrt(exact.SPD(2, digits=60).inner(point, point * quotient, point * quotient))
 
-        assert mpmath.mnorm(x * mpmath.expm(quotient) - y, "F") <= bound
+        assert measured(mpmath.mnorm(x * mpmath.expm(quotient) - y, "F")) <= bound
         length, error = mpmath.quad(speed, [0, 1], method="gauss-legendre", error=True)
-        assert abs(mpmath.mnorm(mpmath.logm(whitener * y * whitener), "F") - length) + error <= bound
-        assert abs(mpmath.norm(mpmath.eig(quotient, right=False)) - length) <= bound
+        assert measured(abs(mpmath.mnorm(mpmath.logm(whitener * y * whitener), "F") - length) + error) <= bound
+        assert measured(abs(mpmath.norm(mpmath.eig(quotient, right=False)) - length)) <= bound
         assert [mpmath.nstr(value, 5) for value in (length, mpmath.mnorm(quotient, "F"))] == ["1.3028", "1.5069"]
 
 
@@ -146,8 +148,9 @@ def test_log_euclidean_distance_is_that_of_the_logarithms():
     bound=1e-50,
     printed="the log-Euclidean exp is exp(log X + V)",
     repaired="exp(log X + Dlog_X V)",
+    grade=SUBSTANTIVE,
 )
-def test_log_euclidean_exp_carries_the_vector_to_the_logarithms(bound):
+def test_log_euclidean_exp_carries_the_vector_to_the_logarithms(bound, measured):
     """For the table's log-Euclidean metric, exp is exp(log X + Dlog_X V), not exp(log X + V) as printed in our copy.
 
     Both follow straight lines of logarithms, but from X = diag(2, 1) with V = diag(1, 0) the printed curve leaves with
@@ -167,9 +170,9 @@ def test_log_euclidean_exp_carries_the_vector_to_the_logarithms(bound):
 
     with mpmath.workdps(100):
         x, v = np.array([[4, 1, 0], [1, 3, -1], [0, -1, 2]]), np.array([[1, -2, 1], [-2, 0, 3], [1, 3, -1]])
-        assert abs(velocity(repaired(x, v)) - v).max() <= bound
-        assert abs(repaired(x, v)(1) - exact.SPDLogEuclidean(3).exp(x, v)).max() <= bound
+        assert measured(abs(velocity(repaired(x, v)) - v).max()) <= bound
+        assert measured(abs(repaired(x, v)(1) - exact.SPDLogEuclidean(3).exp(x, v)).max()) <= bound
         x, v = np.diag([2, 1]), np.diag([1, 0])
-        assert abs(velocity(line(x, v)) - 2 * v).max() <= bound
-        assert abs(line(x, v)(1)[0, 0] - 2 * mpmath.e) <= bound
-        assert abs(repaired(x, v)(1)[0, 0] - 2 * mpmath.sqrt(mpmath.e)) <= bound
+        assert measured(abs(velocity(line(x, v)) - 2 * v).max()) <= bound
+        assert measured(abs(line(x, v)(1)[0, 0] - 2 * mpmath.e)) <= bound
+        assert measured(abs(repaired(x, v)(1)[0, 0] - 2 * mpmath.sqrt(mpmath.e))) <= bound

@@ -10,7 +10,19 @@ import geomnn as gm
 from geomnn import exact
 from geomnn.exact.symbolic import SPD, SPDLogEuclidean
 from verify.algebra import at, is_zero, reals, rotation, t
-from verify.claims import BACKGROUND, CORRECTED, FLOAT64, HOLDS, HOLDS_IF, OURS, RRESNET, SYMBOLIC, claim, digits
+from verify.claims import (
+    BACKGROUND,
+    CORRECTED,
+    FLOAT64,
+    HOLDS,
+    HOLDS_IF,
+    OURS,
+    RRESNET,
+    SUBSTANTIVE,
+    SYMBOLIC,
+    claim,
+    digits,
+)
 from verify.rresnet import twins
 from verify.rresnet.references import precise, relative_error
 
@@ -50,6 +62,7 @@ def test_eigenvalues_are_smooth_away_from_ties():
     method=SYMBOLIC,
     printed="the SPD experiments use the field of section 4.2",
     repaired="by appendix C.7 they use design 4, another field, with one frame Q for all X",
+    grade=SUBSTANTIVE,
 )
 def test_design_4_is_not_the_induced_field():
     """The field that appendix C.7 gives for the SPD model is not that of section 4.2, as printed here in our copy.
@@ -70,7 +83,7 @@ def test_design_4_is_not_the_induced_field():
 
 
 @claim(RRESNET, "Appendix B.2", verdict=HOLDS_IF, method=digits(50), bound=1e-50)
-def test_spd_is_a_lie_group_under_the_sum_of_logarithms(bound):
+def test_spd_is_a_lie_group_under_the_sum_of_logarithms(bound, measured):
     """The matrix exponential maps symmetric matrices one-to-one onto SPD(3), on samples. It makes them its Lie algebra,
     if the product is exp(log X + log Y).
 
@@ -80,14 +93,14 @@ def test_spd_is_a_lie_group_under_the_sum_of_logarithms(bound):
     for _ in range(3):
         g = precise(torch.randn(3, 3))
         s, x = g + g.T, g @ g.T
-        assert relative_error(exact.logm(exact.expm(s, digits=60), digits=60), s) < bound
-        assert relative_error(exact.expm(exact.logm(x, digits=60), digits=60), x) < bound
+        assert measured(relative_error(exact.logm(exact.expm(s, digits=60), digits=60), s)) < bound
+        assert measured(relative_error(exact.expm(exact.logm(x, digits=60), digits=60), x)) < bound
     x, y = diag(2, 1), Matrix([[2, 1], [1, 2]])
     assert (x * y, bracket(x, y)) == (Matrix([[4, 2], [1, 2]]), Matrix([[0, 1], [-1, 0]]))
 
 
 @claim(RRESNET, "Appendix B.2", verdict=HOLDS, method=FLOAT64, bound=1e-14)
-def test_design_2_loses_nothing(device, bound):
+def test_design_2_loses_nothing(device, bound, measured):
     """On SPD(3), design 2 can express a field of design 1 with 6 inputs and outputs in place of 9."""
     on, (rows, columns) = twins.space("SPD", 3), np.triu_indices(3)
     wide, narrow = twins.perceptron(9), twins.perceptron(6).module
@@ -103,11 +116,11 @@ def test_design_2_loses_nothing(device, bound):
         return (matrix + matrix.T) / 2
 
     field, points = gm.nn.StructuredField(on.manifold, narrow).to(device), on.manifold.sample(4)
-    assert twins.largest_error(field(points.to(device)), design_1, points) < bound
+    assert measured(twins.largest_error(field(points.to(device)), design_1, points)) < bound
 
 
 @claim(RRESNET, "Appendix B.2", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13, role=BACKGROUND)
-def test_design_3_only_shifts_the_bias(device, bound):
+def test_design_3_only_shifts_the_bias(device, bound, measured):
     """Design 3 is so inexpressive that it only shifts the bias of appendix C.7's classifier, if the step is the printed
     exp(log X + V).
 
@@ -118,7 +131,7 @@ def test_design_3_only_shifts_the_bias(device, bound):
     weight, points = precise(decoder.linear.weight), on.manifold.sample(4, radius=1.5)
     bias = precise(decoder.linear.bias) + weight @ field.reference(None).ravel()
     found = torch.nn.Sequential(gm.nn.RResNet([field.module]), decoder).to(device)(points.to(device))
-    assert twins.largest_error(found, lambda x: weight @ exact.logm(x).ravel() + bias, points) < bound
+    assert measured(twins.largest_error(found, lambda x: weight @ exact.logm(x).ravel() + bias, points)) < bound
     for scale in (1, 2):
         end = SPDLogEuclidean(3).exp(scale * eye(3), eye(3))
         assert is_zero(end - sympy.exp(sympy.log(scale) + sympy.Rational(1, scale)) * eye(3))
@@ -126,7 +139,7 @@ def test_design_3_only_shifts_the_bias(device, bound):
 
 @claim(RRESNET, "Appendix C.7", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
 @pytest.mark.parametrize("metric", ["SPD", "SPDLogEuclidean"])
-def test_classifier_of_covariances(metric, device, bound):
+def test_classifier_of_covariances(metric, device, bound, measured):
     """From SPD(8) through SPD(5) to 7 classes, under either metric, our classifier computes equations 22 and 23, the
     logarithm and a linear map.
     """
@@ -141,4 +154,4 @@ def test_classifier_of_covariances(metric, device, bound):
         return precise(decoder.linear.weight) @ logarithm.ravel() + precise(decoder.linear.bias)
 
     model = torch.nn.Sequential(gm.nn.RResNet([field.module], [bimap]), decoder).to(device)
-    assert twins.largest_error(model(points.to(device)), reference, points) < bound
+    assert measured(twins.largest_error(model(points.to(device)), reference, points)) < bound

@@ -2,7 +2,7 @@
 
 import itertools
 
-from verify.claims import BACKGROUND, CORRECTED, FIGURES, HOLDS, HOLDS_IF, RRESNET, claim
+from verify.claims import BACKGROUND, CORRECTED, FIGURES, HOLDS, HOLDS_IF, RRESNET, SUBSTANTIVE, TYPOGRAPHICAL, claim
 
 GRAPHS = "Disease", "Airport", "PubMed", "Cora"
 VIDEOS = "AFEW", "FPHA", "NTU", "HDM05"
@@ -74,6 +74,7 @@ def test_best_accuracy_needs_a_choice_of_metric():
     method=FIGURES,
     printed="Euclidean geometry induces numerical stability",
     repaired="instability",
+    grade=TYPOGRAPHICAL,
 )
 def test_euclidean_scores_vary_more():
     """In Table 9, Euclidean geometry gives lower and less stable scores, not more stable ones as printed in our copy.
@@ -114,6 +115,7 @@ def test_covariance_tables_agree():
     method=FIGURES,
     printed="the nonlinearity never lowers the accuracy in Table 12",
     repaired="it raises four means and lowers two",
+    grade=SUBSTANTIVE,
 )
 def test_nonlinearity_sometimes_hurts():
     """In Table 12 the nonlinearity raises four means and lowers two, not none as printed in our copy.
