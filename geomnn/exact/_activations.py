@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
-from ._balls import Ball
+from ._balls import Ball, arb_precision
 
 Sigma = Callable[[Ball], Ball]
 
@@ -58,7 +58,7 @@ def sigma_of(activation: Any, given: Sigma | None) -> Sigma:
         raise TypeError(f"the activation {activation.name!r} is known only in floats; {advice}")
     sigma = SIGMAS[activation.name] if given is None else given
     for z, expected in zip(_PROBES, activation(_PROBES).tolist(), strict=True):
-        with ctx.workprec(100):
+        with arb_precision(100):
             found = sigma(arb(z))
         if not isinstance(found, arb):
             raise TypeError(f"sigma must return a flint.arb, which knows its error, not {type(found).__name__}")

@@ -1,16 +1,24 @@
 """Numbers into and out of Arb, whose balls carry a proved bound on their rounding error."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-import mpmath
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
-from ._precision import GUARD_DIGITS
+from ._precision import GUARD_DIGITS, PRECISION_LOCK, mp
 
 Ball = Any
 """A ``flint.arb``. Its stubs leave out the arithmetic with floats, which is exact."""
+
+
+@contextlib.contextmanager
+def arb_precision(bits: int) -> Iterator[None]:
+    """Set Arb's working precision. python-flint has only one for the process, so our threads take turns."""
+    with PRECISION_LOCK, ctx.workprec(bits):
+        yield
 
 
 def ball(value: Fraction) -> Ball:
@@ -19,9 +27,9 @@ def ball(value: Fraction) -> Ball:
 
 
 def midpoint(value: Ball, digits: int) -> Any:
-    """As an mpf, with guard digits."""
-    with mpmath.workdps(digits + GUARD_DIGITS):
-        return mpmath.mpf(tuple(map(int, value.mid().man_exp())))
+    """As a number of ``mp``, with guard digits."""
+    with mp.workdps(digits + GUARD_DIGITS):
+        return mp.mpf(tuple(map(int, value.mid().man_exp())))
 
 
 def bits_for(digits: int) -> int:

@@ -7,12 +7,12 @@ from typing import Any
 
 import mpmath
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from ._activations import Sigma, sigma_of, step, step_at_ties
-from ._balls import Ball, bits_for, midpoint
+from ._balls import Ball, arb_precision, bits_for, midpoint
 from ._horospheres import dot, height, varrho
-from ._precision import GUARD_DIGITS
+from ._precision import public
 from ._reading import Array, read, read_digits
 from ._settling import span
 from ._twins import Space, twin
@@ -111,7 +111,7 @@ def _settled(neurons: _Neurons | _Pieces, space: Space, sigma: Sigma, x: Array, 
     deepest = None
     while True:
         at_depth = deepest is not None and bits >= deepest
-        with ctx.workprec(bits):
+        with arb_precision(bits):
             totals = neurons.sums(space, step_at_ties if at_depth and sigma is step else sigma, x)
         if at_depth:
             totals = [arb(0) if _vanishes(total, wanted) else total for total in totals]
@@ -171,10 +171,9 @@ def evaluate(net: Any, x: Any, digits: int = 50, *, sigma: Sigma | None = None) 
     points, batch = _read_points(space, x)
     is_wide = getattr(net, "width", 0) > _MOST_LISTED and signature(net.neurons).parameters
     neurons = _Pieces(net) if is_wide else _Neurons(net.neurons())
-    values = [
-        midpoint(total, digits) for point in points for total in _settled(neurons, space, function, point, digits)
-    ]
+    totals = [total for point in points for total in _settled(neurons, space, function, point, digits)]
+    values = [public(midpoint(total, digits)) for total in totals]
     if neurons.is_complex:
-        with mpmath.workdps(digits + GUARD_DIGITS):
-            values = list(map(mpmath.mpc, values[::2], values[1::2]))
+        pairs = zip(values[::2], values[1::2], strict=True)
+        values = [mpmath.make_mpc((real._mpf_, imaginary._mpf_)) for real, imaginary in pairs]
     return np.array(values, dtype=object).reshape((*batch, *neurons.output_shape))[()]

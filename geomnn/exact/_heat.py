@@ -4,11 +4,8 @@ import copy
 from fractions import Fraction
 from typing import Any
 
-import mpmath
-from mpmath import exp, pi, sqrt
-
 from ._matrix_functions import symmetrise
-from ._precision import GUARD_DIGITS, integrate
+from ._precision import GUARD_DIGITS, integrate, mp, public
 from ._reading import Array, read, read_digits, show, to_mpf
 from ._space_forms import Hyperbolic
 from ._spd import SPD
@@ -49,11 +46,11 @@ class HeatKernel:
         """How far ``x`` is from the centre along the line and in the plane, in radii of curvature."""
         space = copy.copy(self.space)
         space.digits = digits
-        square = space.sqdist(self.center, x) * to_mpf(-self._curvature)
+        square = to_mpf(-self._curvature) * space.sqdist(self.center, x)
         if not isinstance(space, SPD):
-            return mpmath.mpf(0), sqrt(square)
-        along = mpmath.log(to_mpf(determinant(x) / determinant(self.center))) / 2
-        return along, sqrt(max(square - along**2, 0))
+            return mp.mpf(0), mp.sqrt(square)
+        along = mp.log(to_mpf(determinant(x) / determinant(self.center))) / 2
+        return along, mp.sqrt(max(square - along**2, 0))
 
     def __call__(self, x: Any, digits: int = 30) -> Any:
         """The value at one point, as an mpf. Raises ``ArithmeticError`` if the integral misses ``digits``."""
@@ -61,14 +58,14 @@ class HeatKernel:
         (point,) = self.space._points(x=x)
         # The exponent d^2 / 4t costs as many digits as it has before the decimal point, so the guard is doubled.
         working = digits + 2 * GUARD_DIGITS
-        with mpmath.workdps(working):
+        with mp.workdps(working):
             along, across = self._offsets(point, working)
             time = to_mpf(self._plane_time)
             value = to_mpf(-self._curvature * self.weight) * _mckean(time, across, digits + 1)
             if isinstance(self.space, SPD):
-                value *= exp(-(along**2) / (4 * time)) / sqrt(4 * pi * to_mpf(self.time))
-        with mpmath.workdps(digits + GUARD_DIGITS):
-            return +value
+                value *= mp.exp(-(along**2) / (4 * time)) / mp.sqrt(4 * mp.pi * to_mpf(self.time))
+        with mp.workdps(digits + GUARD_DIGITS):
+            return public(+value)
 
 
 def determinant(x: Array) -> Fraction:
@@ -83,12 +80,12 @@ def _mckean(t: Any, d: Any, digits: int) -> Any:
     """
 
     def integrand(v: Any) -> Any:
-        half_sum = (mpmath.hypot(d, v) + d) / 2
+        half_sum = (mp.hypot(d, v) + d) / 2
         half_gap = v**2 / (4 * half_sum)
-        return exp(-(v**2) / (4 * t)) * sqrt(half_sum * half_gap / (mpmath.sinh(half_sum) * mpmath.sinh(half_gap)))
+        return mp.exp(-(v**2) / (4 * t)) * mp.sqrt(half_sum * half_gap / (mp.sinh(half_sum) * mp.sinh(half_gap)))
 
     # The second factor falls, so the part beyond the last point is below the guard digits.
-    end = sqrt(4 * t * (digits + GUARD_DIGITS) * mpmath.ln10)
-    pieces = 2 + max(0, int(mpmath.log(end / 8, 4)))
+    end = mp.sqrt(4 * t * (digits + GUARD_DIGITS) * mp.ln10)
+    pieces = 2 + max(0, int(mp.log(end / 8, 4)))
     points = [0, *(end / 4**k for k in reversed(range(pieces)))]
-    return 2 * exp(-t / 4 - d**2 / (4 * t)) / (4 * pi * t) ** 1.5 * integrate(integrand, points, digits)
+    return 2 * mp.exp(-t / 4 - d**2 / (4 * t)) / (4 * mp.pi * t) ** 1.5 * integrate(integrand, points, digits)

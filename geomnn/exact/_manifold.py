@@ -5,8 +5,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-import mpmath
-
+from ._precision import context_for, mp
 from ._reading import Array, read, read_count
 from ._settling import settle
 
@@ -81,7 +80,12 @@ class Manifold(ABC):
         def on_the_manifold(*arrays: Array) -> Any:
             return formula(*map(self._snap, arrays[: len(points)]), *arrays[len(points) :])
 
-        return settle(on_the_manifold, [*points, *others], self.digits, self._known)
+        with context_for(*self._classes()):
+            return settle(on_the_manifold, [*points, *others], self.digits, self._known)
+
+    def _classes(self) -> list[type]:
+        """Those whose formulas a map may run."""
+        return [type(self)]
 
     def _vectors(self, **named: Any) -> list[Array]:
         return [read(value, name, self.point_shape) for name, value in named.items()]
@@ -119,7 +123,7 @@ class Manifold(ABC):
 
     def _norm(self, x: Array, v: Array) -> Any:
         # An indefinite ambient form can round below zero. The next run then disagrees.
-        return mpmath.sqrt(abs(self._inner(x, v, v)))
+        return mp.sqrt(abs(self._inner(x, v, v)))
 
     @abstractmethod
     def _origin(self) -> Array: ...

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import mpmath
 import numpy as np
 
+from ._precision import mp
 from ._reading import ROUNDING_ALLOWANCE, Array, pivots, read, read_count, show
 from ._settling import positive, settle
 
@@ -15,18 +15,18 @@ def symmetrise(matrix: Array) -> Array:
 
 
 def logarithm(value: Any) -> Any:
-    return mpmath.log(positive(value))
+    return mp.log(positive(value))
 
 
 def root(value: Any) -> Any:
-    return mpmath.sqrt(positive(value))
+    return mp.sqrt(positive(value))
 
 
 class Spectrum:
     """A symmetric matrix as ``vectors diag(values) vectors^T``, at the working precision."""
 
     def __init__(self, matrix: Array) -> None:
-        values, vectors = mpmath.eigsy(mpmath.matrix(symmetrise(matrix).tolist()))
+        values, vectors = mp.eigsy(mp.matrix(symmetrise(matrix).tolist()))
         self.values = list(values)
         self.vectors = np.array(vectors.tolist())
 
@@ -68,7 +68,7 @@ def logm(x: Any, *, digits: int = 50) -> Array:
 
 def expm(s: Any, *, digits: int = 50) -> Array:
     """The exponential of the symmetric part of a matrix."""
-    return _matrix_function(mpmath.exp, s, digits, definite=False)
+    return _matrix_function(mp.exp, s, digits, definite=False)
 
 
 def sqrtm(x: Any, *, digits: int = 50) -> Array:

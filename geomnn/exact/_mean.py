@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-import mpmath
-
 from ._manifold import Manifold
+from ._precision import mp
 from ._reading import Array
 from ._settling import Unresolved
 
@@ -26,7 +25,7 @@ def _newton_step(space: Manifold, x: Array, pulls: list[tuple[Array, Operator]],
     size = initial_size = space._inner(x, residual, residual)
     step = residual * 0
     for _ in range(space.dim):
-        if size <= initial_size * mpmath.eps:
+        if size <= initial_size * mp.eps:
             break
         image = weighted_sum([hessian(direction) for _, hessian in pulls], weights)
         stiffness = space._inner(x, direction, image)
@@ -52,11 +51,11 @@ def newton_mean(space: Manifold, pull: Pull, points: list[Array], weights: Array
     for _ in range(_MOST_STEPS):
         trial = space._snap(space._exp(x, step))
         length = space._norm(x, step)
-        if length**2 < mpmath.eps:
+        if length**2 < mp.eps:
             return trial
         pulls, trial_variance = survey(trial)
         # Near the mean the variance falls by less than its rounding error, and every step is good.
-        if trial_variance < variance or length**4 < mpmath.eps:
+        if trial_variance < variance or length**4 < mp.eps:
             x, variance = trial, trial_variance
             step = _newton_step(space, x, pulls, weights)
         else:

@@ -3,17 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-import mpmath
-from mpmath import exp, pi, sinh, sqrt
-
-from ._precision import GUARD_DIGITS, integrate
+from ._precision import GUARD_DIGITS, integrate, mp, private, public
 
 # Each activation's Fourier transform for w > 0, and the order of its pole at zero.
 _TRANSFORMS: dict[str, tuple[Callable[[Any], Any], int]] = {
-    "gaussian": (lambda w: sqrt(2 * pi) * exp(-(w**2) / 2), 0),
-    "tanh": (lambda w: -1j * pi / sinh(pi * w / 2), 1),
-    "sigmoid": (lambda w: -1j * pi / sinh(pi * w), 1),
-    "softplus": (lambda w: -pi / (w * sinh(pi * w)), 2),
+    "gaussian": (lambda w: mp.sqrt(2 * mp.pi) * mp.exp(-(w**2) / 2), 0),
+    "tanh": (lambda w: -1j * mp.pi / mp.sinh(mp.pi * w / 2), 1),
+    "sigmoid": (lambda w: -1j * mp.pi / mp.sinh(mp.pi * w), 1),
+    "softplus": (lambda w: -mp.pi / (w * mp.sinh(mp.pi * w)), 2),
     "relu": (lambda w: -1 / w**2, 2),
     "step": (lambda w: -1j / w, 1),
 }
@@ -30,14 +27,14 @@ def pairing(activation: str, order: int, width: Any, exponent: int, *, digits: i
     transform, pole_order = _TRANSFORMS[activation]
     if order < pole_order + exponent:
         raise ValueError(f"the integral diverges: the order must be at least {pole_order + exponent}, not {order}")
-    with mpmath.workdps(digits + GUARD_DIGITS):
-        s = mpmath.mpf(width)
+    with mp.workdps(digits + GUARD_DIGITS):
+        s = private(width)
         if not s > 0:
             raise ValueError(f"width must be positive, not {width}")
 
         def integrand(w: Any) -> Any:
             # Negative frequencies give the complex conjugate.
-            return (transform(w) * mpmath.mpc(0, -w) ** order).real * exp(-((s * w) ** 2) / 2) / w**exponent / pi
+            return (transform(w) * mp.mpc(0, -w) ** order).real * mp.exp(-((s * w) ** 2) / 2) / w**exponent / mp.pi
 
-        peak = sqrt(order + 1) / max(s, 0.25)
-        return integrate(integrand, [peak * k / 2 for k in range(7)] + [mpmath.inf], digits)
+        peak = mp.sqrt(order + 1) / max(s, 0.25)
+        return public(integrate(integrand, [peak * k / 2 for k in range(7)] + [mp.inf], digits))

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import mpmath
 import numpy as np
 
 from ._manifold import Manifold
+from ._precision import mp
 from ._reading import Array
 
 
@@ -29,6 +29,9 @@ class Product(Manifold):
             min(factor.digits for factor in factors) if digits is None else digits,
             tuple(number for factor in factors for number in factor._known),
         )
+
+    def _classes(self) -> list[type]:
+        return [type(self), *(kind for factor in self.factors for kind in factor._classes())]
 
     def _split(self, *arrays: Array) -> Iterator[tuple[Manifold, list[Array]]]:
         """Each factor with its part of each array."""
@@ -63,7 +66,7 @@ class Product(Manifold):
         return _join(factor._log(*parts) for factor, parts in self._split(x, y))
 
     def _dist(self, x: Array, y: Array) -> Any:
-        return mpmath.norm([factor._dist(*parts) for factor, parts in self._split(x, y)])
+        return mp.norm([factor._dist(*parts) for factor, parts in self._split(x, y)])
 
     def _inner(self, x: Array, u: Array, v: Array) -> Any:
         return sum(factor._inner(*parts) for factor, parts in self._split(x, u, v))

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import mpmath
 import numpy as np
 from scipy.optimize import linprog
 
+from ._precision import mp
 from ._reading import Array, nearly_equal_squares, show
 from ._space_forms import Curved, Hyperbolic, length
 
@@ -34,7 +34,7 @@ class Quadric(Curved):
         if not any(v):
             return x
         angle = self._norm(x, v) / self._radius
-        cosine, sine = (mpmath.cos, mpmath.sin) if self._sign > 0 else (mpmath.cosh, mpmath.sinh)
+        cosine, sine = (mp.cos, mp.sin) if self._sign > 0 else (mp.cosh, mp.sinh)
         return x * cosine(angle) + v * (sine(angle) / angle)
 
     def _log(self, x: Array, y: Array) -> Array:
@@ -70,7 +70,7 @@ class Sphere(Quadric):
         return x * (self._radius / length(x))
 
     def _dist(self, x: Array, y: Array) -> Any:
-        return 2 * self._radius * mpmath.atan2(length(y - x), length(y + x))
+        return 2 * self._radius * mp.atan2(length(y - x), length(y + x))
 
     def _mean(self, points: list[Array], weights: Array) -> Array:
         """A hemisphere that holds the points holds one critical point, the mean (Buss and Fillmore 2001)."""
@@ -101,7 +101,7 @@ class Hyperboloid(Quadric, Hyperbolic):
         return f"is not on the hyperboloid: its first entry is {show(x[0])}, and must be the root of {show(square)}"
 
     def _snap(self, x: Array) -> Array:
-        return np.array([mpmath.sqrt(x[1:] @ x[1:] - 1 / self._curvature), *x[1:]])
+        return np.array([mp.sqrt(x[1:] @ x[1:] - 1 / self._curvature), *x[1:]])
 
     def _tangent(self, x: Array, v: Array) -> Array:
         return np.array([x[1:] @ v[1:] / x[0], *v[1:]])
@@ -110,4 +110,4 @@ class Hyperboloid(Quadric, Hyperbolic):
         return self._radius / (x[0] - x[1:] @ u)
 
     def _dist(self, x: Array, y: Array) -> Any:
-        return 2 * self._radius * mpmath.asinh(self._norm(x, y - x) / (2 * self._radius))
+        return 2 * self._radius * mp.asinh(self._norm(x, y - x) / (2 * self._radius))

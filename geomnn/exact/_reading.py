@@ -8,6 +8,8 @@ from typing import Any
 import mpmath
 import numpy as np
 
+from ._precision import mp
+
 Array = np.ndarray
 """An object array: of ``Fraction`` once read, and of ``mpf`` inside a formula and in a result."""
 
@@ -75,8 +77,8 @@ def pivots(matrix: Array) -> list[Any]:
 
 def to_mpf(value: Fraction) -> Any:
     """Rounded to the working precision."""
-    return mpmath.mpf(value.numerator) / value.denominator
+    return mp.mpf(value.numerator) / value.denominator
 
 
 def show(value: Fraction) -> str:
-    return mpmath.nstr(to_mpf(value), 6)
+    return mp.nstr(to_mpf(value), 6)

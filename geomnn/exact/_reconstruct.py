@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import mpmath
-from flint import arb, ctx
+from flint import arb
 
 from ._activations import SMOOTH
-from ._balls import Ball, midpoint
+from ._balls import Ball, arb_precision, midpoint
 from ._heat import HeatKernel
 from ._plan import Plan, Problem, Wavelet, default_wavelet, plan
-from ._precision import GUARD_DIGITS
+from ._precision import GUARD_DIGITS, mp, public
 from ._reading import Array, read, read_count, read_digits
 from ._synthesis import synthesis
 
@@ -70,7 +69,7 @@ def _read_wavelet(rho: Any, activation: str, rank: int) -> Wavelet:
 
 
 def _problem(term: HeatKernel, x: Array) -> Problem:
-    with mpmath.workdps(20):
+    with mp.workdps(20):
         problem = Problem(term.space.rank, float(term._plane_time), *map(float, term._offsets(x, 20)))
     if problem.decay > _MOST_DECAY:
         raise ValueError(
@@ -93,7 +92,7 @@ def _plans(problems: list[Problem], activation: str, rho: Wavelet, efolds: float
 
 def _sum(terms: list[HeatKernel], x: Array, activation: str, rho: Wavelet, plans: list[Plan]) -> tuple[Ball, int]:
     runs = [synthesis(term, x, activation, rho, plan) for term, plan in zip(terms, plans, strict=True)]
-    with ctx.workprec(max(plan.bits for plan in plans)):
+    with arb_precision(max(plan.bits for plan in plans)):
         return sum((value for value, _ in runs), arb(0)), sum(count for _, count in runs)
 
 
@@ -135,12 +134,12 @@ def reconstruct_at(
                 "digits, a point nearer the centre, the gaussian activation or the default rho"
             )
         (coarse, _), (fine, neurons) = (_sum(terms, point, activation, wavelet, plans) for plans in grids)
-        with ctx.workprec(53), mpmath.workprec(53):
+        with arb_precision(53), mp.workprec(53):
             value = midpoint(fine, digits)
             error = midpoint(abs(fine - coarse).upper(), 1) + abs(value) / 10 ** (digits + GUARD_DIGITS)
             if error * 10**digits <= abs(value):
-                return PointReconstruction(value, error, wavelet.order, wavelet.width, neurons)
-            efolds += _GAIN + float(mpmath.log(error * 10**digits / max(abs(value), error)))
+                return PointReconstruction(public(value), public(error), wavelet.order, wavelet.width, neurons)
+            efolds += _GAIN + float(mp.log(error * 10**digits / max(abs(value), error)))
     raise ArithmeticError(
-        f"could not reach {digits} digits: the sum {mpmath.nstr(value)} is uncertain by {mpmath.nstr(error, 2)}"
+        f"could not reach {digits} digits: the sum {mp.nstr(value)} is uncertain by {mp.nstr(error, 2)}"
     )

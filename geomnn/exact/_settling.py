@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
-import mpmath
 import numpy as np
 from mpmath.libmp import dps_to_prec
 
-from ._precision import GUARD_DIGITS
+from ._precision import GUARD_DIGITS, mp, public
 from ._reading import Array, to_mpf
 
 _MOST_RUNS = 7
@@ -34,8 +33,8 @@ def span(numbers: Sequence[Fraction]) -> int:
 
 def _agreed(coarse: Array, fine: Array, digits: int, *, find_zeros: bool) -> list[Any] | None:
     """The entries of the finer run, if each either matches the coarser run or is rounding noise about zero."""
-    tolerance = mpmath.mpf(10) ** -(digits + 1)
-    noise = mpmath.ldexp(max(1, *map(abs, fine.flat)), -3 * mpmath.mp.prec // 4)
+    tolerance = mp.mpf(10) ** -(digits + 1)
+    noise = mp.ldexp(max(1, *map(abs, fine.flat)), -3 * mp.prec // 4)
     entries = []
     for before, after in zip(coarse.flat, fine.flat, strict=True):
         if abs(after - before) <= tolerance * abs(after):
@@ -59,7 +58,7 @@ def settle(formula: Callable[..., Any], arguments: Sequence[Array], digits: int,
     bits = dps_to_prec(digits + GUARD_DIGITS) + span([*known, *(entry for a in arguments for entry in a.flat)])
     coarse, reason = None, "successive runs disagree"
     for run in range(_MOST_RUNS):
-        with mpmath.workprec(bits << run):
+        with mp.workprec(bits << run):
             try:
                 fine = np.array(formula(*map(_round_all, arguments)), dtype=object)
             except (Unresolved, ZeroDivisionError) as error:
@@ -67,7 +66,7 @@ def settle(formula: Callable[..., Any], arguments: Sequence[Array], digits: int,
                 continue
             entries = None if coarse is None else _agreed(coarse, fine, digits, find_zeros=run >= 2)
         if entries is not None:
-            with mpmath.workdps(digits + GUARD_DIGITS):
-                return np.array([mpmath.mpf(entry) for entry in entries], dtype=object).reshape(fine.shape)[()]
+            with mp.workdps(digits + GUARD_DIGITS):
+                return np.array([public(mp.mpf(entry)) for entry in entries], dtype=object).reshape(fine.shape)[()]
         coarse = fine
     raise ArithmeticError(f"could not reach {digits} digits with {bits << run} bits of working precision: {reason}")

@@ -4,17 +4,17 @@ from abc import abstractmethod
 from fractions import Fraction
 from typing import Any
 
-import mpmath
 import numpy as np
 
 from ._manifold import Manifold
 from ._mean import Operator, newton_mean, weighted_sum
+from ._precision import mp, public
 from ._reading import Array, read, read_count, read_unit_vector, show, to_mpf
 from ._settling import positive
 
 
 def length(v: Array) -> Any:
-    return mpmath.sqrt(v @ v)
+    return mp.sqrt(v @ v)
 
 
 class Euclidean(Manifold):
@@ -28,7 +28,7 @@ class Euclidean(Manifold):
 
     @property
     def varrho(self) -> Array:
-        return np.array([mpmath.mpf(0)])
+        return np.array([public(mp.zero)])
 
     def composite_distance(self, x: Any, u: Any) -> Array:
         """The signed distance from the origin to the hyperplane through ``x`` with the unit normal ``u``."""
@@ -85,7 +85,7 @@ class Curved(Manifold):
 
     @property
     def _radius(self) -> Any:
-        return 1 / mpmath.sqrt(abs(self._curvature))
+        return 1 / mp.sqrt(abs(self._curvature))
 
     def _pull(self, x: Array, y: Array) -> tuple[Array, Operator]:
         """By Jacobi's equation the Hessian is 1 along the geodesic, and ``t cot t`` or ``t coth t`` across it."""
@@ -94,7 +94,7 @@ class Curved(Manifold):
         if not distance:
             return log, lambda v: v
         angle = distance / self._radius
-        across = angle / (mpmath.tan(angle) if self._sign > 0 else mpmath.tanh(angle))
+        across = angle / (mp.tan(angle) if self._sign > 0 else mp.tanh(angle))
         return log, lambda v: v * across + log * ((1 - across) * self._inner(x, log, v) / distance**2)
 
     def _mean(self, points: list[Array], weights: Array) -> Array:
@@ -122,7 +122,7 @@ class Hyperbolic(Curved):
         """
 
         def formula(x: Array, u: Array) -> list[Any]:
-            return [self._radius * mpmath.log(positive(self._poisson_kernel(x, u / length(u))))]
+            return [self._radius * mp.log(positive(self._poisson_kernel(x, u / length(u))))]
 
         return self._evaluate(formula, self._points(x=x), read_unit_vector(u, "u", self.dim))
 
@@ -177,7 +177,7 @@ class PoincareBall(Hyperbolic):
     def _exp(self, x: Array, v: Array) -> Array:
         if not any(v):
             return x
-        reach = self._radius * mpmath.tanh(self._norm(x, v) / (2 * self._radius))
+        reach = self._radius * mp.tanh(self._norm(x, v) / (2 * self._radius))
         return self._mobius_add(x, v * (reach / length(v)))
 
     def _log(self, x: Array, y: Array) -> Array:
@@ -188,8 +188,8 @@ class PoincareBall(Hyperbolic):
         return direction * (distance / self._norm(x, direction))
 
     def _dist(self, x: Array, y: Array) -> Any:
-        chord = length(y - x) * mpmath.sqrt(self._conformal_factor(x) * self._conformal_factor(y))
-        return 2 * self._radius * mpmath.asinh(chord / (2 * self._radius))
+        chord = length(y - x) * mp.sqrt(self._conformal_factor(x) * self._conformal_factor(y))
+        return 2 * self._radius * mp.asinh(chord / (2 * self._radius))
 
     def _inner(self, x: Array, u: Array, v: Array) -> Any:
         return self._conformal_factor(x) ** 2 * (u @ v)

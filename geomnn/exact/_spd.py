@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import mpmath
 import numpy as np
 
 from ._manifold import Manifold
 from ._matrix_functions import Spectrum, definiteness_fault, logarithm, root, symmetrise
 from ._mean import Operator, newton_mean, weighted_sum
+from ._precision import mp
 from ._reading import ROUNDING_ALLOWANCE, Array, pivots, read_count
 from ._settling import positive
 
@@ -72,7 +72,7 @@ class SPD(PositiveMatrices):
 
         def formula(x: Array, u: Array) -> list[Any]:
             ratios = _Frame(u @ x @ u.T).factor.diagonal() / _Frame(u @ u.T).factor.diagonal()
-            return [mpmath.log(ratio) for ratio in ratios]
+            return [mp.log(ratio) for ratio in ratios]
 
         return self._evaluate(formula, self._points(x=x), flag)
 
@@ -85,14 +85,14 @@ class SPD(PositiveMatrices):
 
     def _exp(self, x: Array, v: Array) -> Array:
         frame = _Frame(x)
-        return frame.from_identity(Spectrum(frame.to_identity(v)).apply(mpmath.exp))
+        return frame.from_identity(Spectrum(frame.to_identity(v)).apply(mp.exp))
 
     def _log(self, x: Array, y: Array) -> Array:
         frame = _Frame(x)
         return frame.from_identity(Spectrum(frame.to_identity(y)).apply(logarithm))
 
     def _dist(self, x: Array, y: Array) -> Any:
-        return mpmath.norm([logarithm(value) for value in Spectrum(_Frame(x).to_identity(y)).values])
+        return mp.norm([logarithm(value) for value in Spectrum(_Frame(x).to_identity(y)).values])
 
     def _inner(self, x: Array, u: Array, v: Array) -> Any:
         frame = _Frame(x)
@@ -125,7 +125,7 @@ class SPD(PositiveMatrices):
 def _log_slope(a: Any, b: Any) -> Any:
     """``(log a - log b) / (a - b)``. Equal eigenvalues come out a rounding error apart at any precision."""
     low, high = positive(min(a, b)), max(a, b)
-    return 1 / low if low == high else mpmath.log1p((high - low) / low) / (high - low)
+    return 1 / low if low == high else mp.log1p((high - low) / low) / (high - low)
 
 
 class _LogChart:
@@ -144,7 +144,7 @@ class _LogChart:
 
 
 def _exponential(s: Array) -> Array:
-    return symmetrise(Spectrum(s).apply(mpmath.exp))
+    return symmetrise(Spectrum(s).apply(mp.exp))
 
 
 class SPDLogEuclidean(PositiveMatrices):
@@ -162,7 +162,7 @@ class SPDLogEuclidean(PositiveMatrices):
         return chart.pull(Spectrum(y).apply(logarithm) - chart.point)
 
     def _dist(self, x: Array, y: Array) -> Any:
-        return mpmath.norm((Spectrum(y).apply(logarithm) - Spectrum(x).apply(logarithm)).flat)
+        return mp.norm((Spectrum(y).apply(logarithm) - Spectrum(x).apply(logarithm)).flat)
 
     def _inner(self, x: Array, u: Array, v: Array) -> Any:
         chart = _LogChart(x)

@@ -11,10 +11,10 @@ from itertools import accumulate, islice, product
 from operator import mul
 from typing import NamedTuple
 
-from flint import acb, arb, arb_mat, ctx
+from flint import acb, arb, arb_mat
 
 from ._activations import SIGMAS, SMOOTH
-from ._balls import Ball, ball
+from ._balls import Ball, arb_precision, ball
 from ._heat import HeatKernel, determinant
 from ._horospheres import dot, height, on_unit_hyperboloid, varrho
 from ._matrix_functions import symmetrise
@@ -133,9 +133,9 @@ def synthesis(f: HeatKernel, x: Array, activation: str, rho: Wavelet, plan: Plan
     """The ball holds the sum on this plan's nodes, not the integral. With it comes the count of values of sigma."""
     sigma, shape = SIGMAS[activation], SMOOTH[activation]
     # Near the rim the geometry cancels, by less than the input is long.
-    with ctx.workprec(plan.bits + 8 * span([*x.flat, *f.center.flat, f._curvature])):
+    with arb_precision(plan.bits + 8 * span([*x.flat, *f.center.flat, f._curvature])):
         directions = _directions(f, x, plan.directions)
-    with ctx.workprec(plan.bits):
+    with arb_precision(plan.bits):
         biases = [arb(plan.bias_step) * k for k in range(-plan.biases, plan.biases + 1)]
         total, count = arb(0), 0
         for a, scale_weight, row in _table(f, plan, rho):

@@ -24,9 +24,9 @@ ellipse or a cut; a poor choice costs time or sharpness, never truth.
 import math
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
-from .._balls import Ball
+from .._balls import Ball, arb_precision
 from ._charts import chart_of
 from ._formula import Formula
 from ._neurons import read_neurons
@@ -47,7 +47,7 @@ def enclose_error(
     space: Any, activation: str, neurons: Any, target: Any, radius: float, center: Any, report: Report
 ) -> tuple[float, float, bool]:
     """The lower and the upper bound, and whether the search brought them as close as it aims to."""
-    with ctx.workprec(_BITS):
+    with arb_precision(_BITS):
         chart = chart_of(space, radius, center)
         terms = read_neurons(chart, activation, neurons)
         formula = Formula(chart, target)

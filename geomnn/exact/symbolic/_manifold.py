@@ -8,9 +8,10 @@ from sympy import Expr, Matrix, Symbol
 
 from ._metric import Metric
 from ._reading import read
+from ._turns import OneThreadAtATime
 
 
-class Manifold(ABC):
+class Manifold(OneThreadAtATime, ABC):
     """Points and tangent vectors are SymPy matrices. Their shapes are checked; their constraints are assumed."""
 
     def __init__(self, dim: int, point_shape: tuple[int, ...]) -> None:

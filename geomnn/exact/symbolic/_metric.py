@@ -9,9 +9,10 @@ from sympy import Expr, Matrix, Symbol
 from sympy.polys.matrices import DomainMatrix
 
 from ._reading import read
+from ._turns import OneThreadAtATime
 
 
-class Metric:
+class Metric(OneThreadAtATime):
     """The metric ``sum_ij matrix[i, j] dx_i dx_j`` in the given coordinates.
 
     Vectors and curves are lists of components in that chart. Results are not simplified.
