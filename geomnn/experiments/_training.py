@@ -1,6 +1,5 @@
 """The training loop: AdamW, a rate that rises and falls, and the model of the best validation score."""
 
-import contextlib
 import copy
 import math
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from torch import Tensor, nn
 from torch.distributed import ProcessGroup
 
 from .._numerics.arguments import positive, whole
+from .._numerics.randomness import PrivateGenerators
 from ._checkpoint import Checkpoint
 
 _WARM_UP = 0.1
@@ -27,7 +27,7 @@ class Task(Protocol):
     device: torch.device
 
     def losses(self, model: nn.Module, group: ProcessGroup | None) -> Iterator[Tensor]:
-        """One loss for each step of an epoch. Random draws come from torch's generator."""
+        """One loss for each step of an epoch. ``train`` gives each random draw in it a seeded generator."""
 
     def validate(self, model: nn.Module) -> Evaluation:
         """A higher score is better; between equal scores, the lower loss."""
@@ -84,16 +84,9 @@ class Run(NamedTuple):
     test_score: float | None
 
 
-@contextlib.contextmanager
-def seeded(seed: int, device: torch.device, epoch: int = 0) -> Iterator[None]:
-    """Seed torch's generators for the CPU and for ``device``, and put them back afterwards."""
-    state = int(np.random.SeedSequence((seed, epoch)).generate_state(1)[0])
-    devices = [] if device.type == "cpu" else [device]
-    with torch.random.fork_rng(devices, device_type=device.type):
-        torch.default_generator.manual_seed(state)
-        for other in devices:
-            torch.get_device_module(other).set_rng_state(torch.Generator(other).manual_seed(state).get_state(), other)
-        yield
+def seeded(seed: int, device: torch.device, epoch: int = 0) -> PrivateGenerators:
+    """A context in which draws, on the CPU and on ``device``, depend only on ``seed`` and ``epoch``."""
+    return PrivateGenerators(int(np.random.SeedSequence((seed, epoch)).generate_state(1)[0]))
 
 
 @torch.enable_grad()
@@ -110,7 +103,7 @@ def train(
 ) -> History:
     """Train ``model``, and leave it in evaluation mode with the weights that validated best.
 
-    Each epoch seeds torch's generator anew, so a run resumes from its checkpoint to the same result. The device is
+    Each epoch has its own generators, so a run resumes from its checkpoint to the same result. The device is
     waited for only at validation.
     """
     optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.99), weight_decay=schedule.decay, fused=True)
@@ -122,8 +115,8 @@ def train(
     stepped = model if group is None else nn.parallel.DistributedDataParallel(model, process_group=group)
     for epoch in range(history.curve[-1].epoch + 1, schedule.epochs + 1):
         optimizer.param_groups[0]["lr"] = schedule.rate_at(epoch)
-        with seeded(seed, task.device, epoch):
-            loss = _epoch(stepped, task, optimizer, penalty, group)
+        losses = _drawing_from(seeded(seed, task.device, epoch), task.losses(stepped.train(), group))
+        loss = _epoch(stepped, losses, optimizer, penalty)
         report(epoch / schedule.epochs)
         if epoch % schedule.every and epoch < schedule.epochs:
             continue
@@ -142,16 +135,22 @@ def train(
     return history
 
 
+def _drawing_from(generators: PrivateGenerators, losses: Iterator[Tensor]) -> Iterator[Tensor]:
+    """The same losses. The context slows every call of torch a little, so the optimiser's steps stay outside it."""
+    while True:
+        with generators:
+            loss = next(losses, None)
+        if loss is None:
+            return
+        yield loss
+
+
 def _epoch(
-    model: nn.Module,
-    task: Task,
-    optimizer: torch.optim.Optimizer,
-    penalty: Callable[[], Tensor] | None,
-    group: ProcessGroup | None,
+    model: nn.Module, steps: Iterator[Tensor], optimizer: torch.optim.Optimizer, penalty: Callable[[], Tensor] | None
 ) -> Tensor:
     """The mean loss of its steps."""
     losses = []
-    for loss in task.losses(model.train(), group):
+    for loss in steps:
         loss = loss if penalty is None else loss + penalty()
         optimizer.zero_grad()
         loss.backward()

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from .._numerics.randomness import PrivateGenerators
 from ._table import Entry
 
 # The shape that each of torch's factories makes of its positional arguments.
@@ -43,7 +44,7 @@ def assemble(entry: Entry, arguments: dict[str, Any], parts: Parts, allowance: i
     """Run the constructor, which may create ``allowance`` numbers, and put ``parts`` in the place of what it made."""
     for name in arguments.keys() - entry.arguments:
         raise ValueError(f"it has the unknown argument {name}")
-    with torch.random.fork_rng(devices=[]), torch.device("cpu"), _Allowance(allowance):
+    with PrivateGenerators(0), torch.device("cpu"), _Allowance(allowance):
         module = entry.build(**arguments)
     made, tensors = Parts.of(module), parts.parameters | parts.buffers | parts.transients
     for name in made.modules.keys() - parts.modules.keys():
