@@ -41,6 +41,9 @@ class Quadrant(gm.Manifold):
     def exp(self, x, v):
         return x * torch.exp(v / x)
 
+    def log(self, x, y):
+        return x * torch.log(y / x)
+
     def inner(self, x, u, v):
         return (u * v / x**2).sum(-1)
 

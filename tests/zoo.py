@@ -36,6 +36,35 @@ def label(manifold):
 every_manifold = pytest.mark.parametrize("manifold", ZOO, ids=label)
 
 
+def maps_with_arguments(manifold):
+    """Each public method that takes points or vectors, with valid float64 arguments for it by name."""
+    generator = torch.Generator().manual_seed(0)
+    x, y, z = manifold.sample(9, radius=0.5, generator=generator).chunk(3)
+    u, v = manifold.log(x, y).detach(), manifold.log(x, z).detach()
+    maps = {
+        "exp": {"x": x, "v": v},
+        "inner": {"x": x, "u": u, "v": v},
+        "project_tangent": {"x": x, "v": normal(generator, *x.shape)},
+        "riemannian_gradient": {"x": x, "g": normal(generator, *x.shape)},
+        "normal_point": {"center": x, "coordinates": normal(generator, 3, manifold.dim)},
+        "mean": {"x": x, "weights": torch.tensor([1.0, 2.0, 4.0], dtype=torch.float64)},
+        **{name: {"x": x, "y": y} for name in ("log", "dist", "sqdist", "cdist", "mobius_add")},
+        **{name: {"x": x} for name in ("check_point", "to_ball", "to_hyperboloid", "split")},
+        "congruence": {"g": normal(generator, *x.shape), "x": x},
+    }
+    if type(manifold).transport is not gm.Manifold.transport:
+        maps["transport"] = {"x": x, "y": y, "v": v}
+    if isinstance(manifold, gm.Product):
+        maps["join"] = {f"part {index}": part for index, part in enumerate(manifold.split(x))}
+    if isinstance(manifold, gm.SymmetricSpace):
+        boundary, lam = manifold.boundary_rule(3).nodes[0], normal(generator, manifold.rank)
+        maps["composite_distance"] = {"x": x, "u": boundary}
+        maps["check_boundary"] = {"u": boundary}
+        maps["plancherel"] = {"lam": lam}
+        maps["spherical_function"] = {"lam": lam, "x": manifold.origin().detach()}
+    return {name: arguments for name, arguments in maps.items() if hasattr(manifold, name)}
+
+
 def twin(manifold, curvature=None):
     if isinstance(manifold, gm.Product):
         return exact.Product(*map(twin, manifold.factors))

@@ -33,7 +33,7 @@ class Chords:
         self._rows = [torch.cat([left, own, torch.ones_like(own)], -1) for left, _, own in _factors(x, units)]
         self._columns = [torch.cat([-2 * right, torch.ones_like(own), own], -1) for _, right, own in _factors(y, units)]
 
-    def __call__(self, rows: slice = slice(None)) -> Tensor:
+    def __call__(self, rows: slice) -> Tensor:
         total = self._rows[0][..., rows, :] @ self._columns[0].mT
         for left, right in zip(self._rows[1:], self._columns[1:], strict=True):
             total += left[..., rows, :] @ right.mT
@@ -61,7 +61,7 @@ def _factors(x: Tensor, units: list[Tensor]) -> list[tuple[Tensor, Tensor, Tenso
 
 def squared_chords(x: Tensor, y: Tensor) -> Tensor:
     """The values of ``Chords``, with the derivatives of the plain expansion."""
-    exact = Chords(x, y)()
+    exact = Chords(x, y)(slice(None))
     if not is_differentiated(x, y):
         return exact
     x, y = x.double(), y.double()

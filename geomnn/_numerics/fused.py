@@ -112,7 +112,10 @@ class _Fused(torch.autograd.Function):
         value, saved = kernel.forward(*inputs, **constants)
         ctx.kernel, ctx.constants, ctx.count = kernel, constants, len(inputs)
         ctx.save_for_backward(*inputs, *saved)
-        return value
+        # Compiled, torch 2.11 silently gives zero gradients if the result is the same tensor as an intermediate one,
+        # as it is after an in-place operation or a conversion that changes nothing (pytorch/pytorch#180642). The
+        # compiler removes the copy from its kernels.
+        return value.clone() if torch.compiler.is_compiling() else value
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
