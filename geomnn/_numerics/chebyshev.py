@@ -31,9 +31,16 @@ def chop(series: Tensor, floor: float) -> Tensor:
     return series[..., : int(needed[-1]) + 1 if len(needed) else 1]
 
 
-def resolve(function: Callable[[Tensor], Tensor], floor: float, limit: int, device: torch.device) -> Tensor | None:
-    """Series for the functions whose values lie along the last axis, or None if ``limit`` terms do not suffice."""
+def resolve(
+    function: Callable[[Tensor], Tensor], floor: float, limit: int, device: torch.device, least: float = 0
+) -> Tensor | None:
+    """Series for the functions whose values lie along the last axis, or None if ``limit`` terms do not suffice.
+
+    They are sampled at ``least`` nodes or more.
+    """
     count = 128
+    while count < least and count <= limit:
+        count *= 2
     while count <= limit:
         series = function(nodes(count, device))
         rows = series.view(-1, count)

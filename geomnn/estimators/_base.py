@@ -15,7 +15,7 @@ from ..storage import from_bytes, to_bytes
 
 
 class NetworkEstimator(BaseEstimator):
-    """A pickle holds each module in the format of ``geomnn.save``: torch cannot pickle constrained weights."""
+    """A pickle holds each module in the format of ``geomnn.save``, which later releases can read."""
 
     random_state: Any
 

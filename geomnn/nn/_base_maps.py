@@ -11,7 +11,7 @@ from ..manifolds import SPD, Euclidean, Manifold, SPDLogEuclidean
 from ._kinds import MATRICES, require
 from ._nets import Linear
 from ._origin import log_at_origin, origin_like, require_maps
-from ._orthonormal import Stiefel
+from ._orthonormal import Parametrized, Stiefel
 
 
 class LinearMap(nn.Module):
@@ -49,7 +49,7 @@ class FromEuclidean(LinearMap):
             nn.init.zeros_(self.linear.bias)
 
 
-class BiMap(nn.Module):
+class BiMap(Parametrized):
     """``W^T x W``, where ``W = weight`` has shape ``(source.n, target.n)`` and orthonormal columns.
 
     From Huang and Van Gool 2017. ``W`` starts uniformly at random; assigning to ``weight`` orthonormalises the columns.

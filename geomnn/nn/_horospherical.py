@@ -1,6 +1,7 @@
 """The network of Sonoda et al. 2022, with weights that can be trained."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +15,12 @@ from .._numerics.elementary import join_parts
 from ..activations import Activation
 from ..manifolds import SymmetricSpace
 from ._kinds import require
+from ._narrowing import check_range
 from ._neuron_sum import neuron_sum
-from ._orthonormal import Boundary
+from ._orthonormal import Boundary, Parametrized
 
 
-class HorosphericalNetwork(nn.Module):
+class HorosphericalNetwork(Parametrized):
     """``net(x) = sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)``, on any symmetric space.
 
     ``u`` starts uniformly on the boundary and stays on it under any optimiser. Over a uniform ``u`` the square of
@@ -75,6 +77,10 @@ class HorosphericalNetwork(nn.Module):
         self.c_imaginary = None if c_imaginary is None else nn.Parameter(c_imaginary)
         parametrize.register_parametrization(self, "u", Boundary())
 
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        check_range(fn, [part for part in (self.c, self.c_imaginary) if part is not None], [self.a, self.b])
+        return super()._apply(fn, recurse)
+
     @property
     def width(self) -> int:
         """The number of neurons."""
@@ -100,11 +106,12 @@ class HorosphericalNetwork(nn.Module):
         shape = self.space.point_shape
         x = shaped("x", x, shape)
         dtype = common_dtype(x, self.c)
-        points = x.to(dtype).reshape(-1, 1, *shape)
+        batch = x.shape[: -len(shape)]
+        points = x.to(dtype).reshape(math.prod(batch), 1, *shape)
         c = self._c_parts()
         neurons = self.a, self.u, self.b, c.movedim(0, -1).flatten(1)
         values = neuron_sum(self.space, self.activation, points, *[part.to(dtype) for part in neurons])
-        values = values.to(x.dtype).reshape(*x.shape[: -len(shape)], *self.c.shape[1:], len(c))
+        values = values.to(x.dtype).reshape(*batch, *self.c.shape[1:], len(c))
         return join_parts(values.movedim(-1, 0))
 
 

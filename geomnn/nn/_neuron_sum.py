@@ -1,4 +1,4 @@
-"""The sum of horospherical neurons and its gradient, in bounded memory.
+"""The sum of horospherical neurons and its derivatives, in bounded memory.
 
 Throughout, ``x`` has shape ``(points, 1, *point_shape)``. The neurons lie along the first axis of ``a``, ``u``, ``b``
 and ``c``, which is a real matrix. A curvature that is a tensor follows them, so that it gets its gradient.
@@ -6,35 +6,60 @@ and ``c``, which is a real matrix. A curvature that is a tensor follows them, so
 
 import copy
 import math
-from functools import reduce
-from itertools import product
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial, reduce
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.func import debug_unwrap
 
 from .._numerics.blocks import blocks
 from .._numerics.elementary import dot
-from .._numerics.fused import Kernel, full_product
+from .._numerics.fused import full_product, is_transformed
+from .._numerics.tiled import Axis, Function, Tile, TiledSum
 from ..activations import Activation
 from ..manifolds import SymmetricSpace
 
 # Past this many numbers (points times neurons times the size of u), the backward pass computes each block again.
 _MOST_KEPT = 1 << 24
+# The transforms of torch.func are often nested, which multiplies the size of a kept graph by about this (empirical).
+_KEPT_LESS_IF_TRANSFORMED = 64
 # Points that share a block at the least, so that each neuron that is read serves many.
 _ROWS = 256
 
 
 def neuron_sum(space: SymmetricSpace, activation: Activation, x: Tensor, *neurons: Tensor) -> Tensor:
     """Of shape ``(points, columns of c)``. Under torch.compile, which would unroll the loops, it is one block."""
-    size = len(x) * neurons[1].numel()
-    if torch.compiler.is_compiling() or size == 0:
+
+    def block(*inputs: Tensor) -> tuple[Tensor]:
+        return (_block(*inputs, space=space, activation=activation),)
+
+    if torch.compiler.is_compiling() or x.numel() == 0:
         return _block(x, *neurons, space=space, activation=activation)
-    if size <= _MOST_KEPT:
-        return _formula(x, *neurons, space=space, activation=activation)
+    if debug_unwrap(x).numel() == 0:
+        # Some of torch's operations fail under a vmap over nothing, where only the shape matters.
+        return x.flatten(1)[:, :1] * neurons[-1][:1]
+    inputs, axes = (x, *neurons), (Axis.POINTS, *[Axis.TERMS] * len(neurons))
+    # Under vmap a tensor hides the mapped axes, though they take memory like any other.
+    size = debug_unwrap(x).numel() // math.prod(x.shape[1:]) * debug_unwrap(neurons[1]).numel()
+    if size <= (_MOST_KEPT // _KEPT_LESS_IF_TRANSFORMED if is_transformed(*inputs) else _MOST_KEPT):
+        return _kept(_tiles(block, inputs, 1), x, *neurons)
     curvature = getattr(space, "curvature", None)
-    inputs = (x, *neurons, curvature) if isinstance(curvature, Tensor) else (x, *neurons)
-    return _recomputed(*inputs, space=space, activation=activation)
+    if isinstance(curvature, Tensor):
+        inputs, axes = (*inputs, curvature), (*axes, Axis.SHARED)
+    return TiledSum(partial(_tiles, block), axes, (Axis.POINTS,))(*inputs)[0]
+
+
+def _kept(tiles: Iterable[Tile], x: Tensor, *neurons: Tensor) -> Tensor:
+    """The sum in ordinary operations, whose graph autograd keeps."""
+    rows = []
+    for _, row in groupby(tiles, key=attrgetter("points")):
+        shares = (tile.function(x[tile.points], *[part[tile.terms] for part in neurons])[0] for tile in row)
+        rows.append(reduce(torch.add, shares))
+    return torch.cat(rows)
 
 
 def _block(*inputs: Tensor, space: Any, activation: Activation) -> Tensor:
@@ -48,34 +73,10 @@ def _block(*inputs: Tensor, space: Any, activation: Activation) -> Tensor:
     return full_product(activation(dot(a, height) - b) * dot(varrho, height).exp(), c)
 
 
-def _tiling(x: Tensor, u: Tensor) -> tuple[list[slice], list[slice]]:
-    """Slices of the points, and of the neurons."""
-    cost = math.prod(u.shape[1:])
+def _tiles(function: Function, inputs: Sequence[Tensor], growth: int) -> Iterator[Tile]:
+    x, _, u = inputs[:3]
+    cost = math.prod(u.shape[1:]) * max(1, growth // 2)
     columns = list(blocks(len(u), cost * min(len(x), _ROWS), x.device))
-    return list(blocks(len(x), cost * math.ceil(len(u) / len(columns)), x.device)), columns
-
-
-def _cut(inputs: tuple[Tensor, ...], down: slice, across: slice) -> list[Tensor]:
-    return [inputs[0][down], *[part[across] for part in inputs[1:5]], *inputs[5:]]
-
-
-def _formula(*inputs: Tensor, **constants: Any) -> Tensor:
-    rows, columns = _tiling(inputs[0], inputs[2])
-    return torch.cat(
-        [reduce(torch.add, (_block(*_cut(inputs, down, across), **constants) for across in columns)) for down in rows]
-    )
-
-
-def _backward(gradient: Tensor, *inputs: Tensor, **constants: Any) -> tuple[Tensor, ...]:
-    totals = tuple(map(torch.zeros_like, inputs))
-    for down, across in product(*_tiling(inputs[0], inputs[2])):
-        parts = [part.detach().requires_grad_() for part in _cut(inputs, down, across)]
-        with torch.enable_grad():
-            value = _block(*parts, **constants)
-        shares = torch.autograd.grad(value, parts, gradient[down], materialize_grads=True)
-        for total, share in zip(_cut(totals, down, across), shares, strict=True):
-            total.add_(share)
-    return totals
-
-
-_recomputed = Kernel(_formula, lambda *inputs, **constants: (_formula(*inputs, **constants), ()), _backward)
+    for down in blocks(len(x), cost * math.ceil(len(u) / len(columns)), x.device):
+        for across in columns:
+            yield Tile(down, across, function)

@@ -1,12 +1,38 @@
 """Parametrizations that keep a weight orthonormal under any optimiser."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from .._numerics.elementary import dot
 from .._numerics.matrices import diagonal
+
+
+class Parametrized(nn.Module):
+    """A module that can be pickled although it has parametrizations.
+
+    Torch gives each such module a class of its own, which has no name to pickle. That class is made again on loading.
+    """
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if not parametrize.is_parametrized(self):
+            return super().__reduce_ex__(protocol)
+        kind = parametrize.type_before_parametrizations(self)
+        names = [name for name, _ in self.get_submodule("parametrizations").named_children()]
+        return _blank, (kind, names), kind.__getstate__(self)
+
+
+def _blank(kind: type[nn.Module], names: list[str]) -> nn.Module:
+    """A module with these parametrized names, whose contents a pickle then replaces. Pickles name this function."""
+    module = kind.__new__(kind)
+    nn.Module.__init__(module)
+    for name in names:
+        module.register_buffer(name, torch.zeros(()))
+        parametrize.register_parametrization(module, name, nn.Identity())
+    return module
 
 
 class Anchored(nn.Module, ABC):

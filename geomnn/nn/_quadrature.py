@@ -2,27 +2,31 @@
 
 import copy
 import math
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
+from torch.autograd import forward_ad
+from torch.func import debug_unwrap
 
-from .._numerics import chebyshev
-from .._numerics.arguments import as_tensor
-from .._numerics.blocks import blocks
-from .._numerics.elementary import join_parts
-from .._numerics.fused import Kernel
-from .._numerics.profiles import KnotSums, NeuronSums, Profiles, quickest_series
+from .. import activations
+from .._numerics.arguments import positive, shaped
+from .._numerics.elementary import dot, join_parts
+from .._numerics.fused import is_differentiated, is_transformed
+from .._numerics.profiles import NeuronSums, Profiles
+from .._numerics.tiled import Axis, TiledSum
 from ..activations import Activation
 from ..manifolds import SymmetricSpace
-from ..manifolds._superposition import superpose
-
-Module = TypeVar("Module", bound=nn.Module)
+from ._kinds import require
+from ._narrowing import check_range
+from ._quadrature_tiles import Tiling, cut, twin
+from ._tables import fingerprint, tabulate
 
 PAST_RIM = 1.01
 MOST_STORED = 50_000_000
-_LONGEST_SERIES = 1 << 15
-_LARGEST_TABLE = 40_000_000
+# An activation may have state of its own, so its values at these arguments are part of a network's fingerprint.
+_PROBES = (-7.5, -1.75, -0.375, 0.125, 0.625, 3.25)
 
 
 def half_width(space: SymmetricSpace, radius: float) -> float:
@@ -35,6 +39,14 @@ def table_stretch(rank: int) -> float:
     return math.sqrt(2) if rank == 2 else 1.0
 
 
+class _Stamp(NamedTuple):
+    """What a network was when its tables were last known to match its neurons."""
+
+    settings: tuple[Any, ...]
+    weights: Tensor
+    tables: Tensor | None
+
+
 class QuadratureNetwork(nn.Module):
     """``net(x) = sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)``, with neurons on a product grid.
 
@@ -43,6 +55,8 @@ class QuadratureNetwork(nn.Module):
     Farther out the neurons are summed one by one. The weights are buffers; gradients reach ``x``.
     ``torch.compile`` leaves it in eager mode, between two graphs.
 
+    Each call compares the network with a fingerprint, and makes the tables again if anything has been edited.
+
     With many boundary points, the network stores the coefficients of a few and a matrix that mixes the others' from
     them. It unpacks one block of boundary points at a time, so its memory does not grow with its width.
     """
@@ -50,6 +64,9 @@ class QuadratureNetwork(nn.Module):
     u: Tensor
     center: Tensor
     _tables: Profiles | None
+    _stamp: _Stamp | None = None
+    _is_view = False
+    """Whether this is a short-lived twin that shares another network's weights, and is never edited."""
 
     def __init__(
         self, space: SymmetricSpace, activation: Activation, u: Tensor, sums: NeuronSums, center: Tensor, radius: float
@@ -63,6 +80,26 @@ class QuadratureNetwork(nn.Module):
         self._sums = sums
         _build_tables(self)
         self.register_load_state_dict_post_hook(_build_tables)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "space":
+            require("space", value, SymmetricSpace)
+        elif name == "radius":
+            value = positive("radius", value)
+        elif name == "activation":
+            value = activations.get(value)
+            if "_sums" in self._modules:
+                del self._sums.sigma
+                self._sums.sigma = value.function
+        super().__setattr__(name, value)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Tables that matched the neurons are converted with them, and go on matching them."""
+        check_range(fn, [self._sums.table], self.buffers())
+        was_current = self._is_current()
+        super()._apply(fn, recurse)
+        self._stamp = self._take_stamp() if was_current else None
+        return self
 
     def get_extra_state(self) -> Tensor:
         return torch.tensor(self.radius, dtype=torch.float64)
@@ -104,19 +141,53 @@ class QuadratureNetwork(nn.Module):
         return evaluate(x, literal)
 
     def _evaluate(self, x: Any, literal: bool) -> Tensor:
-        x = as_tensor(x)
-        self.space.check_point(x)
-        points = x.to(self.u).reshape(-1, *self.space.point_shape)
-        values = points.new_zeros(len(self._sums.table), len(points))
-        for block in blocks(len(points), 4, points.device):
-            batch = points[block]
-            near = self.space.dist(self.center, batch.detach()) <= PAST_RIM * self.radius
-            if literal or self._tables is None:
-                near.zero_()
-            for chosen, profiles in ((near, self._tables), (~near, self._sums)):
-                if profiles is not None and chosen.any():
-                    values[:, block][:, chosen] = _in_bounded_memory(batch[chosen], network=self, profiles=profiles)
-        return join_parts(values.to(x)).reshape(x.shape[: x.ndim - len(self.space.point_shape)])
+        shape = self.space.point_shape
+        points = shaped("x", x, shape)
+        batch = points.shape[: points.ndim - len(shape)]
+        rows = points.reshape(math.prod(batch), *shape)
+        weights = [self.u, self.center, *self._sums.buffers(), *self.parameters(), *_given_curvature(self.space)]
+        if not self._is_view and any(map(_is_variable, weights)):
+            if not is_transformed():
+                self.space.check_point(x)
+            values = self._differentiable_sum(rows)
+        else:
+            tiling = Tiling(self, x, literal, keep=is_differentiated(rows))
+            (values,) = TiledSum(tiling, (Axis.POINTS,), (Axis.POINTS,))(rows)
+        return join_parts(values.T).reshape(batch)
+
+    def _is_near(self, x: Tensor) -> Tensor:
+        """Which points the tables reach."""
+        return self.space.dist(self.center, x.detach().to(self.u)) <= PAST_RIM * self.radius
+
+    def _differentiable_sum(self, x: Tensor) -> Tensor:
+        """The literal sum as ``(points, parts)``, in ordinary operations, for derivatives in the weights."""
+        height = self.space.composite_distance(x.to(self.u), self.u[:, None])
+        height = height - self.space.composite_distance(self.center, self.u)[:, None]
+        profiles = self._sums._tile(self._sums.rows(slice(None)), height)
+        return (profiles * dot(height, self.space.varrho.to(height)).exp()).sum(1).T.to(x)
+
+    def _take_stamp(self) -> _Stamp | None:
+        """None for a network on the meta device, which has no numbers."""
+        if self.u.is_meta:
+            return None
+        sums = self._sums
+        weights = [self.u, self.center, *sums.buffers(), sums.sigma(sums.scales.new_tensor(_PROBES))]
+        settings = repr(self.space), self.radius, self.u.device, [(part.shape, part.dtype) for part in weights]
+        tables = None if self._tables is None else fingerprint(self._tables.buffers())
+        return _Stamp(settings, fingerprint(weights), tables)
+
+    def _is_current(self) -> bool:
+        """Whether the tables match the neurons. A network that has lost its tables takes the literal sum."""
+        then = self._stamp
+        now = self._take_stamp()
+        if then is None or now is None or now.settings != then.settings or not torch.equal(now.weights, then.weights):
+            return False
+        return now.tables is None or (then.tables is not None and torch.equal(now.tables, then.tables))
+
+    def _refresh(self) -> None:
+        """Let any edit take effect."""
+        if not (self._is_view or self._is_current()):
+            _build_tables(self)
 
     def _work(self) -> int:
         """About the operations that one point of the ball takes."""
@@ -124,80 +195,66 @@ class QuadratureNetwork(nn.Module):
 
     def _sketch(self, allowed: float) -> "QuadratureNetwork":
         """A quicker twin, whose tables may be off by ``allowed``. It shows a search where to look."""
-        twin = _twin(self)
-        _build_tables(twin, allowed=allowed)
-        return twin
+        sketch = twin(self, _is_view=True)
+        _build_tables(sketch, allowed=allowed)
+        return sketch
 
     def _part(self, boundary: slice) -> "QuadratureNetwork":
         """The terms of these boundary points alone, as a view. The parts of a network add up to it."""
-        tables = None if self._tables is None else _cut(self._tables, boundary)
-        return _twin(self, u=self.u[boundary], _sums=_cut(self._sums, boundary), _tables=tables)
+        tables = None if self._tables is None else cut(self._tables, boundary)
+        return twin(self, u=self.u[boundary], _sums=cut(self._sums, boundary), _tables=tables, _is_view=True)
 
 
-def _cut(profiles: Profiles, boundary: slice) -> Profiles:
-    if profiles.mixing is None:
-        return _twin(profiles, table=profiles.table[:, boundary])
-    return _twin(profiles, mixing=profiles.mixing[boundary])
+def _is_variable(weight: Tensor) -> bool:
+    """Whether a derivative may be taken in this weight, or ``vmap`` runs over it."""
+    if debug_unwrap(weight) is not weight or forward_ad.unpack_dual(weight).tangent is not None:
+        return True
+    return weight.requires_grad and torch.is_grad_enabled()
 
 
-def _formula(x: Tensor, *, network: QuadratureNetwork, profiles: Profiles) -> Tensor:
-    return superpose(network.space, x, network.u, network.center, profiles)
-
-
-def _backward(gradient: Tensor, x: Tensor, *, network: QuadratureNetwork, profiles: Profiles) -> tuple[Tensor]:
-    """Each tile is worked out again. To keep them all would take tens of kilobytes for every point."""
-    total = torch.zeros_like(x)
-    # Few points and many boundary points to a tile, so that each point's own geometry is shared.
-    for rows in blocks(len(x), 512, x.device):
-        points = x[rows].detach().requires_grad_()
-        for boundary in blocks(len(network.u), len(points) * profiles.cost // 4, x.device):
-            with torch.enable_grad():
-                value = superpose(network.space, points, network.u[boundary], network.center, _cut(profiles, boundary))
-            total[rows] += torch.autograd.grad(value, points, gradient[:, rows])[0]
-    return (total,)
-
-
-_in_bounded_memory = Kernel(_formula, lambda x, **constants: (_formula(x, **constants), ()), _backward)
-
-
-def _twin(module: Module, **changes: Any) -> Module:
-    """A module that shares the buffers and submodules of this one, but for the ``changes``."""
-    twin = object.__new__(type(module))
-    twin.__dict__ = {**module.__dict__, "_modules": dict(module._modules), "_buffers": dict(module._buffers)}
-    for name, value in changes.items():
-        setattr(twin, name, value)
-    return twin
+def _given_curvature(space: SymmetricSpace) -> list[Tensor]:
+    curvature = getattr(space, "given_curvature", None)
+    return [curvature] if isinstance(curvature, Tensor) else []
 
 
 def _build_tables(network: QuadratureNetwork, *_: Any, allowed: float = 0.0) -> None:
-    """Tables follow from the neurons, so a state dict leaves them out."""
-    sums = network._sums if network.u.dtype == torch.float64 else copy.deepcopy(network._sums).double()
-    network._tables = tables = _tabulate(sums, network.activation, half_width(network.space, network.radius), allowed)
-    if tables is not None:
-        tables.mixing = sums.mixing
-        for name, buffer in list(tables.named_buffers()):
-            tables.register_buffer(name, buffer.to(network.u.dtype), persistent=False)
+    """Tables follow from the neurons, so a state dict leaves them out. Pickles name this function, as a hook."""
+    # Tables made in inference mode could serve no later backward pass.
+    with torch.inference_mode(False), torch.no_grad():
+        _check_weights(network)
+        sums = network._sums if network.u.dtype == torch.float64 else copy.deepcopy(network._sums).double()
+        reach = half_width(network.space, network.radius)
+        tables = tabulate(sums, network.activation, reach, table_stretch(network.space.rank), allowed)
+        if tables is not None:
+            tables.mixing = sums.mixing
+            for name, buffer in list(tables.named_buffers()):
+                tables.register_buffer(name, buffer.to(network.u.dtype), persistent=False)
+        network._tables = tables
+        network._stamp = network._take_stamp()
 
 
-def _tabulate(sums: NeuronSums, activation: Activation, half_width: float, allowed: float) -> Profiles | None:
-    """The quickest form that equals ``sums`` to rounding; None for an activation too rough to have one."""
-    if activation.homogeneous and bool((sums.scales == 1).all()):
-        return KnotSums(sums, activation.pole_order - 1)
-    rank, device = sums.directions.shape[-1], sums.table.device
-    interval = half_width * table_stretch(rank)
-    largest = sums.activations(sums.scales.new_tensor([-interval, 0, interval])).abs().amax(0).clamp(min=1)
-    mass = torch.linalg.vector_norm(sums.table, 1, dim=(0, 1, 2)) @ largest
-    floor = max(0.25 * torch.finfo(torch.float64).eps * float(mass), allowed)
-
-    def ridges(t: Tensor) -> Tensor:
-        values = t.new_zeros(sums.table[..., 0].numel(), len(t))
-        for block in blocks(len(sums.scales), min(len(t), 1024), device):
-            values.addmm_(sums.table.flatten(0, 2)[:, block], sums.activations(interval * t, block).T)
-        return values.view(*sums.table.shape[:-1], -1)
-
-    # An analytic activation needs about as many terms as a ridge has neurons, at the most.
-    limit = min(_LONGEST_SERIES, 2048 + 16 * len(sums.scales), _LARGEST_TABLE // sums.table[..., 0].numel())
-    series = chebyshev.resolve(ridges, floor, limit, device)
-    if series is None:
-        return None
-    return quickest_series(series, sums.directions, half_width, table_stretch(rank), floor)
+def _check_weights(network: QuadratureNetwork) -> None:
+    """Refuse an edit after which the weights no longer describe neurons on the network's space."""
+    space, sums = network.space, network._sums
+    if sums.sigma != network.activation.function:
+        raise ValueError("the network's sums use another function than its activation; assign network.activation")
+    for name, tensor in network.named_buffers():
+        if not name.startswith("_tables.") and not all(map(math.isfinite, tensor.aminmax())):
+            raise ValueError(f"the network's {name} holds a value that is not finite")
+    count = sums.table.shape[1] if sums.mixing is None else len(sums.mixing)
+    for name, tensor, shape in (
+        ("u", network.u, (count, *space.boundary_shape)),
+        ("center", network.center, space.point_shape),
+        ("_sums.directions", sums.directions, (sums.table.shape[2], space.rank)),
+        ("_sums.scales", sums.scales, sums.table.shape[3:]),
+        ("_sums.biases", sums.biases, sums.table.shape[3:]),
+    ):
+        if tensor.shape != shape:
+            raise ValueError(
+                f"the network's {name} must have shape {tuple(shape)} on {space}, not {tuple(tensor.shape)}"
+            )
+    # Weights that are now in float64 may have been rounded to float32 before.
+    rounded = network.u.float() if network.u.dtype == torch.float64 else network.u
+    space.check_boundary(rounded, name="the network's u")
+    if not space.composite_distance(network.center, network.u).isfinite().all():
+        raise ValueError(f"the network's center {network.center.tolist()} is not a point of {space}")

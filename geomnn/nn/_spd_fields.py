@@ -13,7 +13,7 @@ from ._eigenvalues import spectrum
 from ._fields import Field, Net
 from ._kinds import MATRICES, require
 from ._nets import Linear, OnSpectrum
-from ._orthonormal import Stiefel
+from ._orthonormal import Parametrized, Stiefel
 
 
 def _upper_triangle(n: int, device: torch.device) -> tuple[Tensor, ...]:
@@ -59,7 +59,7 @@ class ConstantField(Field):
         return _symmetric(self.entries.to(x.dtype), x.shape[-1]) + torch.zeros_like(x)
 
 
-class SpectralField(Field):
+class SpectralField(Field, Parametrized):
     """Design 4: ``Q diag(net(spectrum)) Q^T``, with the largest eigenvalue first and a learnt orthogonal ``frame`` Q.
 
     ``net`` and ``hidden`` are as in ``EmbeddedField``; the net of ``hidden`` sees the eigenvalues' logarithms.

@@ -15,7 +15,7 @@ from ._layout import layout_of
 from ._table import CLASSES, FUNCTIONS, NAMES
 
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
-_BOOKKEEPING = {*vars(nn.Module()), "_compiled_call_impl", "_is_torch_compile"}
+_BOOKKEEPING = {*vars(nn.Module()), "_compiled_call_impl", "_is_torch_compile", "_stamp"}
 
 
 def join(path: str, name: str) -> str:

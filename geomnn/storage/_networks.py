@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from .._numerics.arguments import Device
+from ..nn import QuadratureNetwork
 from ._atomic import FilePath
 from ._describe import Inventory
 from ._files import Description, Source, file_bytes, naming, read_description, read_file, write_file
@@ -61,6 +62,8 @@ def from_bytes(data: bytes, *, device: Device = None, into: nn.Module | None = N
 def _contents(net: nn.Module, notes: dict[str, Any] | None) -> tuple[dict[str, Tensor], Description]:
     if not isinstance(notes, dict | None):
         raise TypeError(f"notes must be a dict, not {type(notes).__name__}")
+    for network in _with_tables(net):
+        network._refresh()
     inventory = Inventory(net)
     return inventory.tensors, {**inventory.description(), "notes": notes or {}}
 
@@ -77,7 +80,15 @@ def _load(source: Source, device: Device, into: nn.Module | None) -> nn.Module:
             with well_formed():
                 match = Match(model, Saved(*contents))
             match.fill()
+        with well_formed():
+            for network in _with_tables(into):
+                network._stamp = network._take_stamp()
     return into if device is None else into.to(device)
+
+
+def _with_tables(net: nn.Module) -> list[QuadratureNetwork]:
+    """Their tables are brought up to date before a file is written, and so are trusted after it is read."""
+    return [module for module in net.modules() if isinstance(module, QuadratureNetwork)]
 
 
 def _unwrapped(name: str, net: Any) -> nn.Module:
