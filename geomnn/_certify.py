@@ -1,19 +1,26 @@
 """A proved bound on a network's error over a whole ball. The proof is in ``geomnn.exact._certificate``."""
 
+import math
 import warnings
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from . import activations
-from ._numerics.arguments import ConvergenceWarning, finite, positive
-from .manifolds import SPD, PoincareBall
+from ._numerics.arguments import ConvergenceWarning, finite, positive, shaped
+from .manifolds import SPD, PoincareBall, SymmetricSpace
 from .ridgelet._progress import progress_bar
 
 _MOST_NEURONS = 10_000
 _SMOOTH = ("gaussian", "tanh", "sigmoid", "softplus")
+# A certificate shows three digits. Rounding is reported once its estimate, which is pessimistic, reaches the second.
+_HARMLESS_ROUNDING = 0.01
+# The points at which rounding is estimated, and the step of the difference that stands for sigma' there (empirical).
+_ROUNDING_POINTS = 128
+_DIFFERENCE_STEP = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,17 +60,51 @@ def _check_width(width: int) -> None:
         )
 
 
+def _rounding(space: SymmetricSpace, activation: str, neurons: Any, radius: float, center: Tensor) -> float:
+    """About the most that summing the neurons in their own dtype loses on the ball. It is an estimate, not a bound.
+
+    To first order, a neuron errs by epsilon times its value, plus its slope times the rounding of its argument.
+    """
+    epsilon = torch.finfo(neurons[0].dtype).eps
+    a, u, b = (part.detach().cpu().double() for part in neurons[:3])
+    sizes = neurons[3].detach().cpu().abs().double().flatten()
+    space, sigma = space._frozen(), activations.get(activation)
+    draws = torch.randn(_ROUNDING_POINTS, space.dim, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    # Half the points lie on the rim, where neurons are largest.
+    distances = radius * torch.linspace(0, 2, _ROUNDING_POINTS, dtype=torch.float64).clamp(max=1)
+    x = space.normal_point(center, distances[:, None] * torch.nn.functional.normalize(draws, dim=-1))
+    height = space.composite_distance(x[:, None], u)
+    z = (a * height).sum(-1) - b
+    slope = (sigma(z + _DIFFERENCE_STEP) - sigma(z - _DIFFERENCE_STEP)).abs() / (2 * _DIFFERENCE_STEP)
+    argument = (a.abs() * (1 + height.abs())).sum(-1) + b.abs()
+    errors = (sigma(z).abs() + slope * argument) * (height @ space.varrho).exp()
+    return epsilon * float((errors @ sizes).nan_to_num(nan=math.inf, posinf=math.inf).max())
+
+
+def _warn_of_rounding(rounding: float, dtype: torch.dtype, upper: float) -> None:
+    if rounding <= _HARMLESS_ROUNDING * upper:
+        return
+    advice = "geomnn.exact.evaluate computes that sum" if dtype == torch.float64 else "certify and call net.double()"
+    warnings.warn(
+        f"the bound {upper:.3g} is for the exact sum of the neurons, but calling the network in {dtype} may add "
+        f"rounding of up to about {rounding:.0e}; {advice}",
+        stacklevel=3,
+    )
+
+
 def certify(net: Any, target: Any, *, radius: float, center: Any = None, progress: bool = False) -> Certificate:
     """Prove ``lower <= sup |net - target| <= upper`` over a closed geodesic ball, in Arb's ball arithmetic.
 
     The network is the exact sum over ``net.neurons()``, as in ``geomnn.exact.evaluate``; calling ``net`` in floats adds
-    its own rounding. The search aims at ``upper <= 1.2 lower``. If its budget ends first, the bounds are still true and
-    come with a ``ConvergenceWarning``.
+    its own rounding, with a warning here if that may exceed 1% of ``upper``, as it often does in float32. The search
+    aims at ``upper <= 1.2 lower``. If its budget ends first, the bounds are still true and come with a
+    ``ConvergenceWarning``.
 
     Args:
         net: A network of at most 10,000 neurons and one output on ``PoincareBall(2)`` or ``SPD(2)``, with the
             activation gaussian, tanh, sigmoid or softplus.
         target: A ``sympy.Lambda`` of the disk's two coordinates, or of ``(x11, x12, x22)``, analytic on the ball.
+            Any assumptions on its symbols must hold on the whole ball.
         radius: The ball's geodesic radius.
         center: Its centre; the origin by default.
         progress: Show a progress bar, in the notebook or on standard error.
@@ -78,9 +119,10 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
     if not (isinstance(space, PoincareBall) and space.dim == 2) and not (isinstance(space, SPD) and space.n == 2):
         raise ValueError(f"certify works on PoincareBall(2) and SPD(2), not on {space}")
     activation, radius = _activation_name(net.activation), positive("radius", radius)
-    center = finite("center", space.origin() if center is None else center, space.point_shape).detach().cpu().clone()
+    center = shaped("center", space.origin() if center is None else center, space.point_shape)
     if center.shape != space.point_shape:
         raise ValueError(f"center must be one point, of shape {space.point_shape}, not {tuple(center.shape)}")
+    center = finite("center", center, space.point_shape).detach().cpu().clone()
     _check_width(getattr(net, "width", 0))
     neurons = net.neurons()
     _check_width(len(neurons[2]))
@@ -96,4 +138,6 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
             ConvergenceWarning,
             stacklevel=2,
         )
+    if isinstance(net, torch.nn.Module):
+        _warn_of_rounding(_rounding(space, activation, neurons, radius, center), neurons[0].dtype, upper)
     return Certificate(lower, upper, radius, center)

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import math
+import re
 import subprocess
 import sys
 from fractions import Fraction
@@ -186,7 +187,8 @@ def test_a_thin_ridge_between_sharp_neurons_is_seen(activation, c, offsets, peak
 def test_cancellation_beyond_float64_is_kept():
     """In floats the small neuron is lost between the large ones."""
     net = network(DISK, [[1.0]] * 3, [[1.0, 0]] * 3, [0.0] * 3, [2.0**53, 0.5, -(2.0**53)])
-    bound = gm.certify(net, ZERO, radius=1)
+    with pytest.warns(UserWarning, match="float64 may add rounding"):
+        bound = gm.certify(net, ZERO, radius=1)
     assert bound.lower * (1 - 1e-14) <= 0.5 * math.tanh(1) * math.exp(0.5) <= bound.upper < 0.8
 
 
@@ -308,3 +310,58 @@ def test_the_result_describes_itself_and_nothing_else_changes():
 def test_certify_is_a_function_before_sympy_and_flint_load():
     program = "import sys, geomnn; assert callable(geomnn.certify) and not {'sympy', 'flint'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    "assumption",
+    [
+        *({fact: True} for fact in ("positive", "nonnegative", "negative", "nonzero", "zero", "integer", "rational")),
+        *({fact: True} for fact in ("irrational", "algebraic", "imaginary", "extended_positive")),
+        *({fact: False} for fact in ("negative", "zero", "real", "integer", "commutative")),
+    ],
+    ids=str,
+)
+def test_an_assumption_that_fails_on_the_ball_is_refused(assumption):
+    symbol = sympy.Symbol("s", **assumption)
+    with pytest.raises(ValueError, match="argument s has assumptions that do not hold"):
+        gm.certify(nothing(), Lambda((P, symbol), symbol), radius=1)
+    with pytest.raises(ValueError, match="argument s has assumptions that do not hold"):
+        gm.certify(nothing(SPD), Lambda((P, symbol, R), symbol), radius=1)
+
+
+def test_a_sign_may_be_assumed_up_to_the_radius_at_which_it_changes():
+    negative, positive, real = (sympy.Symbol(name, **{name: True}) for name in ("negative", "positive", "real"))
+    ball = gm.PoincareBall(2, -4.0)
+    cases = [
+        # The nearest point of the axis is the origin; the nearest diagonal matrix is sqrt(3) I.
+        (ball, [-0.2, 0.0], Lambda((negative, real), abs(negative)), math.atanh(0.4)),
+        (SPD, [[2.0, 1.0], [1.0, 2.0]], Lambda((P, positive, R), abs(positive)), math.log(3) / math.sqrt(2)),
+    ]
+    for space, center, target, edge in cases:
+        net = nothing(space)
+        bound = gm.certify(net, target, radius=0.999 * edge, center=center)
+        assert float(function(target)(points(space, 200, 0.999 * edge, center)).max()) <= bound.upper
+        with pytest.raises(ValueError, match="assumptions that do not hold"):
+            gm.certify(net, target, radius=1.001 * edge, center=center)
+    diagonal = sympy.symbols("first last", positive=True)
+    assert gm.certify(nothing(SPD), Lambda((diagonal[0], real, diagonal[1]), 1), radius=3).lower == 1
+
+
+def test_rounding_that_matters_is_a_warning_and_is_not_understated():
+    net = fit(DISK, WAVE, 60, 0.5).float()
+    with pytest.warns(UserWarning, match=r"float32 may add rounding.*net\.double\(\)") as caught:
+        bound = gm.certify(net, WAVE, radius=0.5)
+    x = points(DISK, 2000, 0.5).float()
+    called = float((net(x).detach() - function(WAVE)(x.double())).abs().max())
+    assert called <= bound.upper + float(re.search(r"about (\S+);", str(caught[0].message))[1])
+
+
+@pytest.mark.filterwarnings("error")
+def test_harmless_rounding_is_no_warning():
+    gm.certify(fit(DISK, WAVE, 12, 0.5), WAVE, radius=0.5)
+    gm.certify(network(DISK, *(part.float() for part in nothing().neurons()[:3]), torch.ones(1)), WAVE, radius=0.5)
+
+
+def test_a_huge_center_is_refused_before_it_is_copied():
+    with pytest.raises(ValueError, match="center must be one point"):
+        gm.certify(nothing(), WAVE, radius=1, center=torch.zeros(2).expand(10**12, 2))

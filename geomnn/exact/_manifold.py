@@ -1,12 +1,12 @@
 """What every manifold offers, and the passage from a caller's numbers to a textbook formula and back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from fractions import Fraction
 from typing import Any
 
 from ._precision import context_for, mp
-from ._reading import Array, read, read_count
+from ._reading import MOST_DIGITS, Array, check_size, read, read_digits
 from ._settling import settle
 
 
@@ -18,9 +18,10 @@ class Manifold(ABC):
     """
 
     def __init__(self, dim: int, point_shape: tuple[int, ...], digits: int, known: tuple[Fraction, ...] = ()) -> None:
+        check_size(f"a point of this {type(self).__name__}", point_shape)
         self.dim = dim
         self.point_shape = point_shape
-        self.digits = read_count(digits, "digits")
+        self.digits = read_digits(digits, MOST_DIGITS)
         self._known = known
 
     def origin(self) -> Array:
@@ -66,6 +67,8 @@ class Manifold(ABC):
 
     def mean(self, points: Any, weights: Any = None) -> Array:
         """The Fréchet mean, which minimises ``sum_i weights[i] dist(., points[i])^2``."""
+        if isinstance(points, Sized):
+            check_size("points", (len(points), *self.point_shape))
         members = self._points(**{f"points[{index}]": point for index, point in enumerate(points)})
         if not members:
             raise ValueError("points is empty; a mean needs at least one")

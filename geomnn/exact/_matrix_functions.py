@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._precision import mp
-from ._reading import ROUNDING_ALLOWANCE, Array, pivots, read, read_count, show
+from ._reading import MOST_DIGITS, ROUNDING_ALLOWANCE, Array, pivots, read, read_digits, show
 from ._settling import positive, settle
 
 
@@ -53,12 +53,13 @@ def definiteness_fault(matrix: Array) -> str | None:
 
 
 def _matrix_function(function: Callable[[Any], Any], value: Any, digits: int, *, definite: bool) -> Array:
+    digits = read_digits(digits, MOST_DIGITS)
     matrix = read(value, "the matrix")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
         raise ValueError(f"the matrix must be square, not of shape {matrix.shape}; exact takes no batches")
     if definite and (fault := definiteness_fault(matrix)):
         raise ValueError(f"the matrix {fault}")
-    return settle(lambda x: symmetrise(Spectrum(x).apply(function)), [matrix], read_count(digits, "digits"))
+    return settle(lambda x: symmetrise(Spectrum(x).apply(function)), [matrix], digits)
 
 
 def logm(x: Any, *, digits: int = 50) -> Array:

@@ -4,6 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from ._precision import GUARD_DIGITS, integrate, mp, private, public
+from ._reading import read_digits
+
+# The quadrature's nodes grow in number and in length with the digits; this many take minutes.
+_MOST_DIGITS = 1000
 
 # Each activation's Fourier transform for w > 0, and the order of its pole at zero.
 _TRANSFORMS: dict[str, tuple[Callable[[Any], Any], int]] = {
@@ -20,8 +24,9 @@ def pairing(activation: str, order: int, width: Any, exponent: int, *, digits: i
     """``(1/2pi) int sigma#(w) conj(rho#(w)) |w|^-exponent dw`` as an mpmath number.
 
     ``rho`` is the derivative of this ``order`` of the normal density of this ``width``. With the rank as the exponent,
-    this is ``((sigma,rho))``.
+    this is ``((sigma,rho))``. ``digits`` is at most 1,000.
     """
+    digits = read_digits(digits, _MOST_DIGITS)
     if activation not in _TRANSFORMS:
         raise ValueError(f"activation must be one of {', '.join(_TRANSFORMS)}, not {activation!r}")
     transform, pole_order = _TRANSFORMS[activation]

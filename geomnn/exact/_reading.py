@@ -1,5 +1,7 @@
 """Input as exact fractions, so that whether it is valid never depends on rounding."""
 
+import math
+import re
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational
@@ -17,12 +19,36 @@ ROUNDING_ALLOWANCE = Fraction(1, 100)
 """The relative violation of a constraint that passes for rounding. It admits bfloat16."""
 
 
+MOST_DIGITS = 100_000
+"""Of a manifold's maps and the matrix functions. The first run then has a third of a million bits."""
+
+# An exact number takes over 100 bytes, so this many stay under a gigabyte.
+_MOST_ENTRIES = 5_000_000
+# A fraction spells out its power of ten, and the working precision has to hold it.
+_LARGEST_EXPONENT = 1_000_000
+
+
+def check_size(name: str, shape: tuple[int, ...]) -> None:
+    if (count := math.prod(shape)) > _MOST_ENTRIES:
+        raise ValueError(f"{name} would hold {count:,} numbers, and exact takes at most {_MOST_ENTRIES:,} at a time")
+
+
+def _decimal_exponent(value: Any) -> float:
+    """About the power of ten in a number that is stored with an exponent, found without expanding it."""
+    if isinstance(value, mpmath.mpf):
+        return (value.exp or 0) * 3 // 10
+    written = re.search(r"e([-+]?\d+(?:_\d+)*)\s*$", str(value), re.IGNORECASE)
+    return float(written[1]) if written else 0
+
+
 def _plain(value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value
     return [_plain(entry) for entry in value] if isinstance(value, list | tuple) else value
 
 
 def _fraction(value: Any, name: str) -> Fraction:
+    if isinstance(value, mpmath.mpf | str | Decimal) and abs(_decimal_exponent(value)) > _LARGEST_EXPONENT:
+        raise ValueError(f"{name} holds a number whose decimal exponent is beyond the limit, +-{_LARGEST_EXPONENT:,}")
     try:
         if isinstance(value, Rational | float | str | Decimal):
             return Fraction(value)
@@ -36,6 +62,7 @@ def _fraction(value: Any, name: str) -> Fraction:
 
 def read(value: Any, name: str, shape: tuple[int, ...] | None = None) -> Array:
     """Nested lists, or anything with ``tolist``, as an array of fractions with exactly the same values."""
+    check_size(name, getattr(value, "shape", ()))
     entries = np.array(_plain(value), dtype=object)
     if shape is not None and entries.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, not {entries.shape}; exact takes no batches")

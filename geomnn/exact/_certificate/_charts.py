@@ -38,6 +38,16 @@ def _argument(z: Ball) -> Ball:
     return z.arg() if z.real.mid() >= 0 else (-z).arg() + arb.pi()
 
 
+def _sign_within(reach: Ball, coordinate: Ball) -> int:
+    """The sign of a spatial coordinate of the unit hyperboloid within ``reach`` of a point, or 0 if it may vanish.
+
+    The coordinate is ``sinh`` of the signed distance from the geodesic on which it is zero.
+    """
+    if not abs(coordinate) > reach.sinh():
+        return 0
+    return 1 if coordinate > 0 else -1
+
+
 class Chart(ABC):
     variables: tuple[str, ...]
     """The target's arguments; there are as many as the cube has axes."""
@@ -45,6 +55,8 @@ class Chart(ABC):
     boundary_shape: tuple[int, ...]
     reach: Ball
     """The largest ``t``."""
+    signs: tuple[int, ...]
+    """For each of the target's arguments, the sign that it is proved to keep on the whole ball, or else 0."""
 
     @abstractmethod
     def radial(self, *place: Ball) -> tuple[Ball, Ball]:
@@ -87,6 +99,7 @@ class Disk(Chart):
         self.reach = self.root * radius
         self.y = acb(*map(ball, center)) * self.root
         self.square, self.gap = ball(c * (center @ center)), ball(1 - c * (center @ center))
+        self.signs = tuple(_sign_within(self.reach, 2 * part / self.gap) for part in (self.y.real, self.y.imag))
 
     def radial(self, *place: Ball) -> tuple[Ball, Ball]:
         return arb(0), self.reach * place[0]
@@ -127,6 +140,7 @@ class Cone(Chart):
         self.determinant = ball(first * last - mixed * mixed)
         root = ball(first).sqrt()
         self.factor = root, ball(mixed) / root, self.determinant.sqrt() / root
+        self.signs = 1, _sign_within(self.reach, ball(mixed) / self.determinant.sqrt()), 1
 
     def radial(self, *place: Ball) -> tuple[Ball, Ball]:
         distance = self.reach * place[0]

@@ -95,6 +95,21 @@ def halves(box: Box, axis: int, imaginary: bool = False) -> list[Box]:
     return [[*box[:axis], part, *box[axis + 1 :]] for part in parts]
 
 
+def _check_assumptions(symbol: Any, sign: int) -> None:
+    """SymPy has already used a symbol's assumptions, as in ``Abs(p) = p``, so each must hold on the whole ball."""
+    strongest = {1: "positive", -1: "negative", 0: "real"}[sign]
+    true = sympy.Dummy(**{strongest: True}).assumptions0
+    false = {fact: value for fact, value in symbol.assumptions0.items() if true.get(fact) != value}
+    if false:
+        listed = ", ".join(
+            f"{fact}={value}" for fact, value in sorted(false.items()) if not fact.startswith("extended")
+        )
+        raise ValueError(
+            f"the target's argument {symbol} has assumptions that do not hold on the whole ball ({listed}), so SymPy "
+            f"may have rewritten the target into another function; declare it with {strongest}=True or with none"
+        )
+
+
 class Formula:
     """Minus the target, as a list of operations on the coordinates, the constants and earlier results."""
 
@@ -107,6 +122,8 @@ class Formula:
             )
         if len(target.variables) != len(chart.variables):
             raise ValueError(f"target must be a {example}, but it takes {len(target.variables)} argument(s)")
+        for symbol, sign in zip(target.variables, chart.signs, strict=True):
+            _check_assumptions(symbol, sign)
         self.chart = chart
         known = (*target.variables, chart.invariant(target.variables))
         self._slots, self._known = {node: slot for slot, node in enumerate(known)}, len(known)
