@@ -125,11 +125,12 @@ def test_the_radius_changes_no_value(kind, radius):
     assert_is_the_sum_of_its_neurons(net, probes(net))
 
 
-def test_an_activation_with_state_of_its_own():
-    slope = [1.0]
-    tanh = gm.Activation(lambda z: torch.tanh(slope[0] * z), gm.activations.get("tanh").fourier, 1, "odd")
-    net, _ = synthesis(DISK, tanh, **GRID)
-    slope[0] = 0.5
+@torch.no_grad()
+def test_an_activation_with_weights_of_its_own():
+    leaky = torch.nn.PReLU().double()
+    net, _ = synthesis(DISK, gm.Activation(leaky, gm.activations.get("relu").fourier, 2, "even"), knot_step=0.5)
+    assert net._tables is not None
+    leaky.weight.fill_(0.5)
     assert_is_the_sum_of_its_neurons(net, probes(net))
 
 

@@ -156,6 +156,16 @@ def test_derivatives_in_recomputed_weights_agree_with_those_of_a_kept_graph(monk
     torch.testing.assert_close(derivatives(), expected, rtol=1e-11, atol=1e-12)
 
 
+@pytest.mark.skipif(torch.__version__ < "2.13", reason="torch.func itself gives zeros in inference mode")
+@pytest.mark.parametrize("transform", [grad, jacfwd, hessian])
+def test_transforms_in_inference_mode(transform):
+    net, x = built("series"), polar(0.3, 1.0)
+    expected = transform(by_definition(net))(x)
+    with torch.inference_mode():
+        found = [transform(net)(point) for point in (x, x.clone())]
+    torch.testing.assert_close(found, [expected] * 2, rtol=1e-9, atol=1e-9)
+
+
 def test_a_complex_network_is_differentiated_in_both_parts():
     net = synthesis(DISK, "tanh", 1 - 2j)[0]
     found, expected = (

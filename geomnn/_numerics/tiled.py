@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .fused import batch_first, full_precision, is_differentiated, is_transformed, nested_forward_mode
+from .fused import batch_first, full_precision, is_transformed, nested_forward_mode
 
 Function = Callable[..., tuple[Tensor, ...]]
 
@@ -58,10 +58,7 @@ class TiledSum(NamedTuple):
         # The vectorize=True of torch.autograd uses an older vmap, which would lose an autograd function's graph.
         if any(map(torch._C._functorch.is_legacy_batchedtensor, inputs)):
             return self.add_up(inputs)
-        if is_differentiated(*inputs):
-            return _Recomputed.apply(self, *inputs)
-        with torch.no_grad():
-            return _Recomputed.forward(self, *inputs)
+        return _Recomputed.apply(self, *inputs)
 
     def add_up(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
         """The outputs, by ordinary torch operations."""
@@ -99,6 +96,12 @@ def _add_to_rows(total: Tensor, rows: Any, share: Tensor) -> None:
         total.add_(share)
 
 
+def _ordinary(tensors: Sequence[Tensor]) -> list[Tensor]:
+    """Tensors that autograd can use, in place of any that were made in inference mode."""
+    with torch.inference_mode(False):
+        return [tensor.clone() if tensor.is_inference() else tensor for tensor in tensors]
+
+
 def _present(tensors: Sequence[Tensor | None]) -> dict[int, Tensor]:
     return {index: tensor for index, tensor in enumerate(tensors) if tensor is not None}
 
@@ -106,11 +109,14 @@ def _present(tensors: Sequence[Tensor | None]) -> dict[int, Tensor]:
 class _Recomputed(torch.autograd.Function):
     @staticmethod
     def forward(tiled: TiledSum, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return tiled.add_up([tensor.detach() for tensor in inputs])
+        # torch.func works in inference mode, but autograd there would find every tile's derivative to be zero.
+        with torch.inference_mode(False), torch.no_grad():
+            return tiled.add_up([tensor.detach() for tensor in _ordinary(inputs)])
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
         ctx.tiled, *tensors = inputs
+        tensors = _ordinary(tensors)
         ctx.save_for_backward(*tensors)
         ctx.save_for_forward(*tensors)
         ctx.set_materialize_grads(False)

@@ -20,7 +20,7 @@ class Parametrized(nn.Module):
     def __reduce_ex__(self, protocol: Any) -> Any:
         if not parametrize.is_parametrized(self):
             return super().__reduce_ex__(protocol)
-        kind = parametrize.type_before_parametrizations(self)
+        kind: Any = parametrize.type_before_parametrizations(self)
         names = [name for name, _ in self.get_submodule("parametrizations").named_children()]
         return _blank, (kind, names), kind.__getstate__(self)
 

@@ -25,8 +25,6 @@ from ._tables import fingerprint, tabulate
 
 PAST_RIM = 1.01
 MOST_STORED = 50_000_000
-# An activation may have state of its own, so its values at these arguments are part of a network's fingerprint.
-_PROBES = (-7.5, -1.75, -0.375, 0.125, 0.625, 3.25)
 
 
 def half_width(space: SymmetricSpace, radius: float) -> float:
@@ -91,6 +89,7 @@ class QuadratureNetwork(nn.Module):
             if "_sums" in self._modules:
                 del self._sums.sigma
                 self._sums.sigma = value.function
+                self._stamp = None
         super().__setattr__(name, value)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
@@ -171,10 +170,11 @@ class QuadratureNetwork(nn.Module):
         if self.u.is_meta:
             return None
         sums = self._sums
-        weights = [self.u, self.center, *sums.buffers(), sums.sigma(sums.scales.new_tensor(_PROBES))]
-        settings = repr(self.space), self.radius, self.u.device, [(part.shape, part.dtype) for part in weights]
+        weights = [self.u, self.center, *sums.buffers(), *sums.parameters()]
+        layout = [(part.shape, part.dtype) for part in weights]
+        settings = repr(self.space), repr(sums), sums.sigma == self.activation.function, self.radius, self.u.device
         tables = None if self._tables is None else fingerprint(self._tables.buffers())
-        return _Stamp(settings, fingerprint(weights), tables)
+        return _Stamp((*settings, *layout), fingerprint(weights), tables)
 
     def _is_current(self) -> bool:
         """Whether the tables match the neurons. A network that has lost its tables takes the literal sum."""
