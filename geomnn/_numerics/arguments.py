@@ -15,13 +15,21 @@ class ConvergenceWarning(UserWarning):
     """A result missed its tolerance. The result's ``error`` says by how much."""
 
 
-def as_tensor(value: Any, device: Device = None) -> Tensor:
-    """A floating tensor keeps its dtype and its graph; anything else becomes float64."""
+def as_tensor(value: Any, device: Device = None, *, name: str = "an argument") -> Tensor:
+    """A floating tensor keeps its dtype and its graph; anything else that is real becomes float64."""
     tensor = value if isinstance(value, Tensor) else torch.from_numpy(np.array(value, order="C"))
     if tensor.is_complex():
-        raise ValueError("expected real numbers, got complex ones")
+        raise ValueError(
+            f"{name} is complex: expected real numbers, got complex ones. "
+            "If the imaginary part is only rounding error, pass the real part"
+        )
     keep = isinstance(value, Tensor) and value.is_floating_point()
     return tensor.to(device=device, dtype=None if keep else torch.float64)
+
+
+def is_complex(value: Any) -> bool:
+    """Whether ``float(value)`` could drop an imaginary part."""
+    return value.is_complex() if isinstance(value, Tensor) else isinstance(value, complex | np.complexfloating)
 
 
 def usable_device(name: str) -> torch.device:
@@ -41,16 +49,21 @@ def common_dtype(*tensors: Tensor) -> torch.dtype:
     return dtype if dtype.is_floating_point else torch.float64
 
 
+def given_dtype(value: Any) -> torch.dtype:
+    """The floating dtype to which ``value`` was rounded; float64 if it is exact or more precise."""
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return {2: torch.float16, 4: torch.float32}.get(value.itemsize, torch.float64)
+    return common_dtype(value) if isinstance(value, Tensor) else torch.float64
+
+
 def precision(value: Any) -> float:
     """The machine epsilon of the type in which ``value`` was given."""
-    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-        return max(float(np.finfo(value.dtype).eps), torch.finfo(torch.float64).eps)
-    return torch.finfo(common_dtype(value) if isinstance(value, Tensor) else torch.float64).eps
+    return torch.finfo(given_dtype(value)).eps
 
 
 def shaped(name: str, value: Any, shape: tuple[int, ...], device: Device = None) -> Tensor:
     """``value`` as a tensor whose last axes are ``shape``."""
-    tensor = as_tensor(value, device)
+    tensor = as_tensor(value, device, name=name)
     if tuple(tensor.shape[tensor.ndim - len(shape) :]) != shape:
         raise ValueError(f"{name} must have shape (..., {', '.join(map(str, shape))}), not {tuple(tensor.shape)}")
     return tensor
@@ -67,7 +80,7 @@ def finite(name: str, value: Any, shape: tuple[int, ...], device: Device = None)
 
 def positive(name: str, value: Any) -> float:
     """``value`` as a finite positive float."""
-    if value is None or isinstance(value, str | bool) or not 0 < float(value) < math.inf:
+    if value is None or isinstance(value, str | bool) or is_complex(value) or not 0 < float(value) < math.inf:
         raise ValueError(f"{name} must be a finite positive number, not {value!r}")
     return float(value)
 

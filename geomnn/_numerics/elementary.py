@@ -1,7 +1,14 @@
 """Small operations for which torch has no quick form."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor
+
+# This many factors from 1e-35 to 1e35 cannot leave the range of float64.
+_FACTORS_BETWEEN_RESCALINGS = 8
+# Two to this power, and its reciprocal, are normal float64 numbers.
+_LARGEST_EXPONENT = 1000
 
 
 def dot(x: Tensor, y: Tensor) -> Tensor:
@@ -12,6 +19,26 @@ def dot(x: Tensor, y: Tensor) -> Tensor:
     for axis in range(1, x.shape[-1]):
         total = torch.addcmul(total, x[..., axis], y[..., axis])
     return total
+
+
+def long_product(first: Tensor, factors: Iterable[Tensor]) -> Tensor:
+    """The product of float64 tensors. It overflows or underflows only if the result does, not on the way.
+
+    Powers of two are set aside as it goes, which changes no digit; a sum of logarithms would lose two or three.
+    """
+    product, exponent = first, None
+    for count, factor in enumerate(factors, 1):
+        product = product * factor
+        if count % _FACTORS_BETWEEN_RESCALINGS == 0:
+            shift = product.detach().abs().log2().round().clamp(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+            product = product * torch.exp2(-shift)
+            exponent = shift if exponent is None else exponent + shift
+    if exponent is None:
+        return product
+    half = (exponent / 2).floor()
+    for part in (half, exponent - half):
+        product = product * torch.exp2(part.clamp(-_LARGEST_EXPONENT, _LARGEST_EXPONENT))
+    return product
 
 
 def cis(phase: Tensor) -> Tensor:

@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
+from .._numerics.arguments import given_dtype
+from .._numerics.definiteness import is_clearly_definite
 from ._data import Covariances
 
 SHRINKAGE = 1e-3
@@ -34,7 +37,7 @@ def check_covariances(matrices: Any, name: str, place: Callable[[int], str] | No
             f"{name} must have shape (count, n, n), not {given.shape}; "
             "geomnn.estimators.SequenceCovariance makes covariances of sequences"
         )
-    x, epsilon = given.astype(np.float64), float(np.finfo(given.dtype if given.dtype.kind == "f" else float).eps)
+    x = given.astype(np.float64, order="C")
 
     def refuse(bad: Any, cause: Callable[[int], str]) -> None:
         if bad.any():
@@ -52,12 +55,11 @@ def check_covariances(matrices: Any, name: str, place: Callable[[int], str] | No
     )
     correlations = x / np.sqrt(variances)[:, :, None] / np.sqrt(variances)[:, None, :]
     refuse(np.abs(correlations - correlations.swapaxes(1, 2)).max((1, 2)) > 1e-4, lambda row: "is not symmetric")
-    spectra = np.linalg.eigvalsh((correlations + correlations.swapaxes(1, 2)) / 2)
     refuse(
-        spectra[:, 0] <= max(epsilon / 2, 1e-14) * spectra[:, -1],
+        ~is_clearly_definite(torch.from_numpy(x), given_dtype(given)).numpy(),
         lambda row: (
-            f"is singular or not positive definite (smallest eigenvalue {spectra[row, 0]:.3g} on a unit "
-            f"diagonal); {advice}"
+            f"is singular or not positive definite (smallest eigenvalue {np.linalg.eigvalsh(correlations[row])[0]:.3g} "
+            f"on a unit diagonal); {advice}"
         ),
     )
     return x / 2 + x.swapaxes(1, 2) / 2

@@ -145,6 +145,6 @@ class PoincareBall(HyperbolicSpace):
     def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         return x if x.dtype == dtype else into_ball(x, self._c(x), dtype)
 
-    def _faults(self, x: Tensor, tolerance: float) -> list[Fault]:
+    def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:
         message = f"is outside the open ball of radius {self._length_scale:.6g} (its norm is {{:.9g}})"
         return [Fault(self._c(x) * dot(x, x) >= 1, lambda row: message.format(float(x[row].norm())))]

@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 
 from .._numerics.arguments import Device, common_dtype, whole
+from .._numerics.definiteness import is_clearly_definite, singular_below, unit_diagonal
 from .._numerics.eigen import Eigen
+from .._numerics.fused import is_traced, may_hold
 from .._numerics.matrices import diagonal, identity, is_definite, symmetrize
 from ._manifold import HEADROOM, Fault, Manifold
 
@@ -45,11 +47,20 @@ class Cone(Manifold):
     def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         return x if x.dtype == dtype else round_to_cone(x, dtype)
 
-    def _faults(self, x: Tensor, tolerance: float) -> list[Fault]:
+    def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:
         scale, skew = diagonal(x).abs().sqrt(), (x - x.mT).abs()
 
         def indefinite(row: tuple[int, ...]) -> str:
-            smallest = float(torch.linalg.eigvalsh(symmetrize(x[row]))[0])
+            correlations = unit_diagonal(x[row])
+            if correlations.isfinite().all():
+                smallest = float(torch.linalg.eigvalsh(correlations)[0])
+                if smallest > -singular_below(dtype):
+                    return (
+                        f"is not positive definite: it is singular to within the rounding of {dtype} (smallest "
+                        f"eigenvalue {smallest:.3g} on a unit diagonal); covariances of short or redundant recordings "
+                        "need shrinkage"
+                    )
+            smallest = float(torch.linalg.eigvalsh(x[row] / 2 + x[row].mT / 2)[0])
             return f"is not positive definite (smallest eigenvalue {smallest:.3g})"
 
         return [
@@ -57,7 +68,7 @@ class Cone(Manifold):
                 (skew > tolerance * scale[..., :, None] * scale[..., None, :]).flatten(-2).any(-1),
                 lambda row: f"is not symmetric (entries differ by {float(skew[row].max()):.3g})",
             ),
-            Fault(~is_definite(symmetrize(x)), indefinite),
+            Fault(~is_clearly_definite(x, dtype), indefinite),
         ]
 
 
@@ -68,14 +79,24 @@ def within_range(eigen: Eigen, scale: Tensor, dtype: torch.dtype) -> tuple[Eigen
 
 
 def round_to_cone(matrix: Tensor, dtype: torch.dtype) -> Tensor:
-    """Round a product ``G G^T`` to ``dtype``. If that could leave the cone, the diagonal gains a few last digits.
+    """Round a product ``G G^T`` to ``dtype``, and raise the diagonal of a result that could count as singular.
 
-    If Cholesky's method accepts a matrix with a slightly smaller diagonal, it accepts the matrix on any machine.
+    It first gains an amount that cures underflow. If that is not enough, it gains a few last digits as well.
     """
     n, rounded, info = matrix.shape[-1], matrix.to(dtype), torch.finfo(dtype)
-    margin, trial = 2 * n * _EPSILON, rounded.detach().to(torch.float64, copy=True)
     floor = HEADROOM * info.tiny
-    lift = diagonal(trial) * (n * info.eps + 2 * margin) + floor
-    diagonal(trial).mul_(1 - margin).sub_(floor / 2)
-    lift = (lift * ~is_definite(trial)[..., None]).to(dtype)
-    return torch.addcmul(rounded, lift[..., None], identity(rounded))
+    # If Cholesky's method accepts a matrix with a diagonal this much smaller, it accepts the matrix on any machine.
+    margin = 2 * n * _EPSILON
+
+    def is_unsafe(candidate: Tensor) -> Tensor:
+        trial = candidate.detach().to(torch.float64, copy=True)
+        diagonal(trial).mul_(1 - singular_below(dtype) - margin).sub_(floor / 2)
+        return ~is_definite(trial)[..., None, None]
+
+    unsafe = is_unsafe(rounded)
+    if not is_traced(rounded) and not may_hold(unsafe):
+        return rounded
+    eye = identity(rounded)
+    rounded = rounded + floor * eye * unsafe
+    lift = rounded.detach() * (singular_below(dtype) + n * info.eps + 2 * margin)
+    return rounded + torch.where(is_unsafe(rounded) & (eye > 0), lift, 0.0)

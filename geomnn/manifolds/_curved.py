@@ -8,7 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import whole
+from .._numerics.arguments import is_complex, whole
 from .._numerics.fused import is_traced
 from ._manifold import Manifold
 from ._mean import weighted_sum
@@ -26,6 +26,8 @@ class Curved(Manifold):
     def __init__(self, dim: int, curvature: float | Tensor, learnable: bool) -> None:
         super().__init__()
         self.dim = whole("dim", dim, 1)
+        if is_complex(curvature):
+            raise ValueError(f"curvature must be real, not the complex number {curvature}")
         if isinstance(curvature, Tensor) and curvature.ndim:
             raise ValueError(f"curvature must be a number or a 0-d tensor, not of shape {tuple(curvature.shape)}")
         if not (isinstance(curvature, Tensor) and is_traced()) and not 0 < self._sign * _number(curvature) < math.inf:

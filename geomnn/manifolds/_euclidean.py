@@ -11,11 +11,11 @@ from .._numerics.arguments import Device, common_dtype, finite, shaped, whole
 from .._numerics.chords import squared_chords
 from .._numerics.elementary import dot
 from .._numerics.fused import full_product
-from .._numerics.quadrature import height_rule
 from .._numerics.smooth import root
 from ._frames import complete_frame
 from ._mean import weighted_sum
 from ._rank_one import RankOneSpace
+from ._spherical import spherical_function
 from ._symmetric_space import Section
 
 # Flat space has no scale of its own. The transforms look for a function this far from where they start.
@@ -80,20 +80,19 @@ class Euclidean(RankOneSpace):
 
     def plancherel(self, lam: Any) -> Tensor:
         """Fourier's density in polar coordinates, halved because ``lam`` takes both signs."""
-        size = shaped("lam", lam, (1,))[..., 0].abs()
-        return size ** (self.dim - 1) / ((4 * math.pi) ** (self.dim / 2) * math.gamma(self.dim / 2))
+        lam = shaped("lam", lam, (1,))[..., 0]
+        if self.dim == 1:
+            return lam**0 / (2 * math.pi)
+        # The constant goes inside the power, since either may overflow alone.
+        log_constant = -self.dim / 2 * math.log(4 * math.pi) - math.lgamma(self.dim / 2)
+        return ((lam.double().abs() * math.exp(log_constant / (self.dim - 1))) ** (self.dim - 1)).to(lam.dtype)
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
-        """Real: the mean of ``cos(lam x . u)``, a Bessel function."""
+        """Real: the mean of ``cos(lam x . u)``, a Bessel function. The error is absolute, and below 1e-13."""
         self.check_point(x)
         x = shaped("x", x, self.point_shape)
         phase = finite("lam", lam, (1,), x.device)[..., 0] * root(dot(x.double(), x))
-        if self.dim == 1 or phase.numel() == 0:
-            return phase.cos().to(x.dtype)
-        if (largest := float(phase.detach().abs().max())) > 3e4:
-            raise ValueError(f"frequency times distance is {largest:.3g}; the spherical function is limited to 3e4")
-        heights, weights = height_rule(self.dim, int(largest / 2 + 6 * largest ** (1 / 3) + 12)).to(x.device)
-        return ((phase[..., None] * heights).cos() @ weights).to(x.dtype)
+        return spherical_function(self.dim, phase, phase.new_zeros(())).to(x.dtype)
 
     @property
     def _length_scale(self) -> float:
@@ -126,7 +125,7 @@ class Euclidean(RankOneSpace):
         return _REACH
 
     def _heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
-        return torch.exp(-self.sqdist(x, y) / (4 * time)) / (4 * math.pi * time) ** (self.dim / 2)
+        return torch.exp(-self.sqdist(x, y) / (4 * time) - self.dim / 2 * math.log(4 * math.pi * time))
 
     def _section(self, center: Tensor, plane: Tensor) -> Section:
         points = self._plane_points(center, plane)

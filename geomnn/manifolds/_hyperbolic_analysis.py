@@ -1,46 +1,27 @@
-"""Radial functions and densities of hyperbolic space at curvature -1, whatever the model."""
+"""Radial functions and densities of hyperbolic space in any model, at curvature -1 unless one is given."""
 
 import math
 
 import torch
 from torch import Tensor
 
-from .._numerics.blocks import blocks
-from .._numerics.quadrature import height_rule
+from .._numerics.elementary import long_product
 from .._numerics.smooth import sinh_ratio
 
-_MOST_NODES = 1 << 14
 
+def plancherel(dim: int, lam: Tensor, c: float | Tensor) -> Tensor:
+    """The density at curvature ``-c``, two dimensions at a time.
 
-def plancherel(dim: int, lam: Tensor) -> Tensor:
-    """``|Gamma(varrho + i lam) / Gamma(i lam)|^2 / ((4 pi)^(dim/2) Gamma(dim/2))``, two dimensions at a time."""
-    density = torch.full_like(lam, 1 / (2 * math.pi)) if dim % 2 else lam * torch.tanh(math.pi * lam) / (4 * math.pi)
-    for lower in range(2 - dim % 2, dim, 2):
-        density = density * (lam**2 + (lower - 1) ** 2 / 4) / (2 * math.pi * lower)
-    return density
-
-
-def spherical_function(dim: int, lam: Tensor, distance: Tensor) -> Tensor:
-    """Mehler's integral: a mean of ``cos(lam t)`` with weight ``(cosh distance - cosh t)^((dim - 3)/2)``.
-
-    With ``t = distance * s`` the weight is ``(1 - s^2)^((dim - 3)/2)`` times a smooth factor, so a Gauss rule
-    converges at a cost linear in ``lam * distance``. The defining boundary integral costs ``exp(distance)``.
+    For ``c = 1`` it is ``|Gamma(varrho + i lam) / Gamma(i lam)|^2 / ((4 pi)^(dim/2) Gamma(dim/2))``. The curvature
+    enters each factor, since ``c^((dim - 1)/2)`` alone may overflow.
     """
-    lam, distance = torch.broadcast_tensors(lam, distance)
-    if dim == 1 or lam.numel() == 0:
-        return torch.cos(lam * distance)
-    phase, farthest = float((lam * distance).detach().abs().max()), float(distance.detach().max())
-    count = int(0.5 * phase + 6 * phase ** (1 / 3) + 6 * math.sqrt(farthest) + dim + 12)
-    if count > _MOST_NODES:
-        raise ValueError(f"frequency times distance is {phase:.3g}; the spherical function is limited to 3e4")
-    s, weights = (part.to(lam) for part in height_rule(dim, count))
-    values = []
-    for block in blocks(lam.numel(), count, lam.device):
-        r, frequency = distance.reshape(-1, 1)[block], lam.reshape(-1, 1)[block]
-        whole = sinh_ratio(r**2)
-        smooth = sinh_ratio((r * (1 + s) / 2) ** 2) * sinh_ratio((r * (1 - s) / 2) ** 2) / whole
-        values.append((smooth ** ((dim - 3) / 2) * whole ** ((1 - dim) / 2) * torch.cos(frequency * r * s)) @ weights)
-    return torch.cat(values).reshape(lam.shape)
+    if dim % 2:
+        lowest = torch.full_like(lam, 1 / (2 * math.pi))
+    else:
+        lowest = lam * torch.tanh(math.pi * lam / c**0.5) / (4 * math.pi)
+    square = lam**2
+    lower_dims = range(2 - dim % 2, dim, 2)
+    return long_product(lowest, ((square + c * (lower - 1) ** 2 / 4) / (2 * math.pi * lower) for lower in lower_dims))
 
 
 def heat_kernel(dim: int, time: float, sqdist: Tensor) -> Tensor:

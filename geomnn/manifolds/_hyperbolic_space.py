@@ -16,6 +16,7 @@ from . import _hyperbolic_analysis as hyperbolic
 from ._curved import Curved
 from ._frames import complete_frame
 from ._rank_one import RankOneSpace
+from ._spherical import spherical_function
 from ._symmetric_space import Section
 
 # At this distance, in radii of curvature, 1 - |x|^2 is 3e-12 in the ball.
@@ -63,16 +64,20 @@ class HyperbolicSpace(Curved, RankOneSpace):
 
     def plancherel(self, lam: Any) -> Tensor:
         lam = shaped("lam", lam, (1,))[..., 0]
-        root = self._c(lam) ** 0.5
-        return root ** (self.dim - 1) * hyperbolic.plancherel(self.dim, lam / root)
+        precise = lam.double()
+        return hyperbolic.plancherel(self.dim, precise, self._c(precise)).to(lam.dtype)
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
-        """Real, and a function of the distance from the origin alone."""
+        """Real, and a function of the distance from the origin alone.
+
+        The error is absolute: below 1e-13 of the value at ``lam = 0``, which is at most one, beyond what rounding
+        the distance causes. ``lam`` times the distance is limited to 3e4.
+        """
         self.check_point(x)
         x = shaped("x", x, self.point_shape)
         lam = finite("lam", lam, (1,), x.device)[..., 0]
         root, distance = self._c(lam) ** 0.5, self.dist(self.origin(device=x.device), x.double())
-        return hyperbolic.spherical_function(self.dim, lam / root, root * distance).to(x.dtype)
+        return spherical_function(self.dim, lam * distance, root * distance).to(x.dtype)
 
     def _busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         dtype, points = torch.promote_types(x.dtype, torch.float32), x.reshape(-1, x.shape[-1]).double()

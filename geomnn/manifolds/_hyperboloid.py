@@ -245,7 +245,7 @@ class Hyperboloid(HyperbolicSpace):
     def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         return x if x.dtype == dtype else self._point(_spatial(x), dtype)
 
-    def _faults(self, x: Tensor, tolerance: float) -> list[Fault]:
+    def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:
         t = _time(_spatial(x), self._c(x))[..., 0]
         time, expected = x[..., 0], t * self._length_scale
         message = "is not on the hyperboloid (time comes first: it is {:.9g}, and the other entries make it {:.9g})"

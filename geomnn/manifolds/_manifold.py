@@ -14,6 +14,7 @@ from .._numerics.arguments import (
     as_tensor,
     common_dtype,
     first_row,
+    given_dtype,
     positive,
     precision,
     row_name,
@@ -24,9 +25,14 @@ from .._numerics.blocks import blocks
 from .._numerics.fused import vjp
 from .._numerics.smooth import root
 from ._mean import frechet_mean, normalized_weights, weighted_sum
+from ._real_maps import guard_maps
 
 # A point stays this many times inside the ends of its dtype's range, so that its gradients can be finite too.
 HEADROOM = 1e3
+# The inherited gradient and frame take the cube of the numbers in a point as memory: 8 GiB at this limit.
+_MOST_AMBIENT_AXES = 1024
+# 32 GiB of float64.
+_MOST_SAMPLED_NUMBERS = 1 << 32
 
 
 class Fault(NamedTuple):
@@ -39,8 +45,8 @@ class Fault(NamedTuple):
 class Manifold(nn.Module, ABC):
     """A Riemannian manifold of dimension ``dim``, whose points are tensors of shape ``point_shape``.
 
-    The base point comes first and leading axes broadcast. The maps follow their input's dtype and device, and do
-    not validate it; ``check_point`` does.
+    The base point comes first and leading axes broadcast. The maps follow their input's dtype and device. They read
+    arrays as float64 tensors and refuse complex numbers, in a subclass too, but look at no value; ``check_point`` does.
 
     A subclass sets those two attributes and defines ``exp``, ``inner`` and ``project_tangent``. That gives it
     ``riemannian_gradient``; ``origin`` adds ``sample``; and ``log`` adds the distances and ``mean``.
@@ -48,6 +54,10 @@ class Manifold(nn.Module, ABC):
 
     dim: int
     point_shape: tuple[int, ...]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        guard_maps(cls)
 
     @abstractmethod
     def exp(self, x: Tensor, v: Tensor) -> Tensor:
@@ -137,6 +147,11 @@ class Manifold(nn.Module, ABC):
         Both are returned in float64, whose products autocast leaves alone.
         """
         shape = self._shape_of(x)
+        if math.prod(shape) > _MOST_AMBIENT_AXES:
+            raise ValueError(
+                f"a point of {type(self).__name__} has {math.prod(shape)} numbers, and the inherited maps are limited "
+                f"to {_MOST_AMBIENT_AXES}; define riemannian_gradient and normal_point"
+            )
         axis, axes = -1 - len(shape), torch.eye(math.prod(shape), dtype=x.dtype, device=x.device).unflatten(-1, shape)
         x, axes = torch.broadcast_tensors(x.unsqueeze(axis), axes)
         spanning = self.project_tangent(x, axes)
@@ -182,6 +197,8 @@ class Manifold(nn.Module, ABC):
     ) -> Tensor:
         """``n`` points of the geodesic ball about ``center``, uniform in normal coordinates."""
         n, radius = whole("n", n, 0), positive("radius", radius)
+        if n * math.prod(self.point_shape) > _MOST_SAMPLED_NUMBERS:
+            raise ValueError(f"n={n} is too many: a sample is limited to 2^32 numbers; draw it in batches")
         center, frozen = self._center(center, device), self._frozen()
         source = center.device if generator is None else generator.device
         direction = torch.randn(n, self.dim, generator=generator, dtype=torch.float64, device=source)
@@ -192,21 +209,25 @@ class Manifold(nn.Module, ABC):
     def check_point(self, x: Any, *, name: str = "x") -> None:
         """Raise a ValueError that names the first row of ``x`` that is off the manifold, and why.
 
-        Equations, such as symmetry, must hold to half the digits of the dtype, relative to the point's own scale.
+        Equations, such as symmetry, must hold to half the digits of the dtype, relative to the point's own scale. A
+        matrix that is singular to within the rounding of its dtype is not positive definite.
         """
         points = shaped(name, x, self.point_shape).detach().double()
         numbers = points.flatten(-len(self.point_shape))
         faults = [
             Fault(numbers.isnan().any(-1), lambda row: "is not finite (it holds NaN)"),
             Fault(numbers.isinf().any(-1), lambda row: "is not finite (it holds infinity)"),
-            *self._frozen()._faults(points, math.sqrt(max(map(precision, [x, *self.parameters()])))),
+            *self._frozen()._faults(points, math.sqrt(max(map(precision, [x, *self.parameters()]))), given_dtype(x)),
         ]
         if (row := first_row(functools.reduce(torch.logical_or, [fault.rows for fault in faults]))) is not None:
             cause = next(fault for fault in faults if fault.rows[row])
             raise ValueError(f"{row_name(name, row)} {cause.describe(row)}")
 
-    def _faults(self, x: Tensor, tolerance: float) -> list[Fault]:
-        """The manifold's own part of ``check_point``, for float64 input of the right shape."""
+    def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:
+        """The manifold's own part of ``check_point``, for float64 input of the right shape.
+
+        ``tolerance`` is for equations, and ``dtype`` is the one in which the points were given.
+        """
         return []
 
     def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
@@ -225,8 +246,11 @@ class Manifold(nn.Module, ABC):
         """A user's ``center=`` as one valid float64 point; None is the origin."""
         if center is None:
             return self.origin(dtype=torch.float64, device=device).detach()
-        point = as_tensor(center, device).detach()
+        point = as_tensor(center, device, name="center").detach()
         if point.shape != self.point_shape:
             raise ValueError(f"center must be one point of shape {self.point_shape}, not {tuple(point.shape)}")
         self.check_point(center, name="center")
         return point.to(torch.float64, copy=True)
+
+
+guard_maps(Manifold)

@@ -125,7 +125,7 @@ def _along(name: str, saved: Sequence[Tensor], place: int, change: Tensor) -> Te
 
 
 def _apply(name: str, decompose: Callable[[Tensor], Eigen], matrix: Any) -> Tensor:
-    matrix = as_tensor(matrix)
+    matrix = as_tensor(matrix, name="matrix")
     if matrix.ndim < 2 or matrix.shape[-2] != matrix.shape[-1]:
         raise ValueError(f"{name}m needs square matrices (..., n, n), not shape {tuple(matrix.shape)}")
     symmetric = working(matrix)

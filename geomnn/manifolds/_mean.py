@@ -26,7 +26,7 @@ def normalized_weights(batch: torch.Size, weights: Any, device: torch.device) ->
     """Float64 weights of the shape ``batch``, which sum to one along the first axis."""
     if not batch or batch[0] == 0:
         raise ValueError("mean needs a list of at least one point, along the first axis")
-    given = torch.ones(batch[0], device=device) if weights is None else as_tensor(weights, device)
+    given = torch.ones(batch[0], device=device) if weights is None else as_tensor(weights, device, name="weights")
     if given.shape not in (batch[:1], batch):
         raise ValueError(f"weights must have shape {tuple(batch[:1])} or {tuple(batch)}, not {tuple(given.shape)}")
     if weights is not None and not is_traced(given):

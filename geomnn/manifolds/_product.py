@@ -99,14 +99,14 @@ class Product(Manifold):
             if type(factor).check_point is not Manifold.check_point and not isinstance(factor, Product):
                 factor.check_point(part)
 
-    def _faults(self, x: Tensor, tolerance: float) -> list[Fault]:
+    def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:
         def located(index: int, fault: Fault) -> Fault:
             return Fault(fault.rows, lambda row: f"in factor {index}, {self.factors[index]}, {fault.describe(row)}")
 
         return [
             located(index, fault)
             for index, (factor, part) in enumerate(self._each(x))
-            for fault in factor._faults(part, tolerance)
+            for fault in factor._faults(part, tolerance, dtype)
         ]
 
     def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import finite, first_row, row_name, whole
+from .._numerics.arguments import finite, first_row, row_name
 from .._numerics.quadrature import Rule, sphere_rule, sphere_rule_size
 from ._symmetric_space import SymmetricSpace
 
@@ -17,7 +17,7 @@ class RankOneSpace(SymmetricSpace):
     _horosphere_spacing = 1.0
 
     def boundary_rule(self, resolution: int) -> Rule:
-        return sphere_rule(self.dim, whole("resolution", resolution, 1))
+        return sphere_rule(self.dim, self._affordable_resolution(resolution))
 
     def check_boundary(self, u: Any, *, name: str = "u") -> None:
         norm = finite(name, u, self.boundary_shape).detach().norm(dim=-1)

@@ -9,10 +9,10 @@ import torch
 from scipy import special
 from torch import Tensor
 
-from .._numerics.arguments import ConvergenceWarning, common_dtype, finite, first_row, row_name, shaped, whole
+from .._numerics.arguments import ConvergenceWarning, common_dtype, finite, first_row, row_name, shaped
 from .._numerics.blocks import blocks
 from .._numerics.eigen import relative_eigen
-from .._numerics.elementary import cis
+from .._numerics.elementary import cis, long_product
 from .._numerics.fused import is_differentiated
 from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, matmul, symmetrize, whiten, working
 from .._numerics.quadrature import Rule
@@ -28,6 +28,8 @@ from ._symmetric_space import Section, SymmetricSpace
 
 _LARGEST_CONDITION = 1e13
 _MOST_FLAGS = 3_000_000
+# The largest n for which the two coarsest rules, whose difference shows the error, stay within that many flags.
+_LARGEST_SPHERICAL = 5
 _BLACK_BOXES = "transforms of a function without a known one (see geomnn.Target)"
 
 
@@ -128,15 +130,20 @@ class SPD(Cone, SymmetricSpace):
             - math.lgamma(n + 1)
             - special.multigammaln(n / 2, n)
         )
-        density = lam.new_full(lam.shape[:-1], math.exp(log_constant))
-        for j in range(n):
-            for i in range(j):
-                nu = (lam[..., i] - lam[..., j]) / 2
-                density = density * nu * torch.tanh(math.pi * nu)
-        return density
+        precise, pairs = lam.double(), n * (n - 1) // 2
+        # Each factor takes its share of the constant, which alone underflows from about n = 25 on.
+        share = math.exp(log_constant / (pairs + 1))
+        gaps = ((precise[..., i] - precise[..., j]) / 2 for j in range(n) for i in range(j))
+        factors = (share * nu * torch.tanh(math.pi * nu) for nu in gaps)
+        return long_product(precise.new_full(lam.shape[:-1], share), factors).to(lam.dtype)
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
-        """Complex. For ``n > 2`` it is the boundary integral, refined to 1e-12 or with a ConvergenceWarning."""
+        """Complex, and available up to ``n = 5``.
+
+        For ``n > 2`` it is the boundary integral, refined to an absolute error of 1e-12 or with a ConvergenceWarning.
+        """
+        if self.n > _LARGEST_SPHERICAL:
+            raise NotImplementedError(f"the spherical function is available up to SPD(5), not on SPD({self.n})")
         self.check_point(x)
         x = shaped("x", x, self.point_shape)
         lam = finite("lam", lam, (self.n,), x.device)
@@ -155,21 +162,21 @@ class SPD(Cone, SymmetricSpace):
                 total = total + (amplitude * cis((height * lam[..., None, :]).sum(-1))).sum(-1)
             return total
 
-        if self._boundary_size(4) > _MOST_FLAGS:
-            raise NotImplementedError(f"the spherical function is available up to SPD(5), not on SPD({self.n})")
         resolution, value, change = 2, mean(2), math.inf
+        if value.numel() == 0:
+            return value
         while (
             change > 1e-12
             and self._boundary_size(resolution := max(resolution + 2, resolution * 4 // 3)) <= _MOST_FLAGS
         ):
             previous, value = value, mean(resolution)
-            change = float((value - previous).detach().abs().max())
+            change = float((value - previous).detach().abs().nan_to_num(math.inf).max())
         if change > 1e-12:
             warnings.warn(f"the spherical function settled only to {change:.1e}", ConvergenceWarning, stacklevel=3)
         return value
 
     def boundary_rule(self, resolution: int) -> Rule:
-        return flag_rule(self.n, whole("resolution", resolution, 1))
+        return flag_rule(self.n, self._affordable_resolution(resolution))
 
     def check_boundary(self, u: Any, *, name: str = "u") -> None:
         u = finite(name, u, self.boundary_shape).detach()

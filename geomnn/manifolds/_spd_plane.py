@@ -8,6 +8,7 @@ from torch import Tensor
 from .._numerics.elementary import cis
 from .._numerics.smooth import asinh_ratio
 from . import _hyperbolic_analysis as hyperbolic
+from . import _spherical
 
 
 def _cholesky(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -63,7 +64,9 @@ def spherical_function(lam: Tensor, x: Tensor) -> Tensor:
     mean, square = split(torch.eye(2, dtype=x.dtype, device=x.device), x)
     # The function is even in the distance, so the floor changes no value; it keeps the gradient finite at x = cI.
     distance = square.clamp(min=1e-300).sqrt()
-    return cis(mean * lam.mean(-1)) * hyperbolic.spherical_function(2, (lam[..., 0] - lam[..., 1]) / 2, distance)
+    return cis(mean * lam.mean(-1)) * _spherical.spherical_function(
+        2, (lam[..., 0] - lam[..., 1]) / 2 * distance, distance
+    )
 
 
 def heat_kernel(time: float, x: Tensor, y: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ nothing else is factorised, and the tangent vector and its gradient are never fo
 import torch
 from torch import Tensor
 
+from .._numerics.definiteness import singular_below
 from .._numerics.divided import EXP, slopes
 from .._numerics.eigen import Eigen, symmetric_eigen
 from .._numerics.fused import Kernel, may_hold
@@ -31,7 +32,7 @@ def _forward(x: Tensor, frame: Tensor, f: Tensor, eigen: Eigen) -> tuple[Tensor,
     # The two spectra bound that of y, so most results are known to round to a valid point.
     least, most = (bound(eigen.values, -1) * bound(values, -1).exp() for bound in (torch.amin, torch.amax))
     info = torch.finfo(x.dtype)
-    if may_hold(least < 8 * x.shape[-1] ** 2 * info.eps * most + HEADROOM * info.tiny):
+    if may_hold(least < (8 * x.shape[-1] ** 2 * info.eps + singular_below(x.dtype)) * most + HEADROOM * info.tiny):
         y = round_to_cone(y, x.dtype)
     return y.to(x.dtype).contiguous(), (w, values, turn, q, fits)
 

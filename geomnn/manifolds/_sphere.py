@@ -123,7 +123,7 @@ class Sphere(Curved):
         nudge = 0.01 * _unit(torch.arange(1, self.dim + 2, device=x.device).double().sin())
         return self._radius(x) * _unit(total + nudge * (dot(total, total) < 0.5)[..., None])
 
-    def _faults(self, x: Tensor, tolerance: float) -> list[Fault]:
+    def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:
         radius, norm = float(self._radius(x)), x.norm(dim=-1)
         message = f"is not on the sphere of radius {radius:.6g} (its norm is {{:.9g}})"
         return [Fault((norm / radius - 1).abs() > tolerance, lambda row: message.format(float(norm[row])))]

@@ -1,13 +1,20 @@
 """What the transforms and networks ask of a space."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from torch import Tensor
 
+from .._numerics.arguments import whole
 from .._numerics.quadrature import Rule
 from ._manifold import Manifold
+
+# The nodes of a boundary rule are limited to 2 GiB.
+_MOST_RULE_NUMBERS = 1 << 28
+# Rules are products over the dimensions, built by recursion. Long before this, only one of two nodes is affordable.
+_LARGEST_RULE_DIM = 512
 
 
 class Section(NamedTuple):
@@ -50,7 +57,8 @@ class SymmetricSpace(Manifold):
     def plancherel(self, lam: Any) -> Tensor:
         """The density ``p`` in ``f(x) = int int fhat(lam,u) exp((i lam + varrho).<x,u>) p(lam) du dlam``.
 
-        It holds every constant, the order of the Weyl group included: ``lam`` runs over all of ``R^rank``.
+        It holds every constant, the order of the Weyl group included: ``lam`` runs over all of ``R^rank``. In
+        hundreds of dimensions it may exceed the range of the dtype, and is then infinite or zero.
         """
 
     @abstractmethod
@@ -59,7 +67,10 @@ class SymmetricSpace(Manifold):
 
     @abstractmethod
     def boundary_rule(self, resolution: int) -> Rule:
-        """Nodes and weights for ``du``, with about ``resolution`` nodes around a great circle."""
+        """Nodes and weights for ``du``, with about ``resolution`` nodes around a great circle.
+
+        The count grows exponentially with the dimension. The limits are 2^28 numbers in all, and dimension 512.
+        """
 
     @abstractmethod
     def check_boundary(self, u: Any, *, name: str = "u") -> None:
@@ -139,6 +150,19 @@ class SymmetricSpace(Manifold):
     @abstractmethod
     def _position(self, center: Tensor, x: Tensor) -> Tensor:
         """Where ``x`` lies in the drawing of ``_section``, as ``(..., 2)``. A point off that surface is projected."""
+
+    def _affordable_resolution(self, resolution: Any) -> int:
+        """The argument of ``boundary_rule``, or a ValueError if that rule is past the limits."""
+        resolution = whole("resolution", resolution, 1)
+        if self.dim > _LARGEST_RULE_DIM:
+            raise ValueError(f"boundary rules are limited to dimension {_LARGEST_RULE_DIM}, and {self} has {self.dim}")
+        nodes = self._boundary_size(resolution)
+        if nodes * math.prod(self.boundary_shape) > _MOST_RULE_NUMBERS:
+            raise ValueError(
+                f"resolution={resolution} needs about 1e{math.log10(nodes):.0f} boundary points on {self}, past the "
+                "limit of 2^28 numbers (2 GiB); lower it, or average over random boundary points"
+            )
+        return resolution
 
     def _check_ball(self, center: Tensor, radius: float) -> None:
         if radius > self._reach(center) / 2:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from .._numerics.arguments import as_tensor
 from .._numerics.diagonal import diagonal_eigen
 from .._numerics.eigen import Eigen, definite_eigen
 from .._numerics.fused import Kernel, is_differentiated
@@ -69,7 +70,7 @@ class Eigenvalues(Features):
         self.size = manifold.n
 
     def forward(self, x: Tensor) -> Tensor:
-        return spectrum(x)[0]
+        return spectrum(as_tensor(x, name="x"))[0]
 
     def _fixed_field(self, x: Tensor, riemannian: bool) -> Tensor:
         """With the eigenvalues as coefficients the sum is ``x^3``, or ``x`` without the metric: smooth at ties too."""
@@ -77,5 +78,6 @@ class Eigenvalues(Features):
         return (symmetrize(congruence(point, point)) if riemannian else point).to(x.dtype).contiguous()
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
+        x = as_tensor(x, name="x")
         values, vectors = _decompose(x)
         return values.to(x.dtype), lambda a: symmetrize(compose(vectors, values**2 * a)).to(x.dtype).contiguous()

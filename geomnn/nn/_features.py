@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import whole
+from .._numerics.arguments import as_tensor, whole
 from .._numerics.fused import full_product, vjp
 from ..manifolds import Euclidean, Manifold
 from ._kinds import require
@@ -30,6 +30,7 @@ class Features(nn.Module):
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
         """The features, and the map from coefficients to the combination of their Riemannian gradients."""
+        x = as_tensor(x, name="x")
         values, pull_back = vjp(self.forward, x)
         return values, lambda coefficients: self.manifold.riemannian_gradient(x, pull_back(coefficients))
 
@@ -64,7 +65,9 @@ class FeatureMap(Features):
         raise ValueError("the number of features could not be found by a call at the origin; pass size=")
 
     def forward(self, x: Tensor) -> Tensor:
-        values, batch = self.function(x), x.shape[: x.ndim - len(self.manifold._shape_of(x))]
+        x = as_tensor(x, name="x")
+        values = as_tensor(self.function(x), name="the result of function")
+        batch = x.shape[: x.ndim - len(self.manifold._shape_of(x))]
         if values.shape[:-1] != batch or values.ndim == len(batch):
             raise ValueError(f"for points {tuple(x.shape)} the features are {tuple(values.shape)}, not (..., size)")
         return values
@@ -89,6 +92,7 @@ class Hyperplanes(Features):
         return self.linearize(x)[0]
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
+        x = as_tensor(x, name="x")
         weight = self.weight.to(x.dtype)
         length = weight.norm(dim=-1)
         normals = weight / length[:, None]

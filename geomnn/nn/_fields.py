@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import whole
+from .._numerics.arguments import as_tensor, whole
 from .._numerics.fused import full_precision
 from ..manifolds import Manifold, SPDLogEuclidean
 from ._eigenvalues import Eigenvalues
@@ -45,10 +45,12 @@ class Field(nn.Module, ABC):
     def _design(self, x: Tensor, graph: Any) -> Tensor: ...
 
     def forward(self, x: Tensor, edge_index: Any = None) -> Tensor:
+        x = as_tensor(x, name="x")
         v = self._vector(x, edge_index)
         return self.manifold._from_log_coordinates(x, v) if self.log_coordinates else v  # type: ignore[operator]
 
     def step(self, x: Tensor, edge_index: Any = None) -> Tensor:
+        x = as_tensor(x, name="x")
         if self.log_coordinates:
             return self.manifold._step_in_log_coordinates(x, self._vector(x, edge_index))  # type: ignore[operator]
         return self.manifold.exp(x, self(x, edge_index))
@@ -98,7 +100,7 @@ class Field(nn.Module, ABC):
             result = net(values)
         if result.shape != values.shape:
             raise ValueError(f"the net must keep the shape {tuple(values.shape)}, but returned {tuple(result.shape)}")
-        return result.to(values.dtype)
+        return as_tensor(result, name="the net's output").to(values.dtype)
 
 
 class EmbeddedField(Field):

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import Device
+from .._numerics.arguments import Device, as_tensor
 from .._numerics.fused import Kernel, is_traced
 
 
@@ -29,6 +29,7 @@ class Graph:
 
     def __call__(self, features: Tensor, power: int = 1) -> Tensor:
         """The matrix to this power, times ``features`` ``(nodes, size)``."""
+        features = as_tensor(features, name="features")
         if features.ndim != 2 or len(features) != self.nodes:
             raise ValueError(f"the graph has {self.nodes} nodes, but the batch has shape {tuple(features.shape[:-1])}")
         for _ in range(power):
@@ -44,7 +45,8 @@ def _edge_index(edges: Any, nodes: int) -> Tensor:
         if matrix.shape != (nodes, nodes) or ((values != 0) & (values != 1)).any():
             raise ValueError(f"an adjacency matrix must have shape ({nodes}, {nodes}), and hold zeros and ones")
         return matrix._indices()[:, values != 0]
-    if edges.ndim != 2 or len(edges) != 2 or (edges.numel() and edges.is_floating_point()):
+    is_inexact = edges.is_floating_point() or edges.is_complex()
+    if edges.ndim != 2 or len(edges) != 2 or (edges.numel() and is_inexact):
         raise ValueError(f"edge_index must be integers of shape (2, edges), not {edges.dtype} of {tuple(edges.shape)}")
     if not is_traced() and (outside := (edges < 0) | (edges >= nodes)).any():
         column = int(outside.any(0).nonzero()[0])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from torch import Tensor, nn
 
-from .._numerics.arguments import whole
+from .._numerics.arguments import as_tensor, whole
 from .._numerics.matrices import symmetrize
 from ..manifolds import SPD, PoincareBall, SPDLogEuclidean, expm
 from ._kinds import MATRICES, SelfMap, require
@@ -43,9 +43,10 @@ class GyroResidual(SelfMap):
         self.net = _quiet_net(math.prod(manifold.point_shape), hidden) if net is None else net
 
     def forward(self, x: Tensor) -> Tensor:
+        x = as_tensor(x, name="x")
         manifold = self.manifold
         logarithm = log_at_origin(manifold, x).flatten(-len(manifold.point_shape))
-        step = self.net(logarithm)
+        step = as_tensor(self.net(logarithm), name="the net's output")
         if step.shape != logarithm.shape:
             raise ValueError(f"net must keep the shape {tuple(logarithm.shape)}, but it gave {tuple(step.shape)}")
         if isinstance(manifold, PoincareBall):

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import whole
+from .._numerics.arguments import as_tensor, whole
 from ..manifolds import SymmetricSpace
 from ._features import Combination, Features
 from ._kinds import require
@@ -45,6 +45,7 @@ class Horospheres(_BoundaryFeatures):
         self.bias = nn.Parameter(torch.randn(self.size))
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
+        x = as_tensor(x, name="x")
         return self.manifold._busemann(x, self.boundary(), self.bias.to(x.dtype))
 
 
@@ -58,6 +59,7 @@ class LaplaceEigenfunctions(_BoundaryFeatures):
         self.phases = nn.Parameter(2 * torch.pi * torch.rand(self.count))
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
+        x = as_tensor(x, name="x")
         space, frequencies = self.manifold, self.frequencies.to(x.dtype)
         depths, combine = space._busemann(x, self.boundary(), x.new_zeros(()))
         heights, varrho = -depths.unflatten(-1, (self.count, space.rank)), space.varrho.to(x, non_blocking=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import whole
+from .._numerics.arguments import as_tensor, whole
 
 START = 0.02
 """About the length of a fresh block's step."""
@@ -69,6 +69,7 @@ class BatchNormNet(AffineFirst):
         return f"slope={self.slope}"
 
     def forward(self, x: Tensor, average: Average = None) -> Tensor:
+        x = as_tensor(x, name="x")
         middle = self.inner(x) if average is None else average(self.inner(x))
         middle = nn.functional.leaky_relu(self.norm(middle.to(self.outer.dtype)).to(x.dtype), self.slope)
         scale = self.outer.numel() ** -0.5
@@ -118,6 +119,7 @@ class SpectralConvolution(nn.Module):
                 parameter.mul_(START)
 
     def forward(self, spectrum: Tensor) -> Tensor:
+        spectrum = as_tensor(spectrum, name="spectrum")
         signal = spectrum.reshape(-1, 1, spectrum.shape[-1])
         for index, layer in enumerate(self.layers):
             weights = [parameter.to(signal.dtype) for parameter in layer.parameters()]

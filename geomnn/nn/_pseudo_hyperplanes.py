@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import ConvergenceWarning, positive, whole
+from .._numerics.arguments import ConvergenceWarning, as_tensor, positive, whole
 from .._numerics.fused import is_differentiated
 from .._numerics.smooth import asinh_ratio, root, sin_ratio, sinh_ratio
 from ..manifolds import Euclidean, Manifold, SPDLogEuclidean
@@ -87,12 +87,14 @@ class PseudoHyperplanes(Features):
         return _Planes(self.manifold, *self.planes(), self.radius), x.double().unsqueeze(-self.anchors.ndim)
 
     def forward(self, x: Tensor) -> Tensor:
+        x = as_tensor(x, name="x")
         if not self._closed_form:
             return self.linearize(x)[0]
         distances = _closed_form(*self._spread(x)).to(x.dtype)
         return distances if self.signed else distances.abs()
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
+        x = as_tensor(x, name="x")
         if self._closed_form:
             return super().linearize(x)
         manifold, (planes, points) = self.manifold, self._spread(x)

@@ -5,6 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from .._numerics.arguments import as_tensor
 from ..manifolds import Manifold
 from ._fields import Field
 from ._graph import Graph
@@ -48,7 +49,7 @@ class RResNet(nn.Module):
     def forward(self, x: Tensor, edge_index: Any = None) -> Tensor:
         """``edge_index`` is a ``Graph``, or what one is made from. It serves the fields that have a ``graph_power``."""
         if edge_index is not None and not isinstance(edge_index, Graph):
-            edge_index = Graph(edge_index, len(x), device=x.device)
+            edge_index = Graph(edge_index, len(x), device=x.device if isinstance(x, Tensor) else None)
         for index, (base_map, field) in enumerate(zip(self.base_maps, self.fields, strict=True)):
             try:
                 x = _step(field, base_map(x), edge_index)
@@ -65,6 +66,7 @@ class RResNet(nn.Module):
 def _step(field: Any, x: Tensor, graph: Graph | None) -> Tensor:
     if isinstance(field, Field):
         return field.step(x, graph)
+    x = as_tensor(x, name="x")
     shape = field.manifold._shape_of(x)
     arguments = (x, graph) if getattr(field, "graph_power", 0) else (x,)
     if x.shape[x.ndim - len(shape) :] != shape or (v := field(*arguments)).shape != x.shape:

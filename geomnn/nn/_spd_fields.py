@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .._numerics.arguments import as_tensor
 from .._numerics.matrices import cholesky, compose, is_small, solve, symmetrize, working
 from ..manifolds import SPD
 from ..manifolds._cone import Cone
@@ -85,6 +86,7 @@ class SpectralField(Field, Parametrized):
         return symmetrize(compose(self.frame.double(), values.double())).to(x.dtype)
 
     def step(self, x: Tensor, edge_index: Any = None) -> Tensor:
+        x = as_tensor(x, name="x")
         if not isinstance(self.manifold, SPD) or is_small(x):
             return super().step(x, edge_index)
         self._check_shape(x)

@@ -30,7 +30,7 @@ class ReEig(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Adds what the eigenvalues lack, so that a matrix with none to clip keeps every digit."""
-        x = as_tensor(x)
+        x = as_tensor(x, name="x")
         if x.ndim < 2 or x.shape[-2] != x.shape[-1]:
             raise ValueError(f"ReEig needs square matrices (..., n, n), not shape {tuple(x.shape)}")
         matrix = working(x)
@@ -57,4 +57,4 @@ class LogEig(nn.Module):
     """The matrix logarithm, from positive definite matrices ``(..., n, n)`` to symmetric ones."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return logm(x)
+        return logm(as_tensor(x, name="x"))

@@ -1,0 +1,77 @@
+"""The spherical functions of hyperbolic space at curvature -1, and of flat space as their limit.
+
+At distance ``r`` in dimension ``d``, Mehler's integral reads
+
+    phi = C (r/2) / sinh(r/2) * cosh(r/2)^(2 - d) * int_-1^1 (1 - q^2)^((d - 3)/2) cos(lam r s) ds,
+
+with ``q = sinh(r s/2) / sinh(r/2)``, and ``C`` such that ``phi = 1`` at ``r = 0``. No factor grows with ``d`` or
+``r``, so none overflows. The cost is linear in ``lam r``, where the boundary integral costs ``exp(r)``.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from .._numerics.blocks import blocks
+from .._numerics.quadrature import Rule, height_rule
+from .._numerics.smooth import sin_ratio, sinh_ratio
+
+# SciPy takes some seconds to find the Gauss nodes for this phase, and the time grows as its square.
+_LARGEST_PHASE = 3e4
+# From this dimension on the integrand is so flat at its ends that the midpoint rule converges as quickly as Gauss's,
+# whose weights would overflow in a few hundred dimensions.
+_MIDPOINT_FROM = 32
+
+
+def spherical_function(dim: int, phase: Tensor, distance: Tensor) -> Tensor:
+    """``phi_lam`` for float64 ``phase = lam * distance``. With ``distance = 0`` it is flat space's at that phase."""
+    phase, distance = torch.broadcast_tensors(phase, distance)
+    if dim == 1 or phase.numel() == 0:
+        return phase.cos()
+    largest_phase = float(phase.detach().abs().max())
+    if not largest_phase <= _LARGEST_PHASE:
+        raise ValueError(f"frequency times distance is {largest_phase:.3g}; the spherical function is limited to 3e4")
+    if dim == 3:
+        # The integrand is a plain cosine, and SciPy's Gauss-Legendre weights would cost two or three digits.
+        return sin_ratio(phase**2) / sinh_ratio(distance**2)
+    make_rule, density = (_gauss_rule, _gauss_density) if dim < _MIDPOINT_FROM else (_midpoint_rule, _midpoint_density)
+    s, weights = make_rule(dim, largest_phase, float(distance.detach().max())).to(phase.device)
+    phases, halves = phase.reshape(-1, 1), distance.reshape(-1, 1) / 2
+    values = []
+    for block in blocks(len(phases), len(s), phase.device):
+        half = halves[block]
+        amplitude = torch.exp((1 - dim / 2) * torch.log1p(half.sinh() ** 2)) / sinh_ratio(half**2)
+        values.append(amplitude[:, 0] * ((density(dim, half, s) * torch.cos(phases[block] * s)) @ weights))
+    return torch.cat(values).reshape(phase.shape)
+
+
+def _gauss_rule(dim: int, phase: float, distance: float) -> Rule:
+    """For the weight ``(1 - s^2)^((dim - 3)/2)``. The count is empirical, apart from ``phase / 2``."""
+    return height_rule(dim, int(phase / 2 + 6 * phase ** (1 / 3) + 6 * math.sqrt(distance) + dim + 12))
+
+
+def _gauss_density(dim: int, half: Tensor, s: Tensor) -> Tensor:
+    """``((1 - q^2) / (1 - s^2))^((dim - 3)/2)``, in a form that does not cancel at the ends."""
+    whole = sinh_ratio(half**2)
+    smooth = (sinh_ratio((half * (1 + s)) ** 2) / whole) * (sinh_ratio((half * (1 - s)) ** 2) / whole)
+    return smooth ** ((dim - 3) / 2)
+
+
+def _midpoint_rule(dim: int, phase: float, distance: float) -> Rule:
+    """On ``(0, 1)``, since the integrand is even, with equal weights that hold the constant ``C``.
+
+    By Poisson's summation formula the error is the spherical function itself, at the phase ``2 pi count - phase``.
+    That is below ``1e-17 phi_0`` past the bandwidth here. Its first term comes from the Gaussian decay in high
+    dimensions; its second from the decay as ``Gamma(dim/2) (lam tanh(distance/2))^((1 - dim)/2)`` in dimension 32.
+    """
+    bandwidth = 10 * math.sqrt(dim) + 80 * (distance + 2)
+    count = math.ceil((phase + bandwidth) / (2 * math.pi))
+    s = (torch.arange(count, dtype=torch.float64) + 0.5) / count
+    return Rule(s, torch.ones_like(s) / _midpoint_density(dim, s.new_zeros(()), s).sum())
+
+
+def _midpoint_density(dim: int, half: Tensor, s: Tensor) -> Tensor:
+    """``(1 - q^2)^((dim - 3)/2)``. Through ``log1p``, its rounding error does not grow with the dimension."""
+    q = s * sinh_ratio((half * s) ** 2) / sinh_ratio(half**2)
+    return torch.exp((dim - 3) / 2 * torch.log1p(-(q**2)))
