@@ -1,6 +1,8 @@
 """Compiled gradients equal eager ones, for every map of every manifold. ``test_device.py`` has those of every layer.
 
-Tracing is slow, so most cases need ``--slow``. ``.ci/oldest`` runs them all on the oldest torch.
+Most cases need ``--slow``, and ``.ci/oldest`` runs them all on the oldest torch. The widest sweep stops after torch's
+first stage, which captures the graph and the hand-written backward passes, at a quarter of the cost. The later stages
+see the maps in combination, here and in ``test_manifold_workflows.py``.
 """
 
 import pytest
@@ -8,8 +10,8 @@ import torch
 
 import geomnn as gm
 
-from .helpers import seeded
-from .layers import Quadrant
+from .helpers import DISK, seeded
+from .layers import Quadrant, make
 from .zoo import ZOO, label, maps_with_arguments
 
 # One of each code path: matrices up to 3 x 3 are unrolled, SPD(2) has closed forms, and a learnt curvature is a tensor.
@@ -42,7 +44,7 @@ def value_and_gradients(function, arguments, parameters=()):
     return [value.detach(), *torch.autograd.grad(value, [*arguments, *parameters], weights, materialize_grads=True)]
 
 
-def assert_compiled_agrees(name, function, arguments, parameters=(), backend="aot_eager", fullgraph=True):
+def assert_compiled_agrees(name, function, arguments, parameters=(), backend="eager", fullgraph=True):
     torch.compiler.reset()
     compiled = torch.compile(function, fullgraph=fullgraph, backend=backend)
     found, expected = (value_and_gradients(each, arguments, parameters) for each in (compiled, function))
@@ -72,13 +74,22 @@ def test_each_map_has_its_eager_gradients(manifold, device):
 def test_each_hand_written_backward_pass_agrees_in_float32(manifold, device):
     for name, function, arguments in differentiable_maps(manifold, torch.float32, device):
         if name in ("exp", "log", "dist", "sqdist", "cdist"):
-            assert_compiled_agrees(name, function, arguments)
+            assert_compiled_agrees(name, function, arguments, backend="aot_eager")
 
 
 @pytest.mark.slow
 def test_each_map_of_a_users_manifold_has_its_eager_gradients(device):
     for name, function, arguments in differentiable_maps(Quadrant(), torch.float64, device):
         assert_compiled_agrees(name, function, arguments, fullgraph=name != "mean")
+
+
+@pytest.mark.slow
+def test_the_layers_that_are_not_one_graph_have_their_eager_gradients(device):
+    layer, x = make("searched pseudo-hyperplanes on Product(2)", device, torch.float64)
+    assert_compiled_agrees("searched", layer, [x], list(layer.parameters()), fullgraph=False)
+    network = gm.reconstruct(DISK, gm.targets.bump(DISK), radius=0.5, tol=1e-2, device=device).network
+    x = DISK.sample(5, radius=0.5, generator=seeded(), device=device)
+    assert_compiled_agrees("constructed", lambda x: network(DISK.exp(x, -x / 2)), [x], fullgraph=False)
 
 
 @pytest.mark.slow
