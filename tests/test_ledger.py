@@ -19,6 +19,7 @@ from verify.fingerprint import Sources
         ({"verdict": claims.CORRECTED, "method": claims.SYMBOLIC, "printed": "x", "repaired": "y"}, "needs a grade"),
         ({"verdict": claims.HOLDS}, "needs a method"),
         ({"verdict": claims.HOLDS, "method": claims.FLOAT64}, "needs a bound"),
+        ({"verdict": claims.HOLDS, "method": claims.digits(50)}, "needs a sample"),
         ({"verdict": claims.HOLDS, "method": claims.FLOAT64, "bound": 1e-9}, "does not use its bound"),
         ({"verdict": claims.HOLDS, "method": claims.FLOAT64, "bound": 1e-9}, "fixture measured"),
         ({"verdict": claims.COMPUTED, "method": claims.EXPERIMENT}, "fixture conclude"),

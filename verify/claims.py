@@ -187,6 +187,7 @@ class Claim:
             "needs a second paragraph with its witness or reason": needs_witness and not self.witness,
             "needs a method": self.verdict is not NOT_CHECKED and self.method is None,
             "needs a bound": is_numerical and self.bound is None,
+            "needs a sample": is_numerical and not self.sample,
             "does not use its bound": self.bound is not None and "bound" not in fixtures,
             "needs the fixture measured": self.bound is not None and "measured" not in fixtures,
             "needs the fixture conclude": self.verdict is COMPUTED and "conclude" not in fixtures,

@@ -19,9 +19,16 @@ ACTIVATIONS = {
     "step": lambda z: (z > 0) * 1.0,
 }
 
+POINTS = 200
+# The most products of a point and a neuron that are held at once. Empirical: it keeps a block in the cache.
+_BLOCK = 100_000
+
 
 class Setting(NamedTuple):
-    """A space, an off-centre and non-radial black box on it, and points of a ball with its rim."""
+    """A space, an off-centre and non-radial black box on it, and points of a ball with its rim.
+
+    The first point is the origin, and the second lies inside the ball.
+    """
 
     space: gm.SymmetricSpace
     rank: int
@@ -36,16 +43,30 @@ class Setting(NamedTuple):
         return self.f(torch.from_numpy(self.points)).numpy()
 
     def neuron_sum(self, network, sigma, varrho=None):
-        """``sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)`` at the points, one neuron at a time."""
+        """``sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)`` at the points, with a term for each neuron."""
         a, u, b, c = (part.cpu().numpy() for part in network.neurons())
         varrho = self.varrho if varrho is None else varrho
-        heights = (self.composite_distance(x, u) for x in self.points)
-        return np.array([np.sum(c * sigma(np.einsum("ij,ij->i", a, h) - b) * np.exp(h @ varrho)) for h in heights])
+        # Consecutive neurons with one boundary point share their composite distances.
+        turns = (u[1:] != u[:-1]).reshape(len(u) - 1, -1).any(1)
+        starts = np.flatnonzero(np.r_[True, turns])
+        heights = np.stack([self.composite_distance(x, u[starts]) for x in self.points], 1)
+        step = max(1, _BLOCK // len(self.points))
+        sums = []
+        for height, start, stop in zip(heights, starts, [*starts[1:], len(u)], strict=True):
+            blocks = [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+            profile = sum((sigma(height @ a[block].T - b[block]) * c[block]).sum(-1) for block in blocks)
+            sums.append(profile * np.exp(height @ varrho))
+        return np.stack(sums, -1).sum(-1)
 
 
 def cosh_distance(x, y):
     """In the ball of curvature -1, for arrays or tensors."""
     return 1 + 2 * ((x - y) ** 2).sum(-1) / ((1 - (x**2).sum(-1)) * (1 - (y**2).sum(-1)))
+
+
+def _radii(random, count, radius):
+    """Distances from the origin. About a third are those of the rim, where errors tend to be largest."""
+    return radius * np.minimum(1.5 * random.random(count), 1)
 
 
 def _disk():
@@ -65,6 +86,8 @@ def _disk():
 
     squared_norm = sum(v * w * overlap(k, y, m, z) for v, k, y in terms for w, m, z in terms)
     polar = [(0, 0), (0.3, 1), (0.6, 5.5), (0.9, 2), (1.2, 4), (1.5, 0.2), (1.5, 3)]
+    random, count = np.random.default_rng(0), POINTS - len(polar)
+    polar += zip(_radii(random, count, 1.5), random.uniform(0, 2 * math.pi, count), strict=True)
     points = np.array([[math.tanh(r / 2) * math.cos(t), math.tanh(r / 2) * math.sin(t)] for r, t in polar])
     return Setting(gm.PoincareBall(2), 1, np.array([0.5]), composite_distance, f, squared_norm, 1.5, points)
 
@@ -91,6 +114,9 @@ def _spd():
 
     squared_norm = sum(v * w * overlap(s, p, t, q) for v, s, p in terms for w, t, q in terms)
     tangents = [(0, [[1, 0], [0, 0]]), (0.5, [[1, 2], [2, -1]]), (1, [[3, -1], [-1, 0]]), (1, [[-2, 1], [1, -1]])]
+    random, count = np.random.default_rng(0), POINTS - len(tangents)
+    matrices = random.normal(size=(count, 2, 2))
+    tangents += zip(_radii(random, count, 1.0), matrices + matrices.swapaxes(1, 2), strict=True)
     points = np.array([linalg.expm(length * np.array(v) / np.linalg.norm(v)) for length, v in tangents])
     points = (points + points.swapaxes(1, 2)) / 2
     return Setting(gm.SPD(2), 2, np.array([-0.5, 0.5]), composite_distance, f, squared_norm, 1.0, points)
@@ -98,6 +124,50 @@ def _spd():
 
 DISK, SPD2 = _disk(), _spd()
 BOTH = {"disk": DISK, "spd": SPD2}
+
+
+def _wave_on_the_disk(x):
+    envelope = torch.exp(-3 * (cosh_distance(x, x.new_tensor([0.1, 0.2])) - 1))
+    return torch.cos(5 * x[:, 0] - 3 * x[:, 1] + 1) * envelope
+
+
+def _sech_on_the_disk(x):
+    """It decays only exponentially with the distance."""
+    return cosh_distance(x, x.new_tensor([-0.3, 0.1])) ** -8
+
+
+def _envelope_on_spd(x):
+    """``(det(x) exp(2 - tr x))^4``, which peaks at the identity with the value 1."""
+    det = x[:, 0, 0] * x[:, 1, 1] - x[:, 0, 1] * x[:, 1, 0]
+    return (det * torch.exp(2 - x[:, 0, 0] - x[:, 1, 1])) ** 4
+
+
+def _wave_on_spd(x):
+    return torch.cos(x[:, 0, 0] - x[:, 0, 1]) * _envelope_on_spd(x)
+
+
+def _saddle_on_spd(x):
+    return 4 * x[:, 0, 1] * (x[:, 0, 0] - x[:, 1, 1]) * _envelope_on_spd(x)
+
+
+FUNCTIONS = {
+    "disk": {"mix": DISK.f, "wave": _wave_on_the_disk, "sech": _sech_on_the_disk},
+    "spd": {"mix": SPD2.f, "wave": _wave_on_spd, "saddle": _saddle_on_spd},
+}
+
+# The ledger's words for these functions and points.
+DISK_POINTS = f"{POINTS} points within distance 1.5 of the origin"
+SPD_POINTS = f"{POINTS} points within distance 1 of I"
+DISK_MIX = f"a sum of two off-centre bumps, at {DISK_POINTS}"
+SPD_MIX = f"a sum of two off-centre Wishart functions, at {SPD_POINTS}"
+BOTH_MIXES = f"on the disk {DISK_MIX}; on SPD(2) {SPD_MIX}"
+DISK_FUNCTIONS = f"two off-centre bumps, a wave packet and sech⁸ of a distance, each at {DISK_POINTS}"
+SPD_FUNCTIONS = f"two off-centre Wishart functions, a wave packet and a damped saddle, each at {SPD_POINTS}"
+
+
+def with_function(name, function):
+    """The setting of the space ``name`` with one of its ``FUNCTIONS``."""
+    return BOTH[name]._replace(f=FUNCTIONS[name][function], squared_norm=None)
 
 
 def largest(values):

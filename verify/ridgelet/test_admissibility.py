@@ -11,7 +11,7 @@ import geomnn as gm
 from geomnn import exact
 from verify.claims import CASE, FLOAT64, HOLDS_IF, RIDGELET, claim
 
-from .references import ACTIVATIONS, BOTH, largest
+from .references import ACTIVATIONS, BOTH, BOTH_MIXES, DISK_MIX, largest
 
 GRIDS = {
     "disk": gm.Grid(boundary=56, scale_step=0.16, scale_max=14, bias_step=0.5, radius=1.5),
@@ -40,34 +40,40 @@ def admissible_error(name, device):
     return largest(synthesis(name, 14, device)[0] / scalar - BOTH[name].values())
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, role=CASE)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, role=CASE, sample=BOTH_MIXES)
 @on_both
 def test_parities_must_agree(name, bound, measured, device):
-    """The formula can recover f, and not just read 0 = 0, if ρ has the parity of σ.
+    """The formula recovers f, and does not just read 0 = 0, if ((σ,ρ)) is finite and not zero. Opposite parities of σ
+    and ρ make it zero.
 
-    With a Gaussian σ and an odd ρ, the neurons at a and -a cancel: the network is zero to 1e-14 of its coefficients.
+    A Gaussian σ recovers f with ρ of order 14. With the order 15, the neurons at a and -a cancel: the network is zero
+    to 1e-14 of its coefficients. Equal parities are necessary, and not sufficient.
     """
     assert measured(admissible_error(name, device)) <= bound
     sums, mass = synthesis(name, 15, device)
     assert mass > 1
-    assert largest(sums) <= 1e-14 * mass
+    assert measured(largest(sums) / mass, "without the condition, S[R[f]] over its coefficients") <= 1e-14
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, role=CASE)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, role=CASE, sample=BOTH_MIXES)
 @on_both
 def test_activation_must_not_be_a_polynomial(name, bound, measured, device):
-    """The formula can recover f, and not just read 0 = 0, if σ is not a polynomial.
+    """The formula recovers f, and does not just read 0 = 0, if ((σ,ρ)) is finite and not zero. A polynomial σ can make
+    it zero.
 
-    With σ = 1 + z + z² and ρ of order 14, whose moments vanish, the network is zero to 1e-11 of its coefficients.
+    With ρ of order 14, whose moments vanish, a Gaussian σ recovers f. With σ = 1 + z + z² the network is zero to 1e-11
+    of its coefficients. That σ is no polynomial is not sufficient: another row has a Schwartz σ whose scalar is zero.
     """
     assert measured(admissible_error(name, device)) <= bound
     quadratic = gm.Activation(lambda z: 1 + z + z**2, torch.zeros_like, pole_order=3, parity="even")
     sums, mass = synthesis(name, 14, device, quadratic, quadratic.function)
     assert mass > 1
-    assert largest(sums) <= 1e-11 * mass
+    assert measured(largest(sums) / mass, "without the condition, S[R[f]] over its coefficients") <= 1e-11
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, headline=True)
+@claim(
+    RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, headline=True, sample=BOTH_MIXES
+)
 @on_both
 def test_scalar_must_converge(name, bound, measured, device):
     """The formula holds if the integral ((σ,ρ)) converges, which it need not for a tempered σ and a Schwartz ρ.
@@ -82,6 +88,7 @@ def test_scalar_must_converge(name, bound, measured, device):
         synthesis(name, 0, device, scale_step=math.log(2) / 4, scale_max=limit, **few)[0] for limit in (50, 100, 200)
     ]
     first, second = sums[1] - sums[0], sums[2] - sums[1]
+    measured(largest(second), "growth from A = 100 to 200")
     if name == "disk":
         assert largest(second - math.log(2) * math.sqrt(2 / math.pi) * BOTH[name].values()) <= 0.01
     else:
@@ -89,9 +96,9 @@ def test_scalar_must_converge(name, bound, measured, device):
         assert largest(second - 2 * first) <= 0.1 * largest(second)
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, headline=True, sample=DISK_MIX)
 def test_scalar_must_not_vanish(bound, measured, device):
-    """On the disk, S[R[f;ρ]] recovers f if ((σ,ρ)) is not zero. It can vanish for σ and ρ both even and Schwartz.
+    """On the disk, S[R[f;ρ]] recovers f if ((σ,ρ)) is finite and not zero. It can vanish for even Schwartz σ and ρ.
 
     σ = (9 + 5z²) exp(-z²/2) has a transform that changes sign. Against ρ of order 14 and width 2 the two parts cancel
     and the network is zero to 1e-10 of its coefficients, while the order 16 recovers f.
@@ -110,4 +117,4 @@ def test_scalar_must_not_vanish(bound, measured, device):
     assert measured(largest(sums / (14 * gaussian[16] + 5 * gaussian[18]) - BOTH["disk"].values())) <= bound
     sums, mass = synthesis("disk", 14, device, activation, sigma, **finer)
     assert mass > 1
-    assert largest(sums) <= 1e-10 * mass
+    assert measured(largest(sums) / mass, "without the condition, S[R[f]] over its coefficients") <= 1e-10

@@ -10,7 +10,7 @@ import torch
 import geomnn as gm
 from verify.claims import BACKGROUND, CASE, ENCLOSURE, EXPERIMENT, FLOAT64, HOLDS, RIDGELET, claim
 
-from .references import ACTIVATIONS, BOTH, DISK, cosh_distance, directions, largest
+from .references import ACTIVATIONS, BOTH, DISK, DISK_MIX, DISK_POINTS, cosh_distance, directions, largest
 
 
 def disk_distance(x, y):
@@ -25,8 +25,9 @@ DISTANCES = {"disk": disk_distance, "spd": spd_distance}
 
 
 def doubling_errors(name, tolerances, device):
-    """The errors at the tip of a cone, at the centre and the rim, and at 1,000 other points of the ball."""
-    setting, distance = BOTH[name], DISTANCES[name]
+    """The errors at 10 points by the sum of neurons, the cone's tip among them, and at 1,000 by the network's call."""
+    setting = BOTH[name]._replace(points=BOTH[name].points[:10])
+    distance = DISTANCES[name]
     origin, tip = setting.points[:2]
 
     def cone(x):
@@ -40,14 +41,22 @@ def doubling_errors(name, tolerances, device):
         result = gm.approximate(setting.space, gm.from_numpy(cone), **options)
         by_neurons = setting.neuron_sum(result.network, ACTIVATIONS["tanh"]) - distance(setting.points, tip)
         elsewhere = result.network(x.to(device)).cpu().numpy() - cone(x.numpy())
-        errors.append(max(largest(by_neurons), largest(elsewhere)))
+        errors.append(largest(np.r_[by_neurons, elsewhere]))
         bandwidths.append(result.bandwidth)
     assert bandwidths == [bandwidths[0] * 2**step for step in range(len(tolerances))]
     assert all(coarse >= 1.7 * fine for coarse, fine in itertools.pairwise(errors))
     return errors
 
 
-@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=0.05, headline=True)
+@claim(
+    RIDGELET,
+    "cc-universality",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=0.05,
+    headline=True,
+    sample="the distance to a point, at 1,010 points within distance 1.5 of the origin, with its tip",
+)
 def test_the_proof_approaches_a_continuous_function_on_the_disk(bound, measured, device):
     """Extending, cutting off, mollifying and discretising give finite tanh networks that approach a merely continuous
     f, known on a ball of the disk alone. For the distance to a point, each of three doublings of the bandwidth cuts the
@@ -55,25 +64,72 @@ def test_the_proof_approaches_a_continuous_function_on_the_disk(bound, measured,
     assert measured(doubling_errors("disk", [0.28, 0.14, 0.07, 0.035], device)[-1]) <= bound
 
 
-@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=0.05, role=CASE)
+@claim(
+    RIDGELET,
+    "cc-universality",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=0.05,
+    role=CASE,
+    sample="the distance to a point, at 1,010 points within distance 1 of I, with its tip",
+)
 def test_the_proof_approaches_a_continuous_function_on_spd(bound, measured, device):
     """On a ball of SPD(2) too, each of two doublings of the bandwidth cuts the error for the distance to a point at
     least 1.7-fold."""
     assert measured(doubling_errors("spd", [0.24, 0.12, 0.06], device)[-1]) <= bound
 
 
-@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=1e-2, role=CASE)
-def test_a_compact_set_need_not_be_a_ball(bound, measured, device):
-    """A finite network approaches a kinked f that is known only on two disjoint arcs of the disk, at 600 points."""
-    angle = np.linspace(0, 2.5, 300)
-    x = np.concatenate([0.3 * directions(angle), 0.6 * directions(angle + 3)])
-    setting = DISK._replace(points=x, f=lambda x: (x[:, 0] - 0.1).abs())
-    network = gm.approximate(DISK.space, setting.f, points=x, tol=bound, method="greedy", device=device).network
+KINKED = {
+    "ridge": lambda x: (x[:, 0] - 0.1).abs(),
+    "corner": lambda x: torch.maximum(x[:, 0], x[:, 1]),
+    "clipped wave": lambda x: torch.sin(3 * x[:, 0] * x[:, 1].exp()).clamp(min=0) / 2,
+}
+
+
+@claim(
+    RIDGELET,
+    "cc-universality",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=0.05,
+    role=CASE,
+    sample=f"|p - 0.1|, max(p, q) and max(0, sin(3p exp q))/2, each at {DISK_POINTS}",
+)
+@pytest.mark.parametrize("function", KINKED)
+def test_the_proof_approaches_functions_with_kinks_along_curves(function, bound, measured, device):
+    """The proof's construction, in which nothing is fitted, also approaches functions of a point (p, q) of the disk
+    that have kinks along curves."""
+    setting = DISK._replace(f=KINKED[function])
+    options = {"radius": DISK.radius, "tol": bound, "method": "ridgelet", "device": device}
+    network = gm.approximate(DISK.space, setting.f, **options).network
     assert measured(largest(setting.neuron_sum(network, ACTIVATIONS["tanh"]) - setting.values())) <= bound
 
 
-@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=EXPERIMENT, role=BACKGROUND, slow=True)
-def test_neurons_drawn_from_the_transform_converge_at_the_monte_carlo_rate(device):
+@claim(
+    RIDGELET,
+    "cc-universality",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-2,
+    role=CASE,
+    sample="|p - 0.1|, at 4,000 random points (p, q) of the arcs that the fit has not seen",
+)
+def test_a_compact_set_need_not_be_a_ball(bound, measured, device):
+    """A finite network, fitted to a kinked f at 600 points of two disjoint arcs of the disk, approaches f at other
+    points of those arcs."""
+
+    def arcs(angle):
+        return np.concatenate([0.3 * directions(angle), 0.6 * directions(angle + 3)])
+
+    training = arcs(np.linspace(0, 2.5, 300))
+    unseen = DISK._replace(points=arcs(np.random.default_rng(0).uniform(0, 2.5, 2000)), f=KINKED["ridge"])
+    options = {"points": training, "tol": bound / 2, "method": "greedy", "device": device}
+    network = gm.approximate(DISK.space, unseen.f, **options).network
+    assert measured(largest(unseen.neuron_sum(network, ACTIVATIONS["tanh"]) - unseen.values())) <= bound
+
+
+@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=EXPERIMENT, role=BACKGROUND, slow=True, sample=DISK_MIX)
+def test_neurons_drawn_from_the_transform_converge_at_the_monte_carlo_rate(measured, device):
     """With n neurons drawn from |R[f]| and nothing fitted, the mean square error on the disk falls like 1/n: over
     eight seeds, the exponent from 64 to 1,024 neurons is within 0.25 of that."""
     squares = np.zeros(2)
@@ -81,13 +137,22 @@ def test_neurons_drawn_from_the_transform_converge_at_the_monte_carlo_rate(devic
         options = {"radius": DISK.radius, "width": width, "method": "sampling", "seed": seed, "device": device}
         network = gm.approximate(DISK.space, DISK.f, **options).network
         squares[index] += np.mean((DISK.neuron_sum(network, ACTIVATIONS["tanh"]) - DISK.values()) ** 2)
-    assert np.log(squares[0] / squares[1]) / np.log(16) == pytest.approx(1, abs=0.25)
+    assert measured(np.log(squares[0] / squares[1]) / np.log(16), "exponent") == pytest.approx(1, abs=0.25)
 
 
-@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=ENCLOSURE, bound=1e-6, role=CASE, headline=True)
+@claim(
+    RIDGELET,
+    "cc-universality",
+    verdict=HOLDS,
+    method=ENCLOSURE,
+    bound=1e-6,
+    role=CASE,
+    headline=True,
+    sample="sin(3p) exp(q), at every point (p, q) within distance 1.5 of the origin",
+)
 def test_a_certified_network_on_the_disk(bound, measured, device):
-    """A tanh network of at most 300 neurons is provably near sin(3p) exp(q) at every point (p, q) of the disk within
-    the distance 1.5 of the origin."""
+    """A fitted tanh network of at most 300 neurons is provably near f on a whole ball of the disk. It comes from greedy
+    selection and least squares, and not from the ridgelet transform."""
     p, q = sympy.symbols("p q")
     options = {"radius": 1.5, "tol": bound / 2, "method": "greedy", "max_width": 300, "device": device}
     network = gm.approximate(DISK.space, lambda x: torch.sin(3 * x[:, 0]) * x[:, 1].exp(), **options).network
@@ -96,10 +161,18 @@ def test_a_certified_network_on_the_disk(bound, measured, device):
     )
 
 
-@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=ENCLOSURE, bound=1e-3, role=CASE)
+@claim(
+    RIDGELET,
+    "cc-universality",
+    verdict=HOLDS,
+    method=ENCLOSURE,
+    bound=1e-3,
+    role=CASE,
+    sample="x₁₂ exp(1 - tr(x)/2), at every x within distance 1 of I",
+)
 def test_a_certified_network_on_spd(bound, measured, device):
-    """A tanh network of at most 100 neurons is provably near x₁₂ exp(1 - tr(x)/2) at every x of SPD(2) within the
-    distance 1 of the identity."""
+    """A fitted tanh network of at most 100 neurons is provably near f on a whole ball of SPD(2). It comes from greedy
+    selection and Levenberg-Marquardt, and not from the ridgelet transform."""
     first, mixed, last = sympy.symbols("x11 x12 x22")
     target = sympy.Lambda((first, mixed, last), mixed * sympy.exp(1 - (first + last) / 2))
 

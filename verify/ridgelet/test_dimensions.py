@@ -45,7 +45,7 @@ def residual(space, f, activation, heights, varrho, points, **options):
     scalar = float(exact.pairing(activation, result.rho.order, result.rho.width, len(varrho), digits=18))
     sums = neuron_sum(result.network, ACTIVATIONS[activation], heights, np.array(varrho), points[:2])
     values = f(torch.from_numpy(points)).numpy()
-    return max(largest(sums / scalar - values[:2]), largest(result.network(points).numpy() / scalar - values))
+    return largest(np.r_[sums / scalar - values[:2], result.network(points).numpy() / scalar - values])
 
 
 def in_ball(dim):
@@ -111,7 +111,15 @@ def in_spd_ball(count):
     return (points + points.swapaxes(1, 2)) / 2
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-8, role=CASE)
+@claim(
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-8,
+    role=CASE,
+    sample="two off-centre Gaussians, one times 1 + x₁, at 100 points within distance 1.5 of the origin",
+)
 @pytest.mark.parametrize("dim", [2, 3])
 def test_flat_space(dim, bound, measured, device):
     """In the flat limit, R² and R³, the formula is the classical ridgelet reconstruction by ordinary tanh neurons."""
@@ -126,28 +134,60 @@ def test_flat_space(dim, bound, measured, device):
     )
 
 
-@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-11)
+@claim(
+    RIDGELET,
+    "Example: hyperbolic net",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-11,
+    sample="two off-centre bumps, at 100 points within distance 1.5 of the origin",
+)
 def test_three_dimensional_ball(bound, measured, device):
     """On H³, with varrho = 1, S[R[f]] = ((σ,ρ)) f out to radius 1.5, for an f that is known only by its values."""
     options = {"radius": 1.5, "tol": bound, "device": device}
     assert measured(residual(gm.PoincareBall(3), bumps, "tanh", ball_heights, [1.0], in_ball(3), **options)) <= bound
 
 
-@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-5, role=CASE)
+@claim(
+    RIDGELET,
+    "Example: hyperbolic net",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-5,
+    role=CASE,
+    sample="two off-centre powers of sech, at 100 points within distance 1.5 of the origin",
+)
 def test_four_dimensional_ball(bound, measured, device):
     """On H⁴, with varrho = 3/2, S[R[f]] = ((σ,ρ)) f out to radius 1.5, for an f whose transform is in closed form."""
     options = {"radius": 1.5, "tol": bound, "device": device}
     assert measured(residual(gm.PoincareBall(4), sechs(4), "tanh", ball_heights, [1.5], in_ball(4), **options)) <= bound
 
 
-@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-5, slow=True, role=CASE)
+@claim(
+    RIDGELET,
+    "Example: hyperbolic net",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-5,
+    slow=True,
+    role=CASE,
+    sample="two off-centre bumps, at 100 points within distance 1.5 of the origin",
+)
 def test_four_dimensional_black_box(bound, measured, device):
     """On H⁴ the network can be built from values of f alone, by integrating it over three-dimensional horospheres."""
     options = {"radius": 1.5, "tol": bound, "device": device}
     assert measured(residual(gm.PoincareBall(4), bumps, "tanh", ball_heights, [1.5], in_ball(4), **options)) <= bound
 
 
-@claim(RIDGELET, "Example: SPD net", verdict=HOLDS, method=FLOAT64, bound=1e-3, slow=True)
+@claim(
+    RIDGELET,
+    "Example: SPD net",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-3,
+    slow=True,
+    sample="two off-centre Wishart functions, at 40 points within distance 1 of I",
+)
 def test_spd3(bound, measured, device):
     """On SPD(3), of rank 3, S[R[f]] = ((σ,ρ)) f out to radius 1, for an f whose transform is in closed form."""
     options = {"radius": 1.0, "tol": bound, "device": device}
@@ -157,7 +197,16 @@ def test_spd3(bound, measured, device):
     )
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-10, slow=True, role=CASE)
+@claim(
+    RIDGELET,
+    "Proof sketch, inversion",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-10,
+    slow=True,
+    role=CASE,
+    sample="two off-centre Wishart functions, at 4 points within distance 1 of I",
+)
 def test_inversion_on_spd3(bound, measured, device):
     """On SPD(3), the inverse Helgason-Fourier transform of a closed-form fhat is f, out to radius 1."""
     f, points = wisharts(), in_spd_ball(4)

@@ -1,7 +1,6 @@
 """The reconstruction formula past float64. The sums are unnormalised; the scalar and f(x) are separate integrals."""
 
 import mpmath
-import numpy as np
 import pytest
 
 import geomnn as gm
@@ -24,7 +23,16 @@ def relative_residual(terms, x, activation, count):
         return abs(result.value / (scalar * sum(f(x, count + 10) for f in terms)) - 1)
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=digits(30), bound=1e-30, role=CASE, headline=True)
+@claim(
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=digits(30),
+    bound=1e-30,
+    role=CASE,
+    headline=True,
+    sample="one or two off-centre heat kernels, at the one point (-0.05, 0.15)",
+)
 @pytest.mark.parametrize("activation", ["gaussian", "tanh"])
 def test_thirty_digits_on_the_disk(activation, bound, measured):
     """At a point of the disk, S[R[f;ρ]] and ((σ,ρ)) f agree to 30 digits, for a Gaussian or tanh σ.
@@ -39,7 +47,15 @@ def test_thirty_digits_on_the_disk(activation, bound, measured):
     assert measured(relative_residual(terms, x, activation, 30)) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=digits(20), bound=1e-20, role=CASE)
+@claim(
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=digits(20),
+    bound=1e-20,
+    role=CASE,
+    sample="one off-centre heat kernel, at the one point [[0.9, -0.1], [-0.1, 1.7]]",
+)
 def test_twenty_digits_on_spd(bound, measured):
     """At a point of SPD(2), S[R[f;ρ]] and ((σ,ρ)) f agree to 20 digits, for a Gaussian σ.
 
@@ -50,7 +66,15 @@ def test_twenty_digits_on_spd(bound, measured):
     assert measured(relative_residual([exact.HeatKernel(space, 0.5, center)], x, "gaussian", 20)) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="an off-centre heat kernel on each space, at 2 points within distance 1 of the origin",
+)
 @pytest.mark.parametrize(("name", "activation", "tol"), [("disk", "tanh", 1e-13), ("spd", "gaussian", 1e-8)])
 def test_the_constructed_network_is_a_true_sum_of_neurons(name, activation, tol, bound, measured, device):
     """The float64 weights of a constructed network, taken as exact, define the function that torch computes, and it
@@ -64,5 +88,6 @@ def test_the_constructed_network_is_a_true_sum_of_neurons(name, activation, tol,
     net = gm.reconstruct(space, target, radius=1.0, tol=tol, activation=activation, device=device).network
     points = [x, center]
     values = exact.evaluate(net, points, digits=50)
-    assert measured(max(abs(values - np.array(net(points).tolist())))) <= bound
-    assert max(abs(values - [exact.HeatKernel(space, 0.5, center)(point) for point in points])) <= tol
+    for point, value, computed in zip(points, values, net(points).tolist(), strict=True):
+        assert measured(abs(value - computed)) <= bound
+        assert abs(value - exact.HeatKernel(space, 0.5, center)(point)) <= tol

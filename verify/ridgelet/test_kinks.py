@@ -47,7 +47,15 @@ def disk_rules():
     return directions(2 * np.pi * np.arange(36) / 36), a[:, None], 2 * da
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-12, role=CASE)
+@claim(
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-12,
+    role=CASE,
+    sample="two off-centre bumps, at the 2 points (0.15, 0.2) and (-0.1, -0.2)",
+)
 @either_activation
 def test_the_continuous_formula_with_a_kink_on_the_disk(activation, bound, measured, device):
     """On the disk, ReLU and the step satisfy the continuous formula at single points, with the integral over b split
@@ -56,7 +64,16 @@ def test_the_continuous_formula_with_a_kink_on_the_disk(activation, bound, measu
         assert measured(split_error("disk", DISK, activation, x, *disk_rules(), 4.5, device)) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-12, slow=True, role=CASE)
+@claim(
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-12,
+    slow=True,
+    role=CASE,
+    sample="two off-centre bumps, at the one point [[1.1, -0.15], [-0.15, 0.85]]",
+)
 @either_activation
 def test_the_continuous_formula_with_a_kink_on_spd(activation, bound, measured, device):
     """On SPD(2), ReLU and the step satisfy the continuous formula at a single point, with the integral over b split
@@ -71,7 +88,14 @@ def test_the_continuous_formula_with_a_kink_on_spd(activation, bound, measured, 
     )
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-12)
+@claim(
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-12,
+    sample="two off-centre bumps, at the one point (0.15, 0.2)",
+)
 def test_the_activation_may_be_a_distribution(bound, measured, device):
     """On the disk the formula holds for a σ that is no function: for Dirac's delta, S integrates R[f] over the
     horospheres through x."""

@@ -39,14 +39,23 @@ def network_error(space, x, u, heights, varrho, device):
     expected = (np.tanh((a * heights).sum(-1) - b) * np.exp(heights @ varrho)) @ c
     network = gm.nn.HorosphericalNetwork.from_neurons(space, a, u, b, c, activation="tanh")
     computed = space.composite_distance(torch.tensor(x[:, None], device=device), torch.tensor(u, device=device))
-    return max(
+    errors = [
         largest(computed.cpu().numpy() - heights),
         largest(space.varrho.cpu().numpy() - varrho),
         largest(apply(network, x, device) - expected) / largest(expected),
-    )
+    ]
+    return largest(errors)
 
 
-@claim(RIDGELET, "Euclidean network", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
+@claim(
+    RIDGELET,
+    "Euclidean network",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-14,
+    role=OURS,
+    sample="5 random tanh neurons, at 4 random points of R³",
+)
 def test_the_flat_case_is_a_euclidean_network(bound, measured, device):
     """With <x,u> = x . u and varrho = 0, the horospherical network is the usual sum of c σ(a . x - b), for a = r u."""
     random = np.random.default_rng(0)
@@ -57,7 +66,15 @@ def test_the_flat_case_is_a_euclidean_network(bound, measured, device):
     assert measured(network_error(gm.Euclidean(3), x, a / r, (x @ (a / r).T)[..., None], np.zeros(1), device)) <= bound
 
 
-@claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RIDGELET,
+    "Example: hyperbolic net",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="5 random tanh neurons, at 5 points with |x| ≤ 0.8, in dimensions 2, 3 and 8 and at two curvatures",
+)
 @either_curvature
 @pytest.mark.parametrize("dim", [2, 3, 8])
 def test_hyperbolic_modules_follow_the_printed_formulas(dim, curvature, bound, measured, device):
@@ -73,7 +90,15 @@ def test_hyperbolic_modules_follow_the_printed_formulas(dim, curvature, bound, m
     assert measured(network_error(gm.Hyperboloid(dim, curvature), lifted, u, heights, varrho, device)) <= bound
 
 
-@claim(RIDGELET, "Example: SPD net", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RIDGELET,
+    "Example: SPD net",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="5 random tanh neurons, at 4 random points of each space",
+)
 @pytest.mark.parametrize("n", [2, 3, 4])
 def test_spd_modules_follow_the_repaired_formulas(n, bound, measured, device):
     """On SPD(2) to SPD(4), our network has half the log pivots of u x uᵀ as <x,u>, and as varrho half the sum of the
@@ -85,7 +110,15 @@ def test_spd_modules_follow_the_repaired_formulas(n, bound, measured, device):
     assert measured(network_error(gm.SPD(n), x, u, heights, varrho, device)) <= bound
 
 
-@claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
+@claim(
+    RIDGELET,
+    "Hyperbolic and SPD layers",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-14,
+    role=OURS,
+    sample="one random layer from the 3-ball to the disk, at 5 points and two curvatures",
+)
 @either_curvature
 def test_the_affine_map_of_a_hyperbolic_network_is_gyrovector_calculus(curvature, bound, measured, device):
     """A hyperbolic layer replaces Wx + b by a Möbius product and a Möbius sum, which MobiusLinear computes."""
@@ -100,7 +133,15 @@ def test_the_affine_map_of_a_hyperbolic_network_is_gyrovector_calculus(curvature
     assert measured(largest(apply(layer, x, device) - expected)) <= bound
 
 
-@claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
+@claim(
+    RIDGELET,
+    "Hyperbolic and SPD layers",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-14,
+    role=OURS,
+    sample="tanh, at 5 points of the 3-ball with |x| = 0.9 and two curvatures",
+)
 @either_curvature
 def test_a_hyperbolic_activation_acts_in_the_tangent_space(curvature, bound, measured, device):
     """A hyperbolic activation is exp ∘ σ ∘ log at the origin, which MobiusActivation computes."""
@@ -110,7 +151,15 @@ def test_a_hyperbolic_activation_acts_in_the_tangent_space(curvature, bound, mea
     assert measured(largest(apply(layer, x, device) - expected)) <= bound
 
 
-@claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13, role=BACKGROUND)
+@claim(
+    RIDGELET,
+    "Hyperbolic and SPD layers",
+    verdict=HOLDS_IF,
+    method=FLOAT64,
+    bound=1e-13,
+    role=BACKGROUND,
+    sample="one random 4 × 2 matrix w, at 4 random points of SPD(4)",
+)
 def test_bimap_needs_independent_columns(bound, measured, device):
     """The BiMap layer wᵀ x w gives an SPD matrix, if the columns of w are independent. Ours keeps them orthonormal.
 
@@ -136,6 +185,7 @@ def test_bimap_needs_independent_columns(bound, measured, device):
     printed="ReEig is uᵀ max(0, lam - b) u",
     repaired="uᵀ max(b, lam) u, which is that plus b I",
     grade=SUBSTANTIVE,
+    sample="the witness, one point of SPD(3)",
 )
 def test_reeig_raises_eigenvalues_to_the_threshold(bound, measured, device):
     """The ReEig layer keeps matrices positive definite by raising eigenvalues to b, not by taking b off and cutting at
@@ -146,6 +196,7 @@ def test_reeig_raises_eigenvalues_to_the_threshold(bound, measured, device):
     u, values, b = np.array([[2, -1, 2], [2, 2, -1], [-1, 2, 2]]) / 3, np.array([0.25, 1, 3]), 0.5
     printed = u.T @ np.diag(np.maximum(0, values - b)) @ u
     assert measured(largest(np.linalg.eigvalsh(printed) - [0, 0.5, 2.5])) <= bound
+    measured(np.linalg.eigvalsh(printed)[0], "least eigenvalue as printed")
     result = apply(gm.nn.ReEig(b), u.T @ np.diag(values) @ u, device)
     assert measured(largest(result - (printed + b * np.eye(3)))) <= bound
     assert measured(largest(np.linalg.eigvalsh(result) - [0.5, 1, 3])) <= bound

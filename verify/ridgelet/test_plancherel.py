@@ -36,7 +36,15 @@ def radial_inverse(space, spectrum, heights, varrho, high, device):
     return np.exp(varrho * height) * np.cos(lam * height) @ (weights * both_signs * spectrum(lam)) @ du / du.sum()
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=2e-14, role=OURS)
+@claim(
+    RIDGELET,
+    "Proof sketch, inversion",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=2e-14,
+    role=OURS,
+    sample="sech⁹ of the distance, at the 3 distances 0, 0.4 and 1, in two models and at three curvatures",
+)
 @pytest.mark.parametrize("curvature", [-1.0, -0.37, -2.5])
 @pytest.mark.parametrize("model", [gm.PoincareBall, gm.Hyperboloid])
 def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, measured, device):
@@ -57,7 +65,15 @@ def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, measur
         assert measured(largest(values - np.cosh(DISTANCES) ** -power)) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=2e-14, role=OURS)
+@claim(
+    RIDGELET,
+    "Proof sketch, inversion",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=2e-14,
+    role=OURS,
+    sample="a Gaussian, at the 3 distances 0, 0.4 and 1",
+)
 def test_plancherel_constant_of_flat_space(bound, measured, device):
     """In flat space of dimension 2 to 8, our Plancherel density gives Fourier's inversion in polar coordinates."""
     for dim in range(2, 9):
@@ -78,7 +94,15 @@ def wishart_factor(n, power, lam):
     return (2 * math.pi) ** ((n - 1) / 4) * np.exp(exponent)
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RIDGELET,
+    "Proof sketch, inversion",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="two Wishart functions on each space, at the one point I",
+)
 @pytest.mark.parametrize("power", [2.5, 4])
 @pytest.mark.parametrize("n", [2, 3, 4])
 def test_plancherel_constant_of_spd_matrices(n, power, bound, measured, device):
@@ -106,7 +130,14 @@ def test_plancherel_constant_of_spd_matrices(n, power, bound, measured, device):
     assert measured(abs(math.factorial(n) * np.sum(summed * density(gm.SPD(n), lam, device)) - 1)) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(
+    RIDGELET,
+    "Proof sketch, inversion",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    sample="our density, at 50 random frequencies of scales 0.01 to 8 on each space",
+)
 def test_the_density_is_a_multiple_of_the_inverse_square_of_the_c_function(bound, measured, device):
     """The measure of inversion is a constant times dlam du / |c(lam)|², with Harish-Chandra's c-function, on H² to H⁸
     and on SPD(2) to SPD(4)."""

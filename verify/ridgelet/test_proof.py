@@ -16,6 +16,9 @@ from .references import (
     ACTIVATIONS,
     BOTH,
     DISK,
+    DISK_MIX,
+    DISK_POINTS,
+    SPD_POINTS,
     directions,
     half_line,
     largest,
@@ -75,7 +78,14 @@ def network_values(name, activation, mean, device):
     return network(torch.tensor(setting.points, device=device)).cpu().numpy()
 
 
-@claim(RIDGELET, "Proof sketch, step 1", verdict=HOLDS, method=FLOAT64, bound=1e-12)
+@claim(
+    RIDGELET,
+    "Proof sketch, step 1",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-12,
+    sample=f"one γ that is Gaussian in a and b, on the disk at {DISK_POINTS}, and on SPD(2) at {SPD_POINTS}",
+)
 @on_both
 def test_a_network_is_a_fourier_expression(name, bound, measured, device):
     """For a Gaussian σ and a complex γ that is no ridgelet transform, S[γ] is the integral over ω of plane waves with
@@ -84,7 +94,14 @@ def test_a_network_is_a_fourier_expression(name, bound, measured, device):
     assert measured(largest(network_values(name, "gaussian", 1, device) - expected) / largest(expected)) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, step 1", verdict=HOLDS_IF, method=FLOAT64, bound=1e-12)
+@claim(
+    RIDGELET,
+    "Proof sketch, step 1",
+    verdict=HOLDS_IF,
+    method=FLOAT64,
+    bound=1e-12,
+    sample=f"the sigmoid with two γ that are Gaussian in a and b, at {DISK_POINTS}",
+)
 def test_the_fourier_expression_needs_care_at_frequency_zero(bound, measured, device):
     """On the disk, step 1 holds as an ordinary integral for a σ that does not decay, if γ has mean zero in b.
 
@@ -99,7 +116,14 @@ def test_the_fourier_expression_needs_care_at_frequency_zero(bound, measured, de
     assert measured(largest(shortfall - constant / 2) / largest(constant)) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, step 2", verdict=HOLDS, method=FLOAT64, bound=1e-11)
+@claim(
+    RIDGELET,
+    "Proof sketch, step 2",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-11,
+    sample="two off-centre bumps on the disk and on SPD(2), at one lam, one u and 3 frequencies ω",
+)
 @on_both
 def test_the_ridgelet_transform_has_the_separated_form(name, bound, measured, device):
     """The Fourier transform of R[f;ρ] in b, at a = lam/ω, is fhat(lam,u) times the Plancherel density at lam times the
@@ -137,7 +161,7 @@ def disk_values():
     return BUMPS["disk"].f(torch.from_numpy(DISK.points)).numpy()
 
 
-@claim(RIDGELET, "Proof sketch, step 2", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Proof sketch, step 2", verdict=HOLDS, method=FLOAT64, bound=1e-13, sample=DISK_MIX)
 @pytest.mark.parametrize("width", WIDTHS)
 def test_the_separated_form_solves_the_equation(width, bound, measured):
     """On the disk, the γ that is defined by the separated form, from a closed form of fhat, has S[γ] = ((σ,ρ)) f."""
@@ -145,7 +169,7 @@ def test_the_separated_form_solves_the_equation(width, bound, measured):
     assert measured(largest(sums / scalar(width) - disk_values())) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, step 2", verdict=HOLDS, method=FLOAT64, bound=1e-12)
+@claim(RIDGELET, "Proof sketch, step 2", verdict=HOLDS, method=FLOAT64, bound=1e-12, sample=DISK_MIX)
 def test_the_solution_is_only_a_particular_one(bound, measured, device):
     """On the disk, R[f;ρ] / ((σ,ρ)) is a right inverse of S and no left inverse: two widths of ρ give solutions whose
     coefficients differ by more than their mean size."""
@@ -163,7 +187,7 @@ def test_the_solution_is_only_a_particular_one(bound, measured, device):
     assert (first - second).abs().sum() > (first.abs().sum() + second.abs().sum()) / 2
 
 
-@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13)
+@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13, sample=DISK_MIX)
 def test_the_weyl_factor_needs_a_normalisation(bound, measured):
     """The scalar has the factor |W|/2π, if c(lam) and the measures are scaled so that inversion is the integral
     against dlam du / (|W| |c(lam)|²). The poster fixes neither.
@@ -184,7 +208,14 @@ def test_the_weyl_factor_needs_a_normalisation(bound, measured):
     assert measured(largest(usual / printed / (2 * math.pi**2) - disk_values())) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    sample=f"that one function, at {DISK_POINTS}",
+)
 def test_square_integrability_is_enough(bound, measured):
     """On the disk the formula holds for cosh(d)^-0.9, which is square-integrable but not integrable."""
     power, width = 0.9, WIDTHS[0]

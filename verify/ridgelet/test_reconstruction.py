@@ -1,7 +1,5 @@
 """S[R[f]] = ((σ,ρ)) f. The networks are unnormalised and summed here, so geomnn's own scalar plays no part."""
 
-import functools
-
 import numpy as np
 import pytest
 
@@ -9,7 +7,20 @@ import geomnn as gm
 from geomnn import exact
 from verify.claims import CASE, CORRECTED, FLOAT64, HOLDS, RIDGELET, SUBSTANTIVE, TYPOGRAPHICAL, claim
 
-from .references import ACTIVATIONS, BOTH, DISK, SPD2, largest
+from .references import (
+    ACTIVATIONS,
+    BOTH,
+    BOTH_MIXES,
+    DISK,
+    DISK_FUNCTIONS,
+    DISK_MIX,
+    FUNCTIONS,
+    SPD2,
+    SPD_FUNCTIONS,
+    SPD_MIX,
+    largest,
+    with_function,
+)
 
 # The wavelet's order, and its two widths. With one width a wrong scalar could pass by accident.
 WAVELETS = {
@@ -23,9 +34,8 @@ WAVELETS = {
 either_width = pytest.mark.parametrize("which", [0, 1], ids=["narrow", "wide"])
 
 
-@functools.cache
-def build(name, activation, which, tol, device):
-    setting, (order, widths) = BOTH[name], WAVELETS[activation]
+def build(name, activation, which, tol, device, function="mix"):
+    setting, (order, widths) = with_function(name, function), WAVELETS[activation]
     options = {"activation": activation, "rho": gm.GaussianDerivative(order, widths[which]), "normalize": False}
     return gm.reconstruct(setting.space, setting.f, radius=setting.radius, tol=tol, device=device, **options).network
 
@@ -35,30 +45,62 @@ def scalar(activation, which, exponent):
     return float(exact.pairing(activation, order, widths[which], exponent, digits=18))
 
 
-def residual(name, activation, which, tol, device):
+def residual(name, activation, which, tol, device, function="mix"):
     """The largest of |S[R[f]] / ((σ,ρ)) - f|."""
-    setting = BOTH[name]
-    sums = setting.neuron_sum(build(name, activation, which, tol, device), ACTIVATIONS[activation])
+    setting = with_function(name, function)
+    sums = setting.neuron_sum(build(name, activation, which, tol, device, function), ACTIVATIONS[activation])
     return largest(sums / scalar(activation, which, setting.rank) - setting.values())
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13, headline=True)
-@either_width
+def functions_and_widths(name):
+    """Every function with the narrow wavelet, and one with the wide one too."""
+    cases = [pytest.param(function, 0, id=f"{function}-narrow") for function in FUNCTIONS[name]]
+    return pytest.mark.parametrize(("function", "which"), [*cases, pytest.param("mix", 1, id="mix-wide")])
+
+
+@claim(
+    RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13, headline=True, sample=DISK_FUNCTIONS
+)
+@functions_and_widths("disk")
 @pytest.mark.parametrize("activation", ["gaussian", "tanh", "sigmoid", "softplus"])
-def test_smooth_activations_on_the_disk(activation, which, bound, measured, device):
-    """S[R[f;ρ]] = ((σ,ρ)) f on the disk, for a Gaussian, tanh, sigmoid or softplus σ and an admissible ρ."""
-    assert measured(residual("disk", activation, which, bound, device)) <= bound
+def test_smooth_activations_on_the_disk(activation, function, which, bound, measured, device):
+    """S[R[f;ρ]] = ((σ,ρ)) f on the disk, for a Gaussian, tanh, sigmoid or softplus σ and a Gaussian derivative ρ."""
+    assert measured(residual("disk", activation, which, bound, device, function)) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-10, role=CASE, headline=True)
-@either_width
-@pytest.mark.parametrize("activation", ["gaussian", "tanh"])
-def test_smooth_activations_on_spd(activation, which, bound, measured, device):
-    """S[R[f;ρ]] = ((σ,ρ)) f on SPD(2), for a Gaussian or tanh σ and an admissible ρ."""
-    assert measured(residual("spd", activation, which, bound, device)) <= bound
+@claim(
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-10,
+    role=CASE,
+    headline=True,
+    sample=SPD_FUNCTIONS,
+)
+@functions_and_widths("spd")
+def test_gaussian_on_spd(function, which, bound, measured, device):
+    """S[R[f;ρ]] = ((σ,ρ)) f on SPD(2), for a Gaussian σ and a Gaussian derivative ρ."""
+    assert measured(residual("spd", "gaussian", which, bound, device, function)) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-6, role=CASE)
+@claim(
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-10,
+    role=CASE,
+    slow=True,
+    sample=SPD_FUNCTIONS,
+)
+@functions_and_widths("spd")
+def test_tanh_on_spd(function, which, bound, measured, device):
+    """S[R[f;ρ]] = ((σ,ρ)) f on SPD(2), for σ = tanh and a Gaussian derivative ρ."""
+    assert measured(residual("spd", "tanh", which, bound, device, function)) <= bound
+
+
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-6, role=CASE, sample=BOTH_MIXES)
 @either_width
 @pytest.mark.parametrize("name", BOTH)
 def test_relu(name, which, bound, measured, device):
@@ -66,7 +108,7 @@ def test_relu(name, which, bound, measured, device):
     assert measured(residual(name, "relu", which, bound, device)) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-3, role=CASE)
+@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-3, role=CASE, sample=BOTH_MIXES)
 @either_width
 @pytest.mark.parametrize("name", BOTH)
 def test_step(name, which, bound, measured, device):
@@ -83,6 +125,7 @@ def test_step(name, which, bound, measured, device):
     printed="|ω|^-m, where m is the dimension of the hyperbolic example",
     repaired="|ω|^-r, with r the rank",
     grade=TYPOGRAPHICAL,
+    sample=DISK_MIX,
 )
 def test_exponent_in_the_scalar_is_the_rank(bound, measured, device):
     """The weight in ((σ,ρ)) is |ω|^-r with r the rank, not |ω|^-m with m the dimension as printed in our copy.
@@ -96,7 +139,7 @@ def test_exponent_in_the_scalar_is_the_rank(bound, measured, device):
         sums = DISK.neuron_sum(build("disk", "gaussian", which, bound, device), ACTIVATIONS["gaussian"])
         assert measured(largest(sums / scalar("gaussian", which, exponent=1) - DISK.values())) <= bound
         multiples.append(sums @ DISK.values() / (DISK.values() @ DISK.values()) / scalar("gaussian", which, exponent=2))
-    assert abs(multiples[0] / multiples[1] - 1) > 0.1
+    assert measured(abs(multiples[0] / multiples[1] - 1), "change of the multiple, as printed") > 0.1
 
 
 @claim(
@@ -108,25 +151,27 @@ def test_exponent_in_the_scalar_is_the_rank(bound, measured, device):
     printed="varrho = (-1/2, ..., -1/2, (m - 1)/4)",
     repaired="varrho_j = (2j - m - 1)/2",
     grade=SUBSTANTIVE,
+    sample=SPD_MIX,
 )
 def test_spd_varrho_is_half_the_sum_of_the_roots(bound, measured, device):
     """With <x,u> half the log pivots, varrho_j is (2j - m - 1)/2, not (-1/2, ..., -1/2, (m - 1)/4) as printed
     in our copy.
 
-    The mean over u of exp(2 varrho . <x,u>) must be 1, and with the printed vector it is 0.82 at diag(4, 1). Put into
-    a network that reconstructs f on SPD(2), that vector misses f by more than 0.005. It is right in other coordinates:
+    The mean over u of exp(2 varrho . <x,u>) must be 1, and with the printed vector it is 0.82 at diag(4, 1). Put into S
+    alone, with R[f] unchanged, that vector misses f on SPD(2) by more than 0.005. It is right in other coordinates:
     against the logs of the leading minors of u x uᵀ, and not half the logs of its pivots.
     """
     printed = np.array([-0.5, 0.25])
     network, factor = build("spd", "gaussian", 0, bound, device), scalar("gaussian", 0, SPD2.rank)
     assert measured(largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"]) / factor - SPD2.values())) <= bound
-    assert largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"], printed) / factor - SPD2.values()) > 0.005
+    miss = largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"], printed) / factor - SPD2.values())
+    assert measured(miss, "as printed") > 0.005
 
     angle = np.pi * np.arange(64) / 64
     flags = np.stack([np.cos(angle), np.sin(angle), -np.sin(angle), np.cos(angle)], -1).reshape(-1, 2, 2)
     heights = SPD2.composite_distance(np.diag([4.0, 1.0]), flags)
     assert measured(abs(np.exp(2 * heights @ SPD2.space.varrho.numpy()).mean() - 1)) <= bound
-    assert np.exp(2 * heights @ printed).mean() == pytest.approx(0.82, abs=0.005)
+    assert measured(np.exp(2 * heights @ printed).mean(), "its mean over u") == pytest.approx(0.82, abs=0.005)
 
     # The log of minor j is twice the sum of the first j heights.
     for m in (2, 3, 4):

@@ -11,17 +11,25 @@ from geomnn import exact
 from verify.algebra import t
 from verify.claims import BACKGROUND, FLOAT64, HOLDS, HOLDS_IF, RIDGELET, SYMBOLIC, claim
 
-from .references import ACTIVATIONS, gauss, wavelet
+from .references import ACTIVATIONS, gauss, largest, wavelet
 
 CASES = [(1, 4, 1.0), (1, 24, 2.5), (2, 4, 0.7), (2, 14, 1.6), (3, 12, 1.7), (4, 6, 1.2)]
 
 
 def error(activation, r, n, s, expected):
     computed = gm.pairing(activation, gm.GaussianDerivative(n, s), r), exact.pairing(activation, n, s, r, digits=17)
-    return max(abs(float(value) / expected - 1) for value in computed)
+    return largest([float(value) / expected - 1 for value in computed])
 
 
-@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=BACKGROUND)
+@claim(
+    RIDGELET,
+    "Proof sketch, scalar product",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-14,
+    role=BACKGROUND,
+    sample="6 choices of r, n and s, with ranks 1 to 4 and orders 4 to 24",
+)
 def test_scalar_of_a_gaussian(bound, measured):
     """For a Gaussian σ and ρ of even order n and width s, ((σ,ρ)) = (-1)^(n/2) Γ(q) (2 / (1 + s²))^q / sqrt(2π), with
     q = (n - r + 1)/2."""
@@ -31,7 +39,15 @@ def test_scalar_of_a_gaussian(bound, measured):
         assert measured(error("gaussian", r, n, s, expected)) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=BACKGROUND)
+@claim(
+    RIDGELET,
+    "Proof sketch, scalar product",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-14,
+    role=BACKGROUND,
+    sample="6 choices of r, n and s, with ranks 1 to 4 and orders 4 to 24",
+)
 def test_scalars_of_relu_and_the_step(bound, measured):
     """For ReLU and ρ of even order n and width s, ((σ,ρ)) = -(-1)^(n/2) Γ(q) (2/s²)^q / 2π, with q = (n - r - 1)/2.
     The step with the order n - 1 gives the opposite."""
@@ -42,7 +58,15 @@ def test_scalars_of_relu_and_the_step(bound, measured):
         assert measured(error("step", r, n - 1, s, -expected)) <= bound
 
 
-@claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=BACKGROUND)
+@claim(
+    RIDGELET,
+    "Proof sketch, scalar product",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=BACKGROUND,
+    sample="one ρ for each activation, of order 4 or 5 and width 1.3",
+)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_scalar_in_rank_two_needs_no_fourier_transform(activation, bound, measured):
     """In rank 2, ((σ,ρ)) is minus the integral of σ times the second antiderivative of ρ, for all six activations."""

@@ -12,7 +12,7 @@ from geomnn import exact
 from verify.claims import BACKGROUND, CASE, FLOAT64, HOLDS, RIDGELET, claim
 
 from .bumps import BUMPS, InBall, filtered_in_three_dimensions, filtered_on_the_disk
-from .references import ACTIVATIONS, DISK, cosh_distance, directions, largest, wavelet
+from .references import ACTIVATIONS, DISK, DISK_POINTS, cosh_distance, directions, largest, wavelet
 
 WIDTH = 1.0
 # The weight a, the angle of u, and b. In rank one the first entry of a is taken.
@@ -35,7 +35,15 @@ def literal_error(bumps, order, device):
     return largest(sliced - literal) / largest(literal)
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=BACKGROUND)
+@claim(
+    RIDGELET,
+    "Ridgelet transform",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-11,
+    role=BACKGROUND,
+    sample="two off-centre bumps, at 3 points with |x| < 0.4",
+)
 def test_the_multiplier_is_local_in_three_dimensions(bound, measured, device):
     """On H³, the multiplier c[f], whose transform is the Plancherel density times fhat, is -(Laplacian + 1) f / 4π²."""
     bumps, x = BUMPS["h3"], np.array([[0, 0, 0], [0.3, -0.1, 0.2], [-0.2, 0.1, 0.1]])
@@ -46,7 +54,15 @@ def test_the_multiplier_is_local_in_three_dimensions(bound, measured, device):
     assert measured(largest(multiplied(bumps, x, device) - expected)) <= bound
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=BACKGROUND)
+@claim(
+    RIDGELET,
+    "Ridgelet transform",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=BACKGROUND,
+    sample="one off-centre bump, at 4 points within distance 3.8 of the origin",
+)
 def test_the_multiplier_is_not_local_on_the_disk(bound, measured, device):
     """On the disk c[f] is not local, and is not integrable: far from a bump f it is -exp(-d) / 8π³ times the integral
     of f, to 1e-4 at the distances d = 12 and 16."""
@@ -60,33 +76,72 @@ def test_the_multiplier_is_not_local_on_the_disk(bound, measured, device):
     assert largest(filtered_on_the_disk(k)(far) / (-integral * np.exp(-far) / (8 * math.pi**3)) - 1) <= 1e-4
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-13)
+@claim(
+    RIDGELET,
+    "Ridgelet transform",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    sample="two off-centre bumps, at 3 neurons (a, u, b), for ρ of orders 3 and 4",
+)
 @pytest.mark.parametrize("order", [3, 4])
 def test_literal_integral_on_the_disk(order, bound, measured, device):
     """On the disk, the integral over X that defines R[f] equals the integral along a line through fhat."""
     assert measured(literal_error(BUMPS["disk"], order, device)) <= bound
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE)
+@claim(
+    RIDGELET,
+    "Ridgelet transform",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-11,
+    role=CASE,
+    sample="two off-centre bumps, at 3 neurons (a, u, b)",
+)
 def test_literal_integral_in_three_dimensions(bound, measured, device):
     """On H³, R[f] is the integral over X of the neuron against a differential operator applied to f."""
     assert measured(literal_error(BUMPS["h3"], 3, device)) <= bound
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE)
+@claim(
+    RIDGELET,
+    "Ridgelet transform",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-11,
+    role=CASE,
+    sample="two off-centre bumps, at 3 neurons (a, u, b)",
+)
 def test_literal_integral_on_spd(bound, measured, device):
     """On SPD(2), where a is a vector, the integral over X that defines R[f] equals that along its line through fhat."""
     assert measured(literal_error(BUMPS["spd"], 3, device)) <= bound
 
 
-@claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=BACKGROUND)
+@claim(
+    RIDGELET,
+    "Ridgelet transform",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=BACKGROUND,
+    sample="one complex combination of two off-centre bumps, at 3 neurons (a, u, b)",
+)
 def test_the_transform_is_linear_over_the_complex_numbers(bound, measured, device):
     """On the disk, R[v f + w g] = v R[f] + w R[g] for complex v and w: the conjugate falls on ρ and not on f."""
     (_, *first), (_, *second) = BUMPS["disk"].terms
     assert measured(literal_error(InBall(2, ((0.3 + 1j, *first), (-0.8 + 0.5j, *second))), 3, device)) <= bound
 
 
-@claim(RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE)
+@claim(
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-11,
+    role=CASE,
+    sample=f"two off-centre bumps times exp(i (1 + 2p - q)), at {DISK_POINTS}",
+)
 def test_a_complex_function_is_reconstructed(bound, measured, device):
     """On the disk, S[R[f;ρ]] = ((σ,ρ)) f also for a complex f whose phase varies from point to point."""
 

@@ -1,12 +1,14 @@
 """Finite networks on a compact set. Errors are the largest at sample points of a ball and of its rim."""
 
+import functools
+
 import numpy as np
 import torch
 
 import geomnn as gm
-from verify.claims import CASE, CORRECTED, FLOAT64, HOLDS, HOLDS_IF, OCR, RIDGELET, claim
+from verify.claims import CASE, FLOAT64, HOLDS, HOLDS_IF, RIDGELET, claim
 
-from .references import ACTIVATIONS, DISK, directions, largest, wavelet
+from .references import ACTIVATIONS, DISK, DISK_MIX, directions, largest, wavelet
 
 RHO = gm.GaussianDerivative(19, 2.0)
 
@@ -31,19 +33,35 @@ def window_error(f, tol, device):
     return float((network(x, literal=True) - f(x)).abs().max()), network.width
 
 
-@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=1e-9, role=CASE)
+@claim(
+    RIDGELET,
+    "cc-universality",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-9,
+    role=CASE,
+    sample="1 + sin(3p) exp(q), at 200 points (p, q) of four circles within distance 1 of the origin",
+)
 def test_finite_networks_approach_a_smooth_function(bound, measured, device):
     """On a ball in the disk, the discretised formula gives finite tanh networks within 1e-3, 1e-6 and 1e-9 of a smooth
-    function that does not decay, at 200 points that include the rim."""
+    function that does not decay."""
     widths = []
     for tol in (1e-3, 1e-6, bound):
         error, width = window_error(lambda x: 1 + torch.sin(3 * x[:, 0]) * torch.exp(x[:, 1]), tol, device)
         assert error <= tol
         widths.append(width)
+    assert measured(error) <= bound
     assert widths == sorted(set(widths))
 
 
-@claim(RIDGELET, "Hyperbolic and SPD layers", verdict=HOLDS_IF, method=FLOAT64, bound=1e-6)
+@claim(
+    RIDGELET,
+    "Hyperbolic and SPD layers",
+    verdict=HOLDS_IF,
+    method=FLOAT64,
+    bound=1e-6,
+    sample="the unit with w = (1, 0), at 200 points of four circles within distance 1 of the origin",
+)
 def test_a_hyperbolic_unit_is_approximated_but_is_no_neuron(bound, measured, device):
     """The horospherical network covers a unit tanh(w . log x) of a hyperbolic network on the disk, if covering means
     approximating it on a ball.
@@ -62,13 +80,22 @@ def test_a_hyperbolic_unit_is_approximated_but_is_no_neuron(bound, measured, dev
     assert largest([origin - 1, (above + below) / 2 - 5 / 3]) <= 1e-14
 
 
-@claim(RIDGELET, "cc-universality", verdict=HOLDS_IF, method=FLOAT64, bound=1e-9)
+@claim(
+    RIDGELET,
+    "cc-universality",
+    verdict=HOLDS_IF,
+    method=FLOAT64,
+    bound=1e-9,
+    headline=True,
+    sample="exp(-3 (cosh d - 1)), at the origin and at 128 points of each of the circles of radius 1 and 1.5",
+)
 def test_polynomial_activations_are_not_universal(bound, measured, device):
-    """Finite networks approach f on a ball in the disk, if σ is not a polynomial, as with tanh.
+    """Finite networks approach f on a ball in the disk, if σ is a continuous function with a finite, non-zero ((σ,ρ))
+    for some ρ, as tanh is. The theorem as printed admits any tempered σ, and is false for a cubic.
 
-    The theorem admits any tempered σ. But if σ is zero or of degree up to 3, one weighted sum of the means over the
-    circles of radius 0, 1 and 3/2 vanishes for every network. That keeps them all, of any width, more than 0.1 from
-    f = exp(-3 (cosh d - 1)).
+    If σ is zero or of degree up to 3, one weighted sum of the means over the circles of radius 0, 1 and 3/2 vanishes
+    for every network. That keeps them all, of any width, more than 0.1 from f. To exclude polynomials would not be
+    enough: Dirac's delta is tempered too, and a finite network of deltas is no function.
     """
     radii = np.array([0, 1, 1.5])
     x = circles(radii, 128)
@@ -86,31 +113,50 @@ def test_polynomial_activations_are_not_universal(bound, measured, device):
     weights = np.cross(means[0], means[2])
     weights /= np.abs(weights).sum()
     assert largest(means @ weights) <= 1e-14
-    assert abs(weights @ values) > 0.1
+    assert measured(abs(weights @ values), "least error of a cubic σ") > 0.1
 
 
-@claim(
-    RIDGELET,
-    "cc-universality",
-    verdict=CORRECTED,
-    method=FLOAT64,
-    bound=1e-9,
-    printed="f(x) = Σ c σ(a . <x,u> - b) exp(ρ <x,u>)",
-    repaired="f_n(x) = Σ c σ(a . <x,u> - b) exp(varrho . <x,u>)",
-    grade=OCR,
-)
-def test_the_finite_network_is_weighted_by_varrho(bound, measured, device):
-    """The finite network has the weight exp(varrho . <x,u>) of the continuous one, not exp(ρ <x,u>) as printed in our
-    copy, where ρ is the wavelet.
+@claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=1e-6, sample=DISK_MIX)
+def test_the_printed_weight_also_approximates(bound, measured, device):
+    """On the disk, finite tanh networks also approach f with the weight exp(ρ <x,u>) that our copy prints, where the
+    continuous network has exp(varrho <x,u>).
 
-    With the printed weight, the discretised formula on the disk misses f by more than 0.01, whether the wavelet is
-    applied to <x,u> or a number 0, 1 or -1/2 stands in for it.
+    ρ is the wavelet, so we take it for a misprint or a misreading of varrho, which refutes nothing. With
+    a wavelet of height 1 applied to <x,u>, or with 0, 1 or -1/2 in its place, 600 random neurons are fitted by least
+    squares to f at 3,000 other points. At its natural height of 55 the weight reaches exp(55), and that fit fails in
+    float64. It is the proof's construction that needs varrho: its own coefficients meet the bound with that weight, and
+    miss f by more than 0.01 with each of the four others.
     """
+    random, width = np.random.default_rng(1), 600
+    u = directions(random.uniform(0, 2 * np.pi, width))
+    a = random.uniform(0.6, 2, width)
+    b = a * random.uniform(-DISK.radius, DISK.radius, width)
+    # The rings crowd at the rim, and just enclose the points at which the error is measured.
+    training = circles(1.51 * np.sin(np.linspace(0.05, np.pi / 2, 25)), 120).reshape(-1, 2)
+    targets = DISK.f(torch.from_numpy(training)).numpy()
+
+    def neurons(points, a, u, b, exponent):
+        for x in points:
+            heights = DISK.composite_distance(x, u)[:, 0]
+            yield np.tanh(a * heights - b) * np.exp(exponent(heights))
+
+    def error_after_fitting(exponent):
+        c = np.linalg.lstsq(list(neurons(training, a, u, b, exponent)), targets, rcond=1e-14)[0]
+        return largest([row @ c for row in neurons(DISK.points, a, u, b, exponent)] - DISK.values())
+
+    rho = functools.partial(wavelet, RHO.order, RHO.width)
+    height = largest(rho(np.linspace(-DISK.radius, DISK.radius, 1001)))
+    exponents = [lambda heights: rho(heights) / height]
+    exponents += [functools.partial(np.multiply, number) for number in (0, 1, -0.5)]
+    for exponent in exponents:
+        assert measured(error_after_fitting(exponent)) <= bound
+    measured(error_after_fitting(rho), f"at the height {height:.0f}")
+
     network = disk_network(DISK.f, bound, device)
     assert measured(largest(DISK.neuron_sum(network, ACTIVATIONS["tanh"]) - DISK.values())) <= bound
-    for number in (0, 1, -0.5):
-        assert largest(DISK.neuron_sum(network, ACTIVATIONS["tanh"], np.array([number])) - DISK.values()) > 0.01
-    a, u, b, c = (part.cpu().numpy() for part in network.neurons())
-    heights = np.array([DISK.composite_distance(x, u)[:, 0] for x in DISK.points])
-    printed = np.tanh(a[:, 0] * heights - b) * np.exp(wavelet(RHO.order, RHO.width, heights)) @ c
-    assert largest(printed - DISK.values()) > 0.01
+    own_a, own_u, own_b, own_c = (part.cpu().numpy() for part in network.neurons())
+    misses = []
+    for exponent in exponents:
+        sums = [row @ own_c for row in neurons(DISK.points, own_a[:, 0], own_u, own_b, exponent)]
+        misses.append(largest(sums - DISK.values()))
+    assert measured(np.min(misses), "least error without fitting") > 0.01

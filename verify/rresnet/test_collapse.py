@@ -114,7 +114,14 @@ def test_middle_term_needs_the_norm_of_the_product():
     assert is_zero(printed - Matrix([0, Rational(2, 5)]))
 
 
-@claim(RRESNET, "Proposition 2", verdict=HOLDS_IF, method=digits(50), bound=1e-50)
+@claim(
+    RRESNET,
+    "Proposition 2",
+    verdict=HOLDS_IF,
+    method=digits(50),
+    bound=1e-50,
+    sample="32 random matrices, from 3 points: a generic one, one in a kernel, and the origin",
+)
 def test_any_depth_collapses_to_a_euclidean_product(bound, measured):
     """In the 5-ball, up to 32 Möbius products, some singular, are exp₀(M₃₂ ... M₁ log₀ x), if M ⊗ x is 0 where Mx is.
 
@@ -161,7 +168,14 @@ def test_a_bias_breaks_the_collapse():
     assert is_zero(right + left - Matrix([0, Rational(240, 769)]))
 
 
-@claim(RRESNET, "Appendix D.2", verdict=HOLDS, method=digits(50), bound=1e-50)
+@claim(
+    RRESNET,
+    "Appendix D.2",
+    verdict=HOLDS,
+    method=digits(50),
+    bound=1e-50,
+    sample="one layer of each kind, at 9 points of the disk with |x| < 0.71",
+)
 def test_a_linear_residual_layer_is_not_euclidean(bound, measured):
     """Seen through log₀, a Möbius product is linear, and a linear residual layer on two horospheres is not even affine.
 
@@ -178,7 +192,15 @@ def test_a_linear_residual_layer_is_not_euclidean(bound, measured):
         assert misfit(in_logarithms(precise), in_logarithms(layer)) > 0.05
 
 
-@claim(RRESNET, "Appendix D.2", verdict=HOLDS_IF, method=digits(50), bound=1e-50, role=BACKGROUND)
+@claim(
+    RRESNET,
+    "Appendix D.2",
+    verdict=HOLDS_IF,
+    method=digits(50),
+    bound=1e-50,
+    role=BACKGROUND,
+    sample="one pair of layers for each case, at 9 points of the disk with |x| < 0.71",
+)
 def test_linear_residual_layers_collapse_on_one_horosphere(bound, measured):
     """Two linear residual layers in the disk need not be one such layer, if they use two horospheres and not just one.
 

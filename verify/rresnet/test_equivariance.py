@@ -31,7 +31,15 @@ def rounded(rows):
     return torch.tensor(np.array(rows, dtype=float))
 
 
-@claim(RRESNET, "Section 4.2", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13, role=BACKGROUND)
+@claim(
+    RRESNET,
+    "Section 4.2",
+    verdict=HOLDS_IF,
+    method=FLOAT64,
+    bound=1e-13,
+    role=BACKGROUND,
+    sample="one isometry and one random layer of 3 horospheres, at 4 random points of each space",
+)
 @pytest.mark.parametrize("isometry", [ball_isometry, spd_isometry])
 def test_horosphere_layers_commute_with_isometries(isometry, device, bound, measured):
     """A horosphere layer on the ball or SPD(3) commutes with an isometry, if its horospheres move too and its gradient

@@ -20,7 +20,14 @@ LINEAR_FLOWS = {
 DEPTHS = np.array([32, 64, 128, 256])
 
 
-@claim(RRESNET, "Section 2.1", verdict=HOLDS_IF, method=FLOAT64, bound=5e-2)
+@claim(
+    RRESNET,
+    "Section 2.1",
+    verdict=HOLDS_IF,
+    method=FLOAT64,
+    bound=5e-2,
+    sample="one linear field on each of the three spaces, from one point, at 4 depths",
+)
 @pytest.mark.parametrize("name", LINEAR_FLOWS)
 def test_deep_networks_approach_a_flow_with_order_one(name, device, bound, measured):
     """A network of m layers with the field v/m gives the flow of x' = v(x), if m grows without bound. The order is 1.

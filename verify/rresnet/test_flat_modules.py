@@ -15,7 +15,15 @@ def difference(found, expected, leaves):
     return torch.stack(errors).max().item()
 
 
-@claim(RRESNET, "Proposition 1", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
+@claim(
+    RRESNET,
+    "Proposition 1",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-14,
+    role=OURS,
+    sample="one random network, at 20 random points of R⁴",
+)
 def test_euclidean_rresnet_is_a_plain_resnet(device, bound, measured):
     """A Euclidean RResNet of widths 4, 4, 7, 7 and 2 has the outputs and gradients of a ResNet with its weights."""
     start, wide, narrow = map(gm.Euclidean, (4, 7, 2))
@@ -31,7 +39,15 @@ def test_euclidean_rresnet_is_a_plain_resnet(device, bound, measured):
     assert measured(difference(model(x), plain, [x, *model.parameters()])) < bound
 
 
-@claim(RRESNET, "Section 4.2.1", verdict=HOLDS, method=FLOAT64, bound=1e-14, role=OURS)
+@claim(
+    RRESNET,
+    "Section 4.2.1",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-14,
+    role=OURS,
+    sample="one random field of each kind, at 20 random points of R⁴",
+)
 def test_hyperplane_modules_give_the_matrix_forms(device, bound, measured):
     """On six hyperplanes through the origin of R⁴, our fixed field is WᵀWx and our learned field is Wᵀn(Wx).
 

@@ -12,7 +12,14 @@ from verify.claims import BACKGROUND, HOLDS, HOLDS_IF, RRESNET, SYMBOLIC, claim,
 from verify.rresnet.references import precise, relative_error
 
 
-@claim(RRESNET, "Appendix C.5", verdict=HOLDS_IF, method=digits(50), bound=1e-50)
+@claim(
+    RRESNET,
+    "Appendix C.5",
+    verdict=HOLDS_IF,
+    method=digits(50),
+    bound=1e-50,
+    sample="4 random pairs of x and v with entries within ±1/2, and the witness",
+)
 def test_mobius_residual_differs_only_on_the_left(bound, measured):
     """In the 3-ball, a residual added by Möbius addition differs from a geodesic step, if it is added on the left.
 
@@ -50,7 +57,15 @@ def test_gyro_residual_needs_a_positive_definite_field():
     assert residual(eye(2), x) == x
 
 
-@claim(RRESNET, "Appendix C.10", verdict=HOLDS, method=digits(50), bound=1e-50, role=BACKGROUND)
+@claim(
+    RRESNET,
+    "Appendix C.10",
+    verdict=HOLDS,
+    method=digits(50),
+    bound=1e-50,
+    role=BACKGROUND,
+    sample="3 random pairs in SPD(3)",
+)
 def test_gyro_addition_is_a_geodesic_step(bound, measured):
     """The addition sqrt(X) Y sqrt(X), which the paper calls non-geometric, also has a geometric reading. On samples of
     SPD(3) it is the affine-invariant exp at X of log Y, carried in parallel from I to X.

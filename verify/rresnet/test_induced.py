@@ -89,7 +89,15 @@ CASES = {
 }
 
 
-@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Section 4.2",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="one random field in each of 9 cases, at 4 random points within distance 1.5 of the origin",
+)
 @pytest.mark.parametrize("name", CASES)
 def test_induced_modules_sum_riemannian_gradients(name, device, bound, measured):
     """Our induced fields are sum n(f(x))_j grad f_j(x), for horospheres, eigenvalues, Laplace eigenfunctions,
@@ -101,7 +109,15 @@ def test_induced_modules_sum_riemannian_gradients(name, device, bound, measured)
     assert measured(twins.largest_error(field.module.to(device)(points.to(device)), field.reference, points)) < bound
 
 
-@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Section 4.2",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="one field on the 3-ball and two on SPD(3), at 3 random points within distance 1.5 of the origin",
+)
 @pytest.mark.parametrize("name", ["ball horospheres", "affine-invariant eigenvalues", "log-Euclidean eigenvalues"])
 def test_fixed_field_is_a_gradient(name, device, bound, measured):
     """Without a net, our field of horospheres or eigenvalues is determined by f alone: it is the gradient of |f|²/2."""
@@ -116,7 +132,15 @@ def test_fixed_field_is_a_gradient(name, device, bound, measured):
     assert measured(twins.largest_error(found, gradient, points)) < bound
 
 
-@claim(RRESNET, "Section 4.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Section 4.2",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="one random field on each space, at 3 random points within distance 1.5 of the origin",
+)
 @pytest.mark.parametrize("name", ["ball horospheres", "affine-invariant eigenvalues"])
 def test_coordinate_gradient_is_the_transposed_jacobian(name, device, bound, measured):
     """With gradient="coordinate", our field on the ball and SPD(3) is the pullback Jᵀn(f(x)) with no index raised."""

@@ -28,14 +28,30 @@ def errors(on, device):
             yield relative_error(found[None], [getattr(on.reference, name)(*row)])
 
 
-@claim(RRESNET, "Section 3.4", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Section 3.4",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="each map in dimension 3, at 3 random points within distance 1.2 of the origin",
+)
 @pytest.mark.parametrize(("name", "curvature"), [("Sphere", 1.5), ("Hyperboloid", -2.0)])
 def test_maps_of_the_quadrics(name, curvature, device, bound, measured):
     """Our sphere and hyperboloid have the metric, projection, gradient, exp, log and distance of those model spaces."""
     assert measured(max(errors(twins.space(name, 3, curvature), device))) < bound
 
 
-@claim(RRESNET, "Section 4.1", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Section 4.1",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="each map and one random network, at 3 random points",
+)
 def test_network_on_a_product(device, bound, measured):
     """The construction needs no particular manifold: on the product of a circle, a hyperboloid and SPD(2), our maps are
     those of the product metric and two embedded layers compute equation 4.
@@ -48,14 +64,30 @@ def test_network_on_a_product(device, bound, measured):
     assert measured(twins.largest_error(model.module.to(device)(points.to(device)), model.reference, points)) < bound
 
 
-@claim(RRESNET, "Table 4", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Table 4",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="each map in dimension 3, at 3 random points within distance 1.2 of the origin",
+)
 @pytest.mark.parametrize("space", [("Euclidean", 3), ("PoincareBall", 3, -0.5)], ids=lambda space: space[0])
 def test_maps_of_table_4(space, device, bound, measured):
     """Our flat space and ball compute the repaired table, and the log and gradient that follow from it."""
     assert measured(max(errors(twins.space(*space), device))) < bound
 
 
-@claim(RRESNET, "Table 5", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Table 5",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="each map, at 3 random points within distance 1.2 of I",
+)
 @pytest.mark.parametrize("n", [2, 4])
 @pytest.mark.parametrize("metric", ["SPD", "SPDLogEuclidean"])
 def test_maps_of_table_5(metric, n, device, bound, measured):

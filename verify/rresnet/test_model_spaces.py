@@ -130,7 +130,15 @@ def test_unique_geodesics_come_from_non_positive_curvature():
     assert cylinder.subs(X[0], pi) == cylinder.subs(X[0], -pi)
 
 
-@claim(RRESNET, "Appendix E", verdict=HOLDS, method=digits(50), bound=1e-50, role=CASE)
+@claim(
+    RRESNET,
+    "Appendix E",
+    verdict=HOLDS,
+    method=digits(50),
+    bound=1e-50,
+    role=CASE,
+    sample="10 random points of each space, with one vector at each",
+)
 @pytest.mark.parametrize(
     "space",
     [exact.Hyperboloid(3, -2, digits=70), exact.SPD(3, digits=70), exact.SPDLogEuclidean(3, digits=70)],

@@ -27,7 +27,15 @@ def horosphere_layer(on):
     return twins.induced(on, twins.horospheres(on, twins.boundary_points(on, 3)))
 
 
-@claim(RRESNET, "Section 4.1", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Section 4.1",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="one random network for each case, at 4 random points within distance 1.5 of the origin",
+)
 @pytest.mark.parametrize(
     ("space", "designs"),
     [(("PoincareBall", 3, -0.5), [horosphere_layer, twins.embedded] * 2), (("Sphere", 3, 2.0), [twins.embedded] * 4)],
@@ -41,7 +49,15 @@ def test_network_on_a_model_space(space, designs, device, bound, measured):
     assert measured(error(twins.network(on, [make(on) for make in designs]), on, device)) < bound
 
 
-@claim(RRESNET, "Appendix B.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Appendix B.2",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="one random network for each case, at 4 random points within distance 1.5 of the origin",
+)
 @pytest.mark.parametrize("metric", METRICS)
 def test_network_of_the_four_spd_designs(metric, device, bound, measured):
     """On SPD(3), under either metric, a layer of each of the four designs in turn computes equations 4 and 13 to 17."""
@@ -50,7 +66,15 @@ def test_network_of_the_four_spd_designs(metric, device, bound, measured):
     assert measured(error(twins.network(on, fields), on, device)) < bound
 
 
-@claim(RRESNET, "Appendix B.2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Appendix B.2",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="one random network for each case, at 4 random points within distance 1.5 of the origin",
+)
 def test_log_coordinates_give_the_printed_step(device, bound, measured):
     """With log_coordinates=True, layers of the four designs on SPD(3) take the step exp(log X + V) of Table 5."""
     on = twins.space("SPDLogEuclidean", 3)
@@ -65,7 +89,15 @@ def test_log_coordinates_give_the_printed_step(device, bound, measured):
     assert measured(error(twins.network(on, fields)._replace(reference=printed), on, device)) < bound
 
 
-@claim(RRESNET, "Section 4.1", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Section 4.1",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="one random network for each case, at 4 random points within distance 1.5 of the origin",
+)
 @pytest.mark.parametrize("metric", METRICS)
 def test_network_that_changes_manifold(metric, device, bound, measured):
     """Under either metric, a BiMap from SPD(5) to SPD(3), design 4 and an eigenvalue field compute equation 8."""
@@ -82,7 +114,15 @@ def test_network_that_changes_manifold(metric, device, bound, measured):
     assert measured(error(twins.Twin(model, reference), source, device)) < bound
 
 
-@claim(RRESNET, "Proposition 2", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Proposition 2",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="one random network for each case, at 4 random points within distance 1.5 of the origin",
+)
 def test_mobius_modules_collapse(device, bound, measured):
     """On a 5-ball of curvature -1/2, 32 of our Möbius layers, one singular, compute exp₀(M₃₂ ... M₁ log₀ x)."""
     on = twins.space("PoincareBall", 5, -0.5)
@@ -100,7 +140,15 @@ def test_mobius_modules_collapse(device, bound, measured):
     assert not model(zero_and_kernel).any()
 
 
-@claim(RRESNET, "Section 6", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Section 6",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="one random network for each of the powers 1 and 3, at 6 random points of the disk",
+)
 @pytest.mark.parametrize("power", [1, 3])
 def test_graph_network(power, device, bound, measured):
     """On six nodes in the ball, two layers of our G-RResNet multiply the horosphere features by a power of A before the

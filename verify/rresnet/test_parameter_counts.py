@@ -3,15 +3,15 @@
 import torch
 
 import geomnn as gm
-from verify.claims import COUNT, HOLDS, HOLDS_IF, RRESNET, claim
+from verify.claims import CORRECTED, COUNT, HOLDS, RRESNET, SUBSTANTIVE, claim
 
 SOURCE, TARGET, EMOTIONS = gm.SPD(400), gm.SPD(50), 7
 
 
-def count(field, device, *further):
+def count(field, device):
     """The trainable numbers in a BiMap from 400 to 50, one residual layer, and a linear map of the logarithm."""
     layer = gm.nn.RResNet([field], [gm.nn.BiMap(SOURCE, TARGET)])
-    model = torch.nn.Sequential(layer, *further, gm.nn.LinearDecoder(TARGET, EMOTIONS)).to(device)
+    model = torch.nn.Sequential(layer, gm.nn.LinearDecoder(TARGET, EMOTIONS)).to(device)
     return sum(parameter.numel() for parameter in model.parameters() if parameter.requires_grad)
 
 
@@ -22,12 +22,23 @@ def test_parameter_counts_of_the_first_three_designs(device):
     assert [count(design(TARGET), device) for design in designs] == [6_290_007, 1_664_407, 38_782]
 
 
-@claim(RRESNET, "Table 11", verdict=HOLDS_IF, method=COUNT)
-def test_parameter_count_of_the_spectral_design_needs_one_more_matrix(device):
-    """With design 4 the AFEW model has 45,057 weights, if it has one more 50 × 50 matrix than appendix C.7 describes.
+@claim(
+    RRESNET,
+    "Table 11",
+    verdict=CORRECTED,
+    method=COUNT,
+    printed="with design 4 the AFEW model has 45,057 parameters",
+    repaired="the model that is described has 42,557",
+    grade=SUBSTANTIVE,
+)
+def test_parameter_count_of_the_spectral_design(measured, device):
+    """The AFEW model of appendix C.7, with design 4 and the one linear layer that Table 12 gives it, has 42,557
+    parameters, not 45,057 as printed in our copy.
 
-    With one linear layer for its net, as Table 12 says, the model that is described has 42,557. An SPD batch norm would
-    add the missing 2,500; the paper does not say what does.
+    The BiMap has 20,000, Q has 2,500, the layer 2,550 and the classifier 17,507. The same way of counting gives the
+    table's other three figures. The gap is the size of one 50 × 50 matrix, and the paper does not say what that is.
     """
-    assert count(gm.nn.SpectralField(TARGET), device, gm.nn.SPDBatchNorm(TARGET)) == 45_057
-    assert count(gm.nn.SpectralField(TARGET), device) == 42_557
+    found = count(gm.nn.SpectralField(TARGET), device)
+    measured(f"{found:,}")
+    assert found == 400 * 50 + 50 * 50 + (50 + 1) * 50 + (50 * 50 + 1) * EMOTIONS == 42_557
+    assert 45_057 - found == 50 * 50

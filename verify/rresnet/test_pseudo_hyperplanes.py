@@ -9,7 +9,7 @@ from sympy import Matrix, Rational, cosh, diag, eye, sinh
 import geomnn as gm
 from geomnn.exact.symbolic import SPD, Euclidean, Hyperboloid, PoincareBall
 from verify.algebra import is_zero, k, reals, t
-from verify.claims import FLOAT64, HOLDS, HOLDS_IF, OURS, RRESNET, SYMBOLIC, claim
+from verify.claims import CORRECTED, FLOAT64, HOLDS, HOLDS_IF, OURS, RRESNET, SUBSTANTIVE, SYMBOLIC, claim
 from verify.rresnet import twins
 
 
@@ -71,6 +71,37 @@ def test_large_radius_gives_the_whole_hyperplane():
         assert is_zero(cosh(k * sheet.dist(x, y)) - cosh(k * height) * cosh(k * (sign * t - foot)))
 
 
+@claim(
+    RRESNET,
+    "Section 1",
+    verdict=CORRECTED,
+    method=SYMBOLIC,
+    printed="the general feature map projects to geodesic balls",
+    repaired="it projects to pseudo-hyperplanes (equation 21); no feature from a geodesic ball is given",
+    grade=SUBSTANTIVE,
+)
+def test_the_general_feature_is_no_distance_to_a_ball():
+    """The introduction promises features from geodesic balls. The paper's only feature for a general manifold is
+    equation 21, which is the distance to no geodesic ball or sphere of the manifold.
+
+    The ball in equation 20 lies in a tangent space, and only cuts the pseudo-hyperplane off. In the plane, for p = 0,
+    v = (0, 1) and r = 1, the feature is 0 at (±1, 0) and at p, and 1 at (0, ±1). Every disk that holds (±1, 0) holds
+    one of (0, ±1), and no circle passes through the three zeros.
+    """
+    plane, center, w = Euclidean(2), reals("c1:3"), reals("w")
+    surface = plane.exp([0, 0], [w, 0])
+    for side in (1, -1):
+        assert surface.subs(w, side) == Matrix([side, 0])
+        assert is_zero(plane.dist([0, side], surface) ** 2 - 1 - w**2)
+
+    def mean_square(*points):
+        return sum(plane.dist(center, point) ** 2 for point in points) / len(points)
+
+    # Whatever the centre, the nearer of (0, ±1) is no farther than the farther of (±1, 0), and p is nearer still.
+    assert is_zero(mean_square([0, 1], [0, -1]) - mean_square([1, 0], [-1, 0]))
+    assert is_zero(mean_square([1, 0], [-1, 0]) - mean_square([0, 0]) - 1)
+
+
 def complement(space, p, v):
     """An orthonormal basis of the tangent vectors across ``v``, as flat rows."""
     axes = np.eye(v.size).reshape(-1, *v.shape)
@@ -91,7 +122,15 @@ def least_distance(space, p, basis, radius, x):
     return square(w * radius / max(radius, np.linalg.norm(w))) ** 0.5
 
 
-@claim(RRESNET, "Appendix B.4", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=OURS)
+@claim(
+    RRESNET,
+    "Appendix B.4",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-11,
+    role=OURS,
+    sample="one random pseudo-hyperplane of radius 1/2, at 2 points of each space",
+)
 @pytest.mark.parametrize("space", [("PoincareBall", 3, -0.5), ("Sphere", 2, 1.0), ("SPD", 2)], ids=lambda s: s[0])
 def test_pseudo_hyperplane_modules_find_the_minimum(space, device, bound, measured):
     """On the ball, the sphere and SPD(2), our feature is the minimum of equation 21, be it on the edge or inside.
@@ -110,5 +149,6 @@ def test_pseudo_hyperplane_modules_find_the_minimum(space, device, bound, measur
         foot = reference.exp(x, -field)
         w = reference.log(p, foot)
         spare = radius - reference.dist(p, foot)
-        assert measured(max(abs(reference.dist(x, foot) - value.item()), abs(reference.inner(p, w, v)))) < bound
+        assert measured(abs(reference.dist(x, foot) - value.item())) < bound
+        assert measured(abs(reference.inner(p, w, v))) < bound
         assert measured(abs(spare)) < bound if at_edge else spare > 0.1

@@ -9,7 +9,7 @@ from sympy import Matrix, Rational, diag, eye, log, sqrt
 
 from geomnn import exact
 from geomnn.exact.symbolic import SPD, Euclidean, PoincareBall, Product, SPDLogEuclidean
-from verify.algebra import at, is_zero, reals, rotation, starts_at, t
+from verify.algebra import at, circle, is_zero, reals, rotation, starts_at, t
 from verify.claims import BACKGROUND, CORRECTED, HOLDS, RRESNET, SUBSTANTIVE, SYMBOLIC, claim, digits
 
 AFFINE, LOG_EUCLIDEAN = SPD(2), SPDLogEuclidean(2)
@@ -107,15 +107,16 @@ def test_affine_invariant_exp_solves_the_geodesic_equation():
     verdict=CORRECTED,
     method=digits(50),
     bound=1e-50,
-    printed="d(X, Y) = |log(X⁻¹ Y)|",
-    repaired="|log(X^(-1/2) Y X^(-1/2))|",
+    printed="d(X, Y) = ‖log(X⁻¹ Y)‖_F",
+    repaired="‖log(X^(-1/2) Y X^(-1/2))‖_F",
     grade=SUBSTANTIVE,
+    sample="the witness, one pair in SPD(2)",
 )
 def test_affine_invariant_distance_needs_the_symmetric_quotient(bound, measured):
-    """The affine-invariant distance is |log(X^(-1/2) Y X^(-1/2))|, not |log(X⁻¹ Y)| as printed in our copy.
+    """The affine-invariant distance is ‖log(X^(-1/2) Y X^(-1/2))‖_F, not ‖log(X⁻¹ Y)‖_F as printed in our copy.
 
-    The geodesic from diag(1, 4) to [[2, 1], [1, 2]] has length 1.3028, and the printed form gives 1.5069. It is
-    right if its norm is read as that of the eigenvalues, and not as Frobenius's.
+    The geodesic from diag(1, 4) to [[2, 1], [1, 2]] has length 1.3028, and the printed form gives 1.5069. The
+    subscript F, for Frobenius's norm, is what makes it wrong: the 2-norm of the eigenvalues of log(X⁻¹ Y) is right.
     """
     with mpmath.workdps(60):
         x, y = mpmath.diag([1, 4]), mpmath.matrix([[2, 1], [1, 2]])
@@ -130,6 +131,7 @@ def test_affine_invariant_distance_needs_the_symmetric_quotient(bound, measured)
         assert measured(abs(mpmath.mnorm(mpmath.logm(whitener * y * whitener), "F") - length) + error) <= bound
         assert measured(abs(mpmath.norm(mpmath.eig(quotient, right=False)) - length)) <= bound
         assert [mpmath.nstr(value, 5) for value in (length, mpmath.mnorm(quotient, "F"))] == ["1.3028", "1.5069"]
+        measured(mpmath.mnorm(quotient, "F") - length, "as printed")
 
 
 @claim(RRESNET, "Table 5", verdict=HOLDS, method=SYMBOLIC)
@@ -149,6 +151,7 @@ def test_log_euclidean_distance_is_that_of_the_logarithms():
     printed="the log-Euclidean exp is exp(log X + V)",
     repaired="exp(log X + Dlog_X V)",
     grade=SUBSTANTIVE,
+    sample="the witness in SPD(2), and one point and vector in SPD(3)",
 )
 def test_log_euclidean_exp_carries_the_vector_to_the_logarithms(bound, measured):
     """For the table's log-Euclidean metric, exp is exp(log X + Dlog_X V), not exp(log X + V) as printed in our copy.
@@ -176,3 +179,37 @@ def test_log_euclidean_exp_carries_the_vector_to_the_logarithms(bound, measured)
         assert measured(abs(velocity(line(x, v)) - 2 * v).max()) <= bound
         assert measured(abs(line(x, v)(1)[0, 0] - 2 * mpmath.e)) <= bound
         assert measured(abs(repaired(x, v)(1)[0, 0] - 2 * mpmath.sqrt(mpmath.e))) <= bound
+        measured(abs(line(x, v)(1) - repaired(x, v)(1)).max(), "as printed")
+
+
+@claim(
+    RRESNET,
+    "Section 4.2.1",
+    verdict=CORRECTED,
+    method=SYMBOLIC,
+    printed="the SPD manifold has no innate representation of a hyperplane",
+    repaired="it has horospheres (affine-invariant) and true hyperplanes (log-Euclidean)",
+    grade=SUBSTANTIVE,
+)
+def test_spd_has_analogues_of_hyperplanes():
+    """SPD(2) has analogues of a hyperplane under both of the paper's metrics, though our copy says that it has none.
+
+    The same section accepts horospheres as the analogue in hyperbolic space. Under the affine-invariant metric, for any
+    unit vector a, the horosphere feature 2 a . <X,u> of Sonoda et al. has a gradient of length 1, so it is a signed
+    distance. Its level sets have constant mean curvature, and those of log det X contain their tangent geodesics. Under
+    the log-Euclidean metric, log is an isometry to flat space, and tr(W log X) = b is an ordinary hyperplane there.
+    """
+    # Rotations are isometries, so u = I stands for every boundary point.
+    metric, direction = AFFINE.metric(X), circle(reals("turn"))
+    feature = 2 * direction.dot(AFFINE.composite_distance(AFFINE.point(X), eye(2)))
+    gradient = metric.gradient(feature)
+    assert is_zero(metric.inner(gradient, gradient) - 1)
+    assert is_zero(metric.laplacian(feature) - (direction[0] - direction[1]) / 2)
+    curve = AFFINE.exp(BASE, t * VELOCITY)
+    assert is_zero(curve[0, 0] * curve[1, 1] - curve[0, 1] * curve[1, 0] - G.det() ** 2 * sympy.exp(t * sum(RATES)))
+
+    metric, weight = log_euclidean_metric(), AFFINE.point(reals("w1:4"))
+    logarithm = with_eigenvalues(*map(log, SPECTRAL[:2]))
+    assert is_zero(metric.matrix - Euclidean(4).metric(SPECTRAL, list(logarithm)).matrix)
+    gradient = metric.gradient((weight * logarithm).trace())
+    assert is_zero(metric.inner(gradient, gradient) - (weight * weight).trace())

@@ -1,5 +1,8 @@
 """The eigenvalue feature, and how the designs of appendix B.2 relate to it and to each other."""
 
+import functools
+
+import mpmath
 import numpy as np
 import pytest
 import sympy
@@ -24,7 +27,7 @@ from verify.claims import (
     digits,
 )
 from verify.rresnet import twins
-from verify.rresnet.references import precise, relative_error
+from verify.rresnet.references import eigenvalues, precise, relative_error
 
 X = reals("x11 x12 x22")
 SPLIT = sympy.sqrt((X[0] - X[2]) ** 2 + 4 * X[1] ** 2)
@@ -82,24 +85,55 @@ def test_design_4_is_not_the_induced_field():
     assert bracket(at(field, X, [2, 0, 1]), at(field, X, [2, 1, 2])) == Matrix([[0, 91], [-91, 0]])
 
 
-@claim(RRESNET, "Appendix B.2", verdict=HOLDS_IF, method=digits(50), bound=1e-50)
+@claim(
+    RRESNET,
+    "Appendix B.2",
+    verdict=HOLDS_IF,
+    method=digits(50),
+    bound=1e-50,
+    sample="3 random triples in SPD(3), each with a random symmetric matrix",
+)
 def test_spd_is_a_lie_group_under_the_sum_of_logarithms(bound, measured):
-    """The matrix exponential maps symmetric matrices one-to-one onto SPD(3), on samples. It makes them its Lie algebra,
-    if the product is exp(log X + log Y).
+    """SPD(3) is a group with the symmetric matrices as its Lie algebra and the matrix exponential as a bijection from
+    them, if the product is X ∘ Y = exp(log X + log Y).
 
-    The matrix product leaves the manifold: diag(2, 1) times [[2, 1], [1, 2]] is not symmetric. The commutator of
-    these two is not symmetric either.
+    That product is positive definite, associative and commutative, with the unit I and the inverse X⁻¹. The curve
+    exp(tS) is a one-parameter subgroup. The matrix product leaves the manifold: diag(2, 1) times [[2, 1], [1, 2]] is
+    not symmetric, and nor is their commutator.
     """
-    for _ in range(3):
-        g = precise(torch.randn(3, 3))
-        s, x = g + g.T, g @ g.T
-        assert measured(relative_error(exact.logm(exact.expm(s, digits=60), digits=60), s)) < bound
-        assert measured(relative_error(exact.expm(exact.logm(x, digits=60), digits=60), x)) < bound
+    expm, logm = (functools.partial(function, digits=60) for function in (exact.expm, exact.logm))
+    identity = precise(np.eye(3))
+
+    def product(x, y):
+        return expm(logm(x) + logm(y))
+
+    for factors in precise(torch.randn(3, 4, 3, 3)):
+        x, y, z = (g @ g.T + identity / 10 for g in factors[:3])
+        s = (factors[3] + factors[3].T) / 2
+        inverse = precise(mpmath.inverse(mpmath.matrix(x.tolist())))
+        assert eigenvalues(product(x, y))[-1] > 0
+        identities = [
+            (logm(expm(s)), s),
+            (product(x, identity), x),
+            (product(x, (inverse + inverse.T) / 2), identity),
+            (product(x, y).T, product(y, x)),
+            (product(product(x, y), z), product(x, product(y, z))),
+            (product(expm(s / 4), expm(s / 2)), expm(3 * s / 4)),
+        ]
+        for left, right in identities:
+            assert measured(relative_error(left, right)) < bound
     x, y = diag(2, 1), Matrix([[2, 1], [1, 2]])
     assert (x * y, bracket(x, y)) == (Matrix([[4, 2], [1, 2]]), Matrix([[0, 1], [-1, 0]]))
 
 
-@claim(RRESNET, "Appendix B.2", verdict=HOLDS, method=FLOAT64, bound=1e-14)
+@claim(
+    RRESNET,
+    "Appendix B.2",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-14,
+    sample="one random field, at 4 random points of SPD(3)",
+)
 def test_design_2_loses_nothing(device, bound, measured):
     """On SPD(3), design 2 can express a field of design 1 with 6 inputs and outputs in place of 9."""
     on, (rows, columns) = twins.space("SPD", 3), np.triu_indices(3)
@@ -119,7 +153,15 @@ def test_design_2_loses_nothing(device, bound, measured):
     assert measured(twins.largest_error(field(points.to(device)), design_1, points)) < bound
 
 
-@claim(RRESNET, "Appendix B.2", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13, role=BACKGROUND)
+@claim(
+    RRESNET,
+    "Appendix B.2",
+    verdict=HOLDS_IF,
+    method=FLOAT64,
+    bound=1e-13,
+    role=BACKGROUND,
+    sample="one random field and classifier, at 4 random points of SPD(3)",
+)
 def test_design_3_only_shifts_the_bias(device, bound, measured):
     """Design 3 is so inexpressive that it only shifts the bias of appendix C.7's classifier, if the step is the printed
     exp(log X + V).
@@ -137,7 +179,15 @@ def test_design_3_only_shifts_the_bias(device, bound, measured):
         assert is_zero(end - sympy.exp(sympy.log(scale) + sympy.Rational(1, scale)) * eye(3))
 
 
-@claim(RRESNET, "Appendix C.7", verdict=HOLDS, method=FLOAT64, bound=1e-13, role=OURS)
+@claim(
+    RRESNET,
+    "Appendix C.7",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
+    sample="one random classifier, at 2 random points within distance 2 of I",
+)
 @pytest.mark.parametrize("metric", ["SPD", "SPDLogEuclidean"])
 def test_classifier_of_covariances(metric, device, bound, measured):
     """From SPD(8) through SPD(5) to 7 classes, under either metric, our classifier computes equations 22 and 23, the

@@ -2,7 +2,9 @@
 
 import itertools
 
-from verify.claims import BACKGROUND, CORRECTED, FIGURES, HOLDS, HOLDS_IF, RRESNET, SUBSTANTIVE, TYPOGRAPHICAL, claim
+import pytest
+
+from verify.claims import CORRECTED, FIGURES, HOLDS, RRESNET, SUBSTANTIVE, TYPOGRAPHICAL, claim
 
 GRAPHS = "Disease", "Airport", "PubMed", "Cora"
 VIDEOS = "AFEW", "FPHA", "NTU", "HDM05"
@@ -26,6 +28,18 @@ LOG_EUCLIDEAN = {
     13: [(36.38, 0.24), (64.58, 0.98), (42.99, 0.23), (69.80, 1.51)],
     14: [(36.38, 1.29), (64.58, 0.98), (42.99, 0.23), (69.80, 1.51)],
 }
+# Table 1's δ, and the means of the horosphere network and of HNN for links and for nodes.
+DELTAS = 0, 1, 3.5, 11
+AGAINST_HNN = [
+    ([98.4, 95.2, 95.0, 86.7], [75.1, 90.8, 94.9, 89.0]),
+    ([76.8, 96.9, 72.3, 52.4], [41.0, 80.5, 69.8, 54.6]),
+]
+# The row that each table sets beside the horosphere network.
+RIVALS = {
+    6: ("embedded", [75.0, 83.0, 73.2, 59.6]),
+    7: ("pseudo-hyperplanes", [77.2, 90.3, 66.7, 41.4]),
+    8: ("no nonlinearity", [71.9, 96.9, 71.2, 49.6]),
+}
 
 
 def means(row):
@@ -46,12 +60,52 @@ def below(row, other, names=VIDEOS):
 @claim(RRESNET, "Table 1", verdict=HOLDS, method=FIGURES)
 def test_lead_over_hnn_shrinks_along_the_table():
     """By the printed means, the lead over HNN shrinks from Disease to Airport, PubMed and Cora, where it is lost."""
-    links = [98.4, 95.2, 95.0, 86.7], [75.1, 90.8, 94.9, 89.0]
-    nodes = means(HOROSPHERES[1]), [41.0, 80.5, 69.8, 54.6]
-    for residual, hnn in (links, nodes):
+    for residual, hnn in AGAINST_HNN:
         leads = [own - theirs for own, theirs in zip(residual, hnn, strict=True)]
         assert all(first > second for first, second in itertools.pairwise(leads))
         assert leads[-2] > 0 > leads[-1]
+
+
+@claim(
+    RRESNET,
+    "Table 1",
+    verdict=CORRECTED,
+    method=FIGURES,
+    printed="the caption has the network do worse as hyperbolicity increases",
+    repaired="as δ increases, so as the graphs become less hyperbolic",
+    grade=TYPOGRAPHICAL,
+)
+def test_caption_inverts_hyperbolicity():
+    """The lead over HNN falls as δ rises. That is as the graphs become less hyperbolic, not more as the caption says.
+
+    The same sentence calls the graphs of least δ the most hyperbolic, and then uses "hyperbolicity" for δ itself. On
+    the most hyperbolic graph the leads for links and nodes are 23.3 and 35.8, and on the least -2.3 and -2.2.
+    """
+    for (residual, hnn), ends in zip(AGAINST_HNN, [(23.3, -2.3), (35.8, -2.2)], strict=True):
+        leads = {delta: own - theirs for delta, own, theirs in zip(DELTAS, residual, hnn, strict=True)}
+        assert sorted(leads, key=leads.get, reverse=True) == sorted(DELTAS)
+        assert (leads[min(DELTAS)], leads[max(DELTAS)]) == pytest.approx(ends)
+
+
+@claim(
+    RRESNET,
+    "Appendix C.3",
+    verdict=CORRECTED,
+    method=FIGURES,
+    printed="Table 8 compares the embedded and horosphere fields",
+    repaired="Table 6",
+    grade=TYPOGRAPHICAL,
+)
+def test_the_comparison_of_fields_is_in_table_6():
+    """The comparison that appendix C.3 describes is in Table 6, not in Table 8 as printed in our copy.
+
+    The text has horospheres win on Disease and Airport, and lose on PubMed and Cora. Table 6 shows that. Table 8 has no
+    embedded field, and there the horosphere network loses nowhere.
+    """
+    losses = {table: below(means(HOROSPHERES[table]), rival, GRAPHS) for table, (_, rival) in RIVALS.items()}
+    assert (RIVALS[6][0], losses[6]) == ("embedded", ["PubMed", "Cora"])
+    assert below(RIVALS[6][1], means(HOROSPHERES[6]), GRAPHS) == ["Disease", "Airport"]
+    assert losses[8] == []
 
 
 @claim(RRESNET, "Table 2", verdict=HOLDS, method=FIGURES)
@@ -87,21 +141,37 @@ def test_euclidean_scores_vary_more():
         assert flat_spread > spread
 
 
-@claim(RRESNET, "Tables 6 to 10", verdict=HOLDS_IF, method=FIGURES, role=BACKGROUND)
-def test_graph_tables_agree():
-    """Tables 6, 7 and 8 repeat the horosphere network's scores for nodes from Table 1, if PubMed is left out.
+@claim(
+    RRESNET,
+    "Tables 6 to 10",
+    verdict=CORRECTED,
+    method=FIGURES,
+    printed="one network scores 72.3 ± 1.7 on PubMed in Table 1, and 71.4 ± 2.2 in Tables 6 to 8",
+    repaired="one score; the paper does not say which",
+    grade=SUBSTANTIVE,
+)
+def test_graph_tables_disagree_on_pubmed():
+    """Tables 6, 7 and 8 give the horosphere network another score for PubMed's nodes than Table 1 does.
 
-    As printed in our copy, PubMed has 72.3 ± 1.7 in Table 1 and 71.4 ± 2.2 in the other three.
+    Its scores on the other three graphs are the same in all four tables, and the text names no change of model.
     """
     assert departures(HOROSPHERES, GRAPHS) == [(6, "PubMed"), (7, "PubMed"), (8, "PubMed")]
 
 
-@claim(RRESNET, "Tables 12 to 14", verdict=HOLDS_IF, method=FIGURES, role=BACKGROUND)
-def test_covariance_tables_agree():
-    """Tables 12, 13 and 14 repeat the residual networks' accuracies from Table 2, if only the means are compared.
+@claim(
+    RRESNET,
+    "Tables 12 to 14",
+    verdict=CORRECTED,
+    method=FIGURES,
+    printed="67.91 ± 0.66 in Table 12, and 36.38 ± 0.24 in Table 13",
+    repaired="± 1.27 and ± 1.29, as in the other three tables",
+    grade=TYPOGRAPHICAL,
+)
+def test_covariance_tables_disagree_on_two_deviations():
+    """Tables 12 and 13 each give one standard deviation that differs from Table 2's for the same network.
 
-    As printed in our copy, affine-invariant HDM05 has ± 0.66 in Table 12 and ± 1.27 elsewhere. Log-Euclidean AFEW has
-    ± 0.24 in Table 13 and ± 1.29 elsewhere.
+    They are those of affine-invariant HDM05 and of log-Euclidean AFEW. Every mean, and every other deviation, is the
+    same in Tables 2, 12, 13 and 14.
     """
     for tables, expected in ((AFFINE, (12, "HDM05")), (LOG_EUCLIDEAN, (13, "AFEW"))):
         assert not departures({table: means(row) for table, row in tables.items()}, VIDEOS)
@@ -154,9 +224,9 @@ def test_graph_ablations_say_what_the_text_says():
     """By the printed means, horospheres beat the embedded field on Disease and Airport alone, and pseudo-hyperplanes
     on all but Disease. The nonlinearity never hurts and helps Disease most, and a gyrovector residual does worst.
     """
-    assert below([75.0, 83.0, 73.2, 59.6], means(HOROSPHERES[6]), GRAPHS) == ["Disease", "Airport"]
-    assert below([77.2, 90.3, 66.7, 41.4], means(HOROSPHERES[7]), GRAPHS) == ["Airport", "PubMed", "Cora"]
-    gains = [own - linear for own, linear in zip(means(HOROSPHERES[8]), [71.9, 96.9, 71.2, 49.6], strict=True)]
+    assert below(RIVALS[6][1], means(HOROSPHERES[6]), GRAPHS) == ["Disease", "Airport"]
+    assert below(RIVALS[7][1], means(HOROSPHERES[7]), GRAPHS) == ["Airport", "PubMed", "Cora"]
+    gains = [own - linear for own, linear in zip(means(HOROSPHERES[8]), RIVALS[8][1], strict=True)]
     assert 0 <= min(gains) < max(gains) == gains[0]
     residuals = {"Euclidean": 69.4, "gyrovector": 60.8, "geodesic": 75.9}
     assert sorted(residuals, key=residuals.get) == ["gyrovector", "Euclidean", "geodesic"]
