@@ -1,4 +1,4 @@
-"""The committed figures: their numbers come from real runs, and say what the pictures claim."""
+"""The studies, run again: they show what their figures claim, and give the committed numbers."""
 
 import csv
 import importlib
@@ -26,36 +26,49 @@ def committed(name, **wanted):
     return [row for row in rows if wanted.items() <= row.items()]
 
 
+def assert_committed(rows, name, **wanted):
+    """That the committed figure is not stale."""
+    expected = [row["error"] for row in committed(name, **wanted)]
+    assert [row["error"] for row in rows] == pytest.approx(expected, rel=0.2, abs=1e-13)
+
+
 @pytest.mark.parametrize(
     ("name", "wanted", "rerun"),
     [
         ("reconstruction", {"space": "disk", "activation": "step"}, lambda on: reconstruction.run("disk", "step", on)),
-        ("axes", {"axis": "bias step", "series": "tanh"}, lambda on: axes.run(axes._tanh_bias_step(), on)),
         ("methods", {"target": "smooth", "method": "reconstruct"}, lambda on: methods.run("smooth", "reconstruct", on)),
         ("misprints", {"formula": "weight"}, misprints.weight_rows),
         ("rresnet", {"panel": "euler"}, rresnet.euler_rows),
     ],
-    ids=NAMES,
+    ids=[name for name in NAMES if name != "axes"],
 )
 def test_a_part_of_each_study_gives_the_committed_numbers_again(name, wanted, rerun, device):
-    expected = [row["error"] for row in committed(name, **wanted)]
-    assert [row["error"] for row in rerun(device)] == pytest.approx(expected, rel=0.2, abs=1e-13)
+    assert_committed(rerun(device), name, **wanted)
 
 
-def test_each_axis_follows_its_law():
+@pytest.mark.parametrize("sweep", axes.SWEEPS, ids=lambda sweep: f"{sweep.axis}, {sweep.series}")
+def test_each_axis_follows_its_law(sweep, device):
     """A level comes from one point, so only the boundary's asymptotic law may be off by more than 2.5 times."""
-    rows = committed("axes")
-    assert len(rows) == sum(len(sweep.values) for sweep in axes.SWEEPS)
+    rows = axes.run(sweep, device)
+    slack = 40 if sweep.axis == "boundary" else 2.5
     for row in rows:
-        ratio, slack = row["error"] / row["predicted"], 40 if row["axis"] == "boundary" else 2.5
+        ratio = row["error"] / row["predicted"]
         assert ratio < slack
-        assert row["kind"] == "bound" or ratio > 1 / slack
+        assert sweep.bound or ratio > 1 / slack
+    assert_committed(rows, "axes", axis=sweep.axis, series=sweep.series)
 
 
-@pytest.mark.parametrize("formula", ["scalar", "weight", "varrho"])
-def test_printed_formulas_stall_and_corrected_ones_converge(formula):
-    assert min(row["error"] for row in committed("misprints", formula=formula, form="printed")) > 5e-3
-    assert committed("misprints", formula=formula, form="corrected")[-1]["error"] < 1e-8
+@pytest.mark.parametrize(
+    ("study", "reached"),
+    [(misprints.scalar_rows, 1e-8), (misprints.weight_rows, 1e-8), (misprints.varrho_rows, 1e-6)],
+    ids=["scalar", "weight", "varrho"],
+)
+def test_printed_formulas_stall_and_corrected_ones_converge(study, reached, device, monkeypatch):
+    """Of each sequence of networks, a coarse one and a fine one."""
+    monkeypatch.setattr(misprints, "_DIGITS", {"disk": (2, 8), "spd": (2, 6)})
+    rows = study(device)
+    assert min(row["error"] for row in rows if row["form"] == "printed") > 5e-3
+    assert [row["error"] for row in rows if row["form"] == "corrected"][-1] < reached
 
 
 @pytest.mark.parametrize("name", NAMES)
