@@ -1,6 +1,5 @@
 """Runs the claims: collects what each check measures, records it with ``--record``, and ends with a count."""
 
-import math
 import platform
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -148,7 +147,7 @@ def _result(item, report):
     else:
         return None
     if errors := item.stash.get(_ERRORS, []):
-        result["error"] = ledger.number(math.nan if any(map(math.isnan, errors)) else max(errors))
+        result["error"] = ledger.worst(errors)
         result["bound"] = item.function.claim.bound
     device = item.config.getoption("--device")
     software = f"Python {platform.python_version()}, torch {torch.__version__}, {device}"

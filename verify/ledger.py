@@ -1,10 +1,11 @@
 """Writes paper_checks.md from the claims and the record of their runs: ``python -m verify.ledger``."""
 
 import importlib
-import math
 import re
 from collections import Counter
 from typing import NamedTuple
+
+import numpy as np
 
 from . import record
 from .claims import (
@@ -12,6 +13,7 @@ from .claims import (
     CASE,
     COMPUTED,
     CORRECTED,
+    HOLDS_IF,
     NOT_CHECKED,
     OURS,
     PAPERS,
@@ -26,6 +28,10 @@ from .record import FAILED, NOT_RUN, PASSED, ROOT
 
 LEDGER = ROOT / "paper_checks.md"
 
+_THEOREMS = """\
+S[γ] is the continuous network with coefficients γ and activation σ. R[f;ρ] is the ridgelet transform of f with the
+wavelet ρ, and ((σ,ρ)) is a scalar. "Measured" is the largest error on the sample.
+"""
 _ERRATA = """\
 A *substantive* erratum changes a result or its meaning. A *typographical* one is a slip that the context repairs. Our
 copies of the papers are OCR text, and one that is *possibly OCR* may not be in the original: compare before you cite.
@@ -68,6 +74,11 @@ def number(value):
     return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.3g}")
 
 
+def worst(errors):
+    """The largest error as text, which is empty if there is none. Unlike ``max``, this does not pass over a NaN."""
+    return number(np.max(errors)) if errors else ""
+
+
 class Entry(NamedTuple):
     """A claim, with the recorded cases of its check as it now stands."""
 
@@ -106,13 +117,15 @@ class Entry(NamedTuple):
         return scores
 
     @property
+    def error(self):
+        return worst([float(case["error"]) for case in self.results if "error" in case])
+
+    @property
     def measured(self):
-        errors = [float(case["error"]) for case in self.results if "error" in case]
-        worst = [number(math.nan if any(map(math.isnan, errors)) else max(errors))] if errors else []
         others = [
             f"{name} {text}".strip() for name, case in self.cases.items() if case for text in case.get("measured", [])
         ]
-        return "; ".join(worst + others)
+        return "; ".join(filter(None, [self.error, *others]))
 
     @property
     def command(self):
@@ -135,7 +148,8 @@ def collect():
 
 def _position(entry):
     claim = entry.claim
-    return PAPERS.index(claim.paper), claim.paper.places.index(claim.place), claim.role is not STATED
+    place = PAPERS.index(claim.paper), claim.paper.places.index(claim.place)
+    return *place, claim.verdict is HOLDS_IF, claim.role is not STATED
 
 
 def _tally(outcomes):
@@ -195,6 +209,10 @@ def _scores(entries):
     )
 
 
+def _theorem(entry):
+    return _place(entry) | {"Statement": entry.claim.statement} | _evidence(entry) | {"Measured": entry.error}
+
+
 def _erratum(entry):
     claim = entry.claim
     sides = {"As printed in our copy": claim.printed, "Repaired": claim.repaired}
@@ -239,7 +257,8 @@ def render(entries):
         "\n".join(f"- **{paper.name}**: {paper.citation}, *{paper.title}*." for paper in PAPERS),
         _overview(theorems, errata, computed, statements + unchecked, appendix),
         "## Theorems",
-        _table([_place(entry) | {"Statement": entry.claim.statement} | _evidence(entry) for entry in theorems]),
+        _THEOREMS,
+        _table([_theorem(entry) for entry in theorems]),
         "## Errata",
         _ERRATA,
         _table([_erratum(entry) for entry in errata]),
