@@ -67,7 +67,8 @@ def test_the_hyperbolic_density_is_right_wherever_it_fits(dim, c, lam):
         quotient = mpmath.gamma(half - 0.5 + 1j * (lam / root)) / mpmath.gamma(1j * (lam / root))
         expected = float(root ** (dim - 1) * abs(quotient) ** 2 / (4 * mpmath.pi) ** half / mpmath.gamma(half))
     assert 0 < expected < math.inf
-    assert gm.PoincareBall(dim, -c).plancherel([lam]).item() == pytest.approx(expected, rel=1e-12, abs=0)
+    found = gm.PoincareBall(dim, -c).plancherel([lam])
+    assert found.item() == pytest.approx(expected, rel=min(1e-12, 1e-14 * dim), abs=0)
 
 
 def test_a_density_past_the_range_is_infinite_and_never_nan():
@@ -91,7 +92,7 @@ def test_the_density_on_large_matrices_is_right_wherever_it_fits(n, spacing):
         expected = float(constant * mpmath.fprod(nu * mpmath.tanh(mpmath.pi * nu) for nu in gaps))
     assert 0 < expected < math.inf
     found = gm.SPD(n).plancherel(spacing * torch.arange(n, dtype=torch.float64))
-    assert found.item() == pytest.approx(expected, rel=1e-11, abs=0)
+    assert found.item() == pytest.approx(expected, rel=min(1e-11, 1e-14 * gm.SPD(n).dim), abs=0)
 
 
 class Orthant(Quadrant):

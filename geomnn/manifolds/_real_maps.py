@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
-from .._numerics.arguments import as_tensor
+from .._numerics.arguments import as_tensor, is_complex
 
 # The number of points and vectors that each map takes, as its first arguments. The methods that also check shapes, such
 # as cdist, mean and composite_distance, read their arguments themselves.
@@ -54,13 +54,14 @@ def _taking_real_tensors(method: Callable[..., Any], count: int) -> Callable[...
 def _read(
     names: tuple[str, ...], arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """The named arguments as real tensors. An array joins the first tensor on its device."""
+    """The arguments, with the named arrays as tensors on the device of the first tensor. Plain numbers stay."""
     devices = [value.device for value in (*arguments, *options.values()) if isinstance(value, Tensor)]
 
     def read(name: str, value: Any) -> Any:
-        if value is None or (isinstance(value, Tensor) and not value.is_complex()):
-            return value
-        return as_tensor(value, devices[0] if devices else None, name=name)
+        is_array = isinstance(value, list | tuple) or (hasattr(value, "__array__") and not isinstance(value, Tensor))
+        if is_array or is_complex(value):
+            return as_tensor(value, devices[0] if devices else None, name=name)
+        return value
 
     leading = [read(name, value) for name, value in zip(names, arguments, strict=False)]
     options = {name: read(name, value) if name in names else value for name, value in options.items()}
