@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from scipy import special
 from torch import Tensor
 
 from .._numerics.arguments import ConvergenceWarning, common_dtype, finite, first_row, row_name, shaped
@@ -124,11 +123,12 @@ class SPD(Cone, SymmetricSpace):
     def plancherel(self, lam: Any) -> Tensor:
         """A constant times the product over ``i < j`` of ``nu tanh(pi nu)``, with ``nu = (lam_i - lam_j) / 2``."""
         n, lam = self.n, shaped("lam", lam, (self.n,))
+        log_multigamma = n * (n - 1) / 4 * math.log(math.pi) + sum(math.lgamma((n - j) / 2) for j in range(n))
         log_constant = (
             (n * (n - 1) / 4 - n - self.dim) * math.log(2)
             - n / 2 * math.log(math.pi)
             - math.lgamma(n + 1)
-            - special.multigammaln(n / 2, n)
+            - log_multigamma
         )
         precise, pairs = lam.double(), n * (n - 1) // 2
         # Each factor takes its share of the constant, which alone underflows from about n = 25 on.
