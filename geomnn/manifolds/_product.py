@@ -114,7 +114,7 @@ class Product(Manifold):
 
     def _frozen(self) -> Self:
         frozen = copy.copy(self)
-        frozen._modules = {"factors": nn.ModuleList(factor._frozen() for factor in self.factors)}
+        frozen._modules = {"factors": nn.ModuleList([factor._frozen() for factor in self.factors])}
         return frozen
 
 
