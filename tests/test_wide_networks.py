@@ -13,7 +13,7 @@ from scipy import special
 import geomnn as gm
 from geomnn.harmonic import _skeleton
 from geomnn.nn import _quadrature
-from geomnn.ridgelet import _inspection
+from geomnn.ridgelet import _measure
 
 from .helpers import DISK, SPD2, at_distance, ball_points, largest, neuron_sum, on_disk, on_spd, seeded, tensor
 
@@ -119,7 +119,7 @@ def test_a_mixing_matrix_past_its_limit_is_not_allocated(monkeypatch, device):
 def test_a_success_is_confirmed_through_a_sketch_well_within_the_tolerance(monkeypatch, device):
     """A wavelet of low order on a small ball: a network that is planned for a coarse accuracy already meets tol."""
     slacks, sketch = [], gm.nn.QuadratureNetwork._sketch
-    monkeypatch.setattr(_inspection, "_MOST_WORK", 10_000)
+    monkeypatch.setattr(_measure, "_MOST_WORK", 10_000)
     monkeypatch.setattr(
         gm.nn.QuadratureNetwork, "_sketch", lambda net, slack: slacks.append(slack) or sketch(net, slack)
     )

@@ -22,9 +22,10 @@ from ..storage import atomic_path, save
 from ._catalogue import SETTINGS, Function, load_target
 from ._options import prepare
 
-_FORMATS = {"pairing": "{:.6g}", "neurons": "{:,}", "error": "{:.1e}", "tol": "{:.1e}", "seconds": "{:.1f}"}
-_NOTES = ("target", "radius", "error", "tol", "converged")
-_HEADINGS = {"pairing": "((σ,ρ))", "seconds": "time (s)"}
+_FORMATS = {"pairing": "{:.6g}", "neurons": "{:,}", "error": "{:.1e}", "tol": "{:.1e}"}
+_FORMATS |= {"resolution": "{:.2g}", "probed": "{:.3g}", "seconds": "{:.1f}"}
+_NOTES = ("target", "radius", "error", "tol", "converged", "resolution")
+_HEADINGS = {"pairing": "((σ,ρ))", "probed": "probed to", "seconds": "time (s)"}
 
 
 class Run(NamedTuple):
@@ -49,6 +50,8 @@ class Run(NamedTuple):
             "error": result.error,
             "tol": result.tol if math.isfinite(result.tol) else None,
             "converged": result.converged,
+            "resolution": result.resolution,
+            "probed": result.probed,
             "seconds": self.seconds,
             "network": str(self.file),
             "history": [step._asdict() for step in result.history],
@@ -157,8 +160,10 @@ def _report(runs: list[Run], figure: Path, as_json: bool) -> None:
         for key in keys:
             table.add_column(_HEADINGS.get(key, key), justify="right" if key in _FORMATS else "left")
         for record in records:
-            table.add_row(*("" if record[key] is None else _FORMATS.get(key, "{}").format(record[key]) for key in keys))
-        Console(width=100).print(table)
+            table.add_row(
+                *("none" if record[key] is None else _FORMATS.get(key, "{}").format(record[key]) for key in keys)
+            )
+        Console(width=120).print(table)
     try:
         _draw(runs, figure)
     except (OSError, ValueError) as error:

@@ -1,5 +1,6 @@
 """The transform of a function as seen from its own centre, to any accuracy asked."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -87,7 +88,7 @@ class Spectrum(ABC):
     def obstacle(self) -> str:
         """Why the accuracy stops at ``floor``."""
         if self.floor <= self.rounding:
-            return f"values of f carry rounding errors of about {self.support.noise:.0e}"
+            return self.support.describe_noise()
         if self.floor <= self.cutoff:
             return "f decays too slowly to be followed to its end in float64"
         return ROUGH
@@ -150,17 +151,12 @@ class KnownSpectrum(Spectrum):
         self.floor = max(self.rounding, missing)
 
     def facing(self, u: Tensor, accuracy: float) -> Table:
-        height = self.space.composite_distance(self.support.center, u)
+        return functools.partial(self._table, u, self.space.composite_distance(self.support.center, u))
+
+    def _table(self, u: Tensor, height: Tensor, lam: Tensor) -> Tensor:
         damping = torch.exp(-height @ self.space.varrho.to(height))[:, None]
-
-        def table(lam: Tensor) -> Tensor:
-            columns = []
-            for block in blocks(len(lam), 4 * len(u), self.device):
-                some = lam[block]
-                columns.append(self._formula(some, u) * cis(height @ some.T) * damping)
-            return torch.cat(columns, 1)
-
-        return table
+        parts = (lam[block] for block in blocks(len(lam), 4 * len(u), self.device))
+        return torch.cat([self._formula(some, u) * cis(height @ some.T) * damping for some in parts], 1)
 
 
 class ZeroSpectrum(Spectrum):
@@ -170,7 +166,10 @@ class ZeroSpectrum(Spectrum):
         self.pilot = self.facing(self._pilots, accuracy)
 
     def facing(self, u: Tensor, accuracy: float) -> Table:
-        return lambda lam: lam.new_zeros(len(u), len(lam), dtype=torch.complex128)
+        return functools.partial(self._table, u)
+
+    def _table(self, u: Tensor, lam: Tensor) -> Tensor:
+        return lam.new_zeros(len(u), len(lam), dtype=torch.complex128)
 
     def is_rough(self, accuracy: float) -> bool:
         return False

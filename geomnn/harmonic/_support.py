@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from .._numerics.ascent import uniform
 from .._numerics.quadrature import sphere_rule
 from ..manifolds import SymmetricSpace
-from ..manifolds._search import climb, scatter, uniform
+from ..manifolds._search import climb, scatter
 from ._target import CheckedTarget
 
 EPSILON = torch.finfo(torch.float64).eps
@@ -18,6 +19,7 @@ _LEVELS_PER_DECADE = 3
 DECADES = 18
 _LEVELS = DECADES * _LEVELS_PER_DECADE
 _MARGIN = 1.02
+_MOST_SURROUNDED = 64
 
 
 class Outline:
@@ -64,9 +66,11 @@ class Support:
         size: The largest ``|f|``; zero if no probe saw anything.
         center: The middle of the region where ``|f|`` is a twentieth of its size or more.
         core: That region's radius.
-        noise: The rounding error in values of ``f``, that of its argument included.
+        noise: The noise or rounding error in values of ``f``, that of its argument included.
         remainder: What is left of ``f`` where float64 can no longer tell points apart.
         landmarks: Points at which ``|f|`` is large.
+        probed: How far from their start the probes went.
+        single_precision: Whether the values of ``f`` are those of float32.
     """
 
     space: SymmetricSpace
@@ -77,10 +81,18 @@ class Support:
     remainder: float
     outline: Outline
     landmarks: Tensor
+    probed: float = 0.0
+    single_precision: bool = False
+
+    def describe_noise(self) -> str:
+        return f"values of f carry noise or rounding errors of about {self.noise:.0e}"
 
 
-def locate(f: CheckedTarget, start: Tensor, radius: float) -> Support:
-    """Probe outwards from the ball of this ``radius`` about ``start``, and then about the function's own centre."""
+def locate(f: CheckedTarget, start: Tensor, radius: float, landmarks: Tensor | None = None) -> Support:
+    """Probe outwards from the ball of this ``radius`` about ``start``, and then about the function's own centre.
+
+    The ``landmarks`` and their surroundings are probed too.
+    """
     space, generator = f.space, torch.Generator().manual_seed(0)
     scale = space._length_scale
     first = _probe(f, start, radius, max(1.5 * radius, 7 * scale), generator, 2048)
@@ -88,12 +100,7 @@ def locate(f: CheckedTarget, start: Tensor, radius: float) -> Support:
         first = _probe(f, start, radius, first.distance, generator, 32_768)
     halfway = float(first.shares[(first.lengths / first.distance - 0.5).abs() < 0.05].max())
     if first.remainder > max(1e-2 * float(first.shares.max()), 0.7 * halfway):
-        raise ValueError(
-            f"f does not decay fast enough to have a transform: at distance {first.distance:.3g} from the centre, "
-            f"|f| is still {float(first.magnitudes[first.lengths > 0.95 * first.distance].max()):.3g}. "
-            "It must be square-integrable, with some margin; "
-            "use geomnn.approximate for a function that is only continuous, or multiply f by a decaying window"
-        )
+        raise ValueError(_not_decaying(f, first, generator))
     points, magnitudes = climb(
         space,
         lambda x: f(x).abs(),
@@ -104,12 +111,15 @@ def locate(f: CheckedTarget, start: Tensor, radius: float) -> Support:
         steps=[scale * step for step in (2, 1, 0.3, 0.05)],
         generator=generator,
     )
-    size = float(magnitudes.max())
+    marked, heights = _surround(f, start[None][:0] if landmarks is None else landmarks, generator)
+    size = float(torch.cat([magnitudes, heights]).max())
     if size < 1e-280:
-        return Support(space, 0.0, start, scale, 0.0, 0.0, Outline(space, 1.0, start.device), start[None])
+        outline = Outline(space, 1.0, start.device)
+        return Support(space, 0.0, start, scale, 0.0, 0.0, outline, start[None], first.distance)
 
-    strong = points[magnitudes >= _CORE_LEVEL * size]
-    strong = strong[:: math.ceil(len(strong) / 96)]
+    # The two sets are thinned apart, so that a narrow feature at a landmark is not lost among many other points.
+    strong = torch.cat([_thin(points[magnitudes >= _CORE_LEVEL * size]), _thin(marked[heights >= _CORE_LEVEL * size])])
+    points, magnitudes = torch.cat([points, marked]), torch.cat([magnitudes, heights])
     center, core = _middle(space, strong)
     seen = points[magnitudes >= _NEGLIGIBLE * size]
     second = _probe(f, center, core, max(1.3 * float(space.dist(center, seen).max()), 4 * core), generator, 512)
@@ -120,7 +130,45 @@ def locate(f: CheckedTarget, start: Tensor, radius: float) -> Support:
     found = space.dist(center, points) > second.distance / 2
     outline.add(space._radial_coordinates(space._recenter(center, points[found])), magnitudes[found])
     noise = max(_noise(f, strong, min(core, scale), generator), EPSILON * size)
-    return Support(space, size, center, core, noise, second.remainder, outline, torch.cat([strong, points[-1152:]]))
+    single = bool((torch.view_as_real(f(strong).to(torch.complex128)).frexp().mantissa * 2**24).frac().eq(0).all())
+    return Support(space, size, center, core, noise, second.remainder, outline, strong, first.distance, single)
+
+
+def _thin(points: Tensor) -> Tensor:
+    return points[:: max(math.ceil(len(points) / 96), 1)]
+
+
+def _surround(f: CheckedTarget, landmarks: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """The highest landmarks, with points at every distance from each, and ``|f|`` there."""
+    if not len(landmarks):
+        return landmarks, landmarks.new_empty(0)
+    space, scale = f.space, f.space._length_scale
+    landmarks = landmarks[f(landmarks).abs().topk(min(len(landmarks), _MOST_SURROUNDED)).indices]
+    groups = []
+    for landmark in landmarks:
+        draws = uniform(256, generator).view(2, -1)
+        lengths = max(min(7 * scale, space._reach(landmark)), 0) * torch.cat([1e-6 ** draws[0], draws[1]])
+        groups += [landmark[None], scatter(space, landmark, lengths, generator)]
+    points = torch.cat(groups)
+    return points, f(points).abs()
+
+
+def _not_decaying(f: CheckedTarget, probes: "_Probes", generator: torch.Generator) -> str:
+    outer = probes.lengths > 0.95 * probes.distance
+    level = float(probes.magnitudes[outer].max())
+    found = f"at distance {probes.distance:.3g} from the centre, |f| is still {level:.3g}"
+    noise = _noise(
+        f, _thin(probes.points[probes.lengths <= probes.lengths.quantile(0.3)]), f.space._length_scale, generator
+    )
+    if level <= 5 * noise:
+        return (
+            f"f does not decay, because its values carry noise or rounding errors of about {noise:.0e}: {found}. "
+            "Remove the noise, multiply f by a decaying window, or use geomnn.approximate with a tol above the noise"
+        )
+    return (
+        f"f does not decay fast enough to have a transform: {found}. It must be square-integrable, with some margin; "
+        "use geomnn.approximate for a function that is only continuous, or multiply f by a decaying window"
+    )
 
 
 def _middle(space: SymmetricSpace, points: Tensor) -> tuple[Tensor, float]:

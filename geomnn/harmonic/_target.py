@@ -1,6 +1,7 @@
 """Users' functions: wrapping them, and checking what they return."""
 
 import contextlib
+import functools
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,14 +36,14 @@ class Target:
         if not isinstance(other, Target):
             return NotImplemented
         first, second = self.transform, other.transform
-        transform = None if first is None or second is None else lambda lam, u: first(lam, u) + second(lam, u)
-        return Target(lambda x: self.f(x) + other.f(x), transform)
+        transform = None if first is None or second is None else functools.partial(_sum, first, second)
+        return Target(functools.partial(_sum, self.f, other.f), transform)
 
     def __mul__(self, factor: complex) -> "Target":
         if not isinstance(factor, numbers.Complex):
             return NotImplemented
-        known = self.transform
-        return Target(lambda x: factor * self.f(x), None if known is None else lambda lam, u: factor * known(lam, u))
+        transform = None if self.transform is None else functools.partial(_scaled, factor, self.transform)
+        return Target(functools.partial(_scaled, factor, self.f), transform)
 
     __rmul__ = __mul__
 
@@ -53,15 +54,24 @@ class Target:
         return self + -other if isinstance(other, Target) else NotImplemented
 
 
+# Functions here are combined by ``partial`` and not by closures, so that targets and transforms can be pickled.
+def _sum(first: Callable[..., Tensor], second: Callable[..., Tensor], *arguments: Tensor) -> Tensor:
+    return first(*arguments) + second(*arguments)
+
+
+def _scaled(factor: complex, function: Callable[..., Tensor], *arguments: Tensor) -> Tensor:
+    return factor * function(*arguments)
+
+
 def from_numpy(g: Callable[..., Any]) -> Callable[..., Tensor]:
     """Wrap a function of NumPy arrays, so that it takes and returns tensors on any device."""
+    return functools.partial(_through_numpy, g)
 
-    def wrapped(*arguments: Tensor) -> Tensor:
-        tensors = [as_tensor(argument) for argument in arguments]
-        values = g(*(tensor.detach().cpu().numpy().copy() for tensor in tensors))
-        return torch.from_numpy(np.array(values, order="C")).to(tensors[0].device)
 
-    return wrapped
+def _through_numpy(g: Callable[..., Any], *arguments: Tensor) -> Tensor:
+    tensors = [as_tensor(argument) for argument in arguments]
+    values = g(*(tensor.detach().cpu().numpy().copy() for tensor in tensors))
+    return torch.from_numpy(np.array(values, order="C")).to(tensors[0].device)
 
 
 class NotTensorError(TypeError, ValueError):
@@ -82,7 +92,7 @@ def checked_call(name: str, function: Callable[..., Any], *arguments: Tensor) ->
     hint = f"wrap a function written for NumPy as geomnn.from_numpy({name})"
     try:
         with torch.no_grad():
-            values = function(*(argument.clone() for argument in arguments))
+            values = _in_own_precision(function, arguments)
     except (TypeError, AttributeError, ValueError, RuntimeError) as error:
         if _accepts_arrays(function, arguments):
             raise NotTensorError(f"{name} works on arrays but fails on tensors ({error}); {hint}") from error
@@ -103,6 +113,19 @@ def checked_call(name: str, function: Callable[..., Any], *arguments: Tensor) ->
     return values
 
 
+def _in_own_precision(function: Callable[..., Any], arguments: tuple[Tensor, ...]) -> Any:
+    """Call in float64. A module of lower precision refuses that, as does a function that wraps one."""
+    try:
+        return function(*(argument.clone() for argument in arguments))
+    except RuntimeError as error:
+        weights = function.parameters() if isinstance(function, torch.nn.Module) else ()
+        dtype = next((weight.dtype for weight in weights if weight.is_floating_point()), torch.float32)
+        try:
+            return function(*(argument.to(dtype, copy=True) for argument in arguments))
+        except RuntimeError:
+            raise error from None
+
+
 def _accepts_arrays(function: Callable[..., Any], arguments: tuple[Tensor, ...]) -> bool:
     try:
         return isinstance(function(*(argument.cpu().numpy().copy() for argument in arguments)), np.ndarray)
@@ -115,21 +138,22 @@ def tabulated(transform: Transform, lam: Tensor, u: Tensor) -> Transform:
 
     If the trial ``lam`` and ``u`` show that it broadcasts, what depends on one of them alone is worked out once.
     """
-
-    def by_pairs(lam: Tensor, u: Tensor) -> Tensor:
-        pairs = lam.repeat(len(u), 1), u.repeat_interleave(len(lam), 0)
-        return checked_call("transform", transform, *pairs).view(len(u), -1)
-
-    def broadcast(lam: Tensor, u: Tensor) -> Tensor:
-        with torch.no_grad():
-            values = transform(lam[None].clone(), u[:, None].clone()).expand(len(u), len(lam))
-        return values.to(lam.device, torch.complex128) if values.sum().isfinite() else by_pairs(lam, u)
-
-    expected = by_pairs(lam, u)
+    expected = _by_pairs(transform, lam, u)
     with contextlib.suppress(Exception):
-        if (broadcast(lam, u) - expected).abs().max() < 1e-13 * expected.abs().max():
-            return broadcast
-    return by_pairs
+        if (_broadcast(transform, lam, u) - expected).abs().max() < 1e-13 * expected.abs().max():
+            return functools.partial(_broadcast, transform)
+    return functools.partial(_by_pairs, transform)
+
+
+def _by_pairs(transform: Transform, lam: Tensor, u: Tensor) -> Tensor:
+    pairs = lam.repeat(len(u), 1), u.repeat_interleave(len(lam), 0)
+    return checked_call("transform", transform, *pairs).view(len(u), -1)
+
+
+def _broadcast(transform: Transform, lam: Tensor, u: Tensor) -> Tensor:
+    with torch.no_grad():
+        values = transform(lam[None].clone(), u[:, None].clone()).expand(len(u), len(lam))
+    return values.to(lam.device, torch.complex128) if values.sum().isfinite() else _by_pairs(transform, lam, u)
 
 
 class CheckedTarget:

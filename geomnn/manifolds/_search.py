@@ -5,13 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from .._numerics.ascent import uniform
 from ._manifold import Manifold
 
 _TRIALS = 24
-
-
-def uniform(count: int, generator: torch.Generator) -> Tensor:
-    return torch.rand(count, dtype=torch.float64, generator=generator)
 
 
 def scatter(manifold: Manifold, center: Tensor, distances: Tensor, generator: torch.Generator) -> Tensor:

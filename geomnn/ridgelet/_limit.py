@@ -1,28 +1,11 @@
-"""How large a constructed network, and its space, may be."""
+"""How large a constructed network may be."""
 
 from .._numerics.arguments import whole
 from ..harmonic._skeleton import LONG_RULE
-from ..manifolds import SymmetricSpace
 from ..nn._quadrature import MOST_STORED
 
-# Past these, even one digit on a tiny ball takes more than 4 GB.
-MOST_DIMENSIONS = 12
-_MOST_SAMPLED_DIMENSIONS = 5
 _MOST_MIXED = 1_000_000_000
 _MOST_CALLS, _MOST_MIXED_CALLS = 500_000_000, 5_000_000_000
-
-
-def check_dimension(space: SymmetricSpace, *, black_box: bool) -> None:
-    """Product rules grow exponentially with the dimension: on the boundary, and along a black box's horospheres."""
-    if space.dim > MOST_DIMENSIONS:
-        raise ValueError(
-            f"space has dimension {space.dim}, and reconstruct is limited to {MOST_DIMENSIONS}; use geomnn.approximate"
-        )
-    if black_box and space.dim > _MOST_SAMPLED_DIMENSIONS:
-        raise NotImplementedError(
-            f"a black box is integrated in at most {_MOST_SAMPLED_DIMENSIONS} dimensions, and {space} has {space.dim}; "
-            "give its transform with geomnn.Target(f, transform), or use geomnn.approximate"
-        )
 
 
 class Limit:
@@ -40,6 +23,8 @@ class Limit:
 
     def check(self, width: float, boundary_size: float, advice: str, *, bound: str = "about") -> None:
         if width > self.width(boundary_size):
+            if width > 1e300:
+                width, bound = 1e300, "more than"
             raise ValueError(
                 f"this network needs {bound} {width:.2g} neurons ({8e-9 * width:.2g} GB), past the limit of "
                 f"max_width={self.width(boundary_size):,}; {advice}, or raise max_width"

@@ -12,18 +12,22 @@ from .. import activations
 from .._numerics.arguments import ConvergenceWarning, Device, positive
 from .._numerics.team import Team
 from ..activations import Activation
+from ..harmonic._ball import GeodesicBall
+from ..harmonic._limits import check_dimension
 from ..harmonic._spectrum import Spectrum
 from ..harmonic._support import locate
 from ..harmonic._target import CheckedTarget, Function, Target, require_symmetric
+from ..harmonic._tolerance import default_tolerance
 from ..harmonic._transform import SAFETY, spectrum_of
 from ..manifolds import SymmetricSpace
 from ._fading import Fading
 from ._grid import Grid
-from ._limit import Limit, check_dimension
+from ._limit import Limit
 from ._planning import Planner
 from ._progress import progress_bar
 from ._refinement import ADVICE, Refinement
 from ._result import Reconstruction
+from ._sup_norm import ErrorSearch
 from ._wavelet import GaussianDerivative, admissible_pairing, default_wavelet
 
 # Told apart, by identity, from a radius of one that was asked for.
@@ -45,12 +49,14 @@ def reconstruct(
     progress: bool = False,
     max_width: int | None = None,
     group: "torch.distributed.ProcessGroup | None" = None,
+    landmarks: Any = None,
 ) -> Reconstruction:
     """A finite network that equals a smooth decaying ``f`` on a geodesic ball.
 
     The network is a quadrature of ``S[R[f; rho]] / ((sigma,rho))``: each coefficient is a value of the ridgelet
     transform times a quadrature weight, and nothing is fitted. The grid is refined until the error measured on the ball
     is within ``tol``. If it cannot be, the best network comes back with a ``ConvergenceWarning`` and its true error.
+    The error comes from a search, which can miss a feature narrower than the result's ``resolution``.
 
     Args:
         f: Maps float64 points ``(n, *point_shape)`` to ``n`` values, real or complex. It is called on the whole space.
@@ -58,7 +64,8 @@ def reconstruct(
         center: The ball's centre; by default the origin.
         tol: The absolute error allowed. The default is relative to the size of ``f``: 5e-14 on the disk; 5e-11 in
             dimension 3, or 5e-9 if the activation does not decay; 1e-4 in dimension 4 and 2e-3 above; no less
-            than 5e-7 for ReLU and 5e-4 for the step.
+            than 5e-7 for ReLU and 5e-4 for the step. Noise in ``f`` raises it, up to 1e-3, with a warning if that
+            costs more digits than rounding does.
         activation: A built-in name, or an ``Activation``.
         rho: The wavelet; by default one that suits the activation.
         grid: Build on this grid alone, without refinement. The ball is the grid's, if it names one.
@@ -70,6 +77,7 @@ def reconstruct(
         group: Divide the boundary points between the ranks of this process group, such as
             ``torch.distributed.group.WORLD``. All of them must make the same call, and all get the whole result.
             Without it the call involves no other process.
+        landmarks: Points of the ball at or near which ``f`` has narrow features. Every search includes them.
     """
     started = time.perf_counter()
     with Team(group) as team, torch.no_grad(), progress_bar(progress) as report:
@@ -85,6 +93,8 @@ def reconstruct(
             limit.check(*_least_size(space, radius), ADVICE, bound="at least")
         check_dimension(space, black_box=not isinstance(f, Target) or f.transform is None)
         space._check_ball(center, radius)
+        ball = GeodesicBall(space, center, radius)
+        landmarks = ball.read_landmarks(landmarks)
         team.agree(
             {
                 "space": (space, space._length_scale),
@@ -97,22 +107,27 @@ def reconstruct(
                 "normalize": bool(normalize),
                 "device": center.device.type,
                 "max_width": limit.given,
+                "landmarks": landmarks,
             }
         )
 
         report("finding the support and bandwidth of f", 0.0)
         checked = CheckedTarget(space, f)
-        spectrum = spectrum_of(checked, locate(checked, center, radius))
-        team.agree({"f": checked(spectrum.support.landmarks)})
+        support = locate(checked, center, radius, landmarks)
+        team.agree({"f": checked(support.landmarks)})
+        search = ErrorSearch(ball, checked, landmarks)
+        if search.size > 2 * support.size:
+            support = locate(checked, center, radius, torch.cat([landmarks, ball.points(search.scan.highest[None])]))
+        spectrum, remark = spectrum_of(checked, support), None
         if tol is None:
-            relative = _default_tolerance(space, activation)
-            tol = max(relative * spectrum.support.size, 2 * SAFETY * spectrum.rounding, 1e-300)
+            usual = _usual_tolerance(space, activation) * support.size
+            tol, remark = default_tolerance(usual, 2 * SAFETY * spectrum.rounding, support)
 
         def prepare(spectrum: Spectrum) -> Refinement:
             spectrum.survey(tol / SAFETY)
             team.agree({"the transform of f": spectrum.pilot(center.new_ones(1, space.rank))})
             planner = Planner(spectrum, activation, rho, pairing, center, radius)
-            return Refinement(checked, planner, tol, 1.0 if normalize else pairing, limit, report, started, team)
+            return Refinement(search, planner, tol, 1.0 if normalize else pairing, limit, report, started, team)
 
         fading = Fading(spectrum, center, radius, tol)
         run = prepare(fading.within_range())
@@ -124,16 +139,30 @@ def reconstruct(
             limit.check(nodes.width, nodes.boundary_size, "use a coarser grid")
             run.build(grid, max(tol / SAFETY, run.spectrum.floor))
             run.obstacle = "the given grid is not refined"
+        best, history = run.conclude()
 
-    error, network, grid = run.best
-    if error > tol:
-        message = f"the network's error is {error:.2e}, above tol={tol:.2e}: {run.obstacle}"
+    if best.error > tol:
+        worst = ", ".join(f"{entry:.6g}" for entry in ball.points(best.worst).flatten().tolist())
+        message = f"the network's error is {best.error:.2e} at the point ({worst}), above tol={tol:.2e}: {run.obstacle}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    faded = run.spectrum is not spectrum
-    return Reconstruction(network, error, error <= tol, tuple(run.history), pairing, rho, grid, tol, faded)
+    elif remark is not None:
+        warnings.warn(remark, ConvergenceWarning, stacklevel=2)
+    return Reconstruction(
+        network=best.network,
+        error=best.error,
+        converged=best.error <= tol,
+        history=history,
+        pairing=pairing,
+        rho=rho,
+        grid=best.grid,
+        tol=tol,
+        faded=run.spectrum is not spectrum,
+        resolution=search.scan.resolution,
+        probed=support.probed,
+    )
 
 
-def _default_tolerance(space: SymmetricSpace, activation: Activation) -> float:
+def _usual_tolerance(space: SymmetricSpace, activation: Activation) -> float:
     smooth = {1: 5e-14, 2: 5e-14, 3: 5e-9 if activation.pole_order else 5e-11, 4: 1e-4}.get(space.dim, 2e-3)
     return max(smooth, 5e-4 if activation.pole_order == 1 else 5e-7) if activation.homogeneous else smooth
 

@@ -6,18 +6,20 @@ import math
 import time
 from typing import NamedTuple
 
+from torch import Tensor
+
 from .._numerics.team import Team
 from ..harmonic._spectrum import ROUGH
-from ..harmonic._target import CheckedTarget
 from ..harmonic._transform import SAFETY
 from ..nn import QuadratureNetwork
 from ._coefficients import ridgelet_network
 from ._grid import Grid, Nodes
-from ._inspection import Inspector
 from ._limit import Limit
+from ._measure import ErrorMeter
 from ._planning import Planner
 from ._progress import Report
 from ._result import Step
+from ._sup_norm import ErrorSearch
 from ._wavelet import default_wavelet
 
 # What a tolerance that cannot be met may spend on its finest network.
@@ -30,9 +32,14 @@ ADVICE = "use a smaller radius or a larger tol"
 
 
 class Attempt(NamedTuple):
+    """A network, the largest error found and its site, and whether the search was the thorough one."""
+
     error: float
+    worst: Tensor
+    thorough: bool
     network: QuadratureNetwork
     grid: Grid
+    accuracy: float
 
 
 class Prospect(NamedTuple):
@@ -49,7 +56,7 @@ class Refinement:
 
     def __init__(
         self,
-        f: CheckedTarget,
+        search: ErrorSearch,
         planner: Planner,
         tol: float,
         factor: float,
@@ -62,7 +69,7 @@ class Refinement:
         self.factor, self.limit, self.report, self.started = factor, limit, report, started
         self.tol = tol
         self.history: list[Step] = []
-        self._inspector = Inspector(f, factor, planner.center, planner.radius, self.spectrum.support.landmarks, team)
+        self._meter = ErrorMeter(search, factor, team)
         # How many times the first guess of the boundary resolution the measured errors ask for.
         self._correction = 1.0
         self.obstacle = "refining the grid no longer reduces it"
@@ -87,26 +94,40 @@ class Refinement:
             lambda done: self.report(stage, done),
             self.team,
         )
-        error = self._measure(network, 1, accuracy)
+        error, worst = self._measure(network, accuracy, thorough=False)
+        attempt = Attempt(error, worst, False, network, grid, accuracy)
         if error <= self.tol:
-            # Before a success is reported, many more points look for a feature that everything so far has missed.
-            # A coarse network can succeed too, and the sketch that guides this search must not be as coarse.
-            effort = 10 if self.spectrum.space.dim <= 2 else 2
-            error = max(error, self._measure(network, effort, min(accuracy, self.tol / 3)))
-        if not math.isfinite(error):
+            attempt = self._confirm(attempt)
+        if not math.isfinite(attempt.error):
             raise ValueError("the network is not finite on the ball; check the activation's function and the wavelet")
-        if not self.history or error < self.best.error:
-            self.best = Attempt(error, network, grid)
-        self.history.append(Step(network.width, error, time.perf_counter() - self.started))
-        return error
+        if not self.history or attempt.error < self.best.error:
+            self.best = attempt
+        self.history.append(Step(network.width, attempt.error, time.perf_counter() - self.started))
+        return attempt.error
 
-    def _measure(self, network: QuadratureNetwork, effort: int, accuracy: float) -> float:
+    def _confirm(self, attempt: Attempt) -> Attempt:
+        """Search thoroughly. A coarse network can succeed, and the copy that guides this search must be finer."""
+        accuracy = min(attempt.accuracy, max(self.tol, attempt.error) / 3)
+        error, worst = self._measure(attempt.network, accuracy, thorough=True)
+        if error > attempt.error:
+            attempt = attempt._replace(error=error, worst=worst)
+        return attempt._replace(thorough=True)
+
+    def _measure(self, network: QuadratureNetwork, accuracy: float, *, thorough: bool) -> tuple[float, Tensor]:
         """The worst point also counts against the best network, whose search may have missed it."""
-        error, worst = self._inspector.search(network, effort, accuracy / 3)
-        if self.history:
-            there = float(self._inspector.errors(self.best.network, worst))
-            self.best = self.best._replace(error=max(self.best.error, there))
-        return error
+        error, worst = self._meter.largest(network, accuracy / 3, thorough=thorough)
+        if self.history and (there := float(self._meter.at(self.best.network, worst))) > self.best.error:
+            self.best = self.best._replace(error=there, worst=worst)
+        return error, worst
+
+    def conclude(self) -> tuple[Attempt, tuple[Step, ...]]:
+        """The best network after a thorough search, and the history with that network's final error."""
+        best = self.best if self.best.thorough else self._confirm(self.best)
+        width = best.network.width
+        steps = [
+            step._replace(error=max(step.error, best.error)) if step.width == width else step for step in self.history
+        ]
+        return best, tuple(steps)
 
     def run(self, most_work: float = math.inf) -> bool:
         """Climb to the tolerance through coarser networks, whose errors show how fine the boundary rule must be.
@@ -143,7 +164,7 @@ class Refinement:
                 break
             stalls = stalls + 1 if extra >= 0 and error > before / 2 else 0
             if stalls and error <= 300 * self.spectrum.rounding:
-                self.obstacle = "that is the level of rounding errors"
+                self.obstacle = self.spectrum.support.describe_noise()
                 break
             if stalls == 4 or (stalls and not strict and accuracy <= self.spectrum.floor):
                 break

@@ -1,6 +1,7 @@
 """What ``reconstruct`` returns."""
 
 import html
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,6 +32,8 @@ class Reconstruction:
         grid: The network's grid.
         tol: The tolerance, given or chosen.
         faded: Whether the transform is that of ``f`` times a window that is one on the ball.
+        resolution: About the width of the widest feature of ``f`` in the ball that the search could have missed.
+        probed: How far from the ball's centre ``f`` was probed for its support.
     """
 
     network: QuadratureNetwork
@@ -42,12 +45,15 @@ class Reconstruction:
     grid: Grid
     tol: float
     faded: bool
+    resolution: float = math.nan
+    probed: float = math.nan
 
     def __repr__(self) -> str:
         network = self.network
         return (
             f"Reconstruction({network.space}, {network.activation.name}, width={network.width:,}, "
-            f"error={self.error:.1e}, converged={self.converged})"
+            f"error={self.error:.1e}, converged={self.converged}, "
+            f"resolution={self.resolution:.2g}, probed={self.probed:.3g})"
         )
 
     def _repr_html_(self) -> str:
@@ -61,9 +67,18 @@ class Reconstruction:
             "neurons": f"{network.width:,}",
             "largest error found": f"{self.error:.2e}",
             "tolerance": f"{self.tol:.2e}, {'met' if self.converged else 'missed'}",
+            **search_rows(self.resolution, self.probed),
             "seconds": f"{self.history[-1].seconds:.1f}",
         }
         return summary_table("Reconstruction", rows | ({"window": "f is faded outside the ball"} if self.faded else {}))
+
+
+def search_rows(resolution: float, probed: float) -> dict[str, str]:
+    """What a search could not have seen, for ``summary_table``."""
+    return {
+        "resolution": f"a feature narrower than {resolution:.2g} could have been missed",
+        "f was probed": f"out to distance {probed:.3g}",
+    }
 
 
 def summary_table(caption: str, rows: dict[str, str]) -> str:

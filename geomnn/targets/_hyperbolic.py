@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -21,13 +22,16 @@ def _radial(
     if not isinstance(space, HyperbolicSpace):
         raise TypeError(f"this target lives on hyperbolic space, not on {space}")
     space = space._frozen()
+    return translate(space, center, partial(_kernel, space, profile), partial(_rescaled, space, spherical))
+
+
+def _kernel(space: HyperbolicSpace, profile: Callable[[Tensor], Tensor], y: Tensor, x: Tensor) -> Tensor:
+    return profile(space._chordal(y, x) * (2 / space._length_scale**2))
+
+
+def _rescaled(space: HyperbolicSpace, spherical: Callable[[Tensor], Tensor], lam: Tensor) -> Tensor:
     scale = space._length_scale
-    return translate(
-        space,
-        center,
-        lambda y, x: profile(space._chordal(y, x) * (2 / scale**2)),
-        lambda lam: scale**space.dim * spherical(scale * lam[..., 0]),
-    )
+    return scale**space.dim * spherical(scale * lam[..., 0])
 
 
 def _scaled_bessel(order: Tensor, k: float) -> Tensor:
@@ -46,12 +50,15 @@ def _scaled_bessel(order: Tensor, k: float) -> Tensor:
 def bump(space: HyperbolicSpace, sharpness: float = 3.0, center: Any = None) -> Target:
     """``exp(-sharpness (cosh d - 1))``."""
     k = positive("sharpness", sharpness)
-    return _radial(
-        space,
-        center,
-        lambda rise: torch.exp(-k * rise),
-        lambda lam: 2 * (2 * math.pi / k) ** ((space.dim - 1) / 2) * _scaled_bessel(lam, k),
-    )
+    return _radial(space, center, partial(_bump, k), partial(_bump_transform, space.dim, k))
+
+
+def _bump(k: float, rise: Tensor) -> Tensor:
+    return torch.exp(-k * rise)
+
+
+def _bump_transform(dim: int, k: float, lam: Tensor) -> Tensor:
+    return 2 * (2 * math.pi / k) ** ((dim - 1) / 2) * _scaled_bessel(lam, k)
 
 
 def sech(space: HyperbolicSpace, power: float = 6.0, center: Any = None) -> Target:
@@ -59,10 +66,13 @@ def sech(space: HyperbolicSpace, power: float = 6.0, center: Any = None) -> Targ
     s, varrho = positive("power", power), (space.dim - 1) / 2
     if s <= varrho:
         raise ValueError(f"power must exceed {varrho} for the function to be square-integrable, not {power}")
+    return _radial(space, center, partial(_sech, s), partial(_sech_transform, varrho, s))
+
+
+def _sech(s: float, rise: Tensor) -> Tensor:
+    return torch.exp(-s * rise.log1p())
+
+
+def _sech_transform(varrho: float, s: float, lam: Tensor) -> Tensor:
     constant = varrho * math.log(math.pi) + (s - 1) * math.log(2) - math.lgamma(s)
-    return _radial(
-        space,
-        center,
-        lambda rise: torch.exp(-s * rise.log1p()),
-        lambda lam: torch.exp(constant + 2 * log_gamma((s - varrho + 1j * lam) / 2).real),
-    )
+    return torch.exp(constant + 2 * log_gamma((s - varrho + 1j * lam) / 2).real)

@@ -1,6 +1,7 @@
 """Targets on SPD matrices."""
 
 import math
+from functools import partial
 from typing import Any
 
 import torch
@@ -19,14 +20,15 @@ def wishart(space: SPD, power: float = 2.0, center: Any = None) -> Target:
     s, n = positive("power", power), space.n
     if s <= (n - 1) / 4:
         raise ValueError(f"power must exceed {(n - 1) / 4} for the function to be square-integrable, not {power}")
+    return translate(space, center, partial(_wishart, space, s), partial(_wishart_transform, n, s))
 
-    def kernel(c: Tensor, x: Tensor) -> Tensor:
-        ratio = space._log_determinant(x) - space._log_determinant(c)
-        trace = x.flatten(-2) @ torch.linalg.inv(c).flatten()
-        return torch.exp(s * (ratio + n - trace))
 
-    def spherical(lam: Tensor) -> Tensor:
-        logs = s + (0.5j * lam - s) * math.log(s) + log_gamma(s - (n - 1) / 4 - 0.5j * lam)
-        return (2 * math.pi) ** (n * (n - 1) / 4) * logs.sum(-1).exp()
+def _wishart(space: SPD, s: float, center: Tensor, x: Tensor) -> Tensor:
+    ratio = space._log_determinant(x) - space._log_determinant(center)
+    trace = x.flatten(-2) @ torch.linalg.inv(center).flatten()
+    return torch.exp(s * (ratio + space.n - trace))
 
-    return translate(space, center, kernel, spherical)
+
+def _wishart_transform(n: int, s: float, lam: Tensor) -> Tensor:
+    logs = s + (0.5j * lam - s) * math.log(s) + log_gamma(s - (n - 1) / 4 - 0.5j * lam)
+    return (2 * math.pi) ** (n * (n - 1) / 4) * logs.sum(-1).exp()

@@ -1,6 +1,10 @@
-"""Targets that rotations about their centre leave unchanged."""
+"""Targets that rotations about their centre leave unchanged.
+
+They are built with ``partial`` and not from closures, so that they can be pickled.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -21,16 +25,19 @@ def translate(
 ) -> Target:
     """``x -> kernel(center, x)``, whose transform is ``spherical(lam) exp((-i lam + varrho) . <center,u>)``."""
     point = space._center(center)
+    return Target(partial(_function, space, point, kernel), partial(_transform, space, point, spherical))
 
-    def f(x: Tensor) -> Tensor:
-        return kernel(point.to(x), shaped("x", x, space.point_shape))
 
-    def transform(lam: Any, u: Any) -> Tensor:
-        lam = shaped("lam", lam, (space.rank,))
-        height = space.composite_distance(point.to(lam), u)
-        return spherical(lam) * cis(-(lam * height).sum(-1)) * torch.exp(height @ space.varrho.to(height))
+def _function(space: SymmetricSpace, center: Tensor, kernel: Callable[[Tensor, Tensor], Tensor], x: Tensor) -> Tensor:
+    return kernel(center.to(x), shaped("x", x, space.point_shape))
 
-    return Target(f, transform)
+
+def _transform(
+    space: SymmetricSpace, center: Tensor, spherical: Callable[[Tensor], Tensor], lam: Any, u: Any
+) -> Tensor:
+    lam = shaped("lam", lam, (space.rank,))
+    height = space.composite_distance(center.to(lam), u)
+    return spherical(lam) * cis(-(lam * height).sum(-1)) * torch.exp(height @ space.varrho.to(height))
 
 
 def log_gamma(z: Tensor) -> Tensor:
@@ -41,9 +48,8 @@ def log_gamma(z: Tensor) -> Tensor:
 def heat_kernel(space: SymmetricSpace, time: float = 0.25, center: Any = None) -> Target:
     """The kernel of ``exp(time * Laplacian)`` about ``center``, in flat space, H², H³ and SPD(2)."""
     time, space = positive("time", time), space._frozen()
-    return translate(
-        space,
-        center,
-        lambda y, x: space._heat_kernel(time, y, x),
-        lambda lam: torch.exp(time * space._laplace_eigenvalue(lam)),
-    )
+    return translate(space, center, partial(space._heat_kernel, time), partial(_heat_multiplier, space, time))
+
+
+def _heat_multiplier(space: SymmetricSpace, time: float, lam: Tensor) -> Tensor:
+    return torch.exp(time * space._laplace_eigenvalue(lam))

@@ -7,7 +7,8 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from ...manifolds._search import scatter, uniform
+from ..._numerics.ascent import uniform
+from ...manifolds._search import scatter
 from ...nn import QuadratureNetwork
 from ...ridgelet import GaussianDerivative, Reconstruction, pairing, reconstruct
 from ...ridgelet._progress import Report

@@ -3,13 +3,12 @@
 import torch
 from torch import Tensor
 
+from ..._numerics.ascent import directions, uniform
 from ..._numerics.elementary import dot
 from ...activations import Activation
-from ...manifolds._search import uniform
 from ...nn._orthonormal import orthonormal_rows
 from .._wavelet import default_wavelet
 from ._domain import Domain
-from ._hunt import directions
 from ._least_squares import Data, Fit
 from ._neurons import Neurons
 

@@ -6,13 +6,15 @@ import math
 import torch
 from torch import Tensor
 
+from ..._numerics.ascent import uniform
 from ...activations import Activation
-from ...manifolds._search import uniform
+from ...harmonic._limits import MOST_DIMENSIONS
 from ...nn import QuadratureNetwork
 from .._coefficients import ridgelet_network
 from .._grid import Nodes
-from .._limit import MOST_DIMENSIONS, Limit
+from .._limit import Limit
 from .._planning import Planner
+from .._sup_norm import Effort
 from .._wavelet import admissible_pairing, default_wavelet
 from ._domain import Domain
 from ._mollified import MollifiedSpectrum, first_bandwidth
@@ -21,6 +23,7 @@ from ._trials import Trials
 
 _MOST_CALLS = 100_000_000
 _MOST_SAMPLED = 20_000_000
+_BIAS_EFFORT = Effort(points=1024, rounds=8)
 
 
 class Quadrature:
@@ -148,7 +151,7 @@ def sample(trials: Trials, activation: Activation) -> None:
     """Four times as many draws halve the error, until that of mollifying shows and the bandwidth is doubled."""
     domain, sampler = trials.domain, RidgeletSampler(trials, activation)
     most, width = trials.goal.width or trials.goal.max_width, 0
-    bias = float(domain.hunt(sampler.network, 1024, trials.generator)[1].max())
+    bias = float(domain.peaks(sampler.network, _BIAS_EFFORT, trials.generator)[1].max())
     while width < most:
         width = min(max(4 * width, 64), most)
         neurons, c = sampler.independent(width)
@@ -156,4 +159,4 @@ def sample(trials: Trials, activation: Activation) -> None:
         if trials.meets(error):
             return
         if width < most and error < 2 * bias and sampler.sharpen():
-            bias = float(domain.hunt(sampler.network, 1024, trials.generator)[1].max())
+            bias = float(domain.peaks(sampler.network, _BIAS_EFFORT, trials.generator)[1].max())

@@ -2,34 +2,38 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..._numerics.arguments import Device, shaped
+from ..._numerics.ascent import jitter, spread
 from ..._numerics.blocks import blocks
+from ...harmonic._ball import GeodesicBall
 from ...harmonic._support import _middle
 from ...harmonic._target import Function, checked_call
 from ...manifolds import SymmetricSpace
-from ._hunt import ascend, jitter, spread, summits
+from .._sup_norm import Effort, ErrorSearch, Network, towards
 
-# Points of the rim lie this much inside it, relative to the radius, so that rounding leaves them in the closed ball.
-_INSETS = (1e-12, 1e-9, 1e-6, 1e-3)
+# The square of the factor exp(varrho . <x,u>) has mean one on the rim, so a peak P of that square covers 1 / P of it.
+# Past this P, the few hundred points of a small fit no longer show a neuron's peak.
+_NARROW_PEAK = 32
 
 
 class Domain(ABC):
     """A set within ``radius`` of ``center``. A *site* names one of its points.
 
     Attributes:
-        size: The largest ``|f|`` at a first sample.
+        size: The largest ``|f|`` that a first scan found.
         count: The number of points.
-        exact: Whether one hunt meets every point, so that no further one can find more.
+        resolution: About the width of the widest feature that the search could miss.
+        exact: Whether one search meets every point, so that no further one can find more.
     """
 
     size: float
     count: float
+    resolution: float
     exact = False
 
     def __init__(self, space: SymmetricSpace, f: Function, center: Tensor, radius: float) -> None:
@@ -55,15 +59,19 @@ class Domain(ABC):
         """``f`` at the points of the set that are nearest to ``x``."""
 
     @abstractmethod
-    def hunt(self, network: Function, effort: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """Sites where ``|network - f|`` peaks, and the errors there. About ``effort`` points start the search."""
+    def peaks(self, network: Network, effort: Effort, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Sites where ``|network - f|`` peaks, and the errors there."""
+
+    def narrow_peaks(self, u: Tensor) -> Tensor | None:
+        """The sites at which neurons with these boundary points peak, if a sample of the set would miss them."""
+        return None
 
     def around(self, sites: Tensor, generator: torch.Generator) -> Tensor:
         """The sites, with neighbours at every small distance where the set has them."""
         return sites
 
     def recheck(self, network: Function, sites: Tensor, errors: Tensor, most: int) -> tuple[Tensor, Tensor]:
-        """A hunt's peaks, with the worst of the ``most`` latest sites from ``draw`` if the hunt missed it."""
+        """A search's peaks, with the worst of the ``most`` latest sites from ``draw`` if the search missed it."""
         return sites, errors
 
     def errors(self, network: Function, sites: Tensor) -> Tensor:
@@ -72,90 +80,56 @@ class Domain(ABC):
 
 
 class Ball(Domain):
-    """A site is the normal coordinates about the centre, in units of the radius."""
+    """Its sites are those of ``GeodesicBall``."""
 
     count = math.inf
 
-    def __init__(self, space: SymmetricSpace, f: Function, center: Tensor, radius: float) -> None:
+    def __init__(self, space: SymmetricSpace, f: Function, center: Tensor, radius: float, landmarks: Any) -> None:
         super().__init__(space, f, center, radius)
-        # Where earlier networks were worst. A kink stays among these after the fit has made its peak too narrow to hit.
-        self._landmarks = center.new_zeros(1, space.dim)
-        self._drawn = self._landmarks
-        first = torch.cat([self._landmarks, self.draw(4096, torch.Generator().manual_seed(0))])
-        self.size = float(self.at(first)[1].abs().max())
+        self._ball = GeodesicBall(space, center, radius)
+        self._search = ErrorSearch(self._ball, self._call, self._ball.read_landmarks(landmarks))
+        self._drawn = center.new_zeros(1, space.dim)
+        self.size = self._search.size
+        self.resolution = self._search.scan.resolution
 
     def draw(self, count: int, generator: torch.Generator) -> Tensor:
-        sites = self._spread(count, generator)
+        sites = spread(count, self.space.dim, generator).to(self.device)
         self._drawn = torch.cat([self._drawn, sites])
         return sites
-
-    def _spread(self, count: int, generator: torch.Generator) -> Tensor:
-        return spread(count, self.space.dim, generator).to(self.device)
 
     def recheck(self, network: Function, sites: Tensor, errors: Tensor, most: int) -> tuple[Tensor, Tensor]:
         drawn = self._drawn[-most:]
         error, worst = self.errors(network, drawn).max(0, keepdim=True)
         if error <= errors.max():
             return sites, errors
-        self._landmarks = torch.cat([self._landmarks, drawn[worst]])
+        self._search.remember(drawn[worst])
         return torch.cat([sites, drawn[worst]]), torch.cat([errors, error])
 
-    def _inside(self, place: Callable[[Any, float], Tensor]) -> Tensor:
-        """``place(rows, radius)``, with a smaller radius for the rows that rounding has put outside."""
-        x = place(slice(None), self.radius * (1 - _INSETS[0]))
-        for inset in _INSETS[1:]:
-            outside = self.space.dist(self.center, x) > self.radius * (1 - _INSETS[0] / 2)
-            if not outside.any():
-                return x
-            x[outside] = place(outside, self.radius * (1 - inset))
-        raise ValueError(f"float64 cannot resolve a ball of radius {self.radius:g} about this centre")
-
     def at(self, sites: Tensor) -> tuple[Tensor, Tensor]:
-        x = self._inside(lambda rows, radius: self.space.normal_point(self.center, radius * sites[rows]))
+        x = self._ball.points(sites)
         return x, self._call(x)
 
     def extended(self, x: Tensor) -> Tensor:
-        space, distance = self.space, self.space.dist(self.center, x)
-        far = distance > self.radius * (1 - _INSETS[0])
-        if far.any():
-            outwards = space.log(self.center, x[far]) / distance[far].view(-1, *[1] * self.center.ndim)
-            x = x.index_put((far,), self._inside(lambda rows, radius: space.exp(self.center, radius * outwards[rows])))
-        return self._call(x)
+        return self._call(self._ball.nearest(x))
 
     def around(self, sites: Tensor, generator: torch.Generator) -> Tensor:
-        return torch.cat([sites, jitter(sites, torch.full_like(sites[:, 0], 0.1), 3, 0.01, generator).flatten(0, 1)])
+        return torch.cat([sites, jitter(sites, 0.1, 3, 0.01, generator).flatten(0, 1)])
 
-    def hunt(self, network: Function, effort: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """Climb from the summits of a fresh sample and of the landmarks' surroundings, and far up the highest few."""
+    def peaks(self, network: Network, effort: Effort, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        return self._search.peaks(network, effort, generator)
 
-        def score(sites: Tensor) -> Tensor:
-            return self.errors(network, sites)
-
-        landmarks = self._landmarks
-        near = jitter(
-            landmarks, torch.full_like(landmarks[:, 0], 0.1), 1 + effort // 8 // len(landmarks), 1e-3, generator
-        )
-        spacing = min(2 * effort ** (-1 / self.space.dim), 0.3)
-        starts = []
-        for sites, count, apart in (
-            (self._spread(effort, generator), min(effort // 48, 384), spacing),
-            (torch.cat([landmarks, near.flatten(0, 1)]), 4 + effort // 512, spacing / 4),
-        ):
-            errors = score(sites)
-            chosen = summits(sites, errors, count, apart)
-            starts.append((sites[chosen], errors[chosen]))
-        sites, errors = (torch.cat(parts) for parts in zip(*starts, strict=True))
-        sites, errors = ascend(score, sites, errors, spacing, 8, generator)
-        top = summits(sites, errors, 3 + effort // 2048, spacing / 4)
-        sites[top], errors[top] = ascend(score, sites[top], errors[top], spacing / 4, 16 + effort // 1024, generator)
-        self._landmarks = torch.cat([landmarks, sites[top]])
-        return sites, errors
+    def narrow_peaks(self, u: Tensor) -> Tensor | None:
+        space = self.space
+        if 2 * float(space.varrho.norm()) * self.radius / space._horosphere_spacing <= math.log(_NARROW_PEAK):
+            return None
+        return towards(self._ball, space._move_boundary(self.center, u), (1.0, 0.8))
 
 
 class Points(Domain):
     """A site is an index. ``f`` is called once, at all the points, and errors are exact."""
 
     exact = True
+    resolution = 0.0
 
     def __init__(self, space: SymmetricSpace, f: Function, points: Any, device: Device) -> None:
         x = shaped("points", points, space.point_shape, device).detach()
@@ -181,7 +155,7 @@ class Points(Domain):
         parts = blocks(len(x), len(self.points), self.device)
         return self.values[torch.cat([self.space.cdist(x[part], self.points).argmin(1) for part in parts])]
 
-    def hunt(self, network: Function, effort: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    def peaks(self, network: Network, effort: Effort, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         errors = self.errors(network, torch.arange(len(self.points), device=self.device))
-        errors, sites = errors.topk(min(len(errors), 16 + effort // 32))
+        errors, sites = errors.topk(min(len(errors), 16 + effort.points // 32))
         return sites, errors

@@ -29,12 +29,16 @@ _MOST_FITTED = 10_000
 
 
 class Method(NamedTuple):
-    """How to run it, its default ``max_width`` and tolerance (relative to the size of ``f``), and its most neurons."""
+    """How to run it, its default ``max_width`` and tolerance (relative to the size of ``f``), and its most neurons.
+
+    A ``fitted`` method solves for its output weights.
+    """
 
     run: Callable[[Trials, Activation], object]
     max_width: int
     relative: float
     widest: int = _MOST_FITTED
+    fitted: bool = True
 
 
 METHODS = {
@@ -43,8 +47,8 @@ METHODS = {
     "greedy": Method(lambda *task: Greedy(*task).run(), 2500, 1e-2),
     "random": Method(lambda *task: RandomFeatures(*task).run(), 2500, 3e-2),
     "importance": Method(lambda *task: Importance(*task).run(), 2500, 3e-2),
-    "sampling": Method(sample, 65_536, 0.5, 50_000_000),
-    "ridgelet": Method(follow_the_proof, 20_000_000, 5e-2, 1_000_000_000),
+    "sampling": Method(sample, 65_536, 0.5, 50_000_000, fitted=False),
+    "ridgelet": Method(follow_the_proof, 20_000_000, 5e-2, 1_000_000_000, fitted=False),
 }
 
 
@@ -63,11 +67,13 @@ def approximate(
     device: Device = None,
     progress: bool = False,
     max_width: int | None = None,
+    landmarks: Any = None,
 ) -> Approximation:
     """A finite network within ``tol`` of a continuous ``f`` on a geodesic ball, or on given points.
 
-    A search for the worst point measures each network, so kinks need not be announced. If ``tol`` cannot be met, the
-    best network comes back with a ``ConvergenceWarning`` and its true error.
+    ``f`` need not be smooth. A search for the worst point measures each network; it can miss a feature narrower than
+    the result's ``resolution``. If ``tol`` cannot be met, the best network comes back with a ``ConvergenceWarning``
+    and its true error. One with fitted output weights is never worse than the zero network.
 
     Args:
         f: Maps float64 points ``(n, *point_shape)`` to ``n`` values, real or complex. It is called in the closed ball
@@ -91,6 +97,7 @@ def approximate(
         progress: Show a progress bar, in the notebook or on standard error.
         max_width: The search stops at this many neurons: by default 2,500 for the fitted methods, 65,536 for
             ``"sampling"`` and 2e7 for ``"ridgelet"``. It never passes 10,000, 5e7 and 1e9.
+        landmarks: Points of the ball at or near which ``f`` has narrow features. Every search includes them.
     """
     started = time.perf_counter()
     if not isinstance(space, SymmetricSpace):
@@ -117,23 +124,38 @@ def approximate(
     generator = torch.Generator().manual_seed(whole("seed", seed, 0) % 2**64)
 
     with torch.no_grad(), progress_bar(progress) as report:
-        domain = _domain(space, f.f if isinstance(f, Target) else f, radius, center, points, device)
+        domain = _domain(space, f.f if isinstance(f, Target) else f, radius, center, points, landmarks, device)
         if tol is None:
             tol = _default_tolerance(chosen, domain, activation) if width is None else math.inf
         trials = Trials(domain, Goal(tol, width, most, width is None and max_width is None), generator, report, started)
         chosen.run(trials, activation)
-        best, history = trials.conclude()
+        best, history = trials.conclude(fitted=chosen.fitted)
 
     if best.error > tol:
         obstacle = trials.obstacle if width is None else f"width={width:,} is too few neurons"
         message = f"the network's error is {best.error:.2e}, above tol={tol:.2e}: {obstacle}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    return Approximation(best.network, best.error, best.error <= tol, history, tol, method, best.bandwidth)
+    return Approximation(
+        network=best.network,
+        error=best.error,
+        converged=best.error <= tol,
+        history=history,
+        tol=tol,
+        method=method,
+        bandwidth=best.bandwidth,
+        resolution=domain.resolution,
+        probed=domain.radius,
+        size=domain.size,
+    )
 
 
-def _domain(space: SymmetricSpace, f: Function, radius: float, center: Any, points: Any, device: Device) -> Domain:
+def _domain(
+    space: SymmetricSpace, f: Function, radius: float, center: Any, points: Any, landmarks: Any, device: Device
+) -> Domain:
     if points is None:
-        return Ball(space, f, space._center(center, device), positive("radius", radius))
+        return Ball(space, f, space._center(center, device), positive("radius", radius), landmarks)
+    if landmarks is not None:
+        raise ValueError("landmarks guide the search of a ball; on given points the error is exact, so add them there")
     if center is not None or radius is not _DEFAULT_RADIUS:
         raise ValueError("give either points, or a ball by its radius and center, not both")
     return Points(space, f, points, device)

@@ -1,4 +1,4 @@
-"""The loop of the fitted methods: widen the network, fit it, hunt for its worst points, and fit at those too."""
+"""The loop of the fitted methods: widen the network, fit it, search for its worst points, and fit at those too."""
 
 import math
 from abc import ABC, abstractmethod
@@ -69,6 +69,7 @@ class Growth(ABC):
     def judge(self, fit: Fit, *, final: bool = False) -> float:
         """Measure the network. Near the goal, level its error and exchange points while that promises to help."""
         training, trials, error = self.training, self.trials, math.inf
+        fit = training.at_own_peaks(fit)
         self.fit, self.level = fit, min(self.level, math.sqrt(fit.loss))
         near = final or trials.meets(training.scale * min(float(fit.errors().max()) / 2, 2.5 * math.sqrt(fit.loss)))
         for exchange in range(_MOST_EXCHANGES):
@@ -82,7 +83,7 @@ class Growth(ABC):
             hopeful = found > 1.1 * expected if final else trials.meets(expected**0.7 * found**0.3)
             if trials.meets(error) or not (near and hopeful):
                 break
-            fit = Fit(fit.neurons, self.data())
+            fit = training.at_own_peaks(Fit(fit.neurons, self.data()))
         return error
 
     def run(self) -> bool:

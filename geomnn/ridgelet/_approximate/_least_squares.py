@@ -12,13 +12,15 @@ from ._neurons import Neurons
 class Data(NamedTuple):
     """The loss is ``sum_k weights_k^2 |net(x_k) - y_k|^2 + sum_i penalty(a_i)^2 |c_i|^2``.
 
-    ``y`` has shape ``(points, parts)``: the real part, and any imaginary part.
+    ``y`` has shape ``(points, parts)``: the real part, and any imaginary part. The first ``lasting`` points are those
+    of the training set.
     """
 
     x: Tensor
     y: Tensor
     weights: Tensor
     penalty: Callable[[Tensor], Tensor]
+    lasting: int
 
 
 class Fit:

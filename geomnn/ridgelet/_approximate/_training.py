@@ -21,12 +21,18 @@ class TrainingSet:
         self._drawn = 0
         self.fill(_LEAST_POINTS)
 
-    def _append(self, sites: Tensor) -> None:
+    def _with(self, sites: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """``x``, ``y`` and ``emphasis``, extended by these sites."""
         x, values = self.domain.at(sites)
         values = torch.view_as_real(values.to(torch.complex128))[:, : 1 + self.domain.is_complex] / self.scale
-        self.x = torch.cat([self.x, self.domain.space._recenter(self.domain.center, x)])
-        self.y = torch.cat([torch.nn.functional.pad(self.y, (0, values.shape[1] - self.y.shape[1])), values])
-        self.emphasis = torch.cat([self.emphasis, self.emphasis.new_ones(len(x))])
+        return (
+            torch.cat([self.x, self.domain.space._recenter(self.domain.center, x)]),
+            torch.cat([torch.nn.functional.pad(self.y, (0, values.shape[1] - self.y.shape[1])), values]),
+            torch.cat([self.emphasis, self.emphasis.new_ones(len(x))]),
+        )
+
+    def _append(self, sites: Tensor) -> None:
+        self.x, self.y, self.emphasis = self._with(sites)
 
     def fill(self, count: int) -> None:
         """Bring the evenly spread points up to ``count``."""
@@ -45,9 +51,18 @@ class TrainingSet:
         """A damped step of Lawson's iteration, so that the neurons too are chosen for the largest error."""
         errors = fit.errors()
         typical = float((errors * fit.data.weights).norm())
+        errors = errors[: fit.data.lasting]
         if typical > 0:
             emphasis = self.emphasis[: len(errors)] ** 0.8 * (0.5 + (errors / typical) ** 2).sqrt()
             self.emphasis[: len(errors)] = (emphasis / emphasis.median()).clamp(0.5, 300)
 
     def data(self, penalty: Callable[[Tensor], Tensor]) -> Data:
-        return Data(self.x, self.y, (self.emphasis / self.emphasis.sum()).sqrt(), penalty)
+        return Data(self.x, self.y, (self.emphasis / self.emphasis.sum()).sqrt(), penalty, len(self.x))
+
+    def at_own_peaks(self, fit: Fit) -> Fit:
+        """The same neurons, fitted also where each of them peaks. Those points serve this one fit."""
+        sites = self.domain.narrow_peaks(fit.neurons.u)
+        if sites is None:
+            return fit
+        x, y, emphasis = self._with(sites)
+        return Fit(fit.neurons, Data(x, y, (emphasis / emphasis.sum()).sqrt(), fit.data.penalty, len(self.x)))

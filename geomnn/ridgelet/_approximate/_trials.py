@@ -10,15 +10,17 @@ from torch import Tensor
 from ...nn import HorosphericalNetwork, QuadratureNetwork
 from .._progress import Report
 from .._result import Step
+from .._sup_norm import Effort, Network
 from ._domain import Domain
-
-Network = HorosphericalNetwork | QuadratureNetwork
 
 # A search can miss the highest peak by a little, so it has to find this share of the tolerance.
 MARGIN = 0.95
 _QUICK, _THOROUGH = 2048, 32_768
+_ROUNDS = 8
 # The most values of neurons at the first points of a thorough search.
 _MOST_WORK = 60_000_000
+# The factors to try on a network that is worse than zero.
+_DAMPING = 2.0 ** -torch.arange(0.0, 40.0, 0.25, dtype=torch.float64)
 
 
 class Goal(NamedTuple):
@@ -49,11 +51,12 @@ class Trials:
         self.by_width: dict[int, Trial] = {}
         self.obstacle = f"max_width={goal.max_width:,} allows no wider network"
 
-    def _hunt(self, network: Network, thorough: bool) -> tuple[Tensor, Tensor]:
+    def _search(self, network: Network, thorough: bool) -> tuple[Tensor, Tensor]:
         work = network._work() // 16 if isinstance(network, QuadratureNetwork) else network.width
         effort = _THOROUGH * min(self.domain.space.dim, 4) // 2 if thorough else max(_QUICK, 8 * work)
         effort = max(min(effort, _MOST_WORK // max(work, 1) // (1 if thorough else 6)), 512)
-        sites, errors = self.domain.hunt(network, effort, self.generator)
+        nodes = 2 * effort if thorough else 0
+        sites, errors = self.domain.peaks(network, Effort(effort, _ROUNDS, nodes), self.generator)
         if self.domain.exact:
             return sites, errors
         if thorough:
@@ -75,10 +78,10 @@ class Trials:
 
     def measure(self, network: Network, bandwidth: float | None = None) -> tuple[float, Tensor, Tensor]:
         """The largest error, with the sites and heights of its peaks. A success has to pass a second, wider search."""
-        sites, errors = self._hunt(network, False)
+        sites, errors = self._search(network, False)
         thorough = self.domain.exact or self.meets(float(errors.max()))
         if thorough and not self.domain.exact:
-            more_sites, more_errors = self._hunt(network, True)
+            more_sites, more_errors = self._search(network, True)
             sites, errors = torch.cat([sites, more_sites]), torch.cat([errors, more_errors])
         error, rival = float(errors.max()), self.by_width.get(network.width)
         if rival is not None and not rival.thorough:
@@ -100,15 +103,35 @@ class Trials:
             return trials[-1]
         return next((trial for trial in trials if self.meets(trial.error)), min(trials, key=lambda trial: trial.error))
 
-    def conclude(self) -> tuple[Trial, tuple[Step, ...]]:
-        """The network to return, after a thorough search, and the history."""
-        for _ in range(3):
-            best = self._best()
-            if not best.thorough:
-                error = max(best.error, float(self._hunt(best.network, True)[1].max()))
-                best = self.by_width[best.network.width] = best._replace(error=error, thorough=True)
+    def _damped(self, trial: Trial) -> Trial:
+        """The network times the factor that is best at its peaks, if that beats the zero network; or else zero."""
+        a, u, b, c = trial.network.neurons()
+
+        def times(factor: float) -> tuple[Trial, Tensor]:
+            network = HorosphericalNetwork.from_neurons(
+                self.domain.space, a, u, b, factor * c, activation=trial.network.activation
+            )
+            sites, errors = self._search(network, True)
+            return trial._replace(network=network, error=float(errors.max())), sites
+
+        zero, sites = times(0.0)
+        self.domain.size = max(self.domain.size, zero.error)
+        x, values = self.domain.at(torch.cat([sites, self._search(trial.network, False)[0]]))
+        factors = _DAMPING.to(x.device)
+        errors = (factors[:, None] * trial.network(x) - values).abs().amax(1)
+        damped, _ = times(float(factors[errors.argmin()]))
+        return damped if damped.error < zero.error else zero
+
+    def conclude(self, *, fitted: bool) -> tuple[Trial, tuple[Step, ...]]:
+        """The network to return, after a thorough search, and the history. A ``fitted`` one is no worse than zero."""
+        while not (best := self._best()).thorough:
+            error = max(best.error, float(self._search(best.network, True)[1].max()))
+            self.by_width[best.network.width] = best._replace(error=error, thorough=True)
         if not math.isfinite(best.error):
             raise ValueError("the network is not finite on the domain; check the activation's function")
+        if fitted and best.error > self.domain.size:
+            best = self._damped(best)
+            self.by_width[best.network.width] = best
         steps = [Step(width, trial.error, trial.seconds) for width, trial in sorted(self.by_width.items())]
         if self.meets(best.error):
             steps = [step for step in steps if step.width <= best.network.width and step.seconds <= best.seconds]
