@@ -65,12 +65,6 @@ def test_a_multiplier_without_symmetry_gives_a_complex_result(device):
     assert largest(values - 2j * on_disk(x)) < 1e-13
 
 
-def test_a_multiplier_with_a_jump_warns(device):
-    fhat = gm.helgason_transform(DISK, on_disk, device=device)
-    with pytest.warns(gm.ConvergenceWarning, match="settled only"):
-        fhat.invert([0.1, 0.2], lambda lam: lam[:, 0].abs() < 2)
-
-
 def test_arguments_broadcast_and_may_be_lists_or_arrays(device):
     fhat = gm.helgason_transform(DISK, on_disk, device=device)
     lam, u = np.linspace(-3, 3, 5)[:, None], DISK.boundary_rule(5).nodes

@@ -32,6 +32,12 @@ def legendre_rule(count: int, low: float, high: float) -> Rule:
     return _rule(low + (nodes + 1) * (high - low) / 2, weights * (high - low) / 2)
 
 
+def lobatto_rule(count: int) -> Rule:
+    """Gauss-Lobatto on ``[0, 1]``, whose nodes include both ends."""
+    nodes = np.concatenate([[-1.0], special.roots_jacobi(count - 2, 1, 1)[0], [1.0]])
+    return _rule((nodes + 1) / 2, 1 / (count * (count - 1) * special.eval_legendre(count - 1, nodes) ** 2))
+
+
 def height_rule(dim: int, count: int) -> Rule:
     """Gauss rule for the mean over the unit sphere of R^dim of a function of one coordinate."""
     nodes, weights = special.roots_gegenbauer(count, dim / 2 - 1)

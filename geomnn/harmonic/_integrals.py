@@ -13,7 +13,8 @@ from .._numerics.low_rank import row_basis
 from .._numerics.profiles import RidgeSeries, quickest_series
 from .._numerics.quadrature import Rule
 from ..manifolds._superposition import superpose
-from ._rays import Multiplier, along_rays, polar_nodes
+from ._multiplier import Multiplier
+from ._rays import along_rays, polar_nodes
 from ._skeleton import skeleton
 from ._spectrum import Spectrum
 from ._target import checked_call
@@ -30,9 +31,15 @@ class Rules(NamedTuple):
 
 
 def inverse(
-    spectrum: Spectrum, accuracy: float, rules: Rules, points: Tensor, span: float, multiplier: Multiplier | None
-) -> tuple[Tensor, float]:
-    """The values ``(parts, n)`` at points whose heights are within ``span``, and the largest ``|multiplier|``."""
+    spectrum: Spectrum,
+    accuracy: float,
+    rules: Rules,
+    points: Tensor,
+    span: float,
+    multiplier: Multiplier | None,
+    gain: float,
+) -> Tensor:
+    """The values ``(parts, n)`` at points whose heights are within ``span``. ``gain`` is the multiplier's size."""
     (boundary, directions, lengths), space, center = rules, spectrum.space, spectrum.support.center
     tau = lengths.nodes
 
@@ -41,8 +48,7 @@ def inverse(
 
     lam = (directions.nodes[:, None] * tau[:, None]).flatten(0, 1)
     forward, backward = factor(lam), factor(-lam)
-    gain = float(forward.abs().max())
-    both_signs = spectrum.f.is_complex or float((forward - backward.conj()).abs().max()) > 1e-15 * gain
+    both_signs = spectrum.f.is_complex or bool((forward - backward.conj()).abs().max() > 1e-15 * forward.abs().max())
     phase = span * float(tau[-1])
     t = span * chebyshev.nodes(math.ceil(phase + 12 * phase ** (1 / 3) + 8), tau.device)
     waves = (lengths.weights * tau ** (space.rank - 1))[:, None] * cis(tau.outer(t))
@@ -60,12 +66,12 @@ def inverse(
         total = points.new_zeros(1 + both_signs, len(points))
         for block in blocks(len(nodes), max(len(directions.nodes) * len(t) // 32, spectrum.memory(accuracy)), t.device):
             total += superpose(space, points, nodes[block], center, RidgeSeries(series(block), directions.nodes, span))
-        return total, gain
+        return total
     floor = accuracy * gain
     ridges = _fewer_ridges(chebyshev.chop(series(slice(0, len(nodes))), floor), directions.nodes, floor)
     profiles = quickest_series(*ridges, span, 1.0, floor)
     profiles.mixing = mixing
-    return superpose(space, points, boundary.nodes, center, profiles), gain
+    return superpose(space, points, boundary.nodes, center, profiles)
 
 
 def _fewer_ridges(series: Tensor, directions: Tensor, floor: float) -> tuple[Tensor, Tensor]:

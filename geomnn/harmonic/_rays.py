@@ -1,7 +1,7 @@
 """The spectrum along rays ``lam = tau * direction``, on which inversion and the ridgelet transform both integrate."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -10,8 +10,6 @@ from .._numerics.blocks import blocks
 from .._numerics.elementary import cis
 from .._numerics.quadrature import Rule, frequency_rule
 from ._spectrum import Spectrum, Table
-
-Multiplier = Callable[[Tensor], Tensor]
 
 _MOST_DIRECTIONS = 600
 

@@ -84,9 +84,13 @@ class Scan:
         self.resolution = min(2 * covering_radius(ball, rays, radii, rays_by_shell), 2 * ball.radius)
 
     def _stencils(self, sites: Tensor) -> Tensor:
-        """Nodes ``(n, ORDER + 1, dim)`` along the diameter through each site, centred on it unless the rim is near."""
+        """Nodes ``(n, ORDER + 1, dim)`` along the diameter through each site, with the site as one of them.
+
+        It is the middle one unless the rim is near.
+        """
         length = sites.norm(dim=-1, keepdim=True)
-        middle = length.clamp(max=1 - self._step * ORDER / 2)
+        shift = ((length - 1) / self._step + ORDER / 2).ceil().clamp(0, ORDER / 2)
+        middle = length - self._step * shift
         offsets = self._step * (torch.arange(ORDER + 1).to(sites) - ORDER / 2)
         return (middle + offsets)[..., None] * (sites / length.clamp(min=1e-300))[:, None]
 
@@ -146,7 +150,8 @@ def covering_radius(ball: GeodesicBall, rays: Tensor, radii: Tensor, rays_by_she
 
     Shell ``j`` has the relative radius ``radii[j]``, and a node on each of the first ``rays_by_shell[j]`` rays.
     """
-    space, generator = ball.space, torch.Generator().manual_seed(0)
+    # Another seed than that of the rays, or the random points would lie on them.
+    space, generator = ball.space, torch.Generator().manual_seed(1)
     lengths = uniform(512, generator).sqrt().to(radii.device)
     tests = directions((len(lengths), space.dim), generator).to(radii.device)
     shell = (lengths[:, None] - radii).abs().argmin(1)

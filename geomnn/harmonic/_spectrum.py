@@ -46,6 +46,11 @@ class Spectrum(ABC):
         chosen = torch.linspace(0, 0.8 * len(nodes), 5 if self.space.dim <= 2 else 3).long()
         self._pilots = self.space._move_boundary(support.center, nodes[chosen].to(self.device))
 
+    @property
+    def parts(self) -> list["Spectrum"]:
+        """The spectra of functions with disjoint supports that add up to ``f``."""
+        return [self]
+
     @abstractmethod
     def survey(self, accuracy: float) -> None:
         """Study the pilots down to ``accuracy``, or raise ``floor`` to what proved affordable."""

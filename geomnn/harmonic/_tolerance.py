@@ -16,12 +16,10 @@ class Tolerance(NamedTuple):
     remark: str | None = None
 
 
-def default_tolerance(usual: float, attainable: float, support: Support) -> Tolerance:
+def default_tolerance(usual: float, attainable: float, size: float, support: Support) -> Tolerance:
     """The ``usual`` tolerance, or what the noise makes ``attainable``. Values in float32 may be as noisy as that."""
-    value = max(usual, min(attainable, _HIGHEST * support.size), 1e-300)
-    if attainable <= max(usual, (_HIGHEST if support.single_precision else _UNREMARKABLE) * support.size):
+    value = max(usual, min(attainable, _HIGHEST * size), 1e-300)
+    if attainable <= max(usual, (_HIGHEST if support.single_precision else _UNREMARKABLE) * size):
         return Tolerance(value)
-    remark = (
-        f"{support.describe_noise()}, so the default tol is {value:.1e} and not {usual:.1e}; give tol to accept that"
-    )
-    return Tolerance(value, remark)
+    consequence = f"so the default tol is {value:.1e} and not {usual:.1e}; give tol to accept that"
+    return Tolerance(value, f"{support.describe_noise()}, {consequence}")

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,26 +11,20 @@ from torch import Tensor
 from .._numerics.arguments import ConvergenceWarning, Device, as_tensor, finite, positive
 from .._numerics.blocks import blocks
 from .._numerics.elementary import distinct_rows, join_parts
-from .._numerics.quadrature import Rule
 from ..manifolds import SymmetricSpace
-from ._black_box import SampledSpectrum
-from ._integrals import Rules, inverse, norm
-from ._rays import Multiplier, boundary_resolution, direction_resolution, ray_rule
-from ._spectrum import KnownSpectrum, Spectrum, ZeroSpectrum
-from ._support import Support, locate
-from ._target import CheckedTarget, Function, Target, checked_call, require_symmetric
+from ._ball import read_landmarks
+from ._integrals import inverse, norm
+from ._limits import check_dimension
+from ._multiplier import Multiplier, MultiplierRule, read_breakpoints
+from ._parts import FAR
+from ._refinement import Integral, refine
+from ._spectrum import Spectrum
+from ._survey import Survey
+from ._target import CheckedTarget, Function, Target, require_symmetric
+from ._tolerance import default_tolerance
 
 # Several parts of the quadrature each get a tenth of the tolerance.
 SAFETY = 10
-_MOST_REFINEMENTS = 10
-_MOST_WORK = 5e8
-
-
-def spectrum_of(f: CheckedTarget, support: Support) -> Spectrum:
-    if support.size == 0:
-        return ZeroSpectrum(f, support)
-    transform = f.target.transform
-    return SampledSpectrum(f, support) if transform is None else KnownSpectrum(f, support, transform)
 
 
 class HelgasonTransform:
@@ -40,18 +34,38 @@ class HelgasonTransform:
         error: An estimate of the largest difference between ``f`` and the function whose transform this is. Values of
             ``fhat(., u)`` have about the same error relative to their largest as ``f`` has relative to its own.
         converged: Whether ``error`` is within the tolerance.
+        probed: How far from the middle of ``f`` it was probed. ``error`` knows nothing of what lies beyond.
+        resolution: About the width of the widest feature that could have been missed within that distance.
+        bulk, bulk_resolution: The radius of the ball that was scanned densely, and the resolution there.
     """
 
-    def __init__(self, spectrum: Spectrum, tol: float) -> None:
+    def __init__(self, survey: Survey, spectrum: Spectrum, tol: float) -> None:
         spectrum.vouch(tol / SAFETY)
         self._spectrum = spectrum
+        self._parts = spectrum.parts
         self._accuracy = max(tol / SAFETY, spectrum.floor)
+        self._farthest_peak = survey.farthest_peak(spectrum) if len(self._parts) == 1 else 0.0
         self.space = spectrum.space
-        self.converged = spectrum.floor <= tol / SAFETY
-        self.error = tol if self.converged else SAFETY * spectrum.floor
+        self.resolution, self.probed, self.bulk_resolution, self.bulk = survey.coverage
+        self.error = max(tol, SAFETY * spectrum.floor) if spectrum.floor > tol / SAFETY else tol
+        self._obstacle = spectrum.obstacle()
+        lost, place = survey.lost(self._parts, self._accuracy)
+        if lost > max(self.error, SAFETY * spectrum.rounding):
+            self.error = lost
+            self._obstacle = (
+                f"f has a feature at {place.tolist()} that is too narrow, or too far from the rest, for the grid; "
+                "transform it on its own, with center="
+            )
+        self.converged = self.error <= tol
+
+    def _summary(self) -> str:
+        return (
+            f"error={self.error:.1e}, converged={self.converged}, resolution={self.resolution:.2g} out to "
+            f"probed={self.probed:.3g}, and {self.bulk_resolution:.2g} out to {self.bulk:.2g}"
+        )
 
     def __repr__(self) -> str:
-        return f"HelgasonTransform({self.space}, error={self.error:.1e}, converged={self.converged})"
+        return f"HelgasonTransform({self.space}, {self._summary()})"
 
     def __call__(self, lam: Any, u: Any) -> Tensor:
         """Complex values at ``(..., rank)`` and ``(..., *boundary_shape)``, whose leading axes broadcast."""
@@ -73,124 +87,146 @@ class HelgasonTransform:
                     values[members[chosen]] = tabled[rows[chosen], columns[chosen] - block.start]
         return values.view(batch).to(home)
 
-    def invert(self, x: Any, multiplier: Multiplier | None = None) -> Tensor:
+    def invert(self, x: Any, multiplier: Multiplier | None = None, *, breakpoints: Any = None) -> Tensor:
         """``int int m(lam) fhat(lam,u) exp((i lam + varrho) . <x,u>) p(lam) du dlam``, which is ``f(x)`` for m = 1.
 
-        ``multiplier`` maps ``(n, rank)`` to ``n`` values. The result is real where the mathematics makes it so. The
-        quadrature is refined until it settles to ``error`` times the largest ``|m|``, or warns. It also warns if ``m``
-        grows so fast that this leaves fewer than eight digits.
+        The quadrature is refined until it settles to ``error`` times the size of ``m``, or warns with an estimate of
+        its error. It also warns if ``m`` grows so fast that this leaves fewer than eight digits.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``.
+            multiplier: ``m``, which maps ``(n, rank)`` to ``n`` values. It is scanned for windows and jumps, in rank
+                one at about 1e-5 of the bandwidth of ``f`` and in higher ranks at about 1e-3.
+            breakpoints: Values of ``|lam|`` at which ``m`` has a jump, a singularity or a narrower window than that.
+
+        Returns:
+            A tensor of shape ``(...)``. It is real where the mathematics makes it so.
         """
-        space, spectrum = self.space, self._spectrum
+        space = self.space
         x = as_tensor(x).detach()
         space.check_point(x)
+        if multiplier is None and breakpoints is not None:
+            raise ValueError("breakpoints describe a multiplier, but none is given")
+        breakpoints = read_breakpoints(breakpoints)
         batch = x.shape[: x.ndim - len(space.point_shape)]
-        points = x.to(spectrum.device, torch.float64).reshape(-1, *space.point_shape)
-        radius = float(space.dist(spectrum.support.center, points).max()) if len(points) else 0.0
-        span = max(radius, 0.01 * spectrum.support.core) / space._horosphere_spacing * 1.01
+        points = x.to(self._spectrum.device, torch.float64).reshape(-1, *space.point_shape)
+        total, remarks = points.new_zeros(len(points)), []
+        for part in self._parts:
+            distance = space.dist(part.support.center, points)
+            # Outside its own support a part is zero, unless a multiplier spreads it.
+            spreads = multiplier is not None or len(self._parts) == 1
+            near = distance <= (math.inf if spreads else part.extent(self._accuracy) * space._horosphere_spacing)
+            radius = max(distance[near].tolist(), default=0.0)
+            values, found = self._invert(part, points[near], radius, multiplier, breakpoints)
+            total = total + values.new_zeros(len(points)).index_put_((near,), values)
+            remarks += found
+        for remark in dict.fromkeys(remarks):
+            warnings.warn(remark, ConvergenceWarning, stacklevel=2)
+        return total.reshape(batch).to(x.device)
 
-        def integral(rules: Rules) -> tuple[Tensor, float]:
-            return inverse(spectrum, self._accuracy, rules, points, span, multiplier)
+    def _invert(
+        self, part: Spectrum, points: Tensor, radius: float, multiplier: Multiplier | None, breakpoints: Tensor
+    ) -> tuple[Tensor, list[str]]:
+        """One part's values at points within ``radius`` of its centre, and the warnings that they call for."""
+        accuracy, remarks = self._accuracy, []
+        span = max(radius, 0.01 * part.support.core) / self.space._horosphere_spacing * 1.01
+        rule = None if multiplier is None else MultiplierRule(part, accuracy, span, multiplier, breakpoints)
+        gain, known = (1.0, 0.0) if rule is None else (rule.gain, rule.error)
+        integrate = partial(inverse, part, accuracy, points=points, span=span, multiplier=multiplier, gain=gain)
+        allowed = self.error * gain
+        radius = max(radius, self._least_radius())
+        parts, shortfall = refine("the inversion", part, accuracy, integrate, lambda _: allowed + known, radius, rule)
+        # A very narrow window feels the rounding of the frequencies. That is worth a warning from the eighth digit on.
+        if shortfall or known > max(allowed, 1e-8 * part.support.size * gain):
+            advice = "" if rule is None else "; give breakpoints= where the multiplier jumps or is narrow, or smooth it"
+            remarks.append(f"the inversion settled only to {shortfall + 2 * known:.1e}{advice}")
+        if rule is not None and part.support.size > 0:
+            remarks += self._multiplier_remarks(part, rule)
+        return join_parts(parts), remarks
 
-        parts, gain = self._settle("the inversion", integral, radius, folded=multiplier is None)
-        if multiplier is not None and gain > 1e3:
-            self._warn_if_amplified(multiplier, gain)
-        return join_parts(parts).reshape(batch).to(x.device)
-
-    def _warn_if_amplified(self, multiplier: Multiplier, gain: float) -> None:
-        """The error sits at the edge of the band, where ``|m|`` is ``gain``; the result comes from its bulk."""
-        spectrum, size = self._spectrum, self._spectrum.support.size
-        directions = self.space._direction_rule(4, folded=False).nodes.to(spectrum.device)
-        tau = torch.linspace(0.02, 1, 50).to(directions) * spectrum.bandwidth(max(size / 100, self._accuracy))
-        lam = (tau[:, None, None] * directions).flatten(0, 1)
-        bulk = float(checked_call("multiplier", multiplier, lam).abs().max())
-        if gain > 1e3 * bulk and self.error * gain > 1e-8 * size * bulk:
-            message = (
+    def _multiplier_remarks(self, part: Spectrum, rule: MultiplierRule) -> list[str]:
+        """The error sits at the edge of the band, where a growing multiplier is largest; the result does not."""
+        size, band, gain = part.support.size, part.bandwidth(self._accuracy), rule.gain
+        if gain == 0:
+            return [
+                f"the multiplier is zero wherever it was sampled, up to |lam| = {band:.3g} where the transform of f "
+                "ends; if it has a narrow window below that, say where with breakpoints="
+            ]
+        bulk = rule.gain_up_to(part.bandwidth(max(size / 100, self._accuracy)))
+        growing = gain > 1e3 or gain > 1.1 * rule.gain_up_to(0.9 * band) > 0
+        if growing and gain > 1e3 * bulk and self.error * gain > 1e-8 * size * bulk:
+            return [
                 f"the multiplier grows to {gain:.1e} where the transform of f ends in rounding, "
                 f"so the inversion may be off by {self.error * gain:.1e} or more"
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            ]
+        return []
+
+    def _least_radius(self) -> float:
+        """A bump far from the centre shows in a narrow beam of boundary points, which the rule has to resolve."""
+        return self._farthest_peak if self._farthest_peak >= FAR / 2 * self.space._length_scale else 0.0
 
     def norm(self) -> float:
         """``sqrt(int int |fhat|^2 p du dlam)``, which by Plancherel's identity is the L2 norm of ``f``."""
-        spectrum, size = self._spectrum, self._spectrum.support.size or 1.0
+        # The parts have disjoint supports, so their squared norms add up.
+        norms = [self._norm(part) for part in self._parts]
+        if shortfall := sum(part.shortfall for part in norms):
+            warnings.warn(f"the norm settled only to {shortfall:.1e}", ConvergenceWarning, stacklevel=2)
+        return math.hypot(*(float(part.value) for part in norms))
 
-        def integral(rules: Rules) -> tuple[Tensor, float]:
-            value = norm(spectrum, self._accuracy, rules, size)
-            return value, float(value) / size
-
-        return size * float(self._settle("the norm", integral, spectrum.support.core / 2, folded=True)[0])
-
-    def _settle(
-        self, name: str, integral: Callable[[Rules], tuple[Tensor, float]], radius: float, *, folded: bool
-    ) -> tuple[Tensor, float]:
-        """Refine all three rules together until the value changes by less than ``error`` times its gain."""
-        space, spectrum, accuracy = self.space, self._spectrum, self._accuracy
-        span = radius / space._horosphere_spacing
-        guess = boundary_resolution(spectrum, accuracy, radius, 0.0)
-        # In high dimensions a step in resolution is dear, so the steps are short and start below the generous guess.
-        growth = min(1.25, 2 ** (1 / space.dim))
-        guess *= (growth / 1.25) ** 4.5
-        # One boundary point takes calls of f, and other operations that grow with the rank.
-        cost = spectrum.calls(accuracy) + 1000 * space.rank**3
-        limit = _MOST_WORK * (10 if space.dim - space.rank > 1 else 1)
-        work = space._boundary_size(math.ceil(growth * guess)) * cost
-        if work > limit and spectrum.floor <= 10 * spectrum.rounding:
-            raise ValueError(
-                f"{name} out to distance {radius:.3g} from the bulk of f needs about {work:.1e} evaluations, "
-                f"past the limit of {limit:.0e}; use nearer points or a larger tol"
-            )
-        value, change = None, math.inf
-        least = direction_resolution(spectrum, accuracy, span)
-        for refinement in range(_MOST_REFINEMENTS):
-            factor = growth**refinement
-            resolution = math.ceil(factor * guess) + refinement
-            if refinement > 1 and space._boundary_size(resolution) * cost > limit:
-                break
-            nodes, weights = space.boundary_rule(resolution).to(spectrum.device)
-            boundary = Rule(space._move_boundary(spectrum.support.center, nodes), weights)
-            directions = space._direction_rule(
-                math.ceil(factor ** (1 / max(space.rank - 1, 1)) * least), folded=folded
-            ).to(spectrum.device)
-            reach = factor * span + (factor - 1) * spectrum.extent(accuracy)
-            previous = value
-            value, gain = integral(
-                Rules(boundary, directions, ray_rule(spectrum, accuracy, reach, per_efold=6 * factor))
-            )
-            if previous is not None:
-                change = float((value - previous).abs().max()) if value.numel() else 0.0
-                if change <= self.error * gain:
-                    return value, gain
-        warnings.warn(f"{name} settled only to {change:.1e}", ConvergenceWarning, stacklevel=3)
-        assert value is not None
-        return value, gain
+    def _norm(self, part: Spectrum) -> Integral:
+        size = part.support.size or 1.0
+        integrate = partial(norm, part, self._accuracy, unit=size)
+        radius = max(part.support.core / 2, self._least_radius())
+        value, shortfall = refine(
+            "the norm", part, self._accuracy, integrate, lambda value: self.error * float(value) / size, radius
+        )
+        return Integral(size * value, size * shortfall)
 
 
 def helgason_transform(
-    space: SymmetricSpace, f: Function | Target, *, tol: float | None = None, center: Any = None, device: Device = None
+    space: SymmetricSpace,
+    f: Function | Target,
+    *,
+    tol: float | None = None,
+    center: Any = None,
+    device: Device = None,
+    landmarks: Any = None,
 ) -> HelgasonTransform:
     """The Helgason-Fourier transform of a smooth decaying function.
 
     A black box is integrated over horospheres, on a grid fitted to its support and bandwidth; ``fhat(., u)`` is the
     Euclidean Fourier transform of those integrals. A ``Target`` with a known transform is taken at its word. The
-    support is found by probing, so a narrow feature far from the rest of ``f`` can be missed; transform it on its own.
+    support is found by probing, so a narrow feature far from the rest of ``f`` can be missed. The result's
+    ``resolution`` and ``probed`` say how narrow and how far.
 
     Args:
         tol: The absolute error allowed in ``f``. The default is 2e-14 of the size of ``f`` in dimension 2, 1e-12 in
-            3 and 1e-10 above, or as near as its rounding noise permits, and up to 100 times more for a slow tail.
+            3 and 1e-10 above, and up to 100 times more for a slow tail. Noise in ``f`` raises it, up to 1e-3, with a
+            warning if that costs more digits than rounding does.
         center: Where to start looking for ``f``, if it is narrow and far from the origin.
+        landmarks: Points at or near which ``f`` has further bumps or narrow features. Each is then either in the
+            transform or in its ``error``.
     """
     space = require_symmetric(space)
     tol = None if tol is None else positive("tol", tol)
     checked = CheckedTarget(space, f)
-    support = locate(checked, space._center(center, device), space._length_scale)
-    spectrum = spectrum_of(checked, support)
-    if support.size == 0:
-        message = "f is zero wherever it was probed; if it is not the zero function, say where it lives with center="
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    default = max((2e-14 if space.dim <= 2 else 1e-12 if space.dim == 3 else 1e-10) * support.size, 1e-300)
-    default = max(default, 1.01 * SAFETY * spectrum.rounding, min(1.01 * SAFETY * spectrum.cutoff, 100 * default))
-    transform = HelgasonTransform(spectrum, default if tol is None else tol)
+    check_dimension(space, black_box=checked.target.transform is None)
+    center = space._center(center, device)
+    survey = Survey(checked, center, read_landmarks(space, landmarks, center.device))
+    usual = (2e-14 if space.dim <= 2 else 1e-12 if space.dim == 3 else 1e-10) * survey.size
+    spectrum, remark = survey.spectrum((tol or usual) / SAFETY), None
+    if tol is None:
+        usual = max(usual, min(1.01 * SAFETY * spectrum.cutoff, 100 * usual))
+        noisiest = max(spectrum.parts, key=lambda part: part.rounding)
+        tol, remark = default_tolerance(usual, 1.01 * SAFETY * spectrum.rounding, survey.size, noisiest.support)
+    transform = HelgasonTransform(survey, spectrum, tol)
     if not transform.converged:
-        message = f"the transform is accurate only to about {transform.error:.1e}: {spectrum.obstacle()}"
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        remark = f"the transform is accurate only to about {transform.error:.1e}: {transform._obstacle}"
+    elif survey.size == 0:
+        remark = (
+            f"f is zero wherever it was probed, out to distance {transform.probed:.3g}; "
+            "if it is not the zero function, say where it lives with center= or landmarks="
+        )
+    if remark is not None:
+        warnings.warn(remark, ConvergenceWarning, stacklevel=2)
     return transform

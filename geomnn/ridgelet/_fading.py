@@ -8,8 +8,9 @@ from torch import Tensor
 
 from ..harmonic._spectrum import Spectrum
 from ..harmonic._support import locate
+from ..harmonic._survey import spectrum_of
 from ..harmonic._target import CheckedTarget
-from ..harmonic._transform import SAFETY, spectrum_of
+from ..harmonic._transform import SAFETY
 from ._refinement import Refinement
 
 # The widths of a window's edge, in radii of curvature. A steep one costs bandwidth, and a gentle one costs room.

@@ -16,9 +16,10 @@ from ..harmonic._ball import GeodesicBall
 from ..harmonic._limits import check_dimension
 from ..harmonic._spectrum import Spectrum
 from ..harmonic._support import locate
+from ..harmonic._survey import spectrum_of
 from ..harmonic._target import CheckedTarget, Function, Target, require_symmetric
 from ..harmonic._tolerance import default_tolerance
-from ..harmonic._transform import SAFETY, spectrum_of
+from ..harmonic._transform import SAFETY
 from ..manifolds import SymmetricSpace
 from ._fading import Fading
 from ._grid import Grid
@@ -121,7 +122,7 @@ def reconstruct(
         spectrum, remark = spectrum_of(checked, support), None
         if tol is None:
             usual = _usual_tolerance(space, activation) * support.size
-            tol, remark = default_tolerance(usual, 2 * SAFETY * spectrum.rounding, support)
+            tol, remark = default_tolerance(usual, 2 * SAFETY * spectrum.rounding, support.size, support)
 
         def prepare(spectrum: Spectrum) -> Refinement:
             spectrum.survey(tol / SAFETY)

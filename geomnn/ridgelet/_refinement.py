@@ -27,6 +27,7 @@ _MODEST_WIDTH = 10_000_000
 _MODEST_CALLS = 60_000_000
 _MOST_EXTRA_ROUNDS = 8
 _MOST_HALVINGS = 8
+_STALLED = "refining the grid no longer reduces it"
 _LIMITS = "a finer network passes the limits on work"
 ADVICE = "use a smaller radius or a larger tol"
 
@@ -72,7 +73,7 @@ class Refinement:
         self._meter = ErrorMeter(search, factor, team)
         # How many times the first guess of the boundary resolution the measured errors ask for.
         self._correction = 1.0
-        self.obstacle = "refining the grid no longer reduces it"
+        self.obstacle = _STALLED
 
     def nodes(self, grid: Grid) -> Nodes:
         space = self.spectrum.space
@@ -100,7 +101,8 @@ class Refinement:
             attempt = self._confirm(attempt)
         if not math.isfinite(attempt.error):
             raise ValueError("the network is not finite on the ball; check the activation's function and the wavelet")
-        if not self.history or attempt.error < self.best.error:
+        # Two networks that both miss a spike have about the same error, and the finer one is better everywhere else.
+        if not self.history or attempt.error < self.best.error * (1.05 if self.best.error > self.tol else 1):
             self.best = attempt
         self.history.append(Step(network.width, attempt.error, time.perf_counter() - self.started))
         return attempt.error
@@ -123,6 +125,8 @@ class Refinement:
     def conclude(self) -> tuple[Attempt, tuple[Step, ...]]:
         """The best network after a thorough search, and the history with that network's final error."""
         best = self.best if self.best.thorough else self._confirm(self.best)
+        if self.obstacle == _STALLED and self._meter.search.at_feature(best.worst):
+            self.obstacle = ROUGH
         width = best.network.width
         steps = [
             step._replace(error=max(step.error, best.error)) if step.width == width else step for step in self.history

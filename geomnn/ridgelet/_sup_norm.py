@@ -48,7 +48,7 @@ class ErrorSearch:
         self.f = f
         self.scan = Scan(ball, f)
         given = ball.sites(landmarks)
-        self._always = torch.cat([given, self.scan.spikes, self.scan.highest[None]])
+        self._features = torch.cat([given, self.scan.spikes])
         # A kink stays among these after a fit has made its peak too narrow to hit.
         self._remembered = torch.cat([given.new_zeros(1, ball.space.dim), given])
         self.size = max(self.scan.size, float(f(ball.points(self._remembered)).abs().max()))
@@ -56,6 +56,10 @@ class ErrorSearch:
     def remember(self, sites: Tensor) -> None:
         """Look at these sites, and about them, in every later search."""
         self._remembered = torch.cat([self._remembered, sites])
+
+    def at_feature(self, site: Tensor) -> bool:
+        """Whether this site is beside a landmark, or a feature of ``f`` that the scan did not resolve."""
+        return bool(((self._features - site).norm(dim=-1) < _FARTHEST / 10).any())
 
     def errors(self, residual: Residual, sites: Tensor, values: Tensor | None = None) -> Tensor:
         """The absolute errors at ``sites``, with infinity for NaN. ``values`` are those of ``f``, if known."""
@@ -77,7 +81,8 @@ class ErrorSearch:
 
         spacing = min(2 * count ** (-1 / dim), 0.3)
         fresh = spread(count, dim, generator).to(self.ball.center.device)
-        known = torch.cat([self._always, self._remembered, self._neighbours(count // 4, generator)])
+        near = self._neighbours(count // 4, generator)
+        known = torch.cat([self.scan.spikes, self.scan.highest[None], self._remembered, near])
         own = towards(self.ball, _boundary_points(network, count // 16))
         nodes = self.scan.sites[: effort.nodes]
         sites = torch.cat([fresh, known, own])

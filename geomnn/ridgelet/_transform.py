@@ -23,16 +23,17 @@ _MOST_FREQUENCIES = 200_000
 class RidgeletTransform:
     """``R(a,u,b) = int c[f](x) rho(a . <x,u> - b) exp(varrho . <x,u>) dx``, where ``c[f]`` has transform ``p fhat``.
 
-    It is computed as ``(1/2pi) int p(w a) fhat(w a, u) conj(rho#(w)) exp(i w b) dw``. ``error`` and ``converged`` are
-    those of ``fhat``.
+    It is computed as ``(1/2pi) int p(w a) fhat(w a, u) conj(rho#(w)) exp(i w b) dw``. ``error``, ``converged``,
+    ``resolution`` and ``probed`` are those of ``fhat``.
     """
 
     def __init__(self, fhat: HelgasonTransform, rho: GaussianDerivative) -> None:
         self.fhat, self.rho, self.space = fhat, rho, fhat.space
         self.error, self.converged = fhat.error, fhat.converged
+        self.resolution, self.probed = fhat.resolution, fhat.probed
 
     def __repr__(self) -> str:
-        return f"RidgeletTransform({self.space}, {self.rho}, error={self.error:.1e})"
+        return f"RidgeletTransform({self.space}, {self.rho}, {self.fhat._summary()})"
 
     def __call__(self, a: Any, u: Any, b: Any) -> Tensor:
         """Values at ``(..., rank)``, ``(..., *boundary_shape)`` and ``(...)``, which broadcast. Real for real ``f``."""
@@ -89,7 +90,9 @@ def ridgelet_transform(
     tol: float | None = None,
     center: Any = None,
     device: Device = None,
+    landmarks: Any = None,
 ) -> RidgeletTransform:
     """The ridgelet transform of ``f`` with the wavelet ``rho``. The options are those of ``helgason_transform``."""
     require_wavelet(rho)
-    return RidgeletTransform(helgason_transform(space, f, tol=tol, center=center, device=device), rho)
+    fhat = helgason_transform(space, f, tol=tol, center=center, device=device, landmarks=landmarks)
+    return RidgeletTransform(fhat, rho)

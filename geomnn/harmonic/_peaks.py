@@ -1,0 +1,104 @@
+"""The peaks of ``|f|`` over the whole space, the far ones included.
+
+Volume grows exponentially, so no sample meets a distant bump itself. But its tail outweighs the rest of ``f`` in a
+whole cone of directions, where ``|f|`` stands out on a large sphere, or falls less than elsewhere from one sphere to
+the next. A local search from there leads to the bump.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._numerics.ascent import TRIALS, Proposal, ascend, even_directions, local_maxima, uniform
+from ..manifolds import SymmetricSpace
+from ..manifolds._search import scatter
+from ._ball import GeodesicBall
+from ._scan import covering_radius, evaluate
+from ._support import Support
+from ._target import CheckedTarget
+
+# On the disk a bump at distance D dominates within an angle of 2 exp(-D/2), so these rays find it up to D = 17.
+_RAYS, _RAYS_IN_SPACE = 8192, 16_384
+# The spheres end here, in units of the length scale, unless float64 ends sooner or f is wider.
+_FARTHEST = 100
+_STARTS_ON_A_SPHERE = 16
+_STAGES, _ROUNDS = 6, 10
+
+
+class Peaks(NamedTuple):
+    """Local maxima of ``|f|``, the highest first, and what the search covered.
+
+    The spheres reached the distance ``probed``, and ``resolution`` is the diameter of their widest gap.
+    """
+
+    points: Tensor
+    heights: Tensor
+    probed: float
+    resolution: float
+
+
+def find_peaks(f: CheckedTarget, support: Support, landmarks: Tensor) -> Peaks:
+    """Search spheres about the centre of the support, and from the ``landmarks``."""
+    space, center, scale = f.space, support.center, f.space._length_scale
+    rays = even_directions(_RAYS if space.dim <= 2 else _RAYS_IN_SPACE, space.dim).to(center.device)
+    starts, radii, previous = [support.landmarks, landmarks], [], None
+    for radius in _sphere_radii(scale, min(space._reach(center), max(_FARTHEST * scale, 8 * support.core))):
+        if (magnitudes := _magnitudes(f, center, radius * rays)) is None:
+            break
+        ratios = magnitudes if previous is None else magnitudes / previous.clamp(min=1e-300)
+        best = torch.cat([local_maxima(rays, scores, _STARTS_ON_A_SPHERE, 0.1) for scores in (magnitudes, ratios)])
+        starts.append(space.normal_point(center, radius * rays[best[magnitudes[best] > 0]]))
+        radii.append(radius)
+        previous = magnitudes
+    if not radii:
+        return Peaks(landmarks[:0], center.new_empty(0), 0.0, 0.0)
+
+    ball = GeodesicBall(space, center, radii[-1])
+    shells = center.new_tensor(radii) / ball.radius
+    gap = covering_radius(ball, rays, shells, torch.full(shells.shape, len(rays), device=center.device))
+    return Peaks(*_climb(f, ball, torch.cat(starts)), ball.radius, min(2 * gap, 2 * ball.radius))
+
+
+def _sphere_radii(scale: float, farthest: float) -> list[float]:
+    """Radii that grow by 1.5 length scales, or by a fifth if that is more."""
+    radii = [min(2 * scale, farthest)]
+    while radii[-1] < farthest:
+        radii.append(min(max(radii[-1] + 1.5 * scale, 1.2 * radii[-1]), farthest))
+    return radii
+
+
+def _magnitudes(f: CheckedTarget, center: Tensor, coordinates: Tensor) -> Tensor | None:
+    """``|f|`` at these normal coordinates. None if it fails there, as a formula that overflows may."""
+    try:
+        return evaluate(f, lambda some: f.space.normal_point(center, some), coordinates).abs()
+    except (ValueError, RuntimeError, ArithmeticError):
+        return None
+
+
+def _climb(f: CheckedTarget, ball: GeodesicBall, points: Tensor) -> tuple[Tensor, Tensor]:
+    """The local maxima that these points lead to. Searches that meet go on as one."""
+    space, scale = f.space, f.space._length_scale
+    propose = geodesic_steps(ball, torch.Generator().manual_seed(0))
+    heights = f(points).abs()
+    for stage in range(_STAGES):
+        kept = local_maxima(points, heights, 1024, scale / 2, space.cdist)
+        step = scale / (1 + stage)
+        points, heights = ascend(lambda x: f(x).abs(), propose, points[kept], heights[kept], step, _ROUNDS)
+    kept = local_maxima(points, heights, 1024, scale / 2, space.cdist)
+    return points[kept], heights[kept]
+
+
+def geodesic_steps(ball: GeodesicBall, generator: torch.Generator) -> Proposal:
+    """Steps along random geodesics. One that would leave the ball is not taken."""
+    space: SymmetricSpace = ball.space
+
+    def propose(points: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
+        shares = 0.1 ** uniform(len(points) * TRIALS, generator).view(-1, TRIALS)
+        lengths = steps.cpu().clamp(max=4 * space._length_scale)[:, None] * shares
+        trials = scatter(space, points[:, None], lengths, generator)
+        inside = space.dist(ball.center, trials) <= ball.radius
+        trials = torch.where(inside.view(*inside.shape, *[1] * ball.center.ndim), trials, points[:, None])
+        return trials, lengths.to(steps.device)
+
+    return propose

@@ -1,0 +1,104 @@
+"""Finding all of a function before it is transformed, and what of it the transform then lacks.
+
+``reconstruct`` measures its network afterwards, and needs ``f`` on one ball alone. Nothing checks a transform
+afterwards, so it takes a wider search beforehand.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ._ball import GeodesicBall
+from ._black_box import SampledSpectrum
+from ._parts import SumOfSpectra, cell_centers, growth, in_cell, left_on_cuts, restricted
+from ._peaks import Peaks, find_peaks
+from ._scan import Scan
+from ._spectrum import KnownSpectrum, Spectrum, ZeroSpectrum
+from ._support import Support, locate
+from ._target import CheckedTarget
+from ._unresolved import unresolved
+
+# Cuts that leave more than this share of the size of f are no gain over one grid.
+_LARGEST_OVERLAP = 1e-3
+# The dense scan covers this multiple of the core's radius, where a Gaussian has fallen to 1e-3.
+_SCANNED = 1.5
+
+
+class Coverage(NamedTuple):
+    """The widest gaps between the probes within the distances ``probed`` and ``bulk`` of the support's centre."""
+
+    resolution: float
+    probed: float
+    bulk_resolution: float
+    bulk: float
+
+
+def spectrum_of(f: CheckedTarget, support: Support) -> Spectrum:
+    if support.size == 0:
+        return ZeroSpectrum(f, support)
+    transform = f.target.transform
+    return SampledSpectrum(f, support) if transform is None else KnownSpectrum(f, support, transform)
+
+
+class Survey:
+    """Probes ``f`` from ``start`` and the ``landmarks``, on far spheres, and densely over its bulk.
+
+    Attributes:
+        size: The largest ``|f|``.
+        coverage: What the probes could have missed.
+    """
+
+    def __init__(self, f: CheckedTarget, start: Tensor, landmarks: Tensor) -> None:
+        self._f = f
+        self._start = start
+        space, scale = f.space, f.space._length_scale
+        self._support = support = locate(f, start, scale, landmarks)
+        self._peaks: Peaks = find_peaks(f, support, landmarks)
+        radius = min(_SCANNED * support.core, space._reach(support.center) / 2)
+        bulk = GeodesicBall(space, support.center, radius)
+        scan = Scan(bulk, f)
+        self._marked = torch.cat([landmarks, bulk.points(scan.spikes)])
+        self.size = max(support.size, scan.size, *self._peaks.heights[:1].tolist())
+        probed = max(self._peaks.probed, radius)
+        self._probed = GeodesicBall(space, support.center, probed)
+        self.coverage = Coverage(max(self._peaks.resolution, scan.resolution), probed, scan.resolution, radius)
+        self._centers = self._significant = landmarks[:0]
+
+    def spectrum(self, accuracy: float) -> Spectrum:
+        """One spectrum for all the peaks above ``accuracy``, or the sum of those of parts that lie far apart."""
+        f, support = self._f, self._support
+        space, scale = f.space, f.space._length_scale
+        self._significant = peaks = self._peaks.points[self._peaks.heights > max(accuracy, 100 * support.noise)]
+        centers = cell_centers(space, peaks)
+        if len(centers) > 1 and f.target.transform is None:
+            overlap = left_on_cuts(f, centers, peaks, self._probed)
+            curved = float(growth(space, centers[0], centers).max()) > 1
+            if overlap <= (_LARGEST_OVERLAP * self.size if curved else accuracy):
+                self._centers = centers
+                parts = [restricted(f, centers, index) for index in range(len(centers))]
+                spectra = [
+                    spectrum_of(part, locate(part, center, scale, self._in_cell(index, peaks)))
+                    for index, (part, center) in enumerate(zip(parts, centers, strict=True))
+                ]
+                return SumOfSpectra(f, spectra, overlap)
+        if len(peaks) > 1 or self.size > 2 * support.size:
+            support = locate(f, self._start, scale, torch.cat([peaks, self._marked]))
+        return spectrum_of(f, support)
+
+    def _in_cell(self, index: int, x: Tensor) -> Tensor:
+        return x[in_cell(self._f.space, self._centers, index, x)] if len(self._centers) else x
+
+    def farthest_peak(self, spectrum: Spectrum) -> float:
+        """The distance from the spectrum's centre to its farthest peak."""
+        return max(spectrum.space.dist(spectrum.support.center, self._significant).tolist(), default=0.0)
+
+    def lost(self, parts: list[Spectrum], accuracy: float) -> tuple[float, Tensor]:
+        """About the height of the tallest feature that the spectra lack, and its place."""
+        worst = 0.0, self._start
+        for index, part in enumerate(parts):
+            points = self._in_cell(index, torch.cat([self._significant, self._marked]))
+            if len(points):
+                heights = unresolved(part, accuracy, points, self._probed)
+                worst = max(worst, (float(heights.max()), points[heights.argmax()]), key=lambda pair: pair[0])
+        return worst

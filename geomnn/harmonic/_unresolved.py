@@ -1,0 +1,68 @@
+"""How much of ``f`` a transform has lost at given points, because its grid steps over a feature there."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from .._numerics.ascent import directions
+from .._numerics.blocks import blocks
+from ._ball import GeodesicBall
+from ._parts import FAR, growth
+from ._scan import ORDER, evaluate, roughness
+from ._spectrum import Spectrum
+
+# The filter is a sinc times a Gaussian. With this many nodes on either side, both its ripple and its ends are below
+# rounding. It passes frequencies up to the bandwidth, and stops those past three times as much.
+_HALF_LENGTH = 126
+# The least bandwidth to test at, for a unit of the length scale. The first trial grids resolve anything wider.
+_LEAST_BANDWIDTH = 10
+
+
+def unresolved(spectrum: Spectrum, accuracy: float, points: Tensor, probed: GeodesicBall) -> Tensor:
+    """For each point, about the height of the feature that the spectrum lacks there."""
+    room = (probed.radius - probed.space.dist(probed.center, points)).clamp(min=0.1 * probed.space._length_scale)
+    return torch.maximum(_above_bandwidth(spectrum, accuracy, points, room), _between_nodes(spectrum, points))
+
+
+def _above_bandwidth(spectrum: Spectrum, accuracy: float, points: Tensor, room: Tensor) -> Tensor:
+    """What a low-pass filter removes along two geodesics, which end within ``room`` of their point.
+
+    The filter leaves a third of a spike, so the result is doubled.
+    """
+    space = spectrum.space
+    bandwidth = max(spectrum.bandwidth(accuracy) / space._horosphere_spacing, _LEAST_BANDWIDTH / space._length_scale)
+    index = torch.arange(-_HALF_LENGTH, _HALF_LENGTH + 1).to(points)
+    low_pass = torch.sinc(index / 3) * torch.exp(-((math.pi * index / 48) ** 2) / 2)
+    weights = (index == 0).to(points) - low_pass / low_pass.sum()
+    axes = directions((2, 1, space.dim), torch.Generator().manual_seed(0)).to(points.device)
+    steps = (room / _HALF_LENGTH).clamp(max=math.pi / (6 * bandwidth))
+    lost = points.new_empty(len(points))
+    for part in blocks(len(points), 8 * len(index) * points[0].numel(), points.device):
+        coordinates = steps[part, None, None, None] * index[:, None] * axes
+        values = spectrum.f(space.normal_point(points[part, None, None], coordinates).flatten(0, 2))
+        lost[part] = 2 * (values.view(-1, 2, len(index)) * weights).sum(-1).abs().amax(-1)
+    return lost
+
+
+def _between_nodes(spectrum: Spectrum, points: Tensor) -> Tensor:
+    """Far from its centre a grid resolves only what varies slowly around that centre. This is the rest."""
+    space, center = spectrum.space, spectrum.support.center
+    log_stretch = 2 * growth(space, center, points) / max(space.dim - space.rank, 1)
+    far = log_stretch >= FAR
+    lost = points.new_zeros(len(points))
+    if spectrum.f.target.transform is not None or not far.any():
+        return lost
+    outwards = space.log(center, points[far])
+    sideways = space.log(center, space.normal_point(center, _unit(space.dim).to(center) * space._length_scale))
+    # A turn by this angle moves the point about three length scales along its sphere.
+    angle = 6 * torch.exp(-log_stretch[far]) * space.dist(center, points[far]) / space._length_scale
+    turns = angle[:, None] * (torch.arange(ORDER + 1).to(points) - ORDER / 2)
+    velocities = outwards[:, None] + turns.view(*turns.shape, *[1] * center.ndim) * sideways
+    values = evaluate(spectrum.f, lambda v: space.exp(center, v), velocities.flatten(0, 1))
+    lost[far] = roughness(values.view(-1, ORDER + 1))[:, 0]
+    return lost
+
+
+def _unit(dim: int) -> Tensor:
+    return directions((dim,), torch.Generator().manual_seed(1))
