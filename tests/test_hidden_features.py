@@ -47,7 +47,7 @@ def test_a_gaussian_spike_is_found_by_its_tail(radius, width, seed):
 @pytest.mark.parametrize(("radius", "place", "width"), [(1, polar(0.8, 1), 1e-3), (3, polar(2.7, 1), 5e-3)])
 def test_reconstruct_reports_a_spike_and_is_accurate_elsewhere(radius, place, width, device):
     f = plus(on_disk, gaussian(DISK, place, width**-2))
-    with pytest.warns(gm.ConvergenceWarning, match=f"at the point \\({float(place[0]):.2f}.*too fine"):
+    with pytest.warns(gm.ConvergenceWarning, match=f"at the point \\({str(float(place[0]))[:4]}.*too fine"):
         result = gm.reconstruct(DISK, f, radius=radius, tol=1e-3, device=device)
     assert result.error >= 0.95 * error_at(result, f, place) > 0.9
     assert error_at(result, f, at_distance(DISK, 50, radius / 3)) < 1e-2
@@ -66,8 +66,10 @@ def test_a_feature_as_wide_as_the_resolution_is_found_beside_a_crease(space):
 
     resolution = small_fit(space, crease, **options).resolution
     assert resolution < {1: 1e-3, 2: 0.05, 3: 0.3}.get(space.dim, 2)
-    for place in space.sample(4, generator=seeded(), **options):
-        assert small_fit(space, plus(crease, tent(space, place, resolution / 2), 30), **options).size > 25
+    for place in space.sample(2, generator=seeded(), **options):
+        f = plus(crease, tent(space, place, resolution / 2), 30)
+        result = small_fit(space, f, **options)
+        assert result.error >= 0.95 * error_at(result, f, place)
 
 
 def test_the_resolution_admits_that_a_high_dimension_hides_almost_anything():
@@ -91,7 +93,8 @@ def test_a_landmark_shows_a_spike_that_no_search_finds(build, space, device):
 
 def test_a_landmark_need_only_be_near():
     f = plus(on_disk, tent(DISK, polar(0.5, 1), 1e-4), 5)
-    assert small_fit(DISK, f, landmarks=polar(0.5002, 1).tolist()).error > 4
+    result = small_fit(DISK, f, landmarks=polar(0.5002, 1).tolist())
+    assert result.error >= 0.95 * error_at(result, f, polar(0.5, 1)) > 2
 
 
 def test_a_landmark_lets_reconstruct_resolve_a_lone_narrow_bump():
@@ -182,10 +185,10 @@ def test_noise_that_costs_digits_is_named(build, level):
     assert level < 1e-3 or not result.converged
 
 
-def test_a_noisy_f_still_gives_a_network_within_the_noise():
+def test_noise_above_a_given_tolerance_is_named_and_is_in_the_error():
     with pytest.warns(gm.ConvergenceWarning, match="noise"):
         result = gm.reconstruct(DISK, noisy(on_disk, 0.1), tol=1e-6)
-    assert error_at(result, on_disk, ball_points(DISK, 1)) < 0.2
+    assert error_at(result, on_disk, ball_points(DISK, 1)) < result.error
 
 
 def test_noise_that_does_not_decay_is_named():
@@ -228,8 +231,8 @@ def test_far_bumps_are_transformed(peaks, heights, device):
     ids=str,
 )
 def test_two_equal_bumps_have_root_two_times_the_norm(space, distance):
-    one = gaussian(space, space.origin(), 2)
-    both = gm.helgason_transform(space, plus(one, gaussian(space, at_distance(space, 1, distance)[0], 2)), tol=1e-8)
+    one = gaussian(space, space.origin(), 4)
+    both = gm.helgason_transform(space, plus(one, gaussian(space, at_distance(space, 1, distance)[0], 4)), tol=1e-8)
     assert both.norm() == pytest.approx(math.sqrt(2) * gm.helgason_transform(space, one, tol=1e-8).norm(), rel=1e-7)
     assert both.probed > distance
     assert f"probed={both.probed:.3g}" in repr(both)

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 from .._numerics.arguments import first_row, row_name, shaped
+from .._numerics.ascent import into_ball
+from .._numerics.blocks import blocks
 from ..manifolds import SymmetricSpace
 
 # Points of the rim lie this much inside it, relative to the radius, so that rounding leaves them in the closed ball.
@@ -14,6 +16,8 @@ _INSETS = (1e-12, 1e-9, 1e-6, 1e-3)
 # A landmark this far past the rim, relative to the radius, is taken to lie on it. That allows for float32.
 _RIM_TOLERANCE = 1e-5
 _MOST_LANDMARKS = 10_000
+# The step of a forward difference, relative to the radius or the length scale.
+_DIFFERENCE = 1e-6
 
 
 class GeodesicBall:
@@ -23,22 +27,36 @@ class GeodesicBall:
         self.space = space
         self.center = center
         self.radius = radius
+        self._length = min(radius, space._length_scale)
 
     def points(self, sites: Tensor) -> Tensor:
         return self._inside(lambda rows, radius: self.space.normal_point(self.center, radius * sites[rows]))
 
     def sites(self, x: Tensor) -> Tensor:
-        """The sites of points of the ball, and of the nearest points of the ball for others."""
-        return self.tangent_sites(self.space.log(self.center, x))
-
-    def tangent_sites(self, v: Tensor) -> Tensor:
-        """The sites of ``exp(center, v)``, or of the points where those geodesics leave the ball."""
+        """The sites of the points of the ball that are nearest to ``x``."""
         space, center = self.space, self.center
-        length = min(self.radius, space._length_scale)
-        axes = length * torch.eye(space.dim).to(center)
-        frame = space.log(center, space.normal_point(center, axes)) / length
-        sites = v.flatten(1) @ space._lower(center.expand_as(frame), frame).flatten(1).T / self.radius
-        return sites / sites.norm(dim=-1, keepdim=True).clamp(min=1)
+        sites = center.new_empty(len(x), space.dim)
+        if len(x):
+            frame = space.log(center, self._along_axes(self._length)) / self._length
+            for part in blocks(len(x), frame.numel(), x.device):
+                sites[part] = space.inner(center, frame, space.log(center, x[part])[:, None]) / self.radius
+        return into_ball(sites)
+
+    def towards(self, u: Tensor, stations: tuple[float, ...]) -> Tensor:
+        """For each boundary point, sites on the diameter along which ``exp(varrho . <x,u>)`` grows fastest.
+
+        In flat space it is ``<x,u>`` itself that grows. The ``stations`` are signed distances, in units of the radius.
+        """
+        space = self.space
+        weights = space.varrho.to(u) if space.varrho.any() else u.new_ones(space.rank)
+        x = torch.cat([self.center[None], self._along_axes(_DIFFERENCE * self._length)])
+        parts = blocks(len(u), x.numel(), u.device)
+        heights = torch.cat([space.composite_distance(x, u[part, None]) @ weights for part in parts])
+        gradients = torch.nn.functional.normalize(heights[:, 1:] - heights[:, :1], dim=-1, eps=1e-300)
+        return (u.new_tensor(stations)[:, None, None] * gradients).flatten(0, 1)
+
+    def _along_axes(self, distance: float) -> Tensor:
+        return self.space.normal_point(self.center, distance * torch.eye(self.space.dim).to(self.center))
 
     def nearest(self, x: Tensor) -> Tensor:
         """The points of the ball that are nearest to ``x``."""

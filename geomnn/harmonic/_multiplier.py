@@ -58,6 +58,7 @@ class MultiplierRule:
 
     Attributes:
         gain: The largest mean of ``|m|`` over a stretch of frequencies across which the transform hardly changes.
+        bound: About the largest value that the inversion can have.
         error: About how much the panels, or the rounding of their nodes, move the inversion.
     """
 
@@ -74,11 +75,14 @@ class MultiplierRule:
 
         breakpoints = breakpoints[breakpoints < band].to(self._device)
         edges = self._first_edges(breakpoints)
+        self._allowed = accuracy * float(self._mean_moduli(edges).max()) / 4
+        left, integrals, self.error = self._halve(edges[:-1], edges[1:])
+        edges = torch.cat([left, edges[-1:]])
         self._profile = self._mean_moduli(edges)
         self.gain = float(self._profile.max())
+        self.bound = float(integrals[..., 0].abs().sum(1) @ self._size_at(left))
         self._allowed = accuracy * self.gain / 4
-        left, integrals, self.error = self._halve(edges[:-1], edges[1:])
-        self._edges = self._merge(torch.cat([left, edges[-1:]]), integrals, breakpoints)
+        self._edges = self._merge(edges, integrals, breakpoints)
 
     def lengths(self, factor: float) -> Rule:
         """The rule, with ``factor`` times as many nodes on each panel."""
@@ -102,14 +106,13 @@ class MultiplierRule:
         return float(self._profile[: math.ceil(frequency / self._band * len(self._profile))].max())
 
     def _values(self, directions: Tensor, tau: Tensor) -> tuple[Tensor, Tensor]:
-        """The frequencies ``(directions, tau, rank)``, and the multiplier there."""
+        """The multiplier, and the measure's density in polar coordinates, both as ``(directions, tau)``."""
         lam = directions[:, None] * tau[:, None]
-        return lam, checked_call("multiplier", self._multiplier, lam.flatten(0, 1)).view(lam.shape[:2])
+        values = checked_call("multiplier", self._multiplier, lam.flatten(0, 1)).reshape(lam.shape[:2])
+        return values, self._space.plancherel(lam) * tau ** (self._space.rank - 1)
 
     def _weighted(self, directions: Tensor, tau: Tensor) -> Tensor:
-        """The multiplier times the measure's density in polar coordinates, as ``(directions, tau)``."""
-        lam, values = self._values(directions, tau)
-        return values * (self._space.plancherel(lam) * tau ** (self._space.rank - 1))
+        return torch.mul(*self._values(directions, tau))
 
     def _size_at(self, tau: Tensor) -> Tensor:
         """About the largest modulus of the transform from ``tau`` on."""
@@ -123,16 +126,21 @@ class MultiplierRule:
         return torch.cat([even, breakpoints, graded.clamp(0, self._band)]).unique()
 
     def _mean_moduli(self, edges: Tensor) -> Tensor:
-        """The largest mean of ``|m|`` along a direction, on stretches of one radian of the fastest wave."""
+        """The largest mean of ``|m|`` along a direction, on stretches of one radian of the fastest wave.
+
+        The mean is weighted by the Plancherel density, which can tame a singularity at zero.
+        """
         directions, (nodes, weights) = self._directions.nodes, _GAUSS.to(self._device)
         count = min(math.ceil(self._band * self._phase), _FIRST_PANELS[self._space.rank])
-        sums = edges.new_zeros(len(directions), count)
+        sums = edges.new_zeros(2, len(directions), count)
         for part in blocks(len(edges) - 1, 4 * _NODES * len(directions), self._device):
             width = edges.diff()[part, None]
             tau = (edges[part, None] + width * nodes).flatten()
-            terms = self._values(directions, tau)[1].abs() * (width * weights).flatten()
-            sums.index_add_(1, (tau / self._band * count).long().clamp(max=count - 1), terms)
-        return sums.amax(0) * count / self._band
+            values, density = self._values(directions, tau)
+            measure = density * (width * weights).flatten()
+            stretch = (tau / self._band * count).long().clamp(max=count - 1)
+            sums.index_add_(2, stretch, torch.stack([values.abs() * measure, measure]))
+        return (sums[0] / sums[1].clamp(min=1e-300)).amax(0)
 
     def _integrate(self, left: Tensor, right: Tensor, rule: Rule) -> tuple[Tensor, Tensor]:
         """On each panel, the integrals ``(panels, directions, 2)`` with and without the wave, and their rounding."""
@@ -197,4 +205,4 @@ def _envelope(spectrum: Spectrum, band: float) -> Tensor:
     directions = spectrum.space._direction_rule(4, folded=False).nodes.to(spectrum.device)
     tau = band / 64 * torch.arange(64).to(directions)
     moduli = spectrum.pilot((directions[:, None] * tau[:, None]).flatten(0, 1)).abs()
-    return moduli.view(-1, len(tau)).amax(0).flip(0).cummax(0).values.flip(0)
+    return moduli.reshape(-1, len(tau)).amax(0).flip(0).cummax(0).values.flip(0)

@@ -6,6 +6,7 @@ counts as an error.
 """
 
 import math
+import operator
 from functools import partial
 
 import torch
@@ -86,31 +87,36 @@ class SumOfSpectra(Spectrum):
     def parts(self) -> list[Spectrum]:
         return self._parts
 
+    def _share(self, part: Spectrum, accuracy: float) -> float:
+        """A low bump gets the same relative accuracy as the tallest, since it outweighs it at some boundary points."""
+        return max(accuracy * part.support.size / self.support.size, self.overlap, part.floor)
+
     def vouch(self, accuracy: float) -> None:
         for part in self.parts:
-            part.vouch(max(accuracy, self.overlap))
+            part.vouch(self._share(part, accuracy))
         self.floor = max(self.overlap, *(part.floor for part in self.parts))
 
     survey = vouch
 
     def facing(self, u: Tensor, accuracy: float) -> Table:
-        tables = [(part, part.facing(u, accuracy)) for part in self.parts]
+        tables = [(part, part.facing(u, self._share(part, accuracy))) for part in self.parts]
         center = self.support.center
         return lambda lam: torch.stack([part.shift(table(lam), lam, u, center) for part, table in tables]).sum(0)
 
     def calls(self, accuracy: float) -> int:
-        return sum(part.calls(accuracy) for part in self.parts)
+        return sum(part.calls(self._share(part, accuracy)) for part in self.parts)
 
     def memory(self, accuracy: float) -> int:
-        return sum(part.memory(accuracy) for part in self.parts)
+        return sum(part.memory(self._share(part, accuracy)) for part in self.parts)
 
     def bandwidth(self, accuracy: float) -> float:
-        return max(part.bandwidth(accuracy) for part in self.parts)
+        return max(part.bandwidth(self._share(part, accuracy)) for part in self.parts)
 
     def extent(self, accuracy: float) -> float:
         space, center = self.space, self.support.center
         offsets = (float(space.dist(center, part.support.center)) / space._horosphere_spacing for part in self.parts)
-        return max(offset + part.extent(accuracy) for offset, part in zip(offsets, self.parts, strict=True))
+        extents = (part.extent(self._share(part, accuracy)) for part in self.parts)
+        return max(map(operator.add, offsets, extents))
 
     def obstacle(self) -> str:
         if self.floor <= self.overlap:

@@ -21,8 +21,9 @@ from ._target import Function
 ORDER = 12
 """Of the differences. At this order a Gaussian that is twenty steps wide leaves only rounding."""
 
-_NODES = {1: 16_384, 2: 65_536}
-_NODES_IN_SPACE = 98_304
+# By dimension. Past three, no affordable number of nodes would narrow the gaps much.
+_NODES = {1: 16_384, 2: 65_536, 3: 98_304}
+_NODES_PAST_THREE = 32_768
 # In high dimensions the nodes hold at most this many coordinates in all.
 _MOST_NUMBERS = 1 << 23
 # Roughness below this share of the largest |f| is taken for rounding.
@@ -58,7 +59,7 @@ class Scan:
         self._ball = ball
         self._f = f
         space, device = ball.space, ball.center.device
-        count = min(_NODES.get(space.dim, _NODES_IN_SPACE), _MOST_NUMBERS // ball.center.numel())
+        count = min(_NODES.get(space.dim, _NODES_PAST_THREE), _MOST_NUMBERS // ball.center.numel())
         rays_by_shell = _rays_by_shell(ball, count).to(device)
         self._step = 1 / len(rays_by_shell)
         rays = even_directions(int(rays_by_shell[-1]), space.dim).to(device)
@@ -72,6 +73,8 @@ class Scan:
         first_shell = (~present).sum(1)[ray]
         start = (shell - ORDER // 2).clamp(min=first_shell).clamp(max=len(radii) - 1 - ORDER)
         rough = roughness(values)[torch.arange(len(shell), device=device) - shell + start]
+        # Of the nodes that share a stencil, the one at the end of the ray comes first.
+        rough *= 1 + 1e-9 * (shell - start - ORDER // 2).abs().double()
         order = rough.argsort(descending=True, stable=True)
         self.sites = sites[order]
         self.values = values[order]
@@ -79,8 +82,11 @@ class Scan:
 
         sites = torch.cat([self.sites, self.spikes])
         values = torch.cat([self.values, f(ball.points(self.spikes))]) if len(self.spikes) else self.values
-        self.size = float(values.abs().max())
-        self.highest = sites[values.abs().argmax()]
+        height, row = values.abs().max(0, keepdim=True)
+        propose = random_steps(torch.Generator().manual_seed(0))
+        highest, height = ascend(lambda s: f(ball.points(s)).abs(), propose, sites[row], height, self._step, _ROUNDS)
+        self.size = float(height)
+        self.highest = highest[0]
         self.resolution = min(2 * covering_radius(ball, rays, radii, rays_by_shell), 2 * ball.radius)
 
     def _stencils(self, sites: Tensor) -> Tensor:

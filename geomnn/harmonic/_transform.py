@@ -91,7 +91,8 @@ class HelgasonTransform:
         """``int int m(lam) fhat(lam,u) exp((i lam + varrho) . <x,u>) p(lam) du dlam``, which is ``f(x)`` for m = 1.
 
         The quadrature is refined until it settles to ``error`` times the size of ``m``, or warns with an estimate of
-        its error. It also warns if ``m`` grows so fast that this leaves fewer than eight digits.
+        its error. The rounding of ``lam`` in a narrow window, or that of ``fhat`` under a growing ``m``, can cost
+        more. That is a warning if it leaves fewer than eight digits.
 
         Args:
             x: Points, of shape ``(..., *point_shape)``.
@@ -137,7 +138,7 @@ class HelgasonTransform:
         radius = max(radius, self._least_radius())
         parts, shortfall = refine("the inversion", part, accuracy, integrate, lambda _: allowed + known, radius, rule)
         # A very narrow window feels the rounding of the frequencies. That is worth a warning from the eighth digit on.
-        if shortfall or known > max(allowed, 1e-8 * part.support.size * gain):
+        if shortfall or (rule is not None and 2 * known > max(allowed, 1e-8 * rule.bound)):
             advice = "" if rule is None else "; give breakpoints= where the multiplier jumps or is narrow, or smooth it"
             remarks.append(f"the inversion settled only to {shortfall + 2 * known:.1e}{advice}")
         if rule is not None and part.support.size > 0:

@@ -21,12 +21,11 @@ _LEAST_BANDWIDTH = 10
 
 def unresolved(spectrum: Spectrum, accuracy: float, points: Tensor, probed: GeodesicBall) -> Tensor:
     """For each point, about the height of the feature that the spectrum lacks there."""
-    room = (probed.radius - probed.space.dist(probed.center, points)).clamp(min=0.1 * probed.space._length_scale)
-    return torch.maximum(_above_bandwidth(spectrum, accuracy, points, room), _between_nodes(spectrum, points))
+    return torch.maximum(above_bandwidth(spectrum, accuracy, points, probed), _between_nodes(spectrum, points))
 
 
-def _above_bandwidth(spectrum: Spectrum, accuracy: float, points: Tensor, room: Tensor) -> Tensor:
-    """What a low-pass filter removes along two geodesics, which end within ``room`` of their point.
+def above_bandwidth(spectrum: Spectrum, accuracy: float, points: Tensor, probed: GeodesicBall) -> Tensor:
+    """What a low-pass filter removes along two geodesics through each point, which stay where ``f`` was ``probed``.
 
     The filter leaves a third of a spike, so the result is doubled.
     """
@@ -36,6 +35,7 @@ def _above_bandwidth(spectrum: Spectrum, accuracy: float, points: Tensor, room: 
     low_pass = torch.sinc(index / 3) * torch.exp(-((math.pi * index / 48) ** 2) / 2)
     weights = (index == 0).to(points) - low_pass / low_pass.sum()
     axes = directions((2, 1, space.dim), torch.Generator().manual_seed(0)).to(points.device)
+    room = (probed.radius - space.dist(probed.center, points)).clamp(min=0.1 * space._length_scale)
     steps = (room / _HALF_LENGTH).clamp(max=math.pi / (6 * bandwidth))
     lost = points.new_empty(len(points))
     for part in blocks(len(points), 8 * len(index) * points[0].numel(), points.device):

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from torch import Tensor
 
 from .._numerics.team import Team
+from ..harmonic._ball import GeodesicBall
 from ..harmonic._spectrum import ROUGH
 from ..harmonic._transform import SAFETY
+from ..harmonic._unresolved import above_bandwidth
 from ..nn import QuadratureNetwork
 from ._coefficients import ridgelet_network
 from ._grid import Grid, Nodes
@@ -27,7 +29,6 @@ _MODEST_WIDTH = 10_000_000
 _MODEST_CALLS = 60_000_000
 _MOST_EXTRA_ROUNDS = 8
 _MOST_HALVINGS = 8
-_STALLED = "refining the grid no longer reduces it"
 _LIMITS = "a finer network passes the limits on work"
 ADVICE = "use a smaller radius or a larger tol"
 
@@ -73,7 +74,7 @@ class Refinement:
         self._meter = ErrorMeter(search, factor, team)
         # How many times the first guess of the boundary resolution the measured errors ask for.
         self._correction = 1.0
-        self.obstacle = _STALLED
+        self.obstacle = "refining the grid no longer reduces it"
 
     def nodes(self, grid: Grid) -> Nodes:
         space = self.spectrum.space
@@ -125,8 +126,6 @@ class Refinement:
     def conclude(self) -> tuple[Attempt, tuple[Step, ...]]:
         """The best network after a thorough search, and the history with that network's final error."""
         best = self.best if self.best.thorough else self._confirm(self.best)
-        if self.obstacle == _STALLED and self._meter.search.at_feature(best.worst):
-            self.obstacle = ROUGH
         width = best.network.width
         steps = [
             step._replace(error=max(step.error, best.error)) if step.width == width else step for step in self.history
@@ -172,9 +171,21 @@ class Refinement:
                 break
             if stalls == 4 or (stalls and not strict and accuracy <= self.spectrum.floor):
                 break
+            if strict and self._lacks_feature(goal):
+                self.obstacle = ROUGH
+                continue
             needed = boundary / self.planner.boundary(max(error, accuracy / SAFETY))
             self._correction = min(needed, 2 * self._correction)
         return True
+
+    def _lacks_feature(self, goal: float) -> bool:
+        """Whether the worst point lies on a spike that the spectrum lacks. More boundary points do not help there."""
+        search, error = self._meter.search, self.best.error
+        if not search.at_feature(self.best.worst):
+            return False
+        probed = GeodesicBall(self.spectrum.space, search.ball.center, self.spectrum.support.probed)
+        lost = above_bandwidth(self.spectrum, goal, search.ball.points(self.best.worst), probed)
+        return float(lost) > max(self.tol, error / 2)
 
     def _coarser(self, goal: float) -> list[float]:
         """The accuracies of the networks on the way to the goal."""

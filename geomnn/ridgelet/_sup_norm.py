@@ -83,7 +83,7 @@ class ErrorSearch:
         fresh = spread(count, dim, generator).to(self.ball.center.device)
         near = self._neighbours(count // 4, generator)
         known = torch.cat([self.scan.spikes, self.scan.highest[None], self._remembered, near])
-        own = towards(self.ball, _boundary_points(network, count // 16))
+        own = self.ball.towards(_boundary_points(network, count // 16), _STATIONS)
         nodes = self.scan.sites[: effort.nodes]
         sites = torch.cat([fresh, known, own])
         errors = torch.cat([score(sites), self.errors(residual, nodes, self.scan.values[: effort.nodes])])
@@ -127,18 +127,3 @@ def _boundary_points(network: Network, most: int) -> Tensor:
         return network.u[:: 1 + len(network.u) // most]
     _, u, _, c = network.neurons()
     return u[c.abs().topk(min(most, len(c))).indices]
-
-
-def towards(ball: GeodesicBall, u: Tensor, stations: tuple[float, ...] = _STATIONS) -> Tensor:
-    """Sites on the diameters along which ``exp(varrho . <x,u>)`` grows fastest; in flat space, ``<x,u>`` itself."""
-    space = ball.space
-    varrho = space.varrho.to(u)
-    weights = varrho if space.varrho.any() else torch.ones_like(varrho)
-    tangents = []
-    for some in u.split(64):
-        x = ball.center.expand(len(some), *space.point_shape)
-        # The features are -<x,u>, so their gradients point away from u.
-        _, gradients = space._busemann(x, some, u.new_zeros(len(some) * space.rank))
-        tangents.append(gradients(-torch.kron(torch.eye(len(some)).to(u), weights[None])))
-    unit = torch.nn.functional.normalize(ball.tangent_sites(torch.cat(tangents)), dim=-1)
-    return (u.new_tensor(stations)[:, None, None] * unit).flatten(0, 1)

@@ -14,7 +14,7 @@ from ...harmonic._ball import GeodesicBall
 from ...harmonic._support import _middle
 from ...harmonic._target import Function, checked_call
 from ...manifolds import SymmetricSpace
-from .._sup_norm import Effort, ErrorSearch, Network, towards
+from .._sup_norm import Effort, ErrorSearch, Network
 
 # The square of the factor exp(varrho . <x,u>) has mean one on the rim, so a peak P of that square covers 1 / P of it.
 # Past this P, the few hundred points of a small fit no longer show a neuron's peak.
@@ -122,7 +122,7 @@ class Ball(Domain):
         space = self.space
         if 2 * float(space.varrho.norm()) * self.radius / space._horosphere_spacing <= math.log(_NARROW_PEAK):
             return None
-        return towards(self._ball, space._move_boundary(self.center, u), (1.0, 0.8))
+        return self._ball.towards(space._move_boundary(self.center, u), (1.0, 0.8))
 
 
 class Points(Domain):
