@@ -5,6 +5,7 @@ whole cone of directions, where ``|f|`` stands out on a large sphere, or falls l
 the next. A local search from there leads to the bump.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -23,7 +24,10 @@ _RAYS, _RAYS_IN_SPACE = 8192, 16_384
 # The spheres end here, in units of the length scale, unless float64 ends sooner or f is wider.
 _FARTHEST = 100
 _STARTS_ON_A_SPHERE = 16
-_STAGES, _ROUNDS = 6, 10
+_MOST_PEAKS = 128
+# How a formula fails far from where it matters, by overflow or in a factorisation.
+_FAILURES = (ValueError, RuntimeError, ArithmeticError)
+_STAGES, _ROUNDS = 10, 6
 
 
 class Peaks(NamedTuple):
@@ -42,7 +46,7 @@ def find_peaks(f: CheckedTarget, support: Support, landmarks: Tensor) -> Peaks:
     """Search spheres about the centre of the support, and from the ``landmarks``."""
     space, center, scale = f.space, support.center, f.space._length_scale
     rays = even_directions(_RAYS if space.dim <= 2 else _RAYS_IN_SPACE, space.dim).to(center.device)
-    starts, radii, previous = [support.landmarks, landmarks], [], None
+    starts, radii, previous = [], [], None
     for radius in _sphere_radii(scale, min(space._reach(center), max(_FARTHEST * scale, 8 * support.core))):
         if (magnitudes := _magnitudes(f, center, radius * rays)) is None:
             break
@@ -56,8 +60,10 @@ def find_peaks(f: CheckedTarget, support: Support, landmarks: Tensor) -> Peaks:
 
     ball = GeodesicBall(space, center, radii[-1])
     shells = center.new_tensor(radii) / ball.radius
-    gap = covering_radius(ball, rays, shells, torch.full(shells.shape, len(rays), device=center.device))
-    return Peaks(*_climb(f, ball, torch.cat(starts)), ball.radius, min(2 * gap, 2 * ball.radius))
+    gap = covering_radius(ball, rays, shells, torch.full(shells.shape, len(rays), device=center.device), 32)
+    far = torch.cat(starts)
+    points = torch.cat([support.landmarks, landmarks, far[_leads_elsewhere(f, center, far)]])
+    return Peaks(*_climb(f, ball, points), ball.radius, min(2 * gap, 2 * ball.radius))
 
 
 def _sphere_radii(scale: float, farthest: float) -> list[float]:
@@ -69,24 +75,50 @@ def _sphere_radii(scale: float, farthest: float) -> list[float]:
 
 
 def _magnitudes(f: CheckedTarget, center: Tensor, coordinates: Tensor) -> Tensor | None:
-    """``|f|`` at these normal coordinates. None if it fails there, as a formula that overflows may."""
+    """``|f|`` at these normal coordinates. None if it fails there."""
     try:
         return evaluate(f, lambda some: f.space.normal_point(center, some), coordinates).abs()
-    except (ValueError, RuntimeError, ArithmeticError):
+    except _FAILURES:
         return None
+
+
+def _leads_elsewhere(f: CheckedTarget, center: Tensor, x: Tensor) -> Tensor:
+    """Whether ``|f|`` grows faster in some direction than towards the centre, which is where most searches end."""
+    space, step = f.space, 0.02 * f.space._length_scale
+    if not len(x):
+        return x.new_zeros(0, dtype=torch.bool)
+    inwards = space.log(x, center) * (step / space.dist(x, center)).view(-1, *[1] * center.ndim)
+    lengths = torch.full((len(x), 8 * min(space.dim, 4)), step, dtype=torch.float64)
+    around = scatter(space, x[:, None], lengths, torch.Generator().manual_seed(0))
+    magnitudes = _height(f, torch.cat([space.exp(x, inwards)[:, None], around], 1).flatten(0, 1)).view(len(x), -1)
+    return magnitudes[:, 1:].amax(1) > 1.000001 * magnitudes[:, 0]
+
+
+def _height(f: CheckedTarget, x: Tensor) -> Tensor:
+    """``|f|``, or zero throughout if it fails between the places where it was probed."""
+    try:
+        return f(x).abs()
+    except _FAILURES:
+        return x.new_zeros(len(x))
 
 
 def _climb(f: CheckedTarget, ball: GeodesicBall, points: Tensor) -> tuple[Tensor, Tensor]:
     """The local maxima that these points lead to. Searches that meet go on as one."""
     space, scale = f.space, f.space._length_scale
     propose = geodesic_steps(ball, torch.Generator().manual_seed(0))
-    heights = f(points).abs()
+
+    def distinct(points: Tensor, heights: Tensor) -> tuple[Tensor, Tensor]:
+        kept = local_maxima(points, heights, _MOST_PEAKS, scale / 2, lambda x, y: space.dist(x[:, None], y))
+        return points[kept], heights[kept]
+
+    points, heights = distinct(points, f(points).abs())
     for stage in range(_STAGES):
-        kept = local_maxima(points, heights, 1024, scale / 2, space.cdist)
-        step = scale / (1 + stage)
-        points, heights = ascend(lambda x: f(x).abs(), propose, points[kept], heights[kept], step, _ROUNDS)
-    kept = local_maxima(points, heights, 1024, scale / 2, space.cdist)
-    return points[kept], heights[kept]
+        points, higher = ascend(partial(_height, f), propose, points, heights, scale / (1 + stage / 2), _ROUNDS)
+        settled = bool((higher <= 1.01 * heights).all())
+        points, heights = distinct(points, higher)
+        if settled:
+            break
+    return points, heights
 
 
 def geodesic_steps(ball: GeodesicBall, generator: torch.Generator) -> Proposal:

@@ -44,7 +44,7 @@ def evaluate(f: Function, place: Callable[[Tensor], Tensor], sites: Tensor) -> T
 
 
 class Scan:
-    """The values of ``f`` at the nodes of a ball.
+    """The values of ``f`` at the nodes of a ball: the usual number of them, or a ``share`` of it.
 
     Attributes:
         sites: The nodes, the roughest first.
@@ -55,11 +55,11 @@ class Scan:
         resolution: The diameter of the widest gap between the nodes.
     """
 
-    def __init__(self, ball: GeodesicBall, f: Function) -> None:
+    def __init__(self, ball: GeodesicBall, f: Function, share: float = 1.0) -> None:
         self._ball = ball
         self._f = f
         space, device = ball.space, ball.center.device
-        count = min(_NODES.get(space.dim, _NODES_PAST_THREE), _MOST_NUMBERS // ball.center.numel())
+        count = min(int(share * _NODES.get(space.dim, _NODES_PAST_THREE)), _MOST_NUMBERS // ball.center.numel())
         rays_by_shell = _rays_by_shell(ball, count).to(device)
         self._step = 1 / len(rays_by_shell)
         rays = even_directions(int(rays_by_shell[-1]), space.dim).to(device)
@@ -84,10 +84,11 @@ class Scan:
         values = torch.cat([self.values, f(ball.points(self.spikes))]) if len(self.spikes) else self.values
         height, row = values.abs().max(0, keepdim=True)
         propose = random_steps(torch.Generator().manual_seed(0))
-        highest, height = ascend(lambda s: f(ball.points(s)).abs(), propose, sites[row], height, self._step, _ROUNDS)
+        rounds = _ROUNDS if len(self.spikes) else 0
+        highest, height = ascend(lambda s: f(ball.points(s)).abs(), propose, sites[row], height, self._step, rounds)
         self.size = float(height)
         self.highest = highest[0]
-        self.resolution = min(2 * covering_radius(ball, rays, radii, rays_by_shell), 2 * ball.radius)
+        self.resolution = min(2 * covering_radius(ball, rays, radii, rays_by_shell, 512), 2 * ball.radius)
 
     def _stencils(self, sites: Tensor) -> Tensor:
         """Nodes ``(n, ORDER + 1, dim)`` along the diameter through each site, with the site as one of them.
@@ -151,14 +152,14 @@ def _stretch(ball: GeodesicBall) -> Tensor:
     return ratios.mean(1).clamp(min=1).cummax(0).values
 
 
-def covering_radius(ball: GeodesicBall, rays: Tensor, radii: Tensor, rays_by_shell: Tensor) -> float:
-    """The largest distance from a point of the ball to a node, estimated at 512 random points.
+def covering_radius(ball: GeodesicBall, rays: Tensor, radii: Tensor, rays_by_shell: Tensor, count: int) -> float:
+    """The largest distance from a point of the ball to a node, estimated at ``count`` random points.
 
     Shell ``j`` has the relative radius ``radii[j]``, and a node on each of the first ``rays_by_shell[j]`` rays.
     """
     # Another seed than that of the rays, or the random points would lie on them.
     space, generator = ball.space, torch.Generator().manual_seed(1)
-    lengths = uniform(512, generator).sqrt().to(radii.device)
+    lengths = uniform(count, generator).sqrt().to(radii.device)
     tests = directions((len(lengths), space.dim), generator).to(radii.device)
     shell = (lengths[:, None] - radii).abs().argmin(1)
     index = torch.arange(len(rays), device=radii.device)

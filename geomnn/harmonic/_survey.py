@@ -23,6 +23,8 @@ from ._unresolved import unresolved
 _LARGEST_OVERLAP = 1e-3
 # The dense scan covers this multiple of the core's radius, where a Gaussian has fallen to 1e-3.
 _SCANNED = 1.5
+# The whole scan would take longer than the transform of a simple function.
+_SHARE_OF_NODES = 0.25
 
 
 class Coverage(NamedTuple):
@@ -57,7 +59,7 @@ class Survey:
         self._peaks: Peaks = find_peaks(f, support, landmarks)
         radius = min(_SCANNED * support.core, space._reach(support.center) / 2)
         bulk = GeodesicBall(space, support.center, radius)
-        scan = Scan(bulk, f)
+        scan = Scan(bulk, f, _SHARE_OF_NODES)
         self._marked = torch.cat([landmarks, bulk.points(scan.spikes)])
         self.size = max(support.size, scan.size, *self._peaks.heights[:1].tolist())
         probed = max(self._peaks.probed, radius)
