@@ -10,18 +10,17 @@ import geomnn as gm
 from geomnn import nn
 
 from .helpers import DISK, SPD2, seeded
-from .layers import BALL, FLAT, LAYERS, Quadrant, make
+from .layers import BALL, FLAT, LAYERS, make
 from .zoo import ZOO, label, maps_with_arguments
 
-every_manifold = pytest.mark.parametrize("manifold", [*ZOO, Quadrant()], ids=label)
+every_manifold = pytest.mark.parametrize("manifold", ZOO, ids=label)
 
 
 @every_manifold
 def test_every_public_method_is_tried(manifold):
     public = {name for name, _ in inspect.getmembers(type(manifold), inspect.isfunction) if name[0] != "_"}
     without_points = {"origin", "sample", "boundary_rule", *dir(torch.nn.Module)}
-    undefined = {"transport"} if isinstance(manifold, Quadrant) else set()
-    assert public - without_points - undefined == set(maps_with_arguments(manifold))
+    assert public - without_points == set(maps_with_arguments(manifold))
 
 
 @every_manifold
@@ -48,15 +47,26 @@ def test_every_map_reads_arrays_as_tensors(manifold):
             torch.testing.assert_close(found, function(first, *others), rtol=1e-14, atol=1e-14)
 
 
-def test_a_users_map_keeps_its_own_further_arguments():
-    class Damped(Quadrant):
-        def exp(self, point, velocity, time=1, *, note=None):
-            return super().exp(point, time * velocity), type(time), note
+def test_a_users_manifold_may_have_complex_points():
+    class Plane(gm.Manifold):
+        dim, point_shape = 2, (1,)
 
-    end, kind, note = Damped().exp(np.ones(2), np.ones(2), 2, note="kept")
-    assert (end.tolist(), kind, note) == (pytest.approx([np.e**2] * 2), int, "kept")
-    with pytest.raises(ValueError, match=r"^velocity is complex"):
-        Damped().exp(torch.ones(2), velocity=torch.ones(2) * 1j)
+        def exp(self, x, v):
+            return x + v
+
+        def log(self, x, y):
+            return y - x
+
+        def inner(self, x, u, v):
+            return (u * v.conj()).real.sum(-1)
+
+        def project_tangent(self, x, v):
+            return v
+
+    x = torch.tensor([3 + 4j])
+    assert Plane().dist(x, Plane().exp(x, x)) == 5
+    with pytest.raises(ValueError, match=r"^x is complex"):
+        Plane().riemannian_gradient(x, x)
 
 
 def test_a_compiled_map_refuses_complex_input():
@@ -71,7 +81,7 @@ def test_a_compiled_map_refuses_complex_input():
 def test_maps_do_not_share_one_allowance_of_compilations():
     """With ``fullgraph``, torch raises at the ninth compilation of one piece of code."""
     torch.compiler.reset()
-    for manifold in (FLAT, Quadrant()):
+    for manifold in (FLAT, gm.Sphere(2)):
         for method in ("exp", "log", "inner", "project_tangent", "dist"):
             function, arguments = getattr(manifold, method), maps_with_arguments(manifold)[method].values()
             compiled = torch.compile(function, fullgraph=True, backend="eager")

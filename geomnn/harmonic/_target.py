@@ -30,7 +30,7 @@ class Target:
     transform: Transform | None = None
 
     def __call__(self, x: Any) -> Tensor:
-        return self.f(as_tensor(x))
+        return self.f(as_tensor(x, name="x"))
 
     def __add__(self, other: "Target") -> "Target":
         if not isinstance(other, Target):

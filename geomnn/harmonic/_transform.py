@@ -104,7 +104,7 @@ class HelgasonTransform:
             A tensor of shape ``(...)``. It is real where the mathematics makes it so.
         """
         space = self.space
-        x = as_tensor(x).detach()
+        x = as_tensor(x, name="x").detach()
         space.check_point(x)
         if multiplier is None and breakpoints is not None:
             raise ValueError("breakpoints describe a multiplier, but none is given")

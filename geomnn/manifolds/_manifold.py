@@ -45,8 +45,8 @@ class Fault(NamedTuple):
 class Manifold(nn.Module, ABC):
     """A Riemannian manifold of dimension ``dim``, whose points are tensors of shape ``point_shape``.
 
-    The base point comes first and leading axes broadcast. The maps follow their input's dtype and device. They read
-    arrays as float64 tensors and refuse complex numbers, in a subclass too, but look at no value; ``check_point`` does.
+    The base point comes first and leading axes broadcast. The maps follow their input's dtype and device. The built-in
+    ones read arrays as float64 tensors and refuse complex numbers, but look at no value; ``check_point`` does.
 
     A subclass sets those two attributes and defines ``exp``, ``inner`` and ``project_tangent``. That gives it
     ``riemannian_gradient``; ``origin`` adds ``sample``; and ``log`` adds the distances and ``mean``.
@@ -57,7 +57,9 @@ class Manifold(nn.Module, ABC):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        guard_maps(cls)
+        # A user's own maps may be written for complex points, so they get their arguments as given.
+        if cls.__module__.startswith("geomnn."):
+            guard_maps(cls)
 
     @abstractmethod
     def exp(self, x: Tensor, v: Tensor) -> Tensor:
@@ -253,4 +255,5 @@ class Manifold(nn.Module, ABC):
         return point.to(torch.float64, copy=True)
 
 
-guard_maps(Manifold)
+# The inherited distances only pass their arguments on to ``log`` and ``inner``.
+guard_maps(Manifold, ("normal_point", "riemannian_gradient"))

@@ -1,8 +1,8 @@
-"""The entry to every map of a manifold, which reads arrays as tensors and refuses complex numbers."""
+"""The entry to every map of a built-in manifold, which reads arrays as tensors and refuses complex numbers."""
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from torch import Tensor
@@ -28,11 +28,11 @@ MAPS = {
 }
 
 
-def guard_maps(manifold_class: type) -> None:
+def guard_maps(manifold_class: type, names: Iterable[str] = MAPS) -> None:
     """Make the maps that this class itself defines take real tensors only."""
-    for name, count in MAPS.items():
+    for name in names:
         if inspect.isfunction(method := vars(manifold_class).get(name)):
-            setattr(manifold_class, name, _taking_real_tensors(method, count))
+            setattr(manifold_class, name, _taking_real_tensors(method, MAPS[name]))
 
 
 def _taking_real_tensors(method: Callable[..., Any], count: int) -> Callable[..., Any]:

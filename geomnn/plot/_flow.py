@@ -61,7 +61,7 @@ def trajectories(
             raise ValueError(
                 f"layer {index} is on {layer.manifold} and the last on {space}; one drawing shows one space"
             )
-    stops = _stops(model, _for_module(model, as_tensor(x)), edge_index, space)
+    stops = _stops(model, _for_module(model, as_tensor(x, name="x")), edge_index, space)
     center = space._center(center, stops.device)
     names = space._section(center, center.new_zeros(2)).labels
     labels = torch.zeros(stops.shape[1]) if labels is None else as_tensor(labels).cpu()

@@ -52,7 +52,7 @@ class Grid:
             if getattr(self, name) is not None or name not in ("knot_step", "radius"):
                 object.__setattr__(self, name, positive(name, getattr(self, name)))
         if self.center is not None:
-            object.__setattr__(self, "center", _nested_tuple(as_tensor(self.center).tolist()))
+            object.__setattr__(self, "center", _nested_tuple(as_tensor(self.center, name="center").tolist()))
 
 
 def _nested_tuple(value: Any) -> Any:

@@ -33,7 +33,7 @@ class GaussianDerivative:
 
     def __call__(self, z: Any) -> Tensor:
         """``rho(z)``, by the recurrence of the Hermite functions."""
-        t = as_tensor(z) / self.width
+        t = as_tensor(z, name="z") / self.width
         previous, value = torch.zeros_like(t), torch.exp(-t * t / 2) / (self.width * math.sqrt(2 * math.pi))
         for order in range(self.order):
             previous, value = value, -(t * value + order * previous / self.width) / self.width
@@ -41,7 +41,7 @@ class GaussianDerivative:
 
     def fourier(self, w: Any) -> Tensor:
         """``rho#(w) = (i w)^order exp(-width^2 w^2 / 2)``."""
-        w = as_tensor(w)
+        w = as_tensor(w, name="w")
         envelope = torch.exp(-((self.width * w) ** 2) / 2)
         return (1 + 0j, 1j, -1 + 0j, -1j)[self.order % 4] * (torch.where(envelope > 0, w, 0) ** self.order * envelope)
 
