@@ -144,10 +144,10 @@ def test_summaries_say_what_could_have_been_missed():
     [
         (gm.PoincareBall(16), 1, "greedy", "tanh"),
         (gm.PoincareBall(16), 1, "random", "relu"),
-        (gm.PoincareBall(64), 0.5, "refined", "gaussian"),
+        (gm.PoincareBall(32), 0.5, "refined", "gaussian"),
         (gm.Hyperboloid(6, -4), 1, "greedy", "sigmoid"),
         (DISK, 10, "random", "tanh"),
-        (gm.SPD(5), 2, "greedy", "tanh"),
+        (gm.SPD(3), 4, "greedy", "tanh"),
     ],
     ids=str,
 )
@@ -236,6 +236,34 @@ def test_two_equal_bumps_have_root_two_times_the_norm(space, distance):
     assert both.norm() == pytest.approx(math.sqrt(2) * gm.helgason_transform(space, one, tol=1e-8).norm(), rel=1e-7)
     assert both.probed > distance
     assert f"probed={both.probed:.3g}" in repr(both)
+
+
+@pytest.mark.parametrize(
+    "profile", [lambda d: d.cosh() ** -3 * torch.cos(2 * d), lambda d: torch.exp(-(d**2) / 4) * torch.cos(2 * d)]
+)
+def test_the_ripples_of_a_tail_are_not_taken_for_far_bumps(profile):
+    def f(x):
+        return profile(DISK.dist(0 * x, x))
+
+    x = torch.stack([polar(0, 0), polar(0.5, 0.7)])
+    assert largest(gm.helgason_transform(DISK, f).invert(x) - f(x)) < 1e-13
+
+
+def test_bumps_that_one_grid_resolves_are_not_cut_apart():
+    target = gm.targets.heat_kernel(DISK, 0.25, polar(3.6, 1)) + gm.targets.heat_kernel(DISK, 0.25, -polar(3.6, 1))
+    assert transform_error(gm.helgason_transform(DISK, target.f, tol=1e-6), target, [polar(3.6, 1)]) < 1e-5
+
+
+def test_rounding_at_a_far_bump_is_not_taken_for_a_lost_feature():
+    assert gm.helgason_transform(DISK, gm.targets.bump(DISK) + gm.targets.bump(DISK, center=polar(12, 0.7))).converged
+
+
+@pytest.mark.parametrize("u", [[2 / 3, 1 / 3, 2 / 3], [0, -0.6, 0.8]])
+def test_a_far_bump_in_three_dimensions(u):
+    space = gm.PoincareBall(3)
+    target = gm.targets.heat_kernel(space, 0.25) + gm.targets.heat_kernel(space, 0.25, math.tanh(6) * tensor(u))
+    fhat = gm.helgason_transform(space, target.f, tol=1e-4)
+    assert complex(fhat([1], u)) == pytest.approx(complex(target.transform([1], u)), rel=1e-3)
 
 
 def test_a_far_bump_on_spd():

@@ -97,6 +97,14 @@ def test_a_singularity_at_a_break_point_is_right_or_says_how_wrong(fhat):
     assert abs(value - expected) <= max(estimate, 1e-8) < 1e-5
 
 
+@pytest.mark.parametrize("power", [-0.75, -0.9])
+def test_a_strong_singularity_at_zero_gets_a_fair_estimate(power):
+    fhat = gm.helgason_transform(gm.Euclidean(1), lambda x: torch.exp(-(x[:, 0] ** 2)))
+    value, estimate = value_and_estimate(lambda: fhat.invert([0], lambda lam: lam[:, 0].abs() ** power))
+    error = abs(value - 2**power * math.gamma((1 + power) / 2) / math.sqrt(math.pi))
+    assert error <= estimate <= 1e4 * error
+
+
 @pytest.mark.parametrize("time", [40.0, 1000.0])
 def test_a_fast_oscillation_is_right_or_says_how_wrong(fhat, time):
     value, estimate = value_and_estimate(lambda: fhat.invert([0, 0], lambda lam: torch.cos(time * lam[:, 0])))

@@ -165,12 +165,15 @@ class MultiplierRule:
             integrals, rounding = self._integrate(left, right, _GAUSS)
             change = (integrals - self._integrate(left, right, _LOBATTO)[0]).abs().sum(1).amax(-1)
             size = self._size_at(left)
-            halved = (change * size > allowed) & (change > rounding) & (right - left > EPSILON**2 * self._band)
-            halved &= right - left > 64 * EPSILON * right
+            divisible = (right - left > EPSILON**2 * self._band) & (right - left > 64 * EPSILON * right)
+            halved = (change * size > allowed) & (change > rounding) & divisible
+            # At a singularity the end node says nothing. Ten times the integral covers powers down to about -0.98.
+            change = torch.where(divisible, change, change.clamp(max=10 * integrals[..., 0].abs().sum(1)))
             budget -= int(halved.sum())
             if budget < 0:
                 halved.zero_()
-            error += float((change * size)[~halved].sum())
+            # Beside a singularity both rules err the same way, so their difference counts double.
+            error += 2 * float((change * size)[~halved].sum())
             finished.append((left[~halved], integrals[~halved]))
             middle = (left + right)[halved] / 2
             left, right = torch.cat([left[halved], middle]), torch.cat([middle, right[halved]])

@@ -19,8 +19,10 @@ from ._scan import covering_radius, evaluate
 from ._support import Support
 from ._target import CheckedTarget
 
-# On the disk a bump at distance D dominates within an angle of 2 exp(-D/2), so these rays find it up to D = 17.
+# One of two equal bumps dominates within an angle of 2 exp(-distance / 2), so on the disk these rays reach 17.
 _RAYS, _RAYS_IN_SPACE = 8192, 16_384
+# Where that cone has more dimensions, two spheres get many more rays. On H³ they reach a distance of 12.
+_CROWDED_RAYS, _CROWDED_SPHERES = 1 << 19, (7.5, 10.0)
 # The spheres end here, in units of the length scale, unless float64 ends sooner or f is wider.
 _FARTHEST = 100
 _STARTS_ON_A_SPHERE = 16
@@ -46,17 +48,14 @@ def find_peaks(f: CheckedTarget, support: Support, landmarks: Tensor) -> Peaks:
     """Search spheres about the centre of the support, and from the ``landmarks``."""
     space, center, scale = f.space, support.center, f.space._length_scale
     rays = even_directions(_RAYS if space.dim <= 2 else _RAYS_IN_SPACE, space.dim).to(center.device)
-    starts, radii, previous = [], [], None
-    for radius in _sphere_radii(scale, min(space._reach(center), max(_FARTHEST * scale, 8 * support.core))):
-        if (magnitudes := _magnitudes(f, center, radius * rays)) is None:
-            break
-        ratios = magnitudes if previous is None else magnitudes / previous.clamp(min=1e-300)
-        best = torch.cat([local_maxima(rays, scores, _STARTS_ON_A_SPHERE, 0.1) for scores in (magnitudes, ratios)])
-        starts.append(space.normal_point(center, radius * rays[best[magnitudes[best] > 0]]))
-        radii.append(radius)
-        previous = magnitudes
+    farthest = min(space._reach(center), max(_FARTHEST * scale, 8 * support.core))
+    starts, radii = _search_spheres(f, center, rays, _sphere_radii(scale, farthest))
     if not radii:
         return Peaks(landmarks[:0], center.new_empty(0), 0.0, 0.0)
+
+    if space.dim - space.rank > 1 and f.target.transform is None:
+        crowded = [scale * radius for radius in _CROWDED_SPHERES if scale * radius <= radii[-1]]
+        starts += _search_spheres(f, center, even_directions(_CROWDED_RAYS, space.dim).to(center.device), crowded)[0]
 
     ball = GeodesicBall(space, center, radii[-1])
     shells = center.new_tensor(radii) / ball.radius
@@ -64,6 +63,22 @@ def find_peaks(f: CheckedTarget, support: Support, landmarks: Tensor) -> Peaks:
     far = torch.cat(starts)
     points = torch.cat([support.landmarks, landmarks, far[_leads_elsewhere(f, center, far)]])
     return Peaks(*_climb(f, ball, points), ball.radius, min(2 * gap, 2 * ball.radius))
+
+
+def _search_spheres(
+    f: CheckedTarget, center: Tensor, rays: Tensor, radii: list[float]
+) -> tuple[list[Tensor], list[float]]:
+    """The points that stand out on each sphere, and the radii of the spheres before the first on which ``f`` fails."""
+    starts: list[Tensor] = []
+    previous = None
+    for radius in radii:
+        if (magnitudes := _magnitudes(f, center, radius * rays)) is None:
+            break
+        ratios = magnitudes if previous is None else magnitudes / previous.clamp(min=1e-300)
+        best = torch.cat([local_maxima(rays, scores, _STARTS_ON_A_SPHERE, 0.1) for scores in (magnitudes, ratios)])
+        starts.append(f.space.normal_point(center, radius * rays[best[magnitudes[best] > 0]]))
+        previous = magnitudes
+    return starts, radii[: len(starts)]
 
 
 def _sphere_radii(scale: float, farthest: float) -> list[float]:

@@ -4,6 +4,8 @@
 afterwards, so it takes a wider search beforehand.
 """
 
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -11,16 +13,18 @@ from torch import Tensor
 
 from ._ball import GeodesicBall
 from ._black_box import SampledSpectrum
-from ._parts import SumOfSpectra, cell_centers, growth, in_cell, left_on_cuts, restricted
+from ._parts import FAR, SumOfSpectra, cell_centers, in_cell, left_on_cuts, restricted
 from ._peaks import Peaks, find_peaks
 from ._scan import Scan
 from ._spectrum import KnownSpectrum, Spectrum, ZeroSpectrum
 from ._support import Support, locate
 from ._target import CheckedTarget
-from ._unresolved import unresolved
+from ._unresolved import angular_roughness, unresolved
 
 # Cuts that leave more than this share of the size of f are no gain over one grid.
 _LARGEST_OVERLAP = 1e-3
+# One grid may still resolve bumps that are this many length scales apart. Empirical.
+_WITHIN_REACH = 8.0
 # The dense scan covers this multiple of the core's radius, where a Gaussian has fallen to 1e-3.
 _SCANNED = 1.5
 # The whole scan would take longer than the transform of a simple function.
@@ -67,33 +71,58 @@ class Survey:
         self.coverage = Coverage(max(self._peaks.resolution, scan.resolution), probed, scan.resolution, radius)
         self._centers = self._significant = landmarks[:0]
 
-    def spectrum(self, accuracy: float) -> Spectrum:
-        """One spectrum for all the peaks above ``accuracy``, or the sum of those of parts that lie far apart."""
-        f, support = self._f, self._support
-        space, scale = f.space, f.space._length_scale
-        self._significant = peaks = self._peaks.points[self._peaks.heights > max(accuracy, 100 * support.noise)]
+    def spectra(self, accuracy: float) -> Iterator[Spectrum]:
+        """The ways to transform all the peaks above ``accuracy``: on one grid, or as parts that lie far apart.
+
+        If there are two, the second is for the case that the first falls short.
+        """
+        f, space = self._f, self._f.space
+        self._significant = peaks = self._peaks.points[self._peaks.heights > max(accuracy, 100 * self._support.noise)]
         centers = cell_centers(space, peaks)
-        if len(centers) > 1 and f.target.transform is None:
-            overlap = left_on_cuts(f, centers, peaks, self._probed)
-            curved = float(growth(space, centers[0], centers).max()) > 1
-            if overlap <= (_LARGEST_OVERLAP * self.size if curved else accuracy):
-                self._centers = centers
-                parts = [restricted(f, centers, index) for index in range(len(centers))]
-                spectra = [
-                    spectrum_of(part, locate(part, center, scale, self._in_cell(index, peaks)))
-                    for index, (part, center) in enumerate(zip(parts, centers, strict=True))
-                ]
-                return SumOfSpectra(f, spectra, overlap)
-        if len(peaks) > 1 or self.size > 2 * support.size:
-            support = locate(f, self._start, scale, torch.cat([peaks, self._marked]))
+        if len(centers) < 2 or f.target.transform is not None:
+            yield self._whole()
+            return
+        if (overlap := left_on_cuts(f, centers, peaks, self._probed)) <= accuracy:
+            yield self._in_parts(centers, overlap)
+            return
+        # Cutting now costs digits. It is for bumps that one grid cannot resolve, and not for the ripples of a tail.
+        centers = cell_centers(space, torch.cat([peaks[:1], self._lone(peaks[0], FAR)]))
+        overlap = left_on_cuts(f, centers, peaks, self._probed) if len(centers) > 1 else math.inf
+        worthwhile = overlap <= _LARGEST_OVERLAP * self.size
+        if not worthwhile or space.dist(centers[0], centers).max() <= _WITHIN_REACH * space._length_scale:
+            yield self._whole()
+        if worthwhile:
+            yield self._in_parts(centers, overlap)
+
+    def _whole(self) -> Spectrum:
+        f, support = self._f, self._support
+        if len(self._significant) > 1 or self.size > 2 * support.size:
+            support = locate(f, self._start, f.space._length_scale, torch.cat([self._significant, self._marked]))
         return spectrum_of(f, support)
+
+    def _in_parts(self, centers: Tensor, overlap: float) -> Spectrum:
+        self._centers = centers
+        spectra = []
+        for index, center in enumerate(centers):
+            part = restricted(self._f, centers, index)
+            support = locate(part, center, part.space._length_scale, self._in_cell(index, self._significant))
+            spectra.append(spectrum_of(part, support))
+        return SumOfSpectra(self._f, spectra, overlap)
 
     def _in_cell(self, index: int, x: Tensor) -> Tensor:
         return x[in_cell(self._f.space, self._centers, index, x)] if len(self._centers) else x
 
-    def farthest_peak(self, spectrum: Spectrum) -> float:
-        """The distance from the spectrum's centre to its farthest peak."""
-        return max(spectrum.space.dist(spectrum.support.center, self._significant).tolist(), default=0.0)
+    def _lone(self, center: Tensor, least: float) -> Tensor:
+        """The peaks ``least`` radii of curvature from ``center``, or more, that are no part of a ring about it."""
+        peaks = self._significant
+        if not len(peaks):
+            return peaks
+        return peaks[angular_roughness(self._f, center, peaks, least) > 0.01 * self._f(peaks).abs()]
+
+    def farthest_bump(self, spectrum: Spectrum) -> float:
+        """The distance from the spectrum's centre to the farthest lone bump, or zero if none is far."""
+        center = spectrum.support.center
+        return max(spectrum.space.dist(center, self._lone(center, FAR / 2)).tolist(), default=0.0)
 
     def lost(self, parts: list[Spectrum], accuracy: float) -> tuple[float, Tensor]:
         """About the height of the tallest feature that the spectra lack, and its place."""

@@ -16,12 +16,11 @@ from ._ball import read_landmarks
 from ._integrals import inverse, norm
 from ._limits import check_dimension
 from ._multiplier import Multiplier, MultiplierRule, read_breakpoints
-from ._parts import FAR
 from ._refinement import Integral, refine
 from ._spectrum import Spectrum
 from ._survey import Survey
 from ._target import CheckedTarget, Function, Target, require_symmetric
-from ._tolerance import default_tolerance
+from ._tolerance import Tolerance, default_tolerance
 
 # Several parts of the quadrature each get a tenth of the tolerance.
 SAFETY = 10
@@ -44,7 +43,8 @@ class HelgasonTransform:
         self._spectrum = spectrum
         self._parts = spectrum.parts
         self._accuracy = max(tol / SAFETY, spectrum.floor)
-        self._farthest_peak = survey.farthest_peak(spectrum) if len(self._parts) == 1 else 0.0
+        # A bump far from the centre shows in a narrow beam of boundary points, which a rule has to resolve.
+        self._farthest_bump = survey.farthest_bump(spectrum) if len(self._parts) == 1 else 0.0
         self.space = spectrum.space
         self.resolution, self.probed, self.bulk_resolution, self.bulk = survey.coverage
         self.error = max(tol, SAFETY * spectrum.floor) if spectrum.floor > tol / SAFETY else tol
@@ -135,11 +135,13 @@ class HelgasonTransform:
         gain, known = (1.0, 0.0) if rule is None else (rule.gain, rule.error)
         integrate = partial(inverse, part, accuracy, points=points, span=span, multiplier=multiplier, gain=gain)
         allowed = self.error * gain
-        radius = max(radius, self._least_radius())
+        radius = max(radius, self._farthest_bump)
         parts, shortfall = refine("the inversion", part, accuracy, integrate, lambda _: allowed + known, radius, rule)
         # A very narrow window feels the rounding of the frequencies. That is worth a warning from the eighth digit on.
         if shortfall or (rule is not None and 2 * known > max(allowed, 1e-8 * rule.bound)):
-            advice = "" if rule is None else "; give breakpoints= where the multiplier jumps or is narrow, or smooth it"
+            advice = "" if rule is None else "; smooth the multiplier"
+            if rule is not None and not len(breakpoints):
+                advice += ", or give breakpoints= where it jumps or is narrow"
             remarks.append(f"the inversion settled only to {shortfall + 2 * known:.1e}{advice}")
         if rule is not None and part.support.size > 0:
             remarks += self._multiplier_remarks(part, rule)
@@ -162,10 +164,6 @@ class HelgasonTransform:
             ]
         return []
 
-    def _least_radius(self) -> float:
-        """A bump far from the centre shows in a narrow beam of boundary points, which the rule has to resolve."""
-        return self._farthest_peak if self._farthest_peak >= FAR / 2 * self.space._length_scale else 0.0
-
     def norm(self) -> float:
         """``sqrt(int int |fhat|^2 p du dlam)``, which by Plancherel's identity is the L2 norm of ``f``."""
         # The parts have disjoint supports, so their squared norms add up.
@@ -177,7 +175,7 @@ class HelgasonTransform:
     def _norm(self, part: Spectrum) -> Integral:
         size = part.support.size or 1.0
         integrate = partial(norm, part, self._accuracy, unit=size)
-        radius = max(part.support.core / 2, self._least_radius())
+        radius = max(part.support.core / 2, self._farthest_bump)
         value, shortfall = refine(
             "the norm", part, self._accuracy, integrate, lambda value: self.error * float(value) / size, radius
         )
@@ -215,12 +213,13 @@ def helgason_transform(
     center = space._center(center, device)
     survey = Survey(checked, center, read_landmarks(space, landmarks, center.device))
     usual = (2e-14 if space.dim <= 2 else 1e-12 if space.dim == 3 else 1e-10) * survey.size
-    spectrum, remark = survey.spectrum((tol or usual) / SAFETY), None
-    if tol is None:
-        usual = max(usual, min(1.01 * SAFETY * spectrum.cutoff, 100 * usual))
-        noisiest = max(spectrum.parts, key=lambda part: part.rounding)
-        tol, remark = default_tolerance(usual, 1.01 * SAFETY * spectrum.rounding, survey.size, noisiest.support)
-    transform = HelgasonTransform(survey, spectrum, tol)
+    attempts = []
+    for spectrum in survey.spectra((tol or usual) / SAFETY):
+        tolerance = Tolerance(tol) if tol is not None else _default_tolerance(spectrum, usual, survey.size)
+        attempts.append((HelgasonTransform(survey, spectrum, tolerance.value), tolerance.remark))
+        if attempts[-1][0].converged:
+            break
+    transform, remark = min(attempts, key=lambda attempt: attempt[0].error)
     if not transform.converged:
         remark = f"the transform is accurate only to about {transform.error:.1e}: {transform._obstacle}"
     elif survey.size == 0:
@@ -231,3 +230,9 @@ def helgason_transform(
     if remark is not None:
         warnings.warn(remark, ConvergenceWarning, stacklevel=2)
     return transform
+
+
+def _default_tolerance(spectrum: Spectrum, usual: float, size: float) -> Tolerance:
+    usual = max(usual, min(1.01 * SAFETY * spectrum.cutoff, 100 * usual))
+    noisiest = max(spectrum.parts, key=lambda part: part.rounding)
+    return default_tolerance(usual, 1.01 * SAFETY * spectrum.rounding, size, noisiest.support)

@@ -11,6 +11,7 @@ from ._ball import GeodesicBall
 from ._parts import FAR, growth
 from ._scan import ORDER, evaluate, roughness
 from ._spectrum import Spectrum
+from ._target import CheckedTarget
 
 # The filter is a sinc times a Gaussian. With this many nodes on either side, both its ripple and its ends are below
 # rounding. It passes frequencies up to the bandwidth, and stops those past three times as much.
@@ -41,28 +42,43 @@ def above_bandwidth(spectrum: Spectrum, accuracy: float, points: Tensor, probed:
     for part in blocks(len(points), 8 * len(index) * points[0].numel(), points.device):
         coordinates = steps[part, None, None, None] * index[:, None] * axes
         values = spectrum.f(space.normal_point(points[part, None, None], coordinates).flatten(0, 2))
-        lost[part] = 2 * (values.view(-1, 2, len(index)) * weights).sum(-1).abs().amax(-1)
+        values = values.view(-1, 2, len(index))
+        # Rounding grows with the distance from the origin. Unlike a spike, it shows at most of the nearby nodes.
+        noise = roughness(values[..., index.abs() <= _HALF_LENGTH // 3]).quantile(0.7, dim=-1)
+        lost[part] = (2 * (values * weights).sum(-1).abs() - 30 * noise).amax(-1).clamp(min=0)
     return lost
 
 
 def _between_nodes(spectrum: Spectrum, points: Tensor) -> Tensor:
     """Far from its centre a grid resolves only what varies slowly around that centre. This is the rest."""
-    space, center = spectrum.space, spectrum.support.center
+    if spectrum.f.target.transform is not None:
+        return points.new_zeros(len(points))
+    return angular_roughness(spectrum.f, spectrum.support.center, points, FAR)
+
+
+def angular_roughness(f: CheckedTarget, center: Tensor, points: Tensor, least: float) -> Tensor:
+    """How far ``f`` stands out at each point from its neighbours on the circle about ``center``.
+
+    That is about the height of a lone bump, and zero for a ring. It is taken only where curvature has stretched the
+    circle by about ``exp(least)`` or more, and is zero elsewhere.
+    """
+    space, rough = f.space, points.new_zeros(len(points))
     log_stretch = 2 * growth(space, center, points) / max(space.dim - space.rank, 1)
-    far = log_stretch >= FAR
-    lost = points.new_zeros(len(points))
-    if spectrum.f.target.transform is not None or not far.any():
-        return lost
+    far = log_stretch >= least
+    if not far.any():
+        return rough
+
+    def each(values: Tensor) -> Tensor:
+        return values.view(*values.shape, *[1] * center.ndim)
+
     outwards = space.log(center, points[far])
-    sideways = space.log(center, space.normal_point(center, _unit(space.dim).to(center) * space._length_scale))
-    # A turn by this angle moves the point about three length scales along its sphere.
-    angle = 6 * torch.exp(-log_stretch[far]) * space.dist(center, points[far]) / space._length_scale
-    turns = angle[:, None] * (torch.arange(ORDER + 1).to(points) - ORDER / 2)
-    velocities = outwards[:, None] + turns.view(*turns.shape, *[1] * center.ndim) * sideways
-    values = evaluate(spectrum.f, lambda v: space.exp(center, v), velocities.flatten(0, 1))
-    lost[far] = roughness(values.view(-1, ORDER + 1))[:, 0]
-    return lost
-
-
-def _unit(dim: int) -> Tensor:
-    return directions((dim,), torch.Generator().manual_seed(1))
+    squares = space.inner(center, outwards, outwards)
+    anywhere = directions((space.dim,), torch.Generator().manual_seed(1)).to(center) * space._length_scale
+    sideways = space.log(center, space.normal_point(center, anywhere)).expand_as(outwards)
+    sideways = sideways - each(space.inner(center, sideways, outwards) / squares) * outwards
+    sideways = sideways * each((squares / space.inner(center, sideways, sideways)).sqrt())
+    # A turn by one of these steps moves the point about three length scales along its circle.
+    angles = 6 * torch.exp(-log_stretch[far, None]) * (torch.arange(ORDER + 1).to(points) - ORDER / 2)
+    velocities = each(angles.cos()) * outwards[:, None] + each(angles.sin()) * sideways[:, None]
+    values = evaluate(f, lambda v: space.exp(center, v), velocities.flatten(0, 1))
+    return rough.index_put_((far,), roughness(values.view(-1, ORDER + 1))[:, 0])
