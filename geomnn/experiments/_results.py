@@ -12,17 +12,18 @@ _KNOWN_BY = ("row", "seed", "settings", "data")
 class Results:
     """A run is known by its row, its seed, its settings and a hash of its data. Without a path nothing is kept.
 
-    Lines are only ever added. One that an interruption cut short is passed over, and its run is made again.
+    Lines are only ever added. One that an interruption cut short is passed over, and its run is made again. Every line
+    must hold a number under the key ``score``.
     """
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, score: str = "score") -> None:
         self._path, self._records = path, {}
         text = path.read_text(encoding="utf-8-sig", errors="replace") if path is not None and path.exists() else ""
         self._lead = "\n" if text and not text.endswith("\n") else ""
         for number, line in enumerate(map(str.strip, text.split("\n")), 1):
             try:
                 record = json.loads(line)
-                float(record["score"])
+                float(record[score])
                 self._records[_key(record)] = record
             except (KeyError, TypeError, ValueError) as error:
                 if not (isinstance(error, json.JSONDecodeError) and '{"row": "'.startswith(line[:9])):
@@ -32,6 +33,10 @@ class Results:
 
     def find(self, run: Record) -> Record | None:
         return self._records.get(_key(run))
+
+    def latest_data(self, row: str) -> str | None:
+        """The hash of the data on which this row was last run."""
+        return next((record["data"] for record in reversed(self._records.values()) if record["row"] == row), None)
 
     def add(self, record: Record) -> Record:
         if self._path is not None:

@@ -1,0 +1,87 @@
+"""The models that the replication trains on each dataset, and the values among which their search chooses."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from .graphs import Architecture
+
+Grid = Mapping[str, tuple[float, ...]]
+
+# Printed in appendices C.2 and C.12.
+_EPOCHS = {"disease": 500, "airport": 10000, "pubmed": 5000, "cora": 5000}
+_SPHERE_EPOCHS = 2000
+_HOROSPHERES = {"disease": 250, "airport": 250, "pubmed": 50, "cora": 250}
+
+# The paper prints no ranges. Its first layer lowers the dimension, which bounds dim on graphs with few features.
+_SHARED: Grid = {"blocks": (1, 2, 3), "width": (16, 32, 64), "power": (1, 2, 3)}
+_FEW_FEATURES: Grid = {
+    "rate": (0.01, 0.02, 0.04, 0.08),
+    "decay": (0.0, 1e-5, 1e-4, 1e-3),
+    "dim": (4, 8),
+    "dropout": (0.0,),
+}
+_CITATIONS: Grid = {
+    "rate": (0.005, 0.01, 0.02, 0.04),
+    "decay": (1e-5, 1e-4, 1e-3, 1e-2),
+    "dim": (8, 16, 32),
+    "dropout": (0.0, 0.25, 0.5, 0.75),
+}
+# Empirical, from training losses: an induced field sums hundreds of unit vectors, so it needs the smaller scales.
+_INDUCED_SCALES = (0.001, 0.003, 0.01, 0.03)
+_EMBEDDED_SCALES = (0.03, 0.1, 0.3, 1.0)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A model on a dataset. ``row`` names its runs in the results file, as ``dataset/task/model``.
+
+    Attributes:
+        epochs: The most epochs of a final run.
+        grid: The values that the search may give each setting.
+    """
+
+    row: str
+    architecture: Architecture
+    epochs: int
+    grid: Grid
+
+    @property
+    def source(self) -> tuple[str, str]:
+        dataset, task, _ = self.row.split("/")
+        return dataset, task
+
+
+def _graph_cells(dataset: str, task: str) -> Iterator[tuple[str, Cell]]:
+    horo = Architecture(count=_HOROSPHERES[dataset])
+    embedded = replace(horo, design="embedded")
+    sphere = replace(embedded, manifold="sphere")
+    architectures = {
+        "horo": horo,
+        "graph-horo": replace(horo, graph=True),
+        "no-block": replace(horo, design="none"),
+        "embedded": embedded,
+        "pseudo-hyperplanes": replace(horo, design="pseudo-hyperplanes"),
+        "horo-linear": replace(horo, nonlinear=False),
+        "gyrovector": replace(horo, gyrovector=True),
+        # Hyperplanes are the horospheres of flat space.
+        "euclidean": replace(horo, design="hyperplanes", manifold="euclidean"),
+        "euclidean-embedded": replace(embedded, manifold="euclidean"),
+        "sphere": sphere,
+        "graph-sphere": replace(sphere, graph=True),
+        "sphere-no-block": replace(sphere, design="none"),
+        "mlp": replace(horo, design="mlp", manifold="euclidean"),
+        "hnn": replace(horo, design="hnn"),
+    }
+    for model, architecture in architectures.items():
+        scales = _EMBEDDED_SCALES if architecture.design == "embedded" else _INDUCED_SCALES
+        values = {**_SHARED, **(_CITATIONS if dataset in ("cora", "pubmed") else _FEW_FEATURES), "scale": scales}
+        grid = {name: values[name] for name in architecture.open_settings()}
+        epochs = _SPHERE_EPOCHS if architecture.manifold == "sphere" else _EPOCHS[dataset]
+        cell = Cell(f"{dataset}/{task}/{model}", architecture, epochs, grid)
+        yield cell.row, cell
+        # Table 10 prints the depth. A run that the search over all depths has made already is not made again.
+        if model in ("horo", "gyrovector", "euclidean"):
+            yield f"{cell.row}-2", replace(cell, grid={**grid, "blocks": (2,)})
+
+
+CELLS = {name: cell for dataset in _EPOCHS for task in ("lp", "nc") for name, cell in _graph_cells(dataset, task)}
