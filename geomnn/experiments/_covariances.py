@@ -104,8 +104,9 @@ def labelled_covariances(paths: list[Path], matrices: list[np.ndarray]) -> tuple
 def read_covariances(folder: Path | str) -> Covariances:
     """Read a folder of ``*_<label>.npy``, as AFEW and HDM05 are published. Classes are numbered in the labels' order.
 
-    ``val/`` is the test set. A flat folder is split as Katsman et al. split HDM05: the first half of a fixed shuffle.
-    Like them, it takes the real part of a complex matrix.
+    ``val/`` is the test set. Of a flat folder it is the first half of a shuffle, as for HDM05 in the code of Katsman et
+    al. Their training script does not seed that shuffle; this one has the seed 0. Like their code, it takes the real
+    part of a complex matrix.
     """
     folder, paths = Path(folder), []
     for place in [folder / "train", folder / "val"] if (folder / "train").is_dir() else [folder]:

@@ -1,4 +1,4 @@
-"""The networks for graphs: those of Katsman et al. 2023, and their baselines."""
+"""The networks for graphs: our variants of those of Katsman et al. 2023, and their baselines."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +20,7 @@ class GraphModel:
     Attributes:
         design: The field: ``horospheres`` (hyperplanes in flat space), ``pseudo-hyperplanes`` or ``embedded``. Or the
             baseline that takes the place of the blocks: ``gyrovector``, ``hnn`` or ``mlp``.
-        powers: The ``graph_power`` of each block.
+        powers: The ``graph_power`` of each block. With no block the model is the control.
         count: The features of a block.
         gain: The length of a new block's step.
         dropout: On the inputs.
@@ -59,6 +59,8 @@ class GraphModel:
 
     def _residual(self, features: int, space: Any) -> list[nn.Module]:
         entry = layers.FromEuclidean(features, space)
+        if not self.powers:
+            return [entry]
         if self.design == "gyrovector":
             return [entry, *(layers.GyroResidual(space, self._net(self.dim)) for _ in self.powers)]
         return [entry, layers.RResNet(self._field(space, power) for power in self.powers)]

@@ -1,4 +1,4 @@
-"""The tables of Katsman et al. 2023, as rows of ours with the printed mean beside each, and tables of our own."""
+"""The tables of Katsman et al. 2023, as our tuned variants with the printed mean beside each, and our own tables."""
 
 import fnmatch
 from collections.abc import Iterable, Sequence
@@ -86,6 +86,7 @@ TABLES: dict[str, Table] = {
     "13": _matrices({"euclidean": (30.08, 30.72, 34.63, 0.80)} | _SPECTRAL),
     "14": _matrices({"gyrovector": (23.23, 61.33, 40.77, 5.69)} | _SPECTRAL),
     "15": _table(["cora/lp"], {"horo": (88.9,), "graph-horo": (87.6,), "sphere": (90.7,), "graph-sphere": (91.7,)}),
+    "controls": _table([*_BOTH, "airport-disjoint/nc", *_VIDEOS, *_SEQUENCES], {}, ["no-block"]),
 }
 
 

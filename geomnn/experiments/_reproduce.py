@@ -62,6 +62,8 @@ def reproduce(
 ) -> list[Result]:
     """Run tables (``"1"``), rows (``"airport/nc/horo"``) or patterns of rows, as ``geomnn reproduce`` does.
 
+    The models are our tuned variants. ``replicate`` runs the paper's own.
+
     Args:
         data: The folder of the datasets. A row whose dataset is not there is not run.
         results: A file to which each finished run is appended, as a line of JSON. A run that it already holds for the
@@ -80,10 +82,9 @@ def reproduce(
         except FileNotFoundError as error:
             outcomes.append(Result(name, paper, reason=str(error)))
             continue
-        settings = [asdict(part) for part in (row.model, row.schedule) if is_dataclass(part)]
         runs, digest = [], fingerprint(problem)
         for seed in range(row.seeds):
-            run = {"row": name, "seed": seed, "settings": settings, "data": digest}
+            run = _identity(row, seed, digest)
             progress = functools.partial(report or (lambda stage, fraction: None), f"{name}, seed {seed}")
             runs.append(
                 finished.find(run) or finished.add(run | _score(row, problem, seed, torch.device(device), progress))
@@ -91,6 +92,23 @@ def reproduce(
         scores, diverged = tuple(run["score"] for run in runs), sum(run.get("diverged") is not None for run in runs)
         outcomes.append(Result(name, paper, scores, row.schedule.epochs if row.schedule else None, diverged))
     return outcomes
+
+
+def recorded(name: str, results: Path) -> Result:
+    """A row as ``results`` holds it for its present settings. It has no scores unless every seed is there."""
+    finished = Results(results)
+    row = ROWS[name]
+    runs = [
+        run for seed in range(row.seeds) if (run := finished.find(_identity(row, seed, finished.latest_data(name))))
+    ]
+    if len(runs) < row.seeds:
+        return Result(name, None, reason=f"{results} does not hold its runs")
+    return Result(name, None, tuple(run["score"] for run in runs), row.schedule.epochs if row.schedule else None)
+
+
+def _identity(row: Row, seed: int, data: str | None) -> Record:
+    settings = [asdict(part) for part in (row.model, row.schedule) if is_dataclass(part)]
+    return {"row": row.name, "seed": seed, "settings": settings, "data": data}
 
 
 def _adjusted(row: Row, seeds: int | None, epochs: int | None) -> Row:

@@ -1,4 +1,7 @@
-"""The rows of the tables: for each dataset and model, the settings of its runs. All were chosen on validation data."""
+"""Our tuned variants: for each dataset and model, the settings of its runs, chosen by trial on validation data.
+
+They depart from the paper, as docs/experiments.md lists. ``_replication`` has the models as printed.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -55,6 +58,7 @@ def _graph_rows(source: str, base: GraphModel, schedule: Schedule) -> Iterator[R
     mixed = (*base.powers[:-1], 2)
     sphere = replace(base, manifold="sphere", design="embedded")
     yield Row(f"{source}/horo", base, schedule, 5)
+    yield Row(f"{source}/no-block", replace(base, powers=()), schedule)
     wider = replace(base, hidden=64, lasso=0.01) if base == _FEW else base
     yield Row(f"{source}/graph-horo", replace(wider, powers=mixed), schedule, 5)
     # As in the paper, every block averages. The lasso would then remove a feature before the blocks can use it.
@@ -98,6 +102,7 @@ _SIZES = dict.fromkeys(("covariances", "vowels", "motions", "fpha", "ntu", "hdm0
 def _matrix_rows(dataset: str, size: int) -> Iterator[Row]:
     models = {design: SPDModel(design) for design in ("spdnet", "spdnet-bn", "euclidean", "gyrovector")}
     models |= {"affine-horospheres": SPDModel("horospheres"), "horospherical": matrix_model("horospherical", "affine")}
+    models["no-block"] = SPDModel("none")
     for metric in METRICS:
         models |= {f"{metric}-{design}": SPDModel(design, metric) for design in FIELDS if design != "horospheres"}
         models[f"{metric}-spectral-linear"] = SPDModel("spectral", metric, hidden=None)

@@ -1,4 +1,4 @@
-"""The networks for covariance matrices: those of Katsman et al. 2023, their baselines, and the horospherical ones."""
+"""Networks for covariance matrices: our variants of those of Katsman et al. 2023, baselines and horospherical ones."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,10 +22,12 @@ class SPDModel:
     """A BiMap if the matrices are larger than ``size``, one block, and a linear layer on the matrix logarithm.
 
     Attributes:
-        design: One of ``FIELDS``. Or what takes the block's place: ``spdnet``, ``spdnet-bn``, ``gyrovector`` or
-            ``euclidean``. Or ``horospherical``, the network of Sonoda et al. 2022, which also replaces the last layer.
+        design: One of ``FIELDS``. Or what takes the block's place: ``spdnet``, ``spdnet-bn``, ``gyrovector``,
+            ``euclidean``, or for the control ``none``. Or ``horospherical``, the network of Sonoda et al. 2022, which
+            also replaces the last layer.
         count: The boundary points of a horosphere field, or the neurons of the horospherical network.
-        hidden: The width of the block's net. None makes it one linear layer.
+        hidden: The width of the block's net. None makes it one linear layer that starts at zero, sees the eigenvalues
+            in place of their logarithms, and has no limit on its step.
         ridge: The weight of a penalty on the squares of the last layer's weights.
     """
 
@@ -67,6 +69,8 @@ class SPDModel:
         return self.ridge * _last_weight(model).square().sum()
 
     def _block(self, space: Any) -> list[nn.Module]:
+        if self.design == "none":
+            return []
         if self.design in ("spdnet", "spdnet-bn"):
             return [*([layers.SPDBatchNorm(space)] if self.design == "spdnet-bn" else []), layers.ReEig()]
         if self.design == "gyrovector":

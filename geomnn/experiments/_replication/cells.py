@@ -4,8 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from .graphs import Architecture
+from .matrices import MatrixArchitecture
 
 Grid = Mapping[str, tuple[float, ...]]
+
+# The budget of every model on a graph. It was set by the processor time at hand, before any run.
+CANDIDATES = 16
+_GRAPH_ROUNDS = ((CANDIDATES, 50), (4, 200))
 
 # Printed in appendices C.2 and C.12.
 _EPOCHS = {"disease": 500, "airport": 10000, "pubmed": 5000, "cora": 5000}
@@ -30,6 +35,18 @@ _CITATIONS: Grid = {
 _INDUCED_SCALES = (0.001, 0.003, 0.01, 0.03)
 _EMBEDDED_SCALES = (0.03, 0.1, 0.3, 1.0)
 
+# Japanese vowels stand in for the paper's videos, so none of these is printed. Their training loss nears zero in 20
+# epochs, hence the shorter runs.
+_VOWEL_ROUNDS = ((CANDIDATES, 20), (4, 60))
+_VOWEL_EPOCHS = 100
+_VOWELS: Grid = {
+    "rate": (0.005, 0.01, 0.02, 0.04),
+    "decay": (1e-4, 1e-3, 1e-2, 1e-1),
+    "dim": (10, 12),
+    "scale": (0.001, 0.01, 0.1),
+    "width": (16, 32, 64),
+}
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -38,12 +55,14 @@ class Cell:
     Attributes:
         epochs: The most epochs of a final run.
         grid: The values that the search may give each setting.
+        rounds: Successive halving: how many of the best candidates each round trains, and for how many epochs.
     """
 
     row: str
-    architecture: Architecture
+    architecture: Architecture | MatrixArchitecture
     epochs: int
     grid: Grid
+    rounds: tuple[tuple[int, int], ...] = _GRAPH_ROUNDS
 
     @property
     def source(self) -> tuple[str, str]:
@@ -84,4 +103,24 @@ def _graph_cells(dataset: str, task: str) -> Iterator[tuple[str, Cell]]:
             yield f"{cell.row}-2", replace(cell, grid={**grid, "blocks": (2,)})
 
 
+def _vowel_cells() -> Iterator[tuple[str, Cell]]:
+    affine = MatrixArchitecture()
+    flat = MatrixArchitecture(metric="log-euclidean")
+    architectures = {
+        "affine-spectral": affine,
+        "log-euclidean-spectral": flat,
+        "no-block": replace(affine, design="none"),
+        **{f"log-euclidean-{design}": replace(flat, design=design) for design in ("naive", "structured", "constant")},
+        "affine-spectral-linear": replace(affine, nonlinear=False),
+        "log-euclidean-spectral-linear": replace(flat, nonlinear=False),
+        "euclidean": MatrixArchitecture("naive", "euclidean"),
+        "gyrovector": replace(affine, gyrovector=True),
+    }
+    for model, architecture in architectures.items():
+        grid = {name: _VOWELS[name] for name in architecture.open_settings()}
+        cell = Cell(f"vowels/spd/{model}", architecture, _VOWEL_EPOCHS, grid, _VOWEL_ROUNDS)
+        yield cell.row, cell
+
+
 CELLS = {name: cell for dataset in _EPOCHS for task in ("lp", "nc") for name, cell in _graph_cells(dataset, task)}
+CELLS |= dict(_vowel_cells())

@@ -16,11 +16,8 @@ import torch
 from .._data import fingerprint
 from .._results import Record, Results
 from . import trial
-from .cells import Cell, Grid
+from .cells import CANDIDATES, Cell, Grid
 
-# The budget of every model. It was set by the processor time at hand, before any run.
-ROUNDS = ((16, 50), (4, 200))
-"""Successive halving: how many of the best candidates each round trains, and for how many epochs."""
 SEARCH_SEED = 0
 FINAL_SEEDS = (1, 2, 3)
 
@@ -32,12 +29,11 @@ def candidates(grid: Grid) -> list[dict[str, Any]]:
 
     That order depends on the setting's name alone, so a model and its ablation try the same candidates.
     """
-    count = ROUNDS[0][0]
     columns = {}
     for name, values in grid.items():
         draw = random.Random(name).random
-        columns[name] = sorted((values[index % len(values)] for index in range(count)), key=lambda _: draw())
-    return [{name: column[index] for name, column in columns.items()} for index in range(count)]
+        columns[name] = sorted((values[index % len(values)] for index in range(CANDIDATES)), key=lambda _: draw())
+    return [{name: column[index] for name, column in columns.items()} for index in range(CANDIDATES)]
 
 
 @functools.cache
@@ -78,7 +74,7 @@ class Runner:
     def final_runs(self) -> list[Record] | None:
         """The runs of the candidate that validated best, or None while any run of the protocol is missing."""
         remaining = [dict(items) for items in dict.fromkeys(tuple(each.items()) for each in candidates(self.cell.grid))]
-        for count, epochs in ROUNDS:
+        for count, epochs in self.cell.rounds:
             remaining = remaining[:count]
             trials = [self.run(settings, epochs, SEARCH_SEED) for settings in remaining]
             ranks = [(-each["validation"], each["loss"], place) for place, each in enumerate(trials) if each]
