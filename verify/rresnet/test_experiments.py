@@ -1,129 +1,173 @@
-"""The paper's experiments, trained here. The paper gives no settings, so these use ours; see docs/experiments.md."""
+"""The paper's experiments: the rules of ``geomnn.experiments`` applied to the recorded runs in ``runs/``.
+
+Only the last claim trains anything. docs/experiments.md gives the protocol.
+"""
 
 import functools
+from pathlib import Path
 
 import pytest
 
 import geomnn as gm
-from verify.claims import BACKGROUND, CASE, EXPERIMENT, HOLDS, RRESNET, claim
+from geomnn.experiments._protocols import problem_for
+from geomnn.experiments._replication import compare, printed_scores, search, tables, verdicts
+from geomnn.experiments._replication.cells import CELLS
+from geomnn.experiments._reproduce import recorded
+from geomnn.experiments._results import Results
+from verify.claims import BACKGROUND, CASE, COMPUTED, EXPERIMENT, HOLDS, OURS, RRESNET, claim
 
-experiment = functools.partial(claim, RRESNET, method=EXPERIMENT, slow=True)
+ROOT = Path(__file__).parents[2]
+REPLICATION = "verify/rresnet/runs/replication.jsonl"
+TUNED = "verify/rresnet/runs/results.jsonl"
+PROTOCOL = [
+    f"geomnn/experiments/_replication/{name}.py"
+    for name in ("cells", "graphs", "matrices", "search", "tables", "trial", "verdicts")
+]
 
-
-@pytest.fixture(scope="module")
-def score(data, device, tmp_path_factory):
-    """A row's mean test score, in percent. Each row is trained once."""
-    results = tmp_path_factory.mktemp("experiments") / "results.jsonl"
-
-    def mean(row):
-        (result,) = gm.experiments.reproduce(row, data=data, results=results, device=device)
-        if result.reason:
-            pytest.skip(result.reason)
-        return 100 * result.mean
-
-    return mean
-
-
-@experiment("Table 1", verdict=HOLDS)
-def test_airport_nodes(score):
-    """The horosphere network classifies Airport's nodes with the printed accuracy of 96.9, or better."""
-    assert score("airport/nc/horo") >= 96.9
+from_record = functools.partial(claim, RRESNET, verdict=COMPUTED, method=EXPERIMENT, inputs=(REPLICATION, *PROTOCOL))
 
 
-@experiment("Table 1", verdict=HOLDS)
-def test_disease_links(score):
-    """The horosphere network predicts Disease's links with the printed ROC AUC of 98.4, to its one decimal."""
-    assert round(score("disease/lp/horo"), 1) >= 98.4
+def conclude_table(table, conclude):
+    """A row for each printed score that no earlier table has, and one for each comparison."""
+    rows = gm.experiments.replicate("all", results=ROOT / REPLICATION)
+    ours = {row.name: row.score for row in rows}
+    for (first_table, *others), row in printed_scores(rows):
+        if first_table == table:
+            conclude(
+                row.verdict,
+                subject=tables.title(row.name) + (f" (also in Tables {', '.join(others)})" if others else ""),
+                printed=str(row.printed),
+                measured=str(row.score or ""),
+                bound=f"≥ {verdicts.least_mean(row.score, row.printed):.2f}" if row.score else "",
+                control=str(ours[tables.control_of(row.name)] or ""),
+            )
+    for comparison, verdict in compare([row for row in rows if row.table == table]).items():
+        winner, loser = (ours[name] for name in comparison.names)
+        conclude(
+            verdict,
+            subject=comparison.title,
+            printed=comparison.printed,
+            measured=f"{winner} against {loser}" if winner and loser else "",
+            bound=f"a lead of {verdicts.least_difference(winner, loser):.2f}" if winner and loser else "",
+        )
 
 
-@experiment("Table 1", verdict=HOLDS)
-def test_airport_links(score):
-    """The horosphere network predicts Airport's links with a ROC AUC within one point of the printed 95.2."""
-    assert score("airport/lp/horo") >= 95.2 - 1
+@from_record("Table 1")
+def test_table_1(conclude):
+    """RResNet Horo, as appendix C.2 prints it, reaches the printed scores. It beats an MLP and HNN on Disease and
+    Airport, and trails HNN on Cora.
 
-
-@experiment("Table 1", verdict=HOLDS, role=BACKGROUND)
-def test_trees_beat_the_network(score):
-    """Boosted trees, with no geometry, beat the horosphere network on Airport's nodes and links and Disease's links."""
-    for task in ("airport/nc", "airport/lp", "disease/lp"):
-        assert score(f"{task}/trees") > score(f"{task}/horo")
-
-
-@experiment("Table 1", verdict=HOLDS, role=BACKGROUND)
-def test_one_feature_nearly_answers(score):
-    """A rule on one feature is within a point of the printed score for Airport's nodes, and above it for Disease's
-    links.
+    This applies a rule to recorded runs, and trains nothing; `geomnn reproduce --as-printed 1 --data DIR` retrains. A
+    score is reproduced if our mean over three seeds is at most two combined standard deviations below the printed one.
+    A comparison needs a lead of two combined standard deviations, and of half a point. docs/experiments.md has the
+    whole rule, the search and their limits.
     """
-    assert score("airport/nc/one-feature") >= 96.9 - 1
-    assert score("disease/lp/one-feature") > 98.4
+    conclude_table("1", conclude)
 
 
-@experiment("Table 1", verdict=HOLDS, role=BACKGROUND)
-def test_tuned_mlp_beats_the_printed_one(score):
-    """A tuned MLP scores over 20 points more than the printed 68.6 on Airport's nodes and 72.6 on Disease's links."""
-    assert score("airport/nc/mlp") > 68.6 + 20
-    assert score("disease/lp/mlp") > 72.6 + 20
+@from_record("Table 3")
+def test_table_3(conclude):
+    """G-RResNet, which averages over neighbours in every block, reaches the printed scores and beats RResNet Horo.
 
-
-@experiment("Appendix C.1", verdict=HOLDS, role=BACKGROUND)
-def test_airport_disjoint_split(score):
-    """On a split of Airport with no training node among the test nodes, the horosphere network scores less than on the
-    published one, and less than boosted trees.
+    This applies the rule of Table 1 to recorded runs; `geomnn reproduce --as-printed 3 --data DIR` retrains.
     """
-    assert score("airport-disjoint/nc/horo") < min(score("airport/nc/horo"), score("airport-disjoint/nc/trees"))
+    conclude_table("3", conclude)
 
 
-@experiment("Table 3", verdict=HOLDS)
-def test_airport_nodes_with_the_graph(score):
-    """G-RResNet classifies Airport's nodes with the printed accuracy of 97.4, to its one decimal. Here only the last
-    block uses the graph.
+@from_record("Table 6")
+def test_table_6(conclude):
+    """The embedded field reaches the printed scores. It trails horospheres on Airport, and beats them on Cora.
+
+    This applies the rule of Table 1 to recorded runs; `geomnn reproduce --as-printed 6 --data DIR` retrains.
     """
-    assert round(score("airport/nc/graph-horo"), 1) >= 97.4
+    conclude_table("6", conclude)
 
 
-@experiment("Table 3", verdict=HOLDS, role=CASE)
-def test_cora_nodes_with_the_graph(score):
-    """G-RResNet classifies Cora's nodes with the printed accuracy of 64.4, or better."""
-    assert score("cora/nc/graph-horo") >= 64.4
+@from_record("Table 7")
+def test_table_7(conclude):
+    """Pseudo-hyperplanes reach the printed scores, and trail horospheres.
 
-
-@experiment("Tables 6 to 10", verdict=HOLDS, role=CASE)
-def test_nonlinearity_on_graphs(score):
-    """On a short schedule, the mean accuracy for Airport's and Cora's nodes falls without the nonlinearity."""
-    for graph in ("airport", "cora"):
-        assert score(f"{graph}/nc/short-horo") > score(f"{graph}/nc/short-horo-linear")
-
-
-@experiment("Tables 6 to 10", verdict=HOLDS, role=BACKGROUND)
-def test_residual_connections_on_airport(score):
-    """With our settings, geodesic, Euclidean and gyrovector blocks all score over 90 on Airport's nodes. Table 10's
-    spread of 15 points shrinks to under 3.
+    This applies the rule of Table 1 to recorded runs; `geomnn reproduce --as-printed 7 --data DIR` retrains.
     """
-    scores = [score(f"airport/nc/short-{model}-2") for model in ("horo", "euclidean", "gyrovector")]
-    assert min(scores) > max(90, max(scores) - 3)
+    conclude_table("7", conclude)
 
 
-@experiment("Tables 12 to 14", verdict=HOLDS, role=CASE)
-def test_ablations_on_vowels(score):
-    """On Japanese vowels, which the paper does not use, the spectral network of either metric beats its linear form, a
-    Euclidean ResNet and a gyrovector residual.
+@from_record("Table 8")
+def test_table_8(conclude):
+    """Without its ReLU the horosphere network reaches the printed scores, and on Cora it trails the network with one.
+
+    This applies the rule of Table 1 to recorded runs; `geomnn reproduce --as-printed 8 --data DIR` retrains.
     """
-    for metric in ("affine", "log-euclidean"):
-        others = (f"{metric}-spectral-linear", "euclidean", "gyrovector")
-        assert score(f"vowels/spd/{metric}-spectral") > max(score(f"vowels/spd/{model}") for model in others)
+    conclude_table("8", conclude)
 
 
-@experiment("Table 2", verdict=HOLDS, role=BACKGROUND)
-def test_baselines_on_vowels(score):
-    """On Japanese vowels, which the paper does not use, SPDNetBN and the nearest class mean beat the spectral network
-    of either metric.
+@from_record("Table 10")
+def test_table_10(conclude):
+    """With two blocks, geodesic, Euclidean and gyrovector residuals reach the printed scores, and the first is best.
+
+    This applies the rule of Table 1 to recorded runs; `geomnn reproduce --as-printed 10 --data DIR` retrains.
     """
-    best = max(score(f"vowels/spd/{metric}-spectral") for metric in ("affine", "log-euclidean"))
-    assert best < min(score("vowels/spd/spdnet-bn"), score("vowels/spd/mdm"))
+    conclude_table("10", conclude)
 
 
-@experiment("Table 15", verdict=HOLDS)
-def test_cora_links(score):
-    """Hyperbolic and spherical networks predict Cora's links with the printed ROC AUC of 88.9 and 90.7, or better."""
-    assert score("cora/lp/horo") >= 88.9
-    assert score("cora/lp/sphere") >= 90.7
+@from_record("Table 15")
+def test_table_15(conclude):
+    """Hyperbolic and spherical networks reach the printed scores for Cora's links, and the sphere beats the ball.
+
+    This applies the rule of Table 1 to recorded runs; `geomnn reproduce --as-printed 15 --data DIR` retrains.
+    """
+    conclude_table("15", conclude)
+
+
+@from_record("Tables 12 to 14", role=CASE)
+def test_ablations_on_vowels(conclude):
+    """On Japanese vowels, which the paper does not use, the spectral design beats the other three (Table 11), its form
+    without a nonlinearity, a Euclidean ResNet and a gyrovector residual.
+
+    This applies the rule of Table 1 to recorded runs; `geomnn reproduce --as-printed 'vowels/*' --data DIR` retrains.
+    """
+    for table in ("11", "12", "13", "14"):
+        conclude_table(table, conclude)
+
+
+@claim(RRESNET, "Table 1", verdict=HOLDS, method=EXPERIMENT, role=BACKGROUND, inputs=(TUNED,))
+@pytest.mark.parametrize(
+    ("row", "printed"),
+    [
+        ("airport/nc/trees", 96.9),
+        ("airport/lp/trees", 95.2),
+        ("disease/lp/trees", 98.4),
+        ("disease/lp/one-feature", 98.4),
+    ],
+)
+def test_methods_without_geometry_exceed_the_printed_scores(row, printed, measured):
+    """Boosted trees exceed the printed score of RResNet Horo for Airport's nodes and links and for Disease's links. On
+    Disease, so does the gap in one feature.
+
+    This reads recorded runs; `geomnn reproduce '*/trees' '*/one-feature' --data DIR` makes them again.
+    """
+    mean = 100 * recorded(row, ROOT / TUNED).mean
+    measured(f"{mean:.1f}")
+    assert mean > printed
+
+
+@claim(RRESNET, "Appendix C.2", verdict=HOLDS, method=EXPERIMENT, role=OURS, inputs=(REPLICATION, *PROTOCOL))
+@pytest.mark.parametrize("name", ["airport/nc/horo", "cora/nc/graph-horo", "disease/lp/horo", "cora/lp/sphere"])
+def test_the_record_replays(name, data, device, measured):
+    """Today's code, on the given data, repeats a recorded search trial to within 1% of its validation loss.
+
+    The trial is one with the lowest learning rate and then the fewest blocks, where rounding grows least.
+    """
+    cell = CELLS[name]
+    try:
+        problem = problem_for(*cell.source, data)
+    except FileNotFoundError as error:
+        pytest.skip(str(error))
+    settings = min(search.candidates(cell.grid), key=lambda each: (each["rate"], each["blocks"]))
+    (_, epochs), _ = cell.rounds
+    stored, fresh = (
+        search.Runner(cell, results, given, device, lambda stage, done: None).run(settings, epochs, search.SEARCH_SEED)
+        for results, given in ((Results(ROOT / REPLICATION, "validation"), None), (Results(None), problem))
+    )
+    measured(f"{fresh['loss']:.4f} against {stored['loss']:.4f}")
+    assert fresh["loss"] == pytest.approx(stored["loss"], rel=0.01)

@@ -5,9 +5,10 @@ from verify.claims import NOT_CHECKED, RRESNET, claim
 
 @claim(RRESNET, "Table 1", verdict=NOT_CHECKED)
 def test_scores_without_the_graph():
-    """The horosphere network and its baselines reach the printed scores on PubMed, and for Disease's nodes.
+    """The horosphere network reaches the printed scores on PubMed and for Disease's nodes, and the four shallow
+    baselines reach theirs.
 
-    We lack PubMed and the Disease graph for node classification.
+    We lack PubMed and the Disease graph for node classification, and geomnn does not hold those baselines.
     """
 
 
@@ -53,10 +54,17 @@ def test_origin_of_the_graphs():
 
 @claim(RRESNET, "Tables 6 to 10", verdict=NOT_CHECKED)
 def test_ablations_on_graphs():
-    """Changing the field, its nonlinearity, the geometry or the residual connection gives the printed scores for nodes.
+    """On PubMed and Disease, changing the field or its nonlinearity gives the printed scores for nodes (Tables 6 to 8).
 
-    We lack PubMed and the Disease graph for node classification. Our ablations on Airport and Cora have a short
-    schedule, and their scores vary too much between seeds to confirm the printed order.
+    We lack PubMed and the Disease graph for node classification.
+    """
+
+
+@claim(RRESNET, "Table 9", verdict=NOT_CHECKED)
+def test_ablation_of_the_geometry():
+    """For Disease's nodes, both fields reach the printed scores, and do better on the ball than in flat space.
+
+    We lack the Disease graph for node classification. `geomnn reproduce --as-printed 9 --data DIR` runs this table.
     """
 
 

@@ -16,10 +16,10 @@ from .._protocols import problem_for
 from .._results import Results
 from .cells import CELLS
 from .search import Runner
-from .tables import BASELINES, COMPARISONS, TABLES, Comparison, select
+from .tables import BASELINES, COMPARISONS, LACKING, TABLES, Comparison, select
 from .verdicts import Score, judge_comparison, judge_score
 
-__all__ = ["Replicated", "compare", "replicate", "select"]
+__all__ = ["Replicated", "compare", "printed_scores", "replicate", "select"]
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,16 @@ def replicate(
         }
 
     return [Replicated(table, name, TABLES[table][name] if table else None, **outcome(name)) for table, name in chosen]
+
+
+def printed_scores(rows: list[Replicated]) -> list[tuple[list[str], Replicated]]:
+    """The rows that get a verdict on the datasets of the record. A score that several tables print comes once."""
+    found: dict[tuple[str, Score | None], tuple[list[str], Replicated]] = {}
+    for row in rows:
+        if row.table and row.verdict and CELLS[row.name].source not in LACKING:
+            tables, _ = found.setdefault((row.name, row.printed), ([], row))
+            tables.append(row.table)
+    return list(found.values())
 
 
 def compare(rows: list[Replicated]) -> dict[Comparison, str]:

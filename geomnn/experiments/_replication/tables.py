@@ -13,6 +13,18 @@ Printed = dict[str, Sequence[tuple[float, float]]]
 BASELINES = ("mlp", "hnn")
 """The paper quotes their scores from Chami et al. 2019, so they get no verdict."""
 
+LACKING = (("disease", "nc"), ("pubmed", "lp"), ("pubmed", "nc"))
+"""The graphs of the paper that the committed record has no data for. They run like the others, given their files."""
+
+_SOURCE_TITLES = {
+    "disease/lp": "Disease links",
+    "airport/lp": "Airport links",
+    "airport/nc": "Airport nodes",
+    "cora/lp": "Cora links",
+    "cora/nc": "Cora nodes",
+    "vowels/spd": "Japanese vowels",
+}
+
 _GRAPHS = ("disease", "airport", "pubmed", "cora")
 _NODES = [f"{graph}/nc" for graph in _GRAPHS]
 
@@ -86,6 +98,12 @@ def control_of(name: str) -> str:
     return f"{source}/sphere-no-block" if "sphere" in model else f"{source}/no-block"
 
 
+def title(name: str) -> str:
+    """A row's name, with its dataset and task in words."""
+    source, _, model = name.rpartition("/")
+    return f"{_SOURCE_TITLES.get(source, source)}, `{model}`"
+
+
 class Comparison(NamedTuple):
     """By the paper's ``table`` and the text about it, the model ``winner`` beats ``loser`` on ``source``."""
 
@@ -97,6 +115,16 @@ class Comparison(NamedTuple):
     @property
     def names(self) -> tuple[str, str]:
         return f"{self.source}/{self.winner}", f"{self.source}/{self.loser}"
+
+    @property
+    def title(self) -> str:
+        return f"{title(self.names[0])} beats `{self.loser}`"
+
+    @property
+    def printed(self) -> str:
+        """The two printed means, or nothing if the paper does not print both."""
+        winner, loser = (TABLES[self.table][name] or TABLES["1"].get(name) for name in self.names)
+        return f"{winner.mean} against {loser.mean}" if winner and loser else ""
 
 
 COMPARISONS = [
