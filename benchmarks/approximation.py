@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import torch
 
 import geomnn as gm
-from geomnn.cli._catalogue import SETTINGS
+from geomnn._catalogue import SETTINGS
 from geomnn.manifolds._search import scatter
 
 HEADER = ("approximate, tanh", "tol", "neurons", "reported error", "error again", "Σ\\|c\\|", "processor seconds")

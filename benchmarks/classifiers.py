@@ -8,7 +8,7 @@ import torch
 from pyriemann.classification import MDM, TSClassifier
 
 import geomnn as gm
-from geomnn.experiments._synthetic import covariance_classes
+from geomnn.data import covariance_classes
 
 from .growth import seconds
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 import geomnn as gm
-from geomnn.cli._catalogue import SETTINGS
+from geomnn._catalogue import SETTINGS
 
 from .timing import timed
 

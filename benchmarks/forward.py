@@ -8,7 +8,7 @@ from scipy import special
 from torch import Tensor
 
 import geomnn as gm
-from geomnn.cli._catalogue import SETTINGS, disk_targets
+from geomnn._catalogue import SETTINGS, disk_targets
 
 from .timing import timed
 

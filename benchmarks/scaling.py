@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 import geomnn as gm
-from geomnn.cli._catalogue import SETTINGS
+from geomnn._catalogue import SETTINGS
 
 from .growth import COLUMNS, cost, growth
 

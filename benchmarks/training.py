@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 import geomnn as gm
-from geomnn.experiments._graph_models import GraphModel
+from geomnn.training import GraphModel
 
 from .blocks import direct_horosphere_block
 from .timing import timed

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 PAGE = Path(__file__).with_name("api.md")
-MODULES = ("", ".manifolds", ".nn", ".estimators", ".experiments", ".activations", ".targets", ".plot", ".storage")
-MODULES += (".testing", ".exact", ".exact.symbolic")
+MODULES = ("", ".manifolds", ".nn", ".estimators", ".data", ".experiments", ".activations", ".targets", ".plot")
+MODULES += (".storage", ".testing", ".exact", ".exact.symbolic")
 
 _INTRODUCTION = """\
 # API reference

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import geomnn as gm
+from geomnn._catalogue import SETTINGS
 from geomnn.ridgelet._approximate import METHODS, _growth
 
 from .helpers import DISK, SPD2, ball_points, largest, neuron_sum, on_disk, on_spd, polar, seeded, tensor
@@ -62,8 +63,6 @@ def _seed():
     ],
 )
 def test_auto_needs_few_neurons(name, target, tol, most, device):
-    from geomnn.cli._catalogue import SETTINGS  # Here, so that the other tests do not need click.
-
     space, radius, targets = SETTINGS[name]
     result = gm.approximate(space, targets[target], radius=radius, tol=tol, device=device)
     check(result, targets[target], radius, kink=polar(0.6, 0) if target == "cone" else None)

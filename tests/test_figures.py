@@ -8,7 +8,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from geomnn.cli._figures import NAMES
-from geomnn.cli._studies import axes, methods, misprints, reconstruction, rresnet
+from geomnn.experiments._figures import axes, methods, misprints, reconstruction, rresnet
 
 FOLDER = Path(__file__).parent.parent / "figures"
 
@@ -73,7 +73,7 @@ def test_printed_formulas_stall_and_corrected_ones_converge(study, reached, devi
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_figure_is_labelled_and_its_titles_labels_and_legends_do_not_overlap(name):
-    figure = importlib.import_module(f"geomnn.cli._studies.{name}").draw(committed(name))
+    figure = importlib.import_module(f"geomnn.experiments._figures.{name}").draw(committed(name))
     FigureCanvasAgg(figure).draw()
     assert all(ax.get_xlabel() and ax.get_title("left") for ax in figure.axes)
     parts = [part for ax in figure.axes for part in (ax._left_title, ax.xaxis.label, ax.yaxis.label, ax.get_legend())]

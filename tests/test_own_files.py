@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 
-from geomnn.experiments import _table
-from geomnn.experiments._own_graph import read_own_graph
-from geomnn.experiments._own_matrices import read_own_matrices
+from geomnn.data import _table, read_own_graph, read_own_matrices
 
 NODES = [
     ["node", "height", "mass", "kind"],

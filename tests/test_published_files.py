@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from geomnn.data import disjoint, hgcn_links, random_links, stratified
 from geomnn.experiments import read_covariances, read_graph, read_sequences
 from geomnn.experiments._protocols import problem_for
-from geomnn.experiments._splits import disjoint, hgcn_links, random_links, stratified
 
 
 def write(folder, name, content):

@@ -11,15 +11,13 @@ from click.testing import CliRunner
 import geomnn as gm
 from docs import scores
 from geomnn.cli import main
+from geomnn.data import Split, covariance_classes, epidemic
 from geomnn.experiments import _replication
-from geomnn.experiments._data import Split
-from geomnn.experiments._protocols import own_problem
 from geomnn.experiments._replication import graphs, search, tables, trial
 from geomnn.experiments._replication.cells import CELLS
 from geomnn.experiments._replication.verdicts import Score, judge_comparison, judge_score
 from geomnn.experiments._results import Results
-from geomnn.experiments._synthetic import covariance_classes, epidemic
-from geomnn.experiments._training import Evaluation
+from geomnn.training import Evaluation, own_problem
 
 CPU = torch.device("cpu")
 SETTINGS = trial.Settings(rate=0.05, dim=4, blocks=2, scale=0.01, width=8)

@@ -11,13 +11,11 @@ from click.testing import CliRunner
 
 from geomnn import experiments
 from geomnn.cli import main
+from geomnn.data import Split, covariance_classes, epidemic
 from geomnn.experiments import _baselines, _reproduce
-from geomnn.experiments._data import Split
-from geomnn.experiments._graph_runs import GraphProblem
-from geomnn.experiments._protocols import own_problem
 from geomnn.experiments._rows import ROWS
-from geomnn.experiments._synthetic import covariance_classes, epidemic
 from geomnn.storage import from_bytes, to_bytes
+from geomnn.training import GraphProblem, own_problem
 
 QUICK = "epidemic/nc/horo", "--epochs=10", "--seeds=3", "--json"
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import geomnn as gm
-from geomnn.experiments._covariances import check_covariances
+from geomnn.data import check_covariances
 
 both_metrics = pytest.mark.parametrize("kind", [gm.SPD, gm.SPDLogEuclidean])
 both_dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -18,13 +18,11 @@ from sklearn.base import clone
 import geomnn as gm
 from geomnn import exact
 from geomnn._numerics.randomness import PrivateGenerators
+from geomnn.data import Split
 from geomnn.estimators import HorosphericalRegressor, SPDClassifier
 from geomnn.exact import symbolic
-from geomnn.experiments._data import Split
-from geomnn.experiments._graph_models import GraphModel
-from geomnn.experiments._graph_runs import GraphProblem, fit_graph
-from geomnn.experiments._training import Schedule
 from geomnn.storage import from_bytes, to_bytes
+from geomnn.training import GraphModel, GraphProblem, Schedule, fit_graph
 
 from .helpers import DISK, seeded
 

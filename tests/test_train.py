@@ -11,12 +11,10 @@ from matplotlib import image
 
 import geomnn as gm
 from geomnn.cli import main
-from geomnn.experiments._checkpoint import Checkpoint
-from geomnn.experiments._defaults import graph_settings
-from geomnn.experiments._graph_runs import GraphProblem, fit_graph
-from geomnn.experiments._splits import stratified
-from geomnn.experiments._synthetic import covariance_classes
-from geomnn.experiments._training import Schedule
+from geomnn.data import covariance_classes, stratified
+from geomnn.training import GraphProblem, Schedule, fit_graph
+from geomnn.training._checkpoint import Checkpoint
+from geomnn.training._graphs import graph_settings
 
 from .launching import torchrun
 

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from .. import ridgelet
+from .._catalogue import CONE
 from ..ridgelet._approximate import METHODS
-from ._catalogue import CONE
 from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, folder, several, target
 from ._runs import build_and_report
 

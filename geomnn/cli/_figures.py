@@ -1,10 +1,7 @@
 """``geomnn figures``."""
 
-import csv
-import importlib
 import json
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +13,7 @@ from rich.table import Table
 from ..ridgelet._progress import progress_bar
 from ._options import DEVICE, JSON, folder, prepare
 
-# Each is a module of _studies, which loads matplotlib.
+# Each is a module of geomnn.experiments._figures, which is too slow to import for --help.
 NAMES = ("reconstruction", "axes", "methods", "misprints", "rresnet")
 
 
@@ -35,37 +32,22 @@ def figures(names: tuple[str, ...], device: str, out: Path, as_json: bool) -> No
     misprints       the printed formulas stall, and the corrected ones converge
     rresnet         the collapse of linear hyperbolic layers, and the Euler limit
     """
+    from ..experiments import make_figure
+
     records: list[dict[str, Any]] = []
     stage, failure = "", None
     try:
         prepare(device, out)
         for name in dict.fromkeys(names or NAMES):
             stage = f"{name}: "
-            records.append(_make(name, device, out))
+            with progress_bar(sys.stderr.isatty()) as report:
+                records.append(make_figure(name, device, out, report))
     except (ValueError, OSError, RuntimeError) as error:
         failure = stage + " ".join(str(error).split())
     if records:
         _report(records, as_json)
     if failure:
         raise click.ClickException(failure)
-
-
-def _make(name: str, device: str, out: Path) -> dict[str, Any]:
-    started, study = time.perf_counter(), importlib.import_module(f"._studies.{name}", __package__)
-    with progress_bar(sys.stderr.isatty()) as report:
-        rows = study.measure(device, report)
-    figure, numbers = out / f"{name}.png", out / f"{name}.csv"
-    with numbers.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
-    study.draw(rows).savefig(figure, dpi=150, metadata={"Software": None})
-    seconds = time.perf_counter() - started
-    return {"name": name, "figure": str(figure), "numbers": str(numbers), "rows": len(rows), "seconds": seconds}
-
-
-def _cell(value: Any) -> Any:
-    return f"{value:.5g}" if isinstance(value, float) else value
 
 
 def _report(records: list[dict[str, Any]], as_json: bool) -> None:

@@ -1,15 +1,16 @@
-"""The options that several commands take."""
+"""What several commands share: options, checks before the work, and the form of an error."""
 
+import contextlib
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from .. import activations
+from .._catalogue import SETTINGS
 from .._numerics.arguments import usable_device
-from ._catalogue import SETTINGS
 
 POSITIVE = click.FloatRange(min=0, min_open=True)
 _ALIASES = {"ball": "disk", "poincare": "disk", "spd2": "spd"}
@@ -65,3 +66,12 @@ def prepare(device: str, out: Path) -> None:
     usable_device(device)
     out.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=out).close()
+
+
+@contextlib.contextmanager
+def one_line() -> Iterator[None]:
+    """End with one line in place of a traceback, for bad input and for what the machine cannot do."""
+    try:
+        yield
+    except (ValueError, OSError, RuntimeError, MemoryError) as error:
+        raise click.ClickException(" ".join(str(error).split()) or type(error).__name__) from error

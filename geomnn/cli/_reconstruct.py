@@ -5,11 +5,10 @@ from typing import Any
 import click
 
 from .. import ridgelet
+from .._catalogue import CONE
 from .._numerics.arguments import usable_device
 from .._numerics.processes import torchrun_job
-from ._catalogue import CONE
-from ._failures import one_line
-from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, folder, target
+from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, folder, one_line, target
 from ._runs import assist, build_and_report
 
 

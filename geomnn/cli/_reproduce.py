@@ -12,8 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..ridgelet._progress import progress_bar
-from ._failures import one_line
-from ._options import DEVICE, JSON, folder, prepare
+from ._options import DEVICE, JSON, folder, one_line, prepare
 
 if TYPE_CHECKING:
     from ..experiments import Replicated, Result
@@ -71,21 +70,21 @@ def _replicate(
     epochs: int | None,
     **options: Any,
 ) -> None:
-    from ..experiments import _replication
+    from .. import experiments
 
     if seeds is not None or epochs is not None:
         raise click.UsageError("the protocol of --as-printed fixes the seeds and the epochs; omit --seeds and --epochs")
     path = out / "replication.jsonl"
     with one_line():
-        rows = list(dict.fromkeys(name for _, name in _replication.select(names)))
+        rows = list(dict.fromkeys(name for _, name in experiments.select(names)))
         if listing:
             click.echo(json.dumps({"rows": rows}, indent=2) if as_json else "\n".join(rows))
             return
         if options["data"] is not None:
             prepare(options["device"], out)
         with progress_bar(sys.stderr.isatty()) as report:
-            results = _replication.replicate(*names, results=path, report=report, **options)
-    comparisons = [each._asdict() | {"verdict": verdict} for each, verdict in _replication.compare(results).items()]
+            results = experiments.replicate(*names, results=path, report=report, **options)
+    comparisons = [each._asdict() | {"verdict": verdict} for each, verdict in experiments.compare(results).items()]
     if as_json:
         records = [asdict(result) | {"score": result.score, "verdict": result.verdict} for result in results]
         click.echo(json.dumps({"results": records, "comparisons": comparisons, "file": str(path)}, indent=2))

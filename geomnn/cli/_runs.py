@@ -1,8 +1,10 @@
 """Building a network for each space and variant, saving it, and reporting them all as a table and a figure."""
 
 import contextlib
+import importlib
 import json
 import math
+import os
 import sys
 import time
 import warnings
@@ -15,11 +17,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from .._catalogue import SETTINGS, Function
 from .._numerics.arguments import ConvergenceWarning
 from .._numerics.team import Team
 from ..ridgelet import Approximation, Reconstruction
 from ..storage import atomic_path, save
-from ._catalogue import SETTINGS, Function, load_target
 from ._options import prepare
 
 _FORMATS = {"pairing": "{:.6g}", "neurons": "{:,}", "error": "{:.1e}", "tol": "{:.1e}"}
@@ -114,7 +116,22 @@ def assist(
 
 
 def _load(target: str, spaces: tuple[str, ...]) -> dict[str, Function]:
-    return {space: load_target(target, space) for space in spaces or _default_spaces(target)}
+    return {space: _load_target(target, space) for space in spaces or _default_spaces(target)}
+
+
+def _load_target(name: str, space: str) -> Function:
+    """A built-in target, or ``module:function`` from the current folder or the installed packages."""
+    if ":" not in name:
+        known = SETTINGS[space].targets
+        if name not in known:
+            raise ValueError(f"no target {name!r} on {space}; choose from {', '.join(known)}, or give module:function")
+        return known[name]
+    module, _, attribute = name.rpartition(":")
+    sys.path.insert(0, os.getcwd())
+    try:
+        return getattr(importlib.import_module(module.removesuffix(".py")), attribute)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"cannot load the target {name!r}: {error}") from error
 
 
 def _default_spaces(target: str) -> list[str]:

@@ -10,8 +10,8 @@ from sklearn.utils import check_random_state
 from torch import nn
 
 from .._numerics.arguments import ConvergenceWarning
-from ..experiments._training import History
 from ..storage import from_bytes, to_bytes
+from ..training import History
 
 
 class NetworkEstimator(BaseEstimator):

@@ -12,11 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from .._numerics.arguments import usable_device, whole
-from ..experiments._covariances import check_covariances
-from ..experiments._defaults import MATRIX_SCHEDULE, matrix_model
-from ..experiments._spd_runs import fit_matrices
-from ..experiments._tasks import outputs
-from ..experiments._training import Schedule
+from ..data import check_covariances
+from ..training import MATRIX_SCHEDULE, Schedule, fit_matrices, matrix_model, outputs
 from ._base import NetworkEstimator, not_negative, same_length
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ..experiments._covariances import SHRINKAGE, check_covariances, covariance
+from ..data import SHRINKAGE, check_covariances, covariance
 from ._base import not_negative
 
 _DROWNED = 0.01

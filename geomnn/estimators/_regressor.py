@@ -13,13 +13,12 @@ from torch import Tensor, nn
 from .. import activations
 from .._numerics.arguments import as_tensor, positive, usable_device, whole
 from .._numerics.elementary import dot
-from ..experiments._tasks import SampleTask, outputs
-from ..experiments._training import Schedule, seeded, train
 from ..manifolds import SymmetricSpace
 from ..nn import HorosphericalNetwork, Standardize
 from ..nn._kinds import require
 from ..nn._orthonormal import orthonormal_rows
 from ..ridgelet._approximate._neurons import Neurons
+from ..training import SampleTask, Schedule, outputs, seeded, train
 from ._base import NetworkEstimator, same_length
 
 _ALPHAS = np.logspace(-10, 1, 23)

@@ -1,9 +1,13 @@
-"""The experiments of Katsman et al. 2023: readers for the published data, and the paper's tables."""
+"""The tables of Katsman et al. 2023, and the studies behind the figures.
 
-from ._covariances import read_covariances, read_sequences
-from ._data import Covariances, GraphData
-from ._hgcn import read_graph
+The readers and their results are those of ``geomnn.data``. The names outside ``__all__`` serve the command line.
+"""
+
+from ..data import Covariances, GraphData, read_covariances, read_graph, read_sequences
+from ._figures import make_figure as make_figure
 from ._replication import Replicated, replicate
+from ._replication import compare as compare
+from ._replication import select as select
 from ._reproduce import Result, reproduce, rows
 
 __all__ = [

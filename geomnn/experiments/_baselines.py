@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from sklearn import ensemble, linear_model, metrics, neighbors
 
+from ..data import Covariances, Links, LinkSplit, edge_keys
 from ..manifolds import SPD, logm, sqrtm
-from ._data import Covariances, Links, LinkSplit, edge_keys
-from ._graph_runs import GraphProblem
+from ..training import GraphProblem
 
 
 def boosted_trees(problem: GraphProblem, seed: int) -> float:

@@ -5,12 +5,17 @@ from pathlib import Path
 import numpy as np
 from sklearn import metrics, preprocessing
 
-from ._covariances import read_covariances, read_sequences
-from ._data import Covariances, GraphData
-from ._graph_runs import GraphProblem
-from ._hgcn import read_graph
-from ._splits import disjoint, hgcn_links, random_links, stratified
-from ._synthetic import covariance_classes, epidemic
+from ..data import (
+    Covariances,
+    covariance_classes,
+    disjoint,
+    epidemic,
+    hgcn_links,
+    read_covariances,
+    read_graph,
+    read_sequences,
+)
+from ..training import GraphProblem, own_problem
 
 _MOST_DEGREE = 5
 _SEQUENCES = {"vowels": "japanese_vowels.npz", "hdm05-11": "hdm05_11.npz", "motions": "basic_motions.npz"}
@@ -47,14 +52,6 @@ def _published_graph(dataset: str, task: str, folder: Path) -> GraphProblem:
         return GraphProblem(preprocessing.normalize(features), edges, data.labels, split, standardize=False)
     metric = metrics.f1_score if name == "disease_nc" else metrics.accuracy_score
     return GraphProblem(features, edges, data.labels, split, metric=metric)
-
-
-def own_problem(data: GraphData, task: str, seed: int) -> GraphProblem:
-    """For a graph without a published protocol."""
-    if task == "nc":
-        return GraphProblem(data.features, data.edges, data.labels, stratified(data.labels, seed))
-    links = random_links(data.edges, data.nodes, seed)
-    return GraphProblem(data.features, links.train, data.labels, links)
 
 
 def _degrees(edges: np.ndarray, nodes: int) -> np.ndarray:

@@ -11,15 +11,12 @@ import numpy as np
 import torch
 
 from .._numerics.arguments import whole
-from ._data import fingerprint
-from ._graph_models import GraphModel
-from ._graph_runs import fit_graph
+from ..data import fingerprint
+from ..training import GraphModel, SPDModel, fit_graph, fit_matrices
 from ._paper import select
 from ._protocols import problem_for
 from ._results import Record, Results
 from ._rows import ROWS, Row
-from ._spd_models import SPDModel
-from ._spd_runs import fit_matrices
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..training import FIELDS, MATRIX_SCHEDULE, METRICS, GraphModel, Schedule, SPDModel, matrix_model
 from ._baselines import boosted_trees, nearest_mean, one_feature, tangent_space
-from ._defaults import MATRIX_SCHEDULE, matrix_model
-from ._graph_models import GraphModel
-from ._spd_models import FIELDS, METRICS, SPDModel
-from ._training import Schedule
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,12 @@ from torch.distributed import ProcessGroup
 from torch.nn.functional import cross_entropy
 
 from ... import nn as layers
+from ...data import LinkSplit
 from ...manifolds import PoincareBall
 from ...nn._features import Combination, Features
 from ...nn._origin import exp_at_origin, origin_like
-from .._data import LinkSplit
-from .._graph_models import MANIFOLDS
-from .._graph_runs import GraphProblem
-from .._tasks import LinkTask, NodeTask, _classified
-from .._training import Evaluation, seeded
+from ...training import MANIFOLDS, Evaluation, GraphProblem, LinkTask, NodeTask, seeded
+from ...training import evaluate_classes as _classified
 from .trial import Outcome, Settings, train
 
 # Empirical: with fewer nonzero features than this, a sparse product and sparse dropout are the faster ones.

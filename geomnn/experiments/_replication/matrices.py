@@ -13,11 +13,9 @@ from torch import Tensor, nn
 
 from ... import nn as layers
 from ..._numerics.matrices import symmetrize
+from ...data import Covariances
 from ...manifolds import SPD, Euclidean, expm
-from .._data import Covariances
-from .._spd_models import METRICS
-from .._tasks import SampleTask, outputs
-from .._training import seeded
+from ...training import METRICS, SampleTask, outputs, seeded
 from .trial import Outcome, Settings, train
 
 # One in so many of each class's training matrices is held out for validation.

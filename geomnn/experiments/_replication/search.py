@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from .._data import fingerprint
+from ...data import fingerprint
 from .._results import Record, Results
 from . import trial
 from .cells import CANDIDATES, Cell, Grid

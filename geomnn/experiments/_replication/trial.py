@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
-from .._training import Evaluation, Task, seeded
+from ...training import Evaluation, Task, seeded
 
 # The paper prints none of these four. They are conventions, the same for every model.
 VALIDATE_EVERY = 10

@@ -1,17 +1,25 @@
-"""Networks for covariance matrices: our variants of those of Katsman et al. 2023, baselines and horospherical ones."""
+"""The networks for covariance matrices, and a run on such data.
 
-from dataclasses import dataclass
+They are our variants of those of Katsman et al. 2023, baselines, and horospherical networks.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from .. import nn as layers
 from ..manifolds import SPD, Euclidean, SPDLogEuclidean
 from ..nn._nets import Linear
+from ._loop import Run, Schedule, seeded, train
+from ._tasks import SampleTask, outputs
 
 METRICS: dict[str, Any] = {"affine": SPD, "log-euclidean": SPDLogEuclidean}
 FIELDS = ("spectral", "naive", "structured", "constant", "eigenvalues", "horospheres")
+MATRIX_MODELS = ("rresnet", "horospherical")
+MATRIX_SCHEDULE = Schedule(60, 0.05, every=5)
 
 # The standard deviation of varrho . <x,u> over the data, by which a neuron's weight exp(varrho . <x,u>) varies.
 _SPREAD = 0.25
@@ -110,3 +118,41 @@ def _height_spread(x: Tensor) -> Tensor:
 def _last_weight(model: layers.Chain) -> Tensor:
     last: Any = model[-1]
     return last.c if isinstance(last, layers.HorosphericalNetwork) else last.linear.weight
+
+
+def matrix_model(model: str, metric: str, width: int | None = None, ridge: float | None = None) -> SPDModel:
+    for name, given, choices in (("model", model, MATRIX_MODELS), ("metric", metric, tuple(METRICS))):
+        if given not in choices:
+            raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {given!r}")
+    if model == "rresnet":
+        settings = SPDModel("eigenvalues", metric, hidden=width or 16)
+    elif metric == "affine":
+        settings = SPDModel("horospherical", count=width or 64, ridge=0.1)
+    else:
+        raise ValueError(f"the horospherical network needs the affine metric, not {metric!r}")
+    return settings if ridge is None else replace(settings, ridge=ridge)
+
+
+def fit_matrices(
+    matrices: np.ndarray,
+    labels: np.ndarray,
+    rows: tuple[np.ndarray, np.ndarray | None, np.ndarray | None],
+    settings: SPDModel,
+    schedule: Schedule,
+    seed: int,
+    device: torch.device,
+    **options: Any,
+) -> Run:
+    """Train in float64 on the first ``rows``; validate on the second and test on the third, if given.
+
+    The network that comes back takes the raw matrices. ``options`` go to ``train``.
+    """
+    (training, validation, test), x = rows, torch.tensor(matrices, device=device)
+    whiten = settings.whitening(x[training])
+    x, y = outputs(whiten, x), torch.tensor(labels, device=device)
+    with seeded(seed, device):
+        model = settings.build(x[training], int(labels.max()) + 1)
+    task = SampleTask(x, y, training, validation, schedule.batch)
+    history = train(model, task, schedule, seed, penalty=lambda: settings.penalty(model), **options)
+    score = None if test is None else float((outputs(model, x[test]).argmax(-1) == y[test]).double().mean())
+    return Run(layers.Chain(whiten, *model).eval(), history, score)

@@ -1,18 +1,15 @@
-"""The spaces and targets that the commands know by name."""
+"""The spaces and targets that the commands, the figures and the benchmarks know by name."""
 
-import importlib
 import math
-import os
-import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from .. import targets
-from ..harmonic import Target
-from ..manifolds import SPD, PoincareBall, SymmetricSpace
+from . import targets
+from .harmonic import Target
+from .manifolds import SPD, PoincareBall, SymmetricSpace
 
 Function = Callable[[Tensor], Tensor]
 
@@ -71,18 +68,3 @@ SETTINGS = {
     "disk": _setting(PoincareBall(2), 1.5, disk_targets(), [math.tanh(0.3), 0.0]),
     "spd": _setting(SPD(2), 1.0, spd_targets(), [[1.5, 0.4], [0.4, 0.8]]),
 }
-
-
-def load_target(name: str, space: str) -> Function:
-    """A built-in target, or ``module:function`` from the current folder or the installed packages."""
-    if ":" not in name:
-        known = SETTINGS[space].targets
-        if name not in known:
-            raise ValueError(f"no target {name!r} on {space}; choose from {', '.join(known)}, or give module:function")
-        return known[name]
-    module, _, attribute = name.rpartition(":")
-    sys.path.insert(0, os.getcwd())
-    try:
-        return getattr(importlib.import_module(module.removesuffix(".py")), attribute)
-    except (ImportError, AttributeError) as error:
-        raise ValueError(f"cannot load the target {name!r}: {error}") from error

@@ -11,9 +11,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import chardet
-import clevercsv
-
 MOST_BYTES = 2**30
 DELIMITERS = ",;\t|"
 _ODD_SPACE = re.compile("[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}]")
@@ -113,6 +110,10 @@ def read_table(path: Path, delimiter: str | None = None, encoding: str | None = 
     A table's few names are too little text to tell code pages apart. An unusual ``delimiter`` joins the usual ones,
     since a command's other table may have one of those.
     """
+    # Imported here, since they are slow to load and nothing else in this package needs them.
+    import chardet
+    import clevercsv
+
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"{path} is larger than the {MOST_BYTES // 2**30} GiB that a table may have")
     data, page = path.read_bytes(), encoding or "cp1252"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._data import UNLABELLED, Links, LinkSplit, Split, edge_keys
+from ._containers import UNLABELLED, Links, LinkSplit, Split, edge_keys
 
 HGCN_SEED = 1234
 _HELD_OUT = 0.15

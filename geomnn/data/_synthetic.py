@@ -1,9 +1,9 @@
-"""The built-in data."""
+"""Synthetic datasets, for the demonstrations."""
 
 import numpy as np
 from scipy import linalg
 
-from ._data import Covariances, GraphData, undirected
+from ._containers import Covariances, GraphData, undirected
 
 
 def epidemic(nodes: int = 1000, seed: int = 0) -> GraphData:

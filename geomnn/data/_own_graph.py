@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ._data import UNLABELLED, GraphData, undirected
+from ._containers import UNLABELLED, GraphData, undirected
 from ._labels import read_labels
 from ._numbers import is_numeric, read_numbers
 from ._table import Table, key, listed, read_table

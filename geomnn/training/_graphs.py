@@ -1,16 +1,23 @@
-"""The networks for graphs: our variants of those of Katsman et al. 2023, and their baselines."""
+"""The networks for graphs, and a run on one. They are our variants of those of Katsman et al. 2023, and baselines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import torch
+from sklearn import metrics
 from torch import Tensor, nn
 
 from .. import nn as layers
+from ..data import GraphData, LinkSplit, Split, random_links, stratified
 from ..manifolds import Euclidean, Hyperboloid, Manifold, PoincareBall, Sphere
 from ..nn._nets import Linear
+from ._loop import Run, Schedule, seeded, train
+from ._tasks import LinkTask, Metric, NodeTask
 
 MANIFOLDS: dict[str, Any] = {"ball": PoincareBall, "hyperboloid": Hyperboloid, "euclidean": Euclidean, "sphere": Sphere}
+
+_MANY_FEATURES = 100
 
 
 @dataclass(frozen=True)
@@ -84,3 +91,59 @@ class GraphModel:
         for target in (*[wide] * (len(self.powers) - 1), space):
             body += [layers.MobiusActivation(wide, torch.nn.ReLU()), layers.MobiusLinear(wide, target)]
         return body
+
+
+def graph_settings(task: str, manifold: str, features: int) -> tuple[GraphModel, Schedule]:
+    """Several blocks that learn which of a few features matter, or one that does not overfit many.
+
+    For classes one block sees the neighbours. For links none does: it would learn the training edges by heart.
+    """
+    if features < _MANY_FEATURES and task == "nc":
+        model, schedule = GraphModel(powers=(0, 2, 0), lasso=0.003), Schedule(1000, 0.03)
+    elif features < _MANY_FEATURES:
+        model, schedule = GraphModel(dim=16, powers=(0, 0), lasso=0.003), Schedule(400, 0.03)
+    else:
+        for_classes = GraphModel(dim=32, powers=(2,), dropout=0.5, ridge=0.3)
+        model = for_classes if task == "nc" else GraphModel(dim=16, powers=(0,), gain=0.1, dropout=0.5, ridge=0.01)
+        # Adam moves every weight by about the rate, and the first layer's weights are of size 1 / sqrt(features).
+        schedule = Schedule(200, 0.08 / features**0.5, every=5)
+    return replace(model, manifold=manifold, design="embedded" if manifold == "sphere" else model.design), schedule
+
+
+@dataclass(frozen=True)
+class GraphProblem:
+    """Nodes to classify or, with a ``LinkSplit``, links to predict. ``edges`` are those that the model may see."""
+
+    features: np.ndarray
+    edges: np.ndarray
+    labels: np.ndarray
+    split: Split | LinkSplit
+    standardize: bool = True
+    metric: Metric = metrics.accuracy_score
+
+
+def own_problem(data: GraphData, task: str, seed: int) -> GraphProblem:
+    """For a graph without a published protocol."""
+    if task == "nc":
+        return GraphProblem(data.features, data.edges, data.labels, stratified(data.labels, seed))
+    links = random_links(data.edges, data.nodes, seed)
+    return GraphProblem(data.features, links.train, data.labels, links)
+
+
+def fit_graph(
+    problem: GraphProblem, settings: GraphModel, schedule: Schedule, seed: int, device: torch.device, **options: Any
+) -> Run:
+    """Train in float32. The network that comes back takes the raw features. ``options`` go to ``train``."""
+    features, split = torch.tensor(problem.features, device=device), problem.split
+    units = [layers.Standardize(features.shape[1]).to(device).fit(features)] if problem.standardize else []
+    x, graph = layers.Chain(*units)(features).float(), layers.Graph(problem.edges.T, len(features), device=device)
+    task: LinkTask | NodeTask
+    if isinstance(split, LinkSplit):
+        task, classes = LinkTask(x, graph, split, layers.FermiDirac(settings.space().to(device))), None
+    else:
+        task, classes = NodeTask(x, graph, problem.labels, split, problem.metric), int(problem.labels.max()) + 1
+    with seeded(seed, device):
+        model = settings.build(x.shape[1], classes).to(device)
+    history = train(model, task, schedule, seed, penalty=lambda: settings.penalty(model), **options)
+    with torch.no_grad():
+        return Run(layers.Chain(*units, *model).eval(), history, task.test(model))

@@ -15,11 +15,11 @@ from matplotlib.figure import Figure
 from scipy import integrate, special
 
 from ... import targets
+from ..._catalogue import SETTINGS
 from ..._numerics.arguments import ConvergenceWarning
 from ...ridgelet import GaussianDerivative, Grid, reconstruct
 from ...ridgelet._progress import Report
-from .._catalogue import SETTINGS
-from ._common import Row, curve, finish, groups, law, panels, tracked
+from ._panels import Row, curve, finish, groups, law, panels, tracked
 
 # The target is the heat kernel at this time, away from the ball's centre.
 _TIME = 0.25

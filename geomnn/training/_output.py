@@ -1,4 +1,4 @@
-"""What ``geomnn train`` writes and prints."""
+"""The files that ``geomnn train`` writes."""
 
 import csv
 import json
@@ -7,13 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import click
-from matplotlib.figure import Figure
-
-from ...experiments._training import History, Point
-from ...plot._style import colour
-from ...storage import atomic_path, save
-from ._runs import CHECKPOINT, Columns, Outcome
+from ..storage import atomic_path, save
+from ._checkpoint import CHECKPOINT
+from ._loop import History, Point
+from ._own_data import Columns, Outcome
 
 _FILES = {
     "model": "model.safetensors",
@@ -23,18 +20,17 @@ _FILES = {
     "figure": "curve.png",
     "scores": "scores.json",
 }
-_UNSHOWN = ("feature_names", "class_names", "notes", "files")
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)[-=+@\t\r]")
 
 
-def protect(inputs: Iterable[Path | None], out: Path) -> None:
+def refuse_to_overwrite(inputs: Iterable[Path | None], out: Path) -> None:
     written = {(out / name).resolve() for name in (*_FILES.values(), CHECKPOINT)}
     for path in inputs:
         if path is not None and path.resolve() in written:
             raise ValueError(f"the results would overwrite {path}; choose another --out")
 
 
-def write(outcome: Outcome, out: Path) -> dict[str, Any]:
+def write_outcome(outcome: Outcome, out: Path) -> dict[str, Any]:
     """Return the record, with the files' names. The model comes first, since all else follows from it."""
     curve: Columns = dict(zip(Point._fields, zip(*outcome.history.curve, strict=True), strict=True))
     tables = outcome.tables | {"curve": curve}
@@ -47,7 +43,7 @@ def write(outcome: Outcome, out: Path) -> dict[str, Any]:
             writer.writerow(columns)
             writer.writerows(zip(*(map(_as_text, column) for column in columns.values()), strict=True))
     with atomic_path(files["figure"]) as draft:
-        _draw(outcome.history).savefig(draft, dpi=150, metadata={"Software": None})
+        _draw_curves(outcome.history, draft)
     with atomic_path(files["scores"]) as draft:
         draft.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
     return record
@@ -58,7 +54,12 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _draw(history: History) -> Figure:
+def _draw_curves(history: History, path: Path) -> None:
+    # Imported here, so that the estimators do not load matplotlib.
+    from matplotlib.figure import Figure
+
+    from ..plot._style import colour
+
     figure = Figure(figsize=(9, 3.5), layout="constrained")
     losses, scores = figure.subplots(1, 2)
     epochs, training, score, validation = zip(*history.curve, strict=True)
@@ -70,15 +71,4 @@ def _draw(history: History) -> Figure:
     scores.set(xlabel="epoch", ylabel="validation score")
     losses.legend()
     scores.legend()
-    return figure
-
-
-def show(record: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        click.echo(json.dumps(record, indent=2))
-        return
-    for name, value in record.items():
-        if name not in _UNSHOWN and value is not None:
-            text = f"{value:.1%}" if name.endswith("_score") else f"{value:.1f}" if name == "seconds" else value
-            click.echo(f" {name.replace('_', ' '):18}{text}")
-    click.echo("\n".join(["", *(f"{kind.capitalize()}: {path}" for kind, path in record["files"].items())]))
+    figure.savefig(path, dpi=150, metadata={"Software": None})

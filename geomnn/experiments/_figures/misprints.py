@@ -7,13 +7,13 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
+from ..._catalogue import SETTINGS
 from ..._numerics.ascent import uniform
 from ...manifolds._search import scatter
 from ...nn import QuadratureNetwork
 from ...ridgelet import GaussianDerivative, Reconstruction, pairing, reconstruct
 from ...ridgelet._progress import Report
-from .._catalogue import SETTINGS
-from ._common import Row, curve, finish, groups, panels, tracked
+from ._panels import Row, curve, finish, groups, panels, tracked
 
 _POINTS = 100
 _DIGITS = {"disk": (1, 2, 4, 6, 8, 10, 12), "spd": (1, 2, 3, 4, 6, 8)}

@@ -10,6 +10,7 @@ from torch.optim import Optimizer
 
 from ..storage import read_file, write_file
 
+CHECKPOINT = "checkpoint.safetensors"
 _KIND: dict[str, Any] = {"kind": "checkpoint", "version": 1}
 
 

@@ -5,10 +5,10 @@ import itertools
 from matplotlib.figure import Figure
 
 from ... import activations
+from ..._catalogue import SETTINGS
 from ...ridgelet import reconstruct
 from ...ridgelet._progress import Report
-from .._catalogue import SETTINGS
-from ._common import SPACE_NAMES, Row, curve, finish, groups, law, panels, tracked
+from ._panels import SPACE_NAMES, Row, curve, finish, groups, law, panels, tracked
 
 # A kink limits the error to this power of the step between knots, and so of 1/neurons up to logarithms.
 _RATES = {"relu": 2, "step": 1}

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from torch.distributed import ProcessGroup
 from torch.nn.functional import cross_entropy, softplus
 
+from ..data import Links, LinkSplit, Split, edge_keys
 from ..nn import FermiDirac, Graph
-from ._data import Links, LinkSplit, Split, edge_keys
-from ._training import Evaluation
+from ._loop import Evaluation
 
 Metric = Callable[[np.ndarray, np.ndarray], float]
 
@@ -21,7 +21,7 @@ _LINKS_PER_EPOCH = 2**20
 _ROWS_AT_ONCE = 1024
 
 
-def _classified(logits: Tensor, labels: Tensor, metric: Metric) -> Evaluation:
+def evaluate_classes(logits: Tensor, labels: Tensor, metric: Metric) -> Evaluation:
     score = metric(labels.cpu().numpy(), logits.argmax(-1).cpu().numpy())
     return Evaluation(float(score), float(cross_entropy(logits, labels)))
 
@@ -40,7 +40,7 @@ class NodeTask:
         yield cross_entropy(model(self.x, self.graph)[self.train_rows], self.labels[self.train_rows])
 
     def _evaluate(self, model: nn.Module, rows: Tensor) -> Evaluation:
-        return _classified(model(self.x, self.graph)[rows], self.labels[rows], self.metric)
+        return evaluate_classes(model(self.x, self.graph)[rows], self.labels[rows], self.metric)
 
     def validate(self, model: nn.Module) -> Evaluation:
         return self._evaluate(model, self.validation_rows)
@@ -133,4 +133,4 @@ class SampleTask:
         if y.is_floating_point():
             loss = float(self._each_loss(output, y).mean())
             return Evaluation(-loss, loss)
-        return _classified(output, y, metrics.accuracy_score)
+        return evaluate_classes(output, y, metrics.accuracy_score)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from matplotlib.figure import Figure
 
+from ..._catalogue import SETTINGS
 from ...ridgelet import Approximation, Reconstruction, approximate, reconstruct
 from ...ridgelet._progress import Report
-from .._catalogue import SETTINGS
-from ._common import Row, curve, finish, groups, law, panels, tracked
+from ._panels import Row, curve, finish, groups, law, panels, tracked
 
 _DISK, _RADIUS, _TARGETS = SETTINGS["disk"]
 

@@ -1,14 +1,19 @@
-"""The graphs in the ``data/`` folder of the HGCN repository (Chami et al. 2019)."""
+"""The graphs in the ``data/`` folder of the HGCN repository (Chami et al. 2019).
 
+Its pickles are read without running any code that they name.
+"""
+
+import collections
 import contextlib
+import pickle
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ._data import GraphData, Split, undirected
-from ._pickles import unpickle
+from ._containers import GraphData, Split, undirected
 from ._splits import hgcn_nodes
 
 GRAPHS = ("airport", "cora", "disease_lp", "disease_nc", "pubmed")
@@ -40,7 +45,7 @@ def _named(place: Path) -> Iterator[None]:
 
 
 def _airport(place: Path) -> GraphData:
-    graph = unpickle(place / "airport.p")
+    graph = _unpickle(place / "airport.p")
     number = {node: index for index, node in enumerate(graph._node)}
     pairs = [(number[node], number[other]) for node, others in graph._adj.items() for other in others]
     features = np.array([node["feat"] for node in graph._node.values()], dtype=float)
@@ -64,7 +69,7 @@ def _disease(place: Path) -> GraphData:
 
 def _planetoid(place: Path) -> GraphData:
     """The format of Yang et al. 2016: ``tx`` and ``ty`` hold the rows that ``test.index`` lists."""
-    parts = {part: unpickle(place / f"ind.{place.name}.{part}") for part in ("allx", "tx", "y", "ally", "ty", "graph")}
+    parts = {part: _unpickle(place / f"ind.{place.name}.{part}") for part in ("allx", "tx", "y", "ally", "ty", "graph")}
     test = np.loadtxt(place / f"ind.{place.name}.test.index", dtype=np.int64, ndmin=1)
     blocks = [sparse.csr_array((m.data, m.indices, m.indptr), m._shape) for m in (parts["allx"], parts["tx"])]
     for block in blocks:
@@ -80,3 +85,40 @@ def _planetoid(place: Path) -> GraphData:
     return GraphData(
         undirected(pairs, len(nodes)), features, labels, Split(np.arange(trained), validation, np.sort(test))
     )
+
+
+class _Record:
+    """Stands in for a class of networkx or SciPy, and only keeps its attributes."""
+
+
+_REBUILD_ARRAY = np.empty(0).__reduce__()[0]
+_ALLOWED = {
+    "networkx.classes.graph.Graph": _Record,
+    "networkx.classes.reportviews.NodeView": _Record,
+    "scipy.sparse.csr.csr_matrix": _Record,
+    "scipy.sparse._csr.csr_matrix": _Record,
+    "numpy.core.multiarray._reconstruct": _REBUILD_ARRAY,
+    "numpy._core.multiarray._reconstruct": _REBUILD_ARRAY,
+    "numpy.dtype": np.dtype,
+    "numpy.ndarray": np.ndarray,
+    "collections.defaultdict": collections.defaultdict,
+    "builtins.dict": dict,
+    "builtins.list": list,
+    "__builtin__.list": list,
+}
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if f"{module}.{name}" not in _ALLOWED:
+            raise pickle.UnpicklingError(f"it names {module}.{name}, which no graph needs")
+        return _ALLOWED[f"{module}.{name}"]
+
+
+def _unpickle(path: Path) -> Any:
+    """Python 2 wrote the citation graphs, and its arrays come through as Latin-1."""
+    with path.open("rb") as file:
+        try:
+            return _Unpickler(file, encoding="latin1").load()
+        except (pickle.UnpicklingError, EOFError, ValueError) as error:
+            raise ValueError(f"{path} is refused: {error}") from error

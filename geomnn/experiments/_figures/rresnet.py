@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from ... import nn
+from ..._numerics.randomness import PrivateGenerators
 from ...manifolds import SPD, Manifold, PoincareBall, Sphere
 from ...ridgelet._progress import Report
-from ._common import Row, column, curve, finish, groups, law, panels, tracked
+from ._panels import Row, column, curve, finish, groups, law, panels, tracked
 
 _DISK = PoincareBall(2)
 _SPIRAL = [[-0.8, -2.5], [2.5, -0.8]]
@@ -40,10 +41,12 @@ def _randomise(module: torch.nn.Module, generator: torch.Generator, device: str)
 
 def _layer(kind: str, generator: torch.Generator, device: str) -> torch.nn.Module:
     """A random linear layer that is not far from the identity."""
-    if kind == "linear residual":
-        field = nn.InducedField(nn.Horospheres(_DISK, 2), torch.nn.Linear(2, 2))
-        return _randomise(nn.RResNet([field]), generator, device)
-    layer = nn.MobiusLinear(_DISK, _DISK, bias=kind == "Möbius with bias")
+    # A constructor draws weights of its own, which are then replaced.
+    with PrivateGenerators(0):
+        if kind == "linear residual":
+            field = nn.InducedField(nn.Horospheres(_DISK, 2), torch.nn.Linear(2, 2))
+            return _randomise(nn.RResNet([field]), generator, device)
+        layer = nn.MobiusLinear(_DISK, _DISK, bias=kind == "Möbius with bias")
     _randomise(layer, generator, device)
     layer.weight.add_(torch.eye(2, device=device))
     return layer
@@ -104,8 +107,7 @@ def euler_rows(device: str) -> list[Row]:
 
 
 def measure(device: str, report: Report) -> list[Row]:
-    # The layers draw their first weights from the global generator, before these are replaced.
-    with torch.no_grad(), torch.random.fork_rng(devices=[]):
+    with torch.no_grad():
         return [
             row for rows in tracked([collapse_rows, path_rows, euler_rows], report, "rresnet") for row in rows(device)
         ]

@@ -1,18 +1,27 @@
-"""``geomnn train``. Its other modules load scikit-learn, so they are imported only when it runs."""
+"""``geomnn train``. ``geomnn.training`` loads scikit-learn, so it is imported only when the command runs."""
 
+import functools
+import json
+import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
-from ..._numerics.arguments import usable_device
-from ..._numerics.processes import torchrun_job
-from .._failures import one_line
-from .._options import DEVICE, JSON, POSITIVE, folder, prepare
+from .. import data
+from .._numerics.arguments import usable_device
+from .._numerics.processes import Job, torchrun_job
+from ..ridgelet._progress import progress_bar
+from ._options import DEVICE, JSON, POSITIVE, folder, one_line, prepare
+
+if TYPE_CHECKING:
+    from ..training import Outcome
 
 _GRAPH_ONLY = ("edges", "nodes", "features", "node_column", "task", "manifold", "dim", "decimal")
 _MATRICES_ONLY = ("labels", "model", "metric", "batch_size")
+_READING = ("label", "unlabelled", "delimiter", "encoding")
+_UNSHOWN = ("feature_names", "class_names", "notes", "files")
 
 
 def _path(flag: str, text: str) -> Any:
@@ -55,7 +64,7 @@ def train(context: click.Context, device: str, out: Path, as_json: bool, **optio
 
     With neither, it trains on a built-in epidemic. Under torchrun the processes share each batch of covariances.
     """
-    from . import _report, _runs
+    from .. import training
 
     is_graph = options["matrices"] is None
     with one_line():
@@ -64,16 +73,75 @@ def train(context: click.Context, device: str, out: Path, as_json: bool, **optio
                 cause = "needs --matrices" if is_graph else "is for graphs, and does not go with --matrices"
                 raise ValueError(f"--{name.replace('_', '-')} {cause}")
         options["delimiter"] = _character(options["delimiter"])
-        _report.protect([options[name] for name in ("edges", "nodes", "matrices", "labels")], out)
+        training.refuse_to_overwrite([options[name] for name in ("edges", "nodes", "matrices", "labels")], out)
         with torchrun_job(usable_device(device)) as job:
             prepare(str(job.device), out)
-            outcome = (_runs.on_graph if is_graph else _runs.on_matrices)(_runs.Setup(job, out, options))
+            outcome = _run(job, out, options)
         if job.rank:
             return
-        _report.show(_report.write(outcome, out), as_json)
+        _show(training.write_outcome(outcome, out), as_json)
     if (epoch := outcome.history.diverged) is not None:
         kept = f"the best model, of epoch {outcome.history.best.epoch}, is kept"
         raise click.ClickException(f"training reached NaN by epoch {epoch} and stopped; {kept}. Lower --learning-rate")
+
+
+def _run(job: Job, out: Path, options: dict[str, Any]) -> "Outcome":
+    from .. import training
+
+    given: data.OwnGraph | data.OwnMatrices
+    if options["matrices"] is not None:
+        # This refuses a model and a metric that do not go together, before any file is read.
+        training.matrix_model(options["model"], options["metric"])
+        given = data.read_own_matrices(**_only(options, "matrices", "labels", *_READING))
+    elif job.size > 1:
+        raise ValueError("a graph is trained on whole, in one process; only --matrices is shared under torchrun")
+    else:
+        given = _graph(
+            options["task"], _only(options, "edges", "nodes", "features", "node_column", "decimal", *_READING)
+        )
+    checkpoint = out / training.CHECKPOINT
+    notes = list(given.notes)
+    if options["resume"] and not checkpoint.exists():
+        notes.append(f"there is no {checkpoint}, so training starts afresh")
+    for note in notes if job.rank == 0 else ():
+        click.echo(f"Note: {note}", err=True)
+    with progress_bar(sys.stderr.isatty() and job.rank == 0) as report:
+        settings = _only(options, "resume", "seed", "epochs", "learning_rate", "batch_size")
+        trainer = training.Trainer(job, checkpoint, report=functools.partial(report, "training"), **settings)
+        if isinstance(given, data.OwnMatrices):
+            return trainer.on_matrices(given, options["model"], options["metric"])
+        manifold = "ball" if options["manifold"] == "poincare" else options["manifold"]
+        return trainer.on_graph(given, options["task"], manifold, options["dim"])
+
+
+def _only(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options[name] for name in names}
+
+
+def _graph(task: str, options: dict[str, Any]) -> data.OwnGraph:
+    if not any(options.values()):
+        graph = data.epidemic()
+        features = ["trait 1", "trait 2", "trait 3", "test"]
+        return data.OwnGraph(graph, list(map(str, range(graph.nodes))), features, ["healthy", "infected"], [])
+    needed = ("edges", "nodes", "label") if task == "nc" else ("edges", "nodes")
+    if missing := [f"--{name}" for name in needed if options[name] is None]:
+        raise ValueError(f"training on your own graph needs {' and '.join(missing)} too")
+    features = [name.strip() for name in (options["features"] or "").split(",") if name.strip()]
+    if options["features"] is not None and not features:
+        raise ValueError("--features names no column")
+    options["features"] = features
+    return data.read_own_graph(**options)
+
+
+def _show(record: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(record, indent=2))
+        return
+    for name, value in record.items():
+        if name not in _UNSHOWN and value is not None:
+            text = f"{value:.1%}" if name.endswith("_score") else f"{value:.1f}" if name == "seconds" else value
+            click.echo(f" {name.replace('_', ' '):18}{text}")
+    click.echo("\n".join(["", *(f"{kind.capitalize()}: {path}" for kind, path in record["files"].items())]))
 
 
 def _character(given: str | None) -> str | None:

@@ -12,7 +12,7 @@ import torch
 
 from .._numerics.arguments import given_dtype
 from .._numerics.definiteness import is_clearly_definite
-from ._data import Covariances
+from ._containers import Covariances
 
 SHRINKAGE = 1e-3
 

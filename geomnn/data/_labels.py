@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ._data import UNLABELLED
+from ._containers import UNLABELLED
 from ._numbers import MISSING
 from ._table import listed
 

@@ -1,0 +1,86 @@
+"""What the readers return."""
+
+import hashlib
+from dataclasses import dataclass, is_dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Split(NamedTuple):
+    """Row numbers. A row that is listed twice counts twice."""
+
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+
+class Links(NamedTuple):
+    """Pairs of nodes, in shape ``(pairs, 2)``: edges, and as many pairs that are none."""
+
+    edges: np.ndarray
+    others: np.ndarray
+
+
+class LinkSplit(NamedTuple):
+    train: np.ndarray
+    validation: Links
+    test: Links
+
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class GraphData:
+    """An undirected graph whose nodes count from 0.
+
+    Attributes:
+        edges: Of shape ``(edges, 2)``; each edge once, smaller end first, in order.
+        features: Of shape ``(nodes, features)``.
+        labels: Classes from 0, and -1 for a node without one.
+        split: The published split of the nodes, if there is one.
+    """
+
+    edges: np.ndarray
+    features: np.ndarray
+    labels: np.ndarray
+    split: Split | None = None
+
+    @property
+    def nodes(self) -> int:
+        return len(self.features)
+
+
+@dataclass(frozen=True)
+class Covariances:
+    """Matrices ``(count, n, n)``, their classes from 0, and which of them are published as the test set."""
+
+    matrices: np.ndarray
+    labels: np.ndarray
+    is_test: np.ndarray
+
+
+def edge_keys(pairs: np.ndarray, nodes: int) -> np.ndarray:
+    """One number for each unordered pair."""
+    return pairs.min(1) * nodes + pairs.max(1)
+
+
+def undirected(pairs: Any, nodes: int) -> np.ndarray:
+    """The ``edges`` of a ``GraphData``, from pairs in any order and direction."""
+    keys = np.sort(edge_keys(np.asarray(pairs, dtype=np.int64).reshape(-1, 2), nodes))
+    # np.unique would hash, which takes many times as long.
+    return np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], nodes), 1)
+
+
+def fingerprint(*parts: Any) -> str:
+    """A hash of the arrays among ``parts``, and of those in their tuples and dataclasses."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if is_dataclass(part):
+            digest.update(fingerprint(*vars(part).values()).encode())
+        elif isinstance(part, tuple):
+            digest.update(fingerprint(*part).encode())
+        elif isinstance(part, np.ndarray):
+            digest.update(repr(part.shape).encode() + part.tobytes())
+    return digest.hexdigest()[:16]

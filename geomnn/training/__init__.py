@@ -1,0 +1,34 @@
+"""Tasks, models, checkpoints and the training loop, for ``geomnn train``, the estimators and the experiments.
+
+Nothing here is public.
+"""
+
+from ._checkpoint import CHECKPOINT as CHECKPOINT
+from ._graphs import MANIFOLDS as MANIFOLDS
+from ._graphs import GraphModel as GraphModel
+from ._graphs import GraphProblem as GraphProblem
+from ._graphs import fit_graph as fit_graph
+from ._graphs import own_problem as own_problem
+from ._loop import Evaluation as Evaluation
+from ._loop import History as History
+from ._loop import Schedule as Schedule
+from ._loop import Task as Task
+from ._loop import seeded as seeded
+from ._loop import train as train
+from ._matrices import FIELDS as FIELDS
+from ._matrices import MATRIX_SCHEDULE as MATRIX_SCHEDULE
+from ._matrices import METRICS as METRICS
+from ._matrices import SPDModel as SPDModel
+from ._matrices import fit_matrices as fit_matrices
+from ._matrices import matrix_model as matrix_model
+from ._output import refuse_to_overwrite as refuse_to_overwrite
+from ._output import write_outcome as write_outcome
+from ._own_data import Outcome as Outcome
+from ._own_data import Trainer as Trainer
+from ._tasks import LinkTask as LinkTask
+from ._tasks import NodeTask as NodeTask
+from ._tasks import SampleTask as SampleTask
+from ._tasks import evaluate_classes as evaluate_classes
+from ._tasks import outputs as outputs
+
+__all__: list[str] = []
