@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import geomnn as gm
 from geomnn.data import disjoint, hgcn_links, random_links, stratified
 from geomnn.experiments import read_covariances, read_graph, read_sequences
 from geomnn.experiments._protocols import problem_for
@@ -175,3 +176,8 @@ def test_the_real_graphs_and_their_splits_match_the_converted_ones(data, name):
         for part, published, ours in zip(("train", "val", "test"), graph.split, disjoint(graph.nodes), strict=True):
             assert np.array_equal(np.bincount(published, minlength=graph.nodes), nodes[f"hgcn_{part}"].astype(int))
             assert np.array_equal(np.sort(ours), np.flatnonzero(nodes["disjoint_split"] == part))
+
+
+@pytest.mark.parametrize("name", ["Covariances", "GraphData", "Split"])
+def test_datasets_that_a_release_pickled_find_their_classes(name):
+    assert pickle.loads(f"cgeomnn.experiments._data\n{name}\n.".encode()) is getattr(gm.data, name)
