@@ -11,7 +11,7 @@ from torch import Tensor
 
 from . import activations
 from ._numerics.arguments import ConvergenceWarning, finite, positive, shaped
-from .manifolds import SPD, PoincareBall, SymmetricSpace
+from .manifolds import SymmetricSpace
 from .ridgelet._progress import progress_bar
 
 _MOST_NEURONS = 10_000
@@ -112,12 +112,13 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
     Raises:
         ValueError: If the network is not of that kind, or the target cannot be enclosed on the ball.
     """
+    from . import exact
+
     if not all(hasattr(net, name) for name in ("neurons", "space", "activation")):
         hint = "; pass its .network" if hasattr(net, "network") else ""
         raise TypeError(f"net must have neurons(), space and activation, which a {type(net).__name__} lacks{hint}")
     space = net.space
-    if not (isinstance(space, PoincareBall) and space.dim == 2) and not (isinstance(space, SPD) and space.n == 2):
-        raise ValueError(f"certify works on PoincareBall(2) and SPD(2), not on {space}")
+    exact.require_chart(space)
     activation, radius = _activation_name(net.activation), positive("radius", radius)
     center = shaped("center", space.origin() if center is None else center, space.point_shape)
     if center.shape != space.point_shape:
@@ -126,11 +127,8 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
     _check_width(getattr(net, "width", 0))
     neurons = net.neurons()
     _check_width(len(neurons[2]))
-
-    from .exact._certificate import enclose_error
-
     with progress_bar(progress) as report:
-        lower, upper, sharp = enclose_error(space, activation, neurons, target, radius, center, report)
+        lower, upper, sharp = exact.enclose_error(space, activation, neurons, target, radius, center, report)
     if not sharp:
         warnings.warn(
             f"certify spent its budget with the error between {lower:.3g} and {upper:.3g}; both bounds are proved, but "

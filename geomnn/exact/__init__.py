@@ -12,10 +12,14 @@ from ._space_forms import Euclidean, PoincareBall
 from ._spd import SPD, SPDLogEuclidean
 
 if TYPE_CHECKING:
+    from ._certificate import enclose_error as enclose_error
+    from ._certificate import require_chart as require_chart
     from ._evaluate import evaluate
     from ._reconstruct import PointReconstruction, reconstruct_at
 
 _ON_ARB = {"evaluate": "._evaluate", "PointReconstruction": "._reconstruct", "reconstruct_at": "._reconstruct"}
+# These serve geomnn.certify, and are not public.
+_ON_ARB |= {"enclose_error": "._certificate", "require_chart": "._certificate"}
 
 __all__ = [
     "SPD",
@@ -46,4 +50,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_ON_ARB})
+    return sorted({*globals(), *__all__})

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from ._balls import Ball, arb_precision
+from ._arb import Ball, arb_precision
 
 Sigma = Callable[[Ball], Ball]
 

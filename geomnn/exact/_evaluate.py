@@ -10,12 +10,12 @@ import numpy as np
 from flint import arb
 
 from ._activations import Sigma, sigma_of, step, step_at_ties
-from ._balls import Ball, arb_precision, bits_for, midpoint
-from ._horospheres import dot, height, varrho
+from ._adaptive_precision import bit_span
+from ._arb import Ball, arb_precision, bits_for, dot, midpoint
+from ._input import Array, read, read_digits, read_floats
 from ._precision import public
-from ._reading import Array, read, read_digits
-from ._settling import span
-from ._twins import Space, twin
+from ._symmetric_space import SymmetricSpace
+from ._twins import twin
 
 _MOST_DIGITS = 10_000
 # Neurons that are held as Python objects at one time.
@@ -28,17 +28,6 @@ _LEAST_DEPTH = 1024
 _SHARED_DEPTH, _MOST_DEPTH = 1 << 22, 1 << 16
 
 
-def _floats(name: str, part: Any) -> np.ndarray:
-    part = part.detach().cpu() if hasattr(part, "detach") else part
-    try:
-        array = np.asarray(part)
-    except TypeError:  # NumPy has no bfloat16.
-        array = np.array(part.tolist())
-    if not np.isfinite(array).all():
-        raise ValueError(f"the network's {name} holds a value that is not finite")
-    return array.astype(np.result_type(array, np.float64), copy=False)
-
-
 def _starts(rows: np.ndarray) -> np.ndarray:
     """Whether each row differs from the one before."""
     return np.append(True, (rows[1:] != rows[:-1]).any(1))
@@ -47,8 +36,11 @@ def _starts(rows: np.ndarray) -> np.ndarray:
 class _Neurons:
     """A network's weights, in groups that share ``u``. The columns of ``c`` are real."""
 
-    def __init__(self, weights: Any) -> None:
-        a, u, b, c = (_floats(name, part) for name, part in zip("aubc", weights, strict=True))
+    def __init__(self, space: SymmetricSpace, weights: Any) -> None:
+        a, u, b, c = (read_floats(name, part) for name, part in zip("aubc", weights, strict=True))
+        if (a.shape[1:], u.shape[1:]) != ((space.rank,), space.boundary_shape):
+            raise ValueError(f"the network's a and u have shapes {a.shape} and {u.shape}, which do not fit its space")
+        self._space = space
         self.output_shape, self.is_complex = c.shape[1:], np.iscomplexobj(c)
         u, c = u.reshape(len(b), -1), np.ascontiguousarray(c.reshape(len(b), -1)).view(np.float64)
         order = np.lexsort(u.T)
@@ -64,14 +56,15 @@ class _Neurons:
         spread = sum(max(int(part.max()), 0) - min(int(part.min()), 0) for part in exponents)
         return max(_LEAST_DEPTH + spread, min(_SHARED_DEPTH // len(self.b), _MOST_DEPTH))
 
-    def sums(self, space: Space, sigma: Sigma, x: Array) -> list[Ball]:
+    def sums(self, sigma: Sigma, x: Array) -> list[Ball]:
         """Each column's sum over the neurons, at the working precision."""
-        height_at, rho = height(space, x), varrho(space)
+        height_at = self._space._arb_composite_distance(x)
+        varrho = self._space._arb_varrho()
         totals = [arb(0)] * self.c.shape[1]
         for start, stop in pairwise(self.edges):
             heights = height_at([arb(entry) for entry in self.u[start].tolist()])
             values = [sigma(z) for z in self._arguments(heights, start, stop)]
-            weight = dot(rho, heights).exp()
+            weight = dot(varrho, heights).exp()
             for index, column in enumerate(self.c[start:stop].T.tolist()):
                 totals[index] += weight * dot(values, column)
         return totals
@@ -87,24 +80,28 @@ class _Neurons:
 class _Pieces:
     """The same for a network too wide to list, by a few of its boundary points at a time."""
 
-    def __init__(self, net: Any) -> None:
-        self._net, self._step = net, max(1, _PIECE * len(net.u) // net.width)
+    def __init__(self, space: SymmetricSpace, net: Any) -> None:
+        self._space = space
+        self._net = net
+        self._step = max(1, _PIECE * len(net.u) // net.width)
         first = next(iter(self))
         self.output_shape, self.is_complex = first.output_shape, first.is_complex
 
     def __iter__(self) -> Iterator[_Neurons]:
         for start in range(0, len(self._net.u), self._step):
-            yield _Neurons(self._net.neurons(slice(start, start + self._step)))
+            yield _Neurons(self._space, self._net.neurons(slice(start, start + self._step)))
 
     def depth(self) -> int:
         return max(piece.depth() for piece in self)
 
-    def sums(self, space: Space, sigma: Sigma, x: Array) -> list[Ball]:
-        parts = [piece.sums(space, sigma, x) for piece in self]
+    def sums(self, sigma: Sigma, x: Array) -> list[Ball]:
+        parts = [piece.sums(sigma, x) for piece in self]
         return [sum(column, arb(0)) for column in zip(*parts, strict=True)]
 
 
-def _settled(neurons: _Neurons | _Pieces, space: Space, sigma: Sigma, x: Array, digits: int) -> list[Ball]:
+def _enclose_sums(
+    neurons: _Neurons | _Pieces, space: SymmetricSpace, sigma: Sigma, x: Array, digits: int
+) -> list[Ball]:
     """Raise the precision until each ball is tight, or still holds zero at the greatest depth."""
     wanted = bits_for(digits + 1)
     bits = wanted + 64
@@ -112,13 +109,13 @@ def _settled(neurons: _Neurons | _Pieces, space: Space, sigma: Sigma, x: Array, 
     while True:
         at_depth = deepest is not None and bits >= deepest
         with arb_precision(bits):
-            totals = neurons.sums(space, step_at_ties if at_depth and sigma is step else sigma, x)
+            totals = neurons.sums(step_at_ties if at_depth and sigma is step else sigma, x)
         if at_depth:
             totals = [arb(0) if _vanishes(total, wanted) else total for total in totals]
         accuracy = min(total.rel_accuracy_bits() for total in totals)
         if accuracy >= wanted:
             return totals
-        deepest = deepest or bits + neurons.depth() + 2 * span([*x.flat, *space._known])
+        deepest = deepest or bits + neurons.depth() + 2 * bit_span([*x.flat, *space._constants])
         if bits >= 4 * deepest:
             raise ArithmeticError(f"could not reach {digits} digits with {bits} bits of working precision")
         # Once a leading digit is known, so is the shortfall. A step at a tie gains nothing, so the precision must grow.
@@ -133,7 +130,7 @@ def _vanishes(total: Ball, wanted: int) -> bool:
     return bool(total.contains(0) and total.rad() < arb(2) ** -(wanted + _LEAST_DEPTH // 2))
 
 
-def _read_points(space: Space, x: Any) -> tuple[list[Array], tuple[int, ...]]:
+def _read_points(space: SymmetricSpace, x: Any) -> tuple[list[Array], tuple[int, ...]]:
     entries, shape = read(x, "x"), space.point_shape
     # An empty batch loses its trailing axes on the way through lists.
     entries = entries if entries.size else np.empty(getattr(x, "shape", entries.shape))
@@ -170,8 +167,8 @@ def evaluate(net: Any, x: Any, digits: int = 50, *, sigma: Sigma | None = None) 
     function = sigma_of(net.activation, sigma)
     points, batch = _read_points(space, x)
     is_wide = getattr(net, "width", 0) > _MOST_LISTED and signature(net.neurons).parameters
-    neurons = _Pieces(net) if is_wide else _Neurons(net.neurons())
-    totals = [total for point in points for total in _settled(neurons, space, function, point, digits)]
+    neurons = _Pieces(space, net) if is_wide else _Neurons(space, net.neurons())
+    totals = [total for point in points for total in _enclose_sums(neurons, space, function, point, digits)]
     values = [public(midpoint(total, digits)) for total in totals]
     if neurons.is_complex:
         pairs = zip(values[::2], values[1::2], strict=True)

@@ -4,11 +4,9 @@ import copy
 from fractions import Fraction
 from typing import Any
 
-from ._matrix_functions import symmetrise
+from ._input import Array, read, read_digits, show, to_mpf
+from ._planes import Plane
 from ._precision import GUARD_DIGITS, integrate, mp, public
-from ._reading import Array, read, read_digits, show, to_mpf
-from ._space_forms import Hyperbolic
-from ._spd import SPD
 from ._twins import twin
 
 _MOST_DIGITS = 200
@@ -22,34 +20,30 @@ class HeatKernel:
     """
 
     def __init__(self, space: Any, time: Any, center: Any = None, *, weight: Any = 1) -> None:
-        space = twin(space)
-        if not ((isinstance(space, Hyperbolic) and space.dim == 2) or (isinstance(space, SPD) and space.n == 2)):
-            name = f"{type(space).__name__}({getattr(space, 'n', space.dim)})"
-            raise ValueError(f"the space must be PoincareBall(2), Hyperboloid(2) or SPD(2), not {name}")
-        self.space: Hyperbolic | SPD = space
+        self.space = twin(space)
+        curvature = self._plane.curvature
         self.time: Fraction = read(time, "time", ()).item()
         self.weight: Fraction = read(weight, "weight", ()).item()
-        (self.center,) = space._points(center=space.origin() if center is None else center)
-        if not Fraction(1, _LONGEST_TIME) <= self._plane_time <= _LONGEST_TIME:
-            raise ValueError(f"time must be from 1e-6 to 1e6 squared radii of curvature, not {show(self._plane_time)}")
+        (self.center,) = self.space._points(center=self.space.origin() if center is None else center)
+        if not Fraction(1, _LONGEST_TIME) <= (scaled := -curvature * self.time) <= _LONGEST_TIME:
+            raise ValueError(f"time must be from 1e-6 to 1e6 squared radii of curvature, not {show(scaled)}")
 
     @property
-    def _curvature(self) -> Fraction:
-        """Of the hyperbolic plane. SPD(2) is the product of a line and a plane of curvature -1/2."""
-        return Fraction(-1, 2) if isinstance(self.space, SPD) else self.space._exact_curvature
+    def _plane(self) -> Plane:
+        if (plane := self.space._plane()) is None:
+            raise ValueError(f"the space must be PoincareBall(2), Hyperboloid(2) or SPD(2), not {self.space._name()}")
+        return plane
 
     @property
     def _plane_time(self) -> Fraction:
-        return -self._curvature * self.time
+        return -self._plane.curvature * self.time
 
     def _offsets(self, x: Array, digits: int) -> tuple[Any, Any]:
         """How far ``x`` is from the centre along the line and in the plane, in radii of curvature."""
         space = copy.copy(self.space)
         space.digits = digits
-        square = to_mpf(-self._curvature) * space.sqdist(self.center, x)
-        if not isinstance(space, SPD):
-            return mp.mpf(0), mp.sqrt(square)
-        along = mp.log(to_mpf(determinant(x) / determinant(self.center))) / 2
+        square = to_mpf(-self._plane.curvature) * space.sqdist(self.center, x)
+        along = self._plane.line_offset(self.center, x)
         return along, mp.sqrt(max(square - along**2, 0))
 
     def __call__(self, x: Any, digits: int = 30) -> Any:
@@ -61,16 +55,11 @@ class HeatKernel:
         with mp.workdps(working):
             along, across = self._offsets(point, working)
             time = to_mpf(self._plane_time)
-            value = to_mpf(-self._curvature * self.weight) * _mckean(time, across, digits + 1)
-            if isinstance(self.space, SPD):
-                value *= mp.exp(-(along**2) / (4 * time)) / mp.sqrt(4 * mp.pi * to_mpf(self.time))
+            value = to_mpf(-self._plane.curvature * self.weight) * _mckean(time, across, digits + 1)
+            # The kernel of the line. In rank 1 there is none, and both factors are 1.
+            value *= mp.exp(-(along**2) / (4 * time)) / mp.sqrt(4 * mp.pi * to_mpf(self.time)) ** (self.space.rank - 1)
         with mp.workdps(digits + GUARD_DIGITS):
             return public(+value)
-
-
-def determinant(x: Array) -> Fraction:
-    (first, off), (_, last) = symmetrise(x)
-    return first * last - off**2
 
 
 def _mckean(t: Any, d: Any, digits: int) -> Any:

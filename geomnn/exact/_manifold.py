@@ -5,9 +5,9 @@ from collections.abc import Callable, Sized
 from fractions import Fraction
 from typing import Any
 
+from ._adaptive_precision import with_correct_digits
+from ._input import MOST_DIGITS, Array, check_size, read, read_digits
 from ._precision import context_for, mp
-from ._reading import MOST_DIGITS, Array, check_size, read, read_digits
-from ._settling import settle
 
 
 class Manifold(ABC):
@@ -17,12 +17,14 @@ class Manifold(ABC):
     arrays of mpf that satisfy the manifold's constraints to the working precision.
     """
 
-    def __init__(self, dim: int, point_shape: tuple[int, ...], digits: int, known: tuple[Fraction, ...] = ()) -> None:
+    def __init__(
+        self, dim: int, point_shape: tuple[int, ...], digits: int, constants: tuple[Fraction, ...] = ()
+    ) -> None:
         check_size(f"a point of this {type(self).__name__}", point_shape)
         self.dim = dim
         self.point_shape = point_shape
         self.digits = read_digits(digits, MOST_DIGITS)
-        self._known = known
+        self._constants = constants
 
     def origin(self) -> Array:
         return self._evaluate(self._origin, [])
@@ -81,10 +83,13 @@ class Manifold(ABC):
 
     def _evaluate(self, formula: Callable[..., Any], points: list[Array], *others: Array) -> Any:
         def on_the_manifold(*arrays: Array) -> Any:
-            return formula(*map(self._snap, arrays[: len(points)]), *arrays[len(points) :])
+            return formula(*map(self._project_point, arrays[: len(points)]), *arrays[len(points) :])
 
         with context_for(*self._classes()):
-            return settle(on_the_manifold, [*points, *others], self.digits, self._known)
+            return with_correct_digits(on_the_manifold, [*points, *others], self.digits, self._constants)
+
+    def _name(self) -> str:
+        return f"{type(self).__name__}({self.dim})"
 
     def _classes(self) -> list[type]:
         """Those whose formulas a map may run."""
@@ -113,7 +118,7 @@ class Manifold(ABC):
     def _antipodal(self, x: Array, y: Array) -> bool:
         return False
 
-    def _snap(self, x: Array) -> Array:
+    def _project_point(self, x: Array) -> Array:
         """The point that a rounded point stands for."""
         return x
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ._adaptive_precision import positive, with_correct_digits
+from ._input import MOST_DIGITS, ROUNDING_ALLOWANCE, Array, pivots, read, read_digits, show
 from ._precision import mp
-from ._reading import MOST_DIGITS, ROUNDING_ALLOWANCE, Array, pivots, read, read_digits, show
-from ._settling import positive, settle
 
 
-def symmetrise(matrix: Array) -> Array:
+def symmetrize(matrix: Array) -> Array:
     return (matrix + matrix.T) / 2
 
 
@@ -26,7 +26,7 @@ class Spectrum:
     """A symmetric matrix as ``vectors diag(values) vectors^T``, at the working precision."""
 
     def __init__(self, matrix: Array) -> None:
-        values, vectors = mp.eigsy(mp.matrix(symmetrise(matrix).tolist()))
+        values, vectors = mp.eigsy(mp.matrix(symmetrize(matrix).tolist()))
         self.values = list(values)
         self.vectors = np.array(vectors.tolist())
 
@@ -44,7 +44,7 @@ class Spectrum:
 
 def definiteness_fault(matrix: Array) -> str | None:
     """Why these fractions are not a positive definite matrix, or the rounding of one."""
-    found = pivots(symmetrise(matrix))
+    found = pivots(symmetrize(matrix))
     if found[-1] <= 0:
         return f"is not positive definite: pivot {len(found)} of its elimination is {show(found[-1])}"
     if ((matrix - matrix.T) ** 2 > np.outer(matrix.diagonal(), matrix.diagonal()) * ROUNDING_ALLOWANCE**2).any():
@@ -59,7 +59,7 @@ def _matrix_function(function: Callable[[Any], Any], value: Any, digits: int, *,
         raise ValueError(f"the matrix must be square, not of shape {matrix.shape}; exact takes no batches")
     if definite and (fault := definiteness_fault(matrix)):
         raise ValueError(f"the matrix {fault}")
-    return settle(lambda x: symmetrise(Spectrum(x).apply(function)), [matrix], digits)
+    return with_correct_digits(lambda x: symmetrize(Spectrum(x).apply(function)), [matrix], digits)
 
 
 def logm(x: Any, *, digits: int = 50) -> Array:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from ._input import read_digits
 from ._precision import GUARD_DIGITS, integrate, mp, private, public
-from ._reading import read_digits
 
 # The quadrature's nodes grow in number and in length with the digits; this many take minutes.
 _MOST_DIGITS = 1000

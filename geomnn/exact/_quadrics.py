@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linprog
 
+from ._input import Array, nearly_equal_squares, show
 from ._precision import mp
-from ._reading import Array, nearly_equal_squares, show
 from ._space_forms import Curved, Hyperbolic, length
 
 
@@ -66,7 +66,7 @@ class Sphere(Quadric):
     def _antipodal(self, x: Array, y: Array) -> bool:
         return x @ y < 0 and (x @ y) ** 2 == (x @ x) * (y @ y)
 
-    def _snap(self, x: Array) -> Array:
+    def _project_point(self, x: Array) -> Array:
         return x * (self._radius / length(x))
 
     def _dist(self, x: Array, y: Array) -> Any:
@@ -100,11 +100,14 @@ class Hyperboloid(Quadric, Hyperbolic):
             return None
         return f"is not on the hyperboloid: its first entry is {show(x[0])}, and must be the root of {show(square)}"
 
-    def _snap(self, x: Array) -> Array:
+    def _project_point(self, x: Array) -> Array:
         return np.array([mp.sqrt(x[1:] @ x[1:] - 1 / self._curvature), *x[1:]])
 
     def _tangent(self, x: Array, v: Array) -> Array:
         return np.array([x[1:] @ v[1:] / x[0], *v[1:]])
+
+    def _spatial_part(self, x: Array) -> Array:
+        return x[1:]
 
     def _poisson_kernel(self, x: Array, u: Array) -> Any:
         return self._radius / (x[0] - x[1:] @ u)

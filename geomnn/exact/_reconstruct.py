@@ -8,11 +8,11 @@ from typing import Any
 from flint import arb
 
 from ._activations import SMOOTH
-from ._balls import Ball, arb_precision, midpoint
+from ._arb import Ball, arb_precision, midpoint
 from ._heat import HeatKernel
+from ._input import Array, read, read_count, read_digits
 from ._plan import Plan, Problem, Wavelet, default_wavelet, plan
 from ._precision import GUARD_DIGITS, mp, public
-from ._reading import Array, read, read_count, read_digits
 from ._synthesis import synthesis
 
 _MOST_DIGITS = 100
@@ -47,7 +47,7 @@ def _read_terms(f: Any) -> list[HeatKernel]:
     terms = list(f) if isinstance(f, Sequence) else [f]
     if not terms or not all(isinstance(term, HeatKernel) for term in terms):
         raise TypeError(f"f must be a geomnn.exact.HeatKernel, or a list of them that stands for their sum, not {f!r}")
-    if len({(type(term.space), term._curvature) for term in terms}) > 1:
+    if len({(type(term.space), term._plane.curvature) for term in terms}) > 1:
         raise ValueError("the terms of f must share one space")
     return terms
 

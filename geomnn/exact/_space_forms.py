@@ -1,38 +1,45 @@
 """Constant curvature: what its models share, and the two that need no ambient space."""
 
+import functools
 from abc import abstractmethod
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from ._adaptive_precision import positive
+from ._arb import Ball, ball, dot
+from ._input import Array, read, read_count, show, to_mpf
 from ._manifold import Manifold
 from ._mean import Operator, newton_mean, weighted_sum
-from ._precision import mp, public
-from ._reading import Array, read, read_count, read_unit_vector, show, to_mpf
-from ._settling import positive
+from ._planes import HyperbolicPlane, Plane
+from ._precision import mp
+from ._symmetric_space import ChartMaker, Height, SymmetricSpace
 
 
 def length(v: Array) -> Any:
     return mp.sqrt(v @ v)
 
 
-class Euclidean(Manifold):
+class Euclidean(SymmetricSpace):
     """Flat space. As a symmetric space it has rank 1, ``<x,u> = x . u`` and ``varrho = 0``."""
-
-    rank = 1
 
     def __init__(self, dim: int, *, digits: int = 50) -> None:
         dim = read_count(dim, "dim")
         super().__init__(dim, (dim,), digits)
 
-    @property
-    def varrho(self) -> Array:
-        return np.array([public(mp.zero)])
+    def _varrho(self) -> Any:
+        return [mp.zero]
 
-    def composite_distance(self, x: Any, u: Any) -> Array:
-        """The signed distance from the origin to the hyperplane through ``x`` with the unit normal ``u``."""
-        return self._evaluate(lambda x, u: [x @ u / length(u)], self._points(x=x), read_unit_vector(u, "u", self.dim))
+    def _composite_distance(self, x: Array, u: Array) -> Any:
+        return [x @ u / length(u)]
+
+    def _arb_varrho(self) -> list[Ball]:
+        return [ball(0)]
+
+    def _arb_composite_distance(self, x: Array) -> Height:
+        entries = [ball(entry) for entry in x]
+        return lambda u: [dot(entries, u) / dot(u, u).sqrt()]
 
     def _origin(self) -> Array:
         return np.zeros(self.dim, dtype=object)
@@ -87,7 +94,7 @@ class Curved(Manifold):
     def _radius(self) -> Any:
         return 1 / mp.sqrt(abs(self._curvature))
 
-    def _pull(self, x: Array, y: Array) -> tuple[Array, Operator]:
+    def _log_and_hessian(self, x: Array, y: Array) -> tuple[Array, Operator]:
         """By Jacobi's equation the Hessian is 1 along the geodesic, and ``t cot t`` or ``t coth t`` across it."""
         log = self._log(x, y)
         distance = self._norm(x, log)
@@ -98,33 +105,47 @@ class Curved(Manifold):
         return log, lambda v: v * across + log * ((1 - across) * self._inner(x, log, v) / distance**2)
 
     def _mean(self, points: list[Array], weights: Array) -> Array:
-        return newton_mean(self, self._pull, points, weights)
+        return newton_mean(self, self._log_and_hessian, points, weights)
 
 
-class Hyperbolic(Curved):
-    """A model of hyperbolic space, which is a symmetric space of rank 1."""
+class Hyperbolic(Curved, SymmetricSpace):
+    """A model of hyperbolic space: a symmetric space of rank 1, with ``varrho = sqrt(-K) (dim - 1) / 2``.
 
-    rank = 1
+    A boundary point ``u`` is a unit vector of length ``dim``. ``<x,u>`` is the signed distance from the origin to the
+    horosphere through ``x`` that touches the rim at ``u``, and grows towards ``u``.
+    """
+
     _sign = -1
 
     def __init__(self, dim: int, curvature: Any = -1, *, digits: int = 50) -> None:
         super().__init__(dim, curvature, digits)
 
-    @property
-    def varrho(self) -> Array:
-        """``sqrt(-K) (dim - 1) / 2``, of shape ``(1,)``."""
-        return self._evaluate(lambda: [(self.dim - 1) / (2 * self._radius)], [])
+    def _varrho(self) -> Any:
+        return [(self.dim - 1) / (2 * self._radius)]
 
-    def composite_distance(self, x: Any, u: Any) -> Array:
-        """The signed distance from the origin to the horosphere through ``x`` that touches the rim at ``u``.
+    def _composite_distance(self, x: Array, u: Array) -> Any:
+        return [self._radius * mp.log(positive(self._poisson_kernel(x, u / length(u))))]
 
-        ``u`` is a unit vector of length ``dim``. The result has shape ``(1,)`` and grows towards ``u``.
-        """
+    def _arb_varrho(self) -> list[Ball]:
+        return [ball(-self._exact_curvature).sqrt() * (self.dim - 1) / 2]
 
-        def formula(x: Array, u: Array) -> list[Any]:
-            return [self._radius * mp.log(positive(self._poisson_kernel(x, u / length(u))))]
+    def _arb_composite_distance(self, x: Array) -> Height:
+        time, *spatial = self._on_unit_hyperboloid(x)
+        root = ball(-self._exact_curvature).sqrt()
+        return lambda u: [-(time - dot(spatial, u) / dot(u, u).sqrt()).log() / root]
 
-        return self._evaluate(formula, self._points(x=x), read_unit_vector(u, "u", self.dim))
+    def _on_unit_hyperboloid(self, x: Array) -> list[Ball]:
+        """``(cosh r, sinh r direction)``, for ``r`` in radii of curvature."""
+        c = -self._exact_curvature
+        spatial = self._spatial_part(x)
+        return [ball(1 + c * (spatial @ spatial)).sqrt(), *(ball(c).sqrt() * ball(entry) for entry in spatial)]
+
+    def _plane(self) -> Plane | None:
+        return HyperbolicPlane(self._exact_curvature, self._on_unit_hyperboloid) if self.dim == 2 else None
+
+    @abstractmethod
+    def _spatial_part(self, x: Array) -> Array:
+        """Of the same point on the hyperboloid of this curvature, in fractions."""
 
     @abstractmethod
     def _poisson_kernel(self, x: Array, u: Array) -> Any: ...
@@ -154,6 +175,14 @@ class PoincareBall(Hyperbolic):
     def _fault(self, x: Array) -> str | None:
         excess = -self._exact_curvature * (x @ x) - 1
         return f"is not inside the ball: -curvature |x|^2 exceeds 1 by {show(excess)}" if excess >= 0 else None
+
+    def _spatial_part(self, x: Array) -> Array:
+        return x * (2 / (1 + self._exact_curvature * (x @ x)))
+
+    def _chart_maker(self) -> ChartMaker | None:
+        from ._certificate._charts import Disk
+
+        return functools.partial(Disk, self._exact_curvature) if self.dim == 2 else None
 
     def _conformal_factor(self, x: Array) -> Any:
         return 2 / positive(1 + self._curvature * (x @ x))

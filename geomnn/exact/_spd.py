@@ -1,15 +1,19 @@
 """Symmetric positive definite matrices, under the affine-invariant and the log-Euclidean metric."""
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from ._adaptive_precision import positive
+from ._arb import Ball, ball
+from ._input import ROUNDING_ALLOWANCE, Array, pivots, read_count
 from ._manifold import Manifold
-from ._matrix_functions import Spectrum, definiteness_fault, logarithm, root, symmetrise
+from ._matrix_functions import Spectrum, definiteness_fault, logarithm, root, symmetrize
 from ._mean import Operator, newton_mean, weighted_sum
+from ._planes import Plane, SPDPlane
 from ._precision import mp
-from ._reading import ROUNDING_ALLOWANCE, Array, pivots, read_count
-from ._settling import positive
+from ._symmetric_space import ChartMaker, Height, SymmetricSpace
 
 
 class PositiveMatrices(Manifold):
@@ -19,14 +23,17 @@ class PositiveMatrices(Manifold):
         self.n = read_count(n, "n")
         super().__init__(self.n * (self.n + 1) // 2, (self.n, self.n), digits)
 
+    def _name(self) -> str:
+        return f"{type(self).__name__}({self.n})"
+
     def _fault(self, x: Array) -> str | None:
         return definiteness_fault(x)
 
-    def _snap(self, x: Array) -> Array:
-        return symmetrise(x)
+    def _project_point(self, x: Array) -> Array:
+        return symmetrize(x)
 
     def _project_tangent(self, x: Array, v: Array) -> Array:
-        return symmetrise(v)
+        return symmetrize(v)
 
     def _origin(self) -> Array:
         return np.eye(self.n, dtype=object)
@@ -46,42 +53,67 @@ class _Frame:
         return self.inverse @ y @ self.inverse.T
 
     def from_identity(self, y: Array) -> Array:
-        return symmetrise(self.factor @ y @ self.factor.T)
+        return symmetrize(self.factor @ y @ self.factor.T)
 
 
-class SPD(PositiveMatrices):
-    """The affine-invariant metric ``tr(x^-1 u x^-1 v)``: a symmetric space of rank ``n``."""
+class SPD(PositiveMatrices, SymmetricSpace):
+    """The affine-invariant metric ``tr(x^-1 u x^-1 v)``: a symmetric space of rank ``n``.
+
+    ``varrho`` is ``(2j - n - 1) / 2`` for ``j = 1, ..., n``. ``<x,u>`` is half the log pivots of ``u x u^T``, for an
+    orthogonal ``u``; the horosphere lies twice this far from ``I``. A rounded ``u`` stands for the flag of its rows.
+    """
 
     @property
     def rank(self) -> int:
         return self.n
 
     @property
-    def varrho(self) -> Array:
-        """``(2j - n - 1) / 2`` for ``j = 1, ..., n``."""
-        return self._evaluate(lambda: [j - (self.n - 1) / 2 for j in range(self.n)], [])
-
-    def composite_distance(self, x: Any, u: Any) -> Array:
-        """Half the log pivots of ``u x u^T``, for an orthogonal ``u``. The horosphere lies twice this far from ``I``.
-
-        A rounded ``u`` stands for the flag of its rows. Making them orthonormal divides by the pivots of ``u u^T``.
-        """
-        (flag,) = self._vectors(u=u)
-        if abs(flag @ flag.T - self._origin()).max() > 2 * ROUNDING_ALLOWANCE or pivots(flag @ flag.T)[-1] == 0:
-            raise ValueError("u must be an orthogonal matrix, whose rows are the flag")
-
-        def formula(x: Array, u: Array) -> list[Any]:
-            ratios = _Frame(u @ x @ u.T).factor.diagonal() / _Frame(u @ u.T).factor.diagonal()
-            return [mp.log(ratio) for ratio in ratios]
-
-        return self._evaluate(formula, self._points(x=x), flag)
+    def boundary_shape(self) -> tuple[int, ...]:
+        return self.n, self.n
 
     def congruence(self, g: Any, x: Any) -> Array:
         """``g x g^T``, an isometry for every invertible ``g``."""
         (matrix,) = self._vectors(g=g)
         if pivots(matrix @ matrix.T)[-1] == 0:
             raise ValueError("g is singular, so g x g^T would not be positive definite")
-        return self._evaluate(lambda x, g: symmetrise(g @ x @ g.T), self._points(x=x), matrix)
+        return self._evaluate(lambda x, g: symmetrize(g @ x @ g.T), self._points(x=x), matrix)
+
+    def _boundary_fault(self, u: Array) -> str | None:
+        if abs(u @ u.T - self._origin()).max() > 2 * ROUNDING_ALLOWANCE or pivots(u @ u.T)[-1] == 0:
+            return "must be an orthogonal matrix, whose rows are the flag"
+        return None
+
+    def _varrho(self) -> Any:
+        return [j - (self.n - 1) / 2 for j in range(self.n)]
+
+    def _composite_distance(self, x: Array, u: Array) -> Any:
+        """Making the rows of ``u`` orthonormal divides by the pivots of ``u u^T``."""
+        ratios = _Frame(u @ x @ u.T).factor.diagonal() / _Frame(u @ u.T).factor.diagonal()
+        return [mp.log(ratio) for ratio in ratios]
+
+    def _arb_varrho(self) -> list[Ball]:
+        return [ball(Fraction(2 * j + 1 - self.n, 2)) for j in range(self.n)]
+
+    def _arb_composite_distance(self, x: Array) -> Height:
+        from flint import arb_mat
+
+        matrix = arb_mat(self.n, self.n, [ball(entry) for entry in symmetrize(x).flat])
+
+        def half_log_pivots(u: list[Ball]) -> list[Ball]:
+            flag = arb_mat(self.n, self.n, u)
+            turned = _arb_pivots(flag * matrix * flag.transpose())
+            gram = _arb_pivots(flag * flag.transpose())
+            return [(pivot / norm).log() / 2 for pivot, norm in zip(turned, gram, strict=True)]
+
+        return half_log_pivots
+
+    def _plane(self) -> Plane | None:
+        return SPDPlane() if self.n == 2 else None
+
+    def _chart_maker(self) -> ChartMaker | None:
+        from ._certificate._charts import Cone
+
+        return Cone if self.n == 2 else None
 
     def _exp(self, x: Array, v: Array) -> Array:
         frame = _Frame(x)
@@ -104,9 +136,9 @@ class SPD(PositiveMatrices):
         return frame.from_identity(halfway @ frame.to_identity(v) @ halfway)
 
     def _riemannian_gradient(self, x: Array, g: Array) -> Array:
-        return symmetrise(x @ g @ x)
+        return symmetrize(x @ g @ x)
 
-    def _pull(self, x: Array, y: Array) -> tuple[Array, Operator]:
+    def _log_and_hessian(self, x: Array, y: Array) -> tuple[Array, Operator]:
         """By Jacobi's equation the Hessian scales by ``t coth t``, for ``t`` half a gap of log eigenvalues."""
 
         def stiffness(a: Any, b: Any) -> Any:
@@ -119,7 +151,17 @@ class SPD(PositiveMatrices):
         return log, lambda v: frame.from_identity(spectrum.scale(frame.to_identity(v), factors))
 
     def _mean(self, points: list[Array], weights: Array) -> Array:
-        return newton_mean(self, self._pull, points, weights)
+        return newton_mean(self, self._log_and_hessian, points, weights)
+
+
+def _arb_pivots(matrix: Any) -> list[Ball]:
+    """A pivot that rounding has swamped spoils the balls after it, and so asks for more precision."""
+    rows, found = matrix.tolist(), []
+    while rows:
+        (pivot, *top), *rest = rows
+        found.append(pivot)
+        rows = [[entry - first * above / pivot for entry, above in zip(row, top, strict=True)] for first, *row in rest]
+    return found
 
 
 def _log_slope(a: Any, b: Any) -> Any:
@@ -140,11 +182,11 @@ class _LogChart:
         return self.spectrum.scale(v, self.slopes)
 
     def pull(self, v: Array) -> Array:
-        return symmetrise(self.spectrum.scale(v, 1 / self.slopes))
+        return symmetrize(self.spectrum.scale(v, 1 / self.slopes))
 
 
 def _exponential(s: Array) -> Array:
-    return symmetrise(Spectrum(s).apply(mp.exp))
+    return symmetrize(Spectrum(s).apply(mp.exp))
 
 
 class SPDLogEuclidean(PositiveMatrices):

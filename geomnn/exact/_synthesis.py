@@ -14,14 +14,11 @@ from typing import NamedTuple
 from flint import acb, arb, arb_mat
 
 from ._activations import SIGMAS, SMOOTH
-from ._balls import Ball, arb_precision, ball
-from ._heat import HeatKernel, determinant
-from ._horospheres import dot, height, on_unit_hyperboloid, varrho
-from ._matrix_functions import symmetrise
+from ._adaptive_precision import bit_span
+from ._arb import Ball, arb_precision, ball, dot
+from ._heat import HeatKernel
+from ._input import Array
 from ._plan import Plan, Wavelet
-from ._reading import Array
-from ._settling import span
-from ._spd import SPD
 
 # Rows of the table that are held at one time.
 _BLOCK = 256
@@ -35,20 +32,13 @@ class _Scale(NamedTuple):
     spectrum: list[Ball]
 
 
-def _plane_point(f: HeatKernel, x: Array) -> list[Ball]:
-    """Where ``x`` lies in the hyperbolic plane, on the unit hyperboloid."""
-    if not isinstance(f.space, SPD):
-        return on_unit_hyperboloid(f.space, x)
-    (first, off), (_, last) = symmetrise(x)
-    return [ball(entry) / ball(determinant(x)).sqrt() for entry in ((first + last) / 2, (last - first) / 2, -off)]
-
-
 def _boundary_rule(f: HeatKernel, x: Array, count: int) -> Iterator[tuple[list[Ball], Ball]]:
     """Nodes and weights for ``du``, evenly spaced as seen from halfway between ``x`` and the centre.
 
     The integrand is symmetric about the geodesic through the two, so the nodes cover one side of it.
     """
-    start, end = _plane_point(f, x), _plane_point(f, f.center)
+    plane = f._plane
+    start, end = plane.point(x), plane.point(f.center)
     time, first, second = (p + q for p, q in zip(start, end, strict=True))
     middle = acb(first, second) / (time + (time * time - first * first - second * second).sqrt())
     point = acb(start[1], start[2]) / (start[0] + 1)
@@ -58,38 +48,31 @@ def _boundary_rule(f: HeatKernel, x: Array, count: int) -> Iterator[tuple[list[B
         denominator = 1 + middle.conjugate() * seen
         u = (seen + middle) / denominator
         weight = (1 - (middle * middle.conjugate()).real) / abs(denominator) ** 2 / count
-        if isinstance(f.space, SPD):
-            # A flag turns half as fast as its point on the rim. Either root gives the same flag.
-            row = u.sqrt() if u.real.mid() > 0 else (-u).sqrt() * acb(0, 1)
-            yield [row.real, row.imag, -row.imag, row.real], weight
-        else:
-            yield [u.real, u.imag], weight
+        yield plane.boundary_point(u), weight
 
 
 def _directions(f: HeatKernel, x: Array, count: int) -> list[tuple[list[Ball], Ball]]:
     """For each ``u``: ``<x,u> - <y,u>`` on the axes of ``a``, and ``du exp(varrho . (<x,u> + <y,u>))``."""
-    at_point, at_center, rho = height(f.space, x), height(f.space, f.center), varrho(f.space)
+    at_point, at_center = (f.space._arb_composite_distance(point) for point in (x, f.center))
+    varrho = f.space._arb_varrho()
     found = []
     for u, weight in _boundary_rule(f, x, count):
         here, there = at_point(u), at_center(u)
-        rise = [p - q for p, q in zip(here, there, strict=True)]
-        if isinstance(f.space, SPD):
-            rise = [(rise[1] + rise[0]) / arb(2).sqrt(), (rise[1] - rise[0]) / arb(2).sqrt()]
-        found.append((rise, weight * (dot(rho, here) + dot(rho, there)).exp()))
+        rise = f._plane.components([p - q for p, q in zip(here, there, strict=True)])
+        found.append((rise, weight * (dot(varrho, here) + dot(varrho, there)).exp()))
     return found
 
 
 def _axes(f: HeatKernel, plan: Plan, frequencies: list[Ball]) -> list[list[_Scale]]:
-    """The positive half of each axis of ``a``. On SPD(2) the axes are ``(1, 1)`` and ``(-1, 1)``, made unit vectors.
+    """The positive half of each axis of ``a``. The axes are those of ``Plane.components``.
 
     ``(a, b) -> (-a, -b)`` and the Weyl group carry these nodes to all the others, so each axis's weights are doubled.
     """
     pi = arb.pi()
-    if isinstance(f.space, SPD):
-        root, time, constant = arb(2).sqrt(), ball(f.time) / 4, 1 / (64 * pi**2)
-    else:
-        root, time, constant = ball(-f._curvature).sqrt(), ball(f.time), 1 / (4 * pi)
-    constant *= (-time * root**2 / 4).exp()
+    time = ball(f.time * f._plane.laplace_factor)
+    # The length of the plane's root, which is 2 |varrho|.
+    root = ball(-f._plane.curvature / f._plane.laplace_factor).sqrt()
+    constant = ball(f._plane.plancherel_factor) / pi**f.space.rank * (-time * root**2 / 4).exp()
 
     def line(lam: Ball) -> Ball:
         return (-time * lam * lam).exp()
@@ -133,7 +116,7 @@ def synthesis(f: HeatKernel, x: Array, activation: str, rho: Wavelet, plan: Plan
     """The ball holds the sum on this plan's nodes, not the integral. With it comes the count of values of sigma."""
     sigma, shape = SIGMAS[activation], SMOOTH[activation]
     # Near the rim the geometry cancels, by less than the input is long.
-    with arb_precision(plan.bits + 8 * span([*x.flat, *f.center.flat, f._curvature])):
+    with arb_precision(plan.bits + 8 * bit_span([*x.flat, *f.center.flat, f._plane.curvature])):
         directions = _directions(f, x, plan.directions)
     with arb_precision(plan.bits):
         biases = [arb(plan.bias_step) * k for k in range(-plan.biases, plan.biases + 1)]

@@ -3,27 +3,56 @@
 from collections.abc import Callable
 from typing import Any
 
+from ._product import SymmetricProduct
 from ._quadrics import Hyperboloid
-from ._space_forms import Euclidean, Hyperbolic, PoincareBall
+from ._space_forms import Euclidean, PoincareBall
 from ._spd import SPD
+from ._symmetric_space import SymmetricSpace
 
-Space = Euclidean | Hyperbolic | SPD
 
-_TWINS: dict[str, Callable[[Any], Space]] = {
+def _product(space: Any) -> SymmetricSpace:
+    return SymmetricProduct(*map(twin, space.factors))
+
+
+# By the names of the classes, since this package cannot import torch.
+_TWINS: dict[str, Callable[[Any], SymmetricSpace]] = {
     "Euclidean": lambda space: Euclidean(space.dim),
     "PoincareBall": lambda space: PoincareBall(space.dim, space.curvature),
     "Hyperboloid": lambda space: Hyperboloid(space.dim, space.curvature),
     "SPD": lambda space: SPD(space.n),
+    "Product": _product,
+    "SymmetricProduct": _product,
 }
+# A user's subclass that defines one of these is another space than its base.
+_DEFINING = {"boundary", "composite_distance", "roots", "varrho"}
 
 
-def twin(space: Any) -> Space:
-    """The exact space that a torch one stands for, at its present curvature."""
-    if isinstance(space, Space):
-        return space
-    for kind in type(space).__mro__:
-        if kind.__module__.startswith("geomnn.") and kind.__name__ in _TWINS:
-            return _TWINS[kind.__name__](space)
-        if {"composite_distance", "varrho"} & set(vars(kind)):
+def _is_builtin(kind: type) -> bool:
+    return kind.__module__.startswith("geomnn.")
+
+
+def _builtin_name(kind: type) -> str:
+    """The name of the class of geomnn whose geometry ``kind`` has, or nothing."""
+    for base in kind.__mro__:
+        if _is_builtin(base):
+            return base.__name__.lstrip("_")
+        if not _DEFINING.isdisjoint(vars(base)):
             break
-    raise TypeError(f"the space must be one of geomnn's {', '.join(_TWINS)}, not a {type(space).__name__}")
+    return ""
+
+
+def provenance(space: Any) -> str:
+    """Words for an error message, which tell a user's class from one of geomnn's that has the same name."""
+    return "" if _is_builtin(type(space)) else f" (a class of {type(space).__module__})"
+
+
+def twin(space: Any) -> SymmetricSpace:
+    """The exact space that a torch one stands for, at its present curvature. An exact one stands for itself."""
+    if isinstance(space, SymmetricSpace) and all(map(_builtin_name, space._classes())):
+        return space
+    if (name := _builtin_name(type(space))) in _TWINS:
+        return _TWINS[name](space)
+    raise TypeError(
+        "the space must be one of geomnn's Euclidean, PoincareBall, Hyperboloid and SPD, or a Product of them, "
+        f"not a {type(space).__name__}{provenance(space)}, which has no exact twin"
+    )

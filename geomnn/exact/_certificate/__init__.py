@@ -26,8 +26,9 @@ from typing import Any
 
 from flint import arb
 
-from .._balls import Ball, arb_precision
+from .._arb import Ball, arb_precision
 from ._charts import chart_of
+from ._charts import require_chart as require_chart
 from ._formula import Formula
 from ._neurons import read_neurons
 from ._search import Report, Search

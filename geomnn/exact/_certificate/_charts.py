@@ -6,20 +6,21 @@ coordinate ``s`` too. The last axis gives ``theta``, and the others give ``(s, t
     weight sigma(slope log w + tilt s - bias) / sqrt(w),    w = cosh t - sinh t cos(theta - angle).
 """
 
+import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
 from flint import acb, arb
 
-from .._balls import Ball, ball
-from .._matrix_functions import symmetrise
-from .._reading import Array, read
-from .._space_forms import PoincareBall
-from .._spd import SPD
-from .._twins import twin
+from .._arb import Ball, ball
+from .._input import Array
+from .._matrix_functions import symmetrize
+from .._symmetric_space import ChartMaker
+from .._twins import provenance, twin
 
 Box = Sequence[Ball]
 """A ball for each axis of the cube. One of them may be complex."""
@@ -93,8 +94,8 @@ class Disk(Chart):
 
     variables, rank, boundary_shape = ("x1", "x2"), 1, (2,)
 
-    def __init__(self, space: PoincareBall, radius: float, center: Array) -> None:
-        c = -space._exact_curvature
+    def __init__(self, curvature: Fraction, radius: float, center: Array) -> None:
+        c = -curvature
         self.root = ball(c).sqrt()
         self.reach = self.root * radius
         self.y = acb(*map(ball, center)) * self.root
@@ -135,7 +136,7 @@ class Cone(Chart):
     variables, rank, boundary_shape = ("x11", "x12", "x22"), 2, (2, 2)
 
     def __init__(self, radius: float, center: Array) -> None:
-        (first, mixed), (_, last) = symmetrise(center)
+        (first, mixed), (_, last) = symmetrize(center)
         self.reach = radius / arb(2).sqrt()
         self.determinant = ball(first * last - mixed * mixed)
         root = ball(first).sqrt()
@@ -169,16 +170,17 @@ class Cone(Chart):
         return Ridge(_argument(-v * v), (a[0] - a[1]) / 2, (a[0] + a[1]) / 2, bias, ((second - first) / 2).exp())
 
 
+def require_chart(space: Any) -> ChartMaker:
+    with contextlib.suppress(TypeError):
+        if (make_chart := twin(space)._chart_maker()) is not None:
+            return make_chart
+    raise ValueError(f"certify works on PoincareBall(2) and SPD(2), not on {space}{provenance(space)}")
+
+
 def chart_of(space: Any, radius: float, center: Any) -> Chart:
-    exact = twin(space)
-    point = read(center, "center", exact.point_shape)
-    if fault := exact._fault(point):
-        raise ValueError(f"center {fault}")
-    if isinstance(exact, PoincareBall) and exact.dim == 2:
-        return Disk(exact, radius, point)
-    if isinstance(exact, SPD) and exact.n == 2:
-        return Cone(radius, point)
-    raise ValueError(f"certify works on PoincareBall(2) and SPD(2), not on {space}")
+    make_chart = require_chart(space)
+    (point,) = twin(space)._points(center=center)
+    return make_chart(radius, point)
 
 
 class Grid:

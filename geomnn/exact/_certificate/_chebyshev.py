@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import acb_mat, arb, arb_mat, fmpq
 
-from .._balls import Ball
+from .._arb import Ball
 
 Series = np.ndarray
 

@@ -13,7 +13,7 @@ from typing import Any
 import sympy
 from flint import acb, arb
 
-from .._balls import Ball
+from .._arb import Ball
 from ._charts import Box, Chart, Grid, Region
 
 _UNDEFINED, _UNBOUNDED = acb(arb("nan"), arb("nan")), arb("inf")
@@ -126,14 +126,14 @@ class Formula:
             _check_assumptions(symbol, sign)
         self.chart = chart
         known = (*target.variables, chart.invariant(target.variables))
-        self._slots, self._known = {node: slot for slot, node in enumerate(known)}, len(known)
+        self._slots, self._constants = {node: slot for slot, node in enumerate(known)}, len(known)
         self._steps: list[tuple[Callable[..., Ball], tuple[int, ...]]] = []
         self._step(operator.neg, self._read(target.expr))
         self.cost = 1 + len(self._steps) // 10
 
     def _step(self, function: Callable[..., Ball], *slots: int) -> int:
         self._steps.append((function, slots))
-        return self._known + len(self._steps) - 1
+        return self._constants + len(self._steps) - 1
 
     def _read(self, node: Any) -> int:
         if node not in self._slots:

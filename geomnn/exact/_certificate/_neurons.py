@@ -7,8 +7,8 @@ import numpy as np
 from flint import acb, arb
 
 from .._activations import SIGMAS
-from .._balls import Ball
-from .._evaluate import _floats
+from .._arb import Ball
+from .._input import read_floats
 from ._charts import Chart, Grid, Region, Ridge
 
 _ZERO, _ONE, _UNBOUNDED = arb(0), arb(1), arb("inf")
@@ -108,7 +108,7 @@ class Neuron:
 
 def read_neurons(chart: Chart, activation: str, neurons: Any) -> list[Neuron]:
     """The floats of ``net.neurons()``, taken as exact."""
-    a, u, b, c = (_floats(name, part) for name, part in zip("aubc", neurons, strict=True))
+    a, u, b, c = (read_floats(name, part) for name, part in zip("aubc", neurons, strict=True))
     if c.size != b.size:
         raise ValueError(f"the network must have one output, but its c has shape {c.shape}; certify each on its own")
     if (a.shape, u.shape, b.ndim) != ((b.size, chart.rank), (b.size, *chart.boundary_shape), 1):

@@ -12,7 +12,7 @@ from operator import add
 import numpy as np
 from flint import acb, arb
 
-from .._balls import Ball
+from .._arb import Ball
 from . import _chebyshev as chebyshev
 from ._charts import Chart, Grid, Region
 from ._chebyshev import Decay, Series

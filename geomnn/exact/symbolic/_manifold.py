@@ -6,9 +6,9 @@ from typing import Any
 
 from sympy import Expr, Matrix, Symbol
 
+from ._input import read
+from ._locking import OneThreadAtATime
 from ._metric import Metric
-from ._reading import read
-from ._turns import OneThreadAtATime
 
 
 class Manifold(OneThreadAtATime, ABC):

@@ -8,8 +8,8 @@ import sympy
 from sympy import Expr, Matrix, Symbol
 from sympy.polys.matrices import DomainMatrix
 
-from ._reading import read
-from ._turns import OneThreadAtATime
+from ._input import read
+from ._locking import OneThreadAtATime
 
 
 class Metric(OneThreadAtATime):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import sympy
 from sympy import Expr, Matrix
 
+from .._input import check_factors
 from ._manifold import Manifold
 
 
@@ -17,8 +18,7 @@ class Product(Manifold):
     """A point is the factors' points, flattened and concatenated. So are its coordinates."""
 
     def __init__(self, *factors: Manifold) -> None:
-        if not factors or not all(isinstance(factor, Manifold) for factor in factors):
-            raise ValueError("a Product takes one or more manifolds of geomnn.exact.symbolic")
+        check_factors(factors, Manifold, "geomnn.exact.symbolic")
         self.factors = factors
         super().__init__(sum(f.dim for f in factors), (sum(math.prod(f.point_shape) for f in factors),))
 

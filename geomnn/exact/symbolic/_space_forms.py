@@ -5,9 +5,9 @@ from typing import Any
 import sympy
 from sympy import Expr, Matrix, sqrt
 
-from .._reading import read_count
+from .._input import read_count
+from ._input import read, without_floats
 from ._manifold import Manifold
-from ._reading import read, without_floats
 
 
 def _length(v: Matrix) -> Expr:

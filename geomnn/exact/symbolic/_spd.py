@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 from sympy import Expr, Matrix
 
-from .._reading import read_count
+from .._input import read_count
 from ._manifold import Manifold
 
 

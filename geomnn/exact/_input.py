@@ -33,6 +33,13 @@ def check_size(name: str, shape: tuple[int, ...]) -> None:
         raise ValueError(f"{name} would hold {count:,} numbers, and exact takes at most {_MOST_ENTRIES:,} at a time")
 
 
+def check_factors(factors: tuple[Any, ...], base: type, package: str) -> None:
+    strays = [type(factor) for factor in factors if not isinstance(factor, base)]
+    if strays or not factors:
+        found = f", not a {strays[0].__name__} of {strays[0].__module__.partition('._')[0]}" if strays else ""
+        raise ValueError(f"a Product takes one or more manifolds of {package}{found}")
+
+
 def _decimal_exponent(value: Any) -> float:
     """About the power of ten in a number that is stored with an exponent, found without expanding it."""
     if isinstance(value, mpmath.mpf):
@@ -81,11 +88,16 @@ def read_digits(digits: Any, most: int) -> int:
     return digits
 
 
-def read_unit_vector(value: Any, name: str, length: int) -> Array:
-    vector = read(value, name, (length,))
-    if not nearly_equal_squares(vector @ vector, 1):
-        raise ValueError(f"{name} must be a unit vector, but its squared length is {show(vector @ vector)}")
-    return vector
+def read_floats(name: str, part: Any) -> np.ndarray:
+    """A network's weights as float64 or complex128, with exactly the same values."""
+    part = part.detach().cpu() if hasattr(part, "detach") else part
+    try:
+        array = np.asarray(part)
+    except TypeError:  # NumPy has no bfloat16.
+        array = np.array(part.tolist())
+    if not np.isfinite(array).all():
+        raise ValueError(f"the network's {name} holds a value that is not finite")
+    return array.astype(np.result_type(array, np.float64), copy=False)
 
 
 def nearly_equal_squares(square: Fraction, expected: Fraction | int) -> bool:

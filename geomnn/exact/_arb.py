@@ -1,12 +1,14 @@
-"""Numbers into and out of Arb, whose balls carry a proved bound on their rounding error."""
+"""Numbers into and out of Arb, whose balls carry a proved bound on their rounding error.
+
+The manifolds import this module, and need only mpmath until Arb is used. So each function imports ``flint`` itself.
+"""
 
 import contextlib
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from operator import mul
 from typing import Any
-
-from flint import arb, ctx, fmpq
 
 from ._precision import GUARD_DIGITS, PRECISION_LOCK, mp
 
@@ -17,13 +19,21 @@ Ball = Any
 @contextlib.contextmanager
 def arb_precision(bits: int) -> Iterator[None]:
     """Set Arb's working precision. python-flint has only one for the process, so our threads take turns."""
+    from flint import ctx
+
     with PRECISION_LOCK, ctx.workprec(bits):
         yield
 
 
-def ball(value: Fraction) -> Ball:
+def ball(value: Fraction | int) -> Ball:
     """At the working precision."""
+    from flint import arb, fmpq
+
     return arb(fmpq(value.numerator, value.denominator))
+
+
+def dot(first: Any, second: Any) -> Ball:
+    return sum(map(mul, first, second))
 
 
 def midpoint(value: Ball, digits: int) -> Any:
