@@ -89,6 +89,7 @@ def twice(self, x, u):
 STRANGERS = {
     **{name: lambda name=name: namesake(name) for name in ("Euclidean", "PoincareBall", "SPD", "Product")},
     "Stretched": lambda: stranger("Stretched", gm.PoincareBall, composite_distance=twice)(2),
+    "Reweighted": lambda: stranger("Reweighted", gm.PoincareBall, varrho=torch.ones(1))(2),
     "Joined": lambda: stranger("Joined", gm.Product, composite_distance=twice)(DISK),
     "Exact": lambda: stranger("Exact", exact.PoincareBall, composite_distance=twice)(2),
 }
@@ -102,7 +103,7 @@ def test_a_users_space_is_refused_by_name_everywhere(name):
         exact.evaluate(net, [0, 0])
     with pytest.raises(TypeError, match=rf"not a {name} \(a class of mine\)"):
         exact.HeatKernel(space, 1)
-    with pytest.raises(ValueError, match=rf"not on .*{name}.*a class of mine|not on Product.*a class of mine"):
+    with pytest.raises(ValueError, match=rf"not on {name} \(a class of mine\)"):
         gm.certify(net, sympy.Lambda(sympy.symbols("p q"), 0), radius=1)
     with pytest.raises(ValueError, match=f"not a {name} of mine"):
         symbolic.Product(space)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._arb import Ball
-from ._input import Array, check_factors
+from ._input import Array, check_factors, check_size
 from ._manifold import Manifold
 from ._precision import mp
 from ._symmetric_space import Height, SymmetricSpace
@@ -32,6 +32,7 @@ class Product(Manifold):
         check_factors(factors, Manifold, "geomnn.exact")
         self.factors = factors
         self._stops = np.cumsum([math.prod(factor.point_shape) for factor in factors])
+        check_size("a point of this Product", (int(self._stops[-1]),))
         super().__init__(
             sum(factor.dim for factor in factors),
             (int(self._stops[-1]),),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from ._manifold import Manifold
 from ._product import SymmetricProduct
 from ._quadrics import Hyperboloid
 from ._space_forms import Euclidean, PoincareBall
@@ -41,9 +42,12 @@ def _builtin_name(kind: type) -> str:
     return ""
 
 
-def provenance(space: Any) -> str:
-    """Words for an error message, which tell a user's class from one of geomnn's that has the same name."""
-    return "" if _is_builtin(type(space)) else f" (a class of {type(space).__module__})"
+def describe(space: Any) -> str:
+    """For an error message. A user's class may have the name of one of geomnn's, so its module is given too."""
+    kind = type(space)
+    if not _is_builtin(kind):
+        return f"{kind.__name__} (a class of {kind.__module__})"
+    return space._name() if isinstance(space, Manifold) else str(space)
 
 
 def twin(space: Any) -> SymmetricSpace:
@@ -54,5 +58,5 @@ def twin(space: Any) -> SymmetricSpace:
         return _TWINS[name](space)
     raise TypeError(
         "the space must be one of geomnn's Euclidean, PoincareBall, Hyperboloid and SPD, or a Product of them, "
-        f"not a {type(space).__name__}{provenance(space)}, which has no exact twin"
+        f"not a {describe(space)}, which has no exact twin"
     )

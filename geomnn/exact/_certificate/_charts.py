@@ -20,7 +20,7 @@ from .._arb import Ball, ball
 from .._input import Array
 from .._matrix_functions import symmetrize
 from .._symmetric_space import ChartMaker
-from .._twins import provenance, twin
+from .._twins import describe, twin
 
 Box = Sequence[Ball]
 """A ball for each axis of the cube. One of them may be complex."""
@@ -174,7 +174,7 @@ def require_chart(space: Any) -> ChartMaker:
     with contextlib.suppress(TypeError):
         if (make_chart := twin(space)._chart_maker()) is not None:
             return make_chart
-    raise ValueError(f"certify works on PoincareBall(2) and SPD(2), not on {space}{provenance(space)}")
+    raise ValueError(f"certify works on PoincareBall(2) and SPD(2), not on {describe(space)}")
 
 
 def chart_of(space: Any, radius: float, center: Any) -> Chart:
