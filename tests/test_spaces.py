@@ -58,7 +58,7 @@ def test_boundary_rule_averages_the_poisson_kernel_to_one(space):
     u, weights = space.boundary_rule(30)
     x = space.sample(3, radius=0.25, generator=seeded())
     space.check_boundary(u)
-    assert len(u) == space._boundary_size(30)
+    assert len(u) == space.boundary.rule_size(30)
     assert largest(torch.exp(2 * space.composite_distance(x[:, None], u) @ space.varrho) @ weights - 1) < 1e-13
 
 
@@ -71,11 +71,11 @@ def test_horospherical_points_have_their_height_and_radial_coordinates(space, se
         [space.rank, space.dim - space.rank], -1
     )
     u = space.boundary_rule(3).nodes
-    x = space._horospherical_points(height, offset, u, center)
+    x = space.centered_chart(center, height, offset, u)
     assert largest(space.composite_distance(x, u) - space.composite_distance(center, u) - height[:, None]) < 1e-12
-    radial = space._radial_from_horospherical(height, offset)[:, None]
-    assert largest(space._radial_coordinates(space._recenter(center, x)) - radial) < 1e-12
-    assert largest(space._horosphere_spacing * radial.norm(dim=-1) - space.dist(center, x)) < 1e-12
+    radial = space.chart_radial_coordinates(height, offset)[:, None]
+    assert largest(space.radial_coordinates(space.translate(center, x, inverse=True)) - radial) < 1e-12
+    assert largest((tensor(space.horosphere_spacing) * radial).norm(dim=-1) - space.dist(center, x)) < 1e-12
 
 
 @pytest.mark.parametrize(("dim", "lam", "r"), [(2, 40, 3), (2, 0.3, 12), (5, 7, 2), (8, 0, 0.5), (3, 2, 0)])

@@ -75,8 +75,8 @@ FAULTS = [
     *(member(f"{space}.plancherel", result, hint) for space, (_, hint) in SPACES.items()),
     Fault("pairing", "geomnn:pairing", result, ("test_scalar_of_a_gaussian",)),
     # Horospheres reach the composite distance by a path of their own.
-    *(member(f"{space}._busemann", heights, INDUCED, name=f"Horospheres.{space}.distance") for space in SPACES),
-    *(member(f"{space}._busemann", gradient, INDUCED, name=f"Horospheres.{space}.gradient") for space in SPACES),
+    *(member(f"{space}.busemann", heights, INDUCED, name=f"Horospheres.{space}.distance") for space in SPACES),
+    *(member(f"{space}.busemann", gradient, INDUCED, name=f"Horospheres.{space}.gradient") for space in SPACES),
     *(
         member(f"nn.{features}.linearize", gradient, hint, name=f"{features}.gradient")
         for features, hint in {

@@ -21,8 +21,8 @@ def dot(x: Tensor, y: Tensor) -> Tensor:
     return total
 
 
-def long_product(first: Tensor, factors: Iterable[Tensor]) -> Tensor:
-    """The product of float64 tensors. It overflows or underflows only if the result does, not on the way.
+def long_product(first: Tensor, factors: Iterable[Tensor], power: int = 0) -> Tensor:
+    """The product of float64 tensors and ``2^power``. It overflows or underflows only if the result does.
 
     Powers of two are set aside as it goes, which changes no digit; a sum of logarithms would lose two or three.
     """
@@ -33,8 +33,9 @@ def long_product(first: Tensor, factors: Iterable[Tensor]) -> Tensor:
             shift = product.detach().abs().log2().round().clamp(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
             product = product * torch.exp2(-shift)
             exponent = shift if exponent is None else exponent + shift
-    if exponent is None:
-        return product
+    if exponent is None and abs(power) <= _LARGEST_EXPONENT:
+        return product * 2.0**power
+    exponent = product.new_tensor(power) + (0 if exponent is None else exponent)
     half = (exponent / 2).floor()
     for part in (half, exponent - half):
         product = product * torch.exp2(part.clamp(-_LARGEST_EXPONENT, _LARGEST_EXPONENT))

@@ -57,7 +57,7 @@ def _over_root(function: Callable[[Tensor], Tensor], series: Sequence[float], sq
 
 
 def asinh_ratio(square: Tensor) -> Tensor:
-    """``asinh(s) / s``."""
+    """``asinh(s) / s`` from ``square = s^2``. Its derivatives are right at zero too."""
     return _over_root(asinh, _ASINH, square)
 
 
@@ -72,10 +72,10 @@ def sin_ratio(square: Tensor) -> Tensor:
 
 
 def sinh_ratio(square: Tensor) -> Tensor:
-    """``sinh(s) / s``."""
+    """``sinh(s) / s`` from ``square = s^2``. Its derivatives are right at zero too."""
     return _over_root(torch.sinh, _SINH, square)
 
 
 def tanh_ratio(square: Tensor) -> Tensor:
-    """``tanh(s) / s``."""
+    """``tanh(s) / s`` from ``square = s^2``. Its derivatives are right at zero too."""
     return _over_root(torch.tanh, _TANH, square)

@@ -16,7 +16,6 @@ from .._numerics.elementary import dot
 from ..manifolds import SymmetricSpace
 from ..nn import HorosphericalNetwork, Standardize
 from ..nn._kinds import require
-from ..nn._orthonormal import orthonormal_rows
 from ..ridgelet._approximate._neurons import Neurons
 from ..training import SampleTask, Schedule, outputs, seeded, train
 from ._base import NetworkEstimator, same_length
@@ -73,7 +72,7 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         y = check_array(y, ensure_2d=False, dtype=np.float64, ensure_min_samples=2, input_name="y")
         same_length(len(x), y)
         center, targets = space.mean(x), as_tensor(y.reshape(len(y), -1), x.device)
-        x, units = space._recenter(center, x), Standardize(targets.shape[1]).to(x.device).fit(targets)
+        x, units = space.translate(center, x, inverse=True), Standardize(targets.shape[1]).to(x.device).fit(targets)
         with seeded(seed, x.device):
             model = _Scaled(space, activation, x, width, targets.shape[1])
         task = SampleTask(x, units(targets), np.arange(len(x)), None, schedule.batch)
@@ -114,7 +113,7 @@ class _Scaled(nn.Module):
     ) -> None:
         super().__init__()
         self.space, self.activation = space, activation
-        u = orthonormal_rows(torch.randn(width, *space.boundary_shape, dtype=x.dtype)).to(x.device)
+        u = space.boundary.sample(width).to(x.device)
         heights = space.composite_distance(x[torch.randperm(len(x))[:1024], None], u)
         self.spread = float(heights.square().sum(-1).mean().sqrt()) or 1.0
         self.sizes = dot(heights, space.varrho.to(x)).exp().square().mean(0).sqrt()[:, None] * width**0.5
@@ -124,7 +123,7 @@ class _Scaled(nn.Module):
         self.intercept = nn.Parameter(x.new_zeros(outputs))
 
     def neurons(self) -> Neurons:
-        return Neurons(self.space, self.activation, self.a / self.spread, orthonormal_rows(self.u), self.b)
+        return Neurons(self.space, self.activation, self.a / self.spread, self.space.boundary.project(self.u), self.b)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.neurons()(x).T @ (self.c / self.sizes) + self.intercept

@@ -15,7 +15,7 @@ from ..manifolds import SymmetricSpace
 _INSETS = (1e-12, 1e-9, 1e-6, 1e-3)
 # A landmark this far past the rim, relative to the radius, is taken to lie on it. That allows for float32.
 _RIM_TOLERANCE = 1e-5
-_MOST_LANDMARKS = 10_000
+MOST_LANDMARKS = 10_000
 # The step of a forward difference, relative to the radius or the length scale.
 _DIFFERENCE = 1e-6
 
@@ -27,7 +27,7 @@ class GeodesicBall:
         self.space = space
         self.center = center
         self.radius = radius
-        self._length = min(radius, space._length_scale)
+        self._length = min(radius, space.length_scale)
 
     def points(self, sites: Tensor) -> Tensor:
         return self._inside(lambda rows, radius: self.space.normal_point(self.center, radius * sites[rows]))
@@ -100,7 +100,7 @@ def read_landmarks(space: SymmetricSpace, landmarks: Any, device: torch.device) 
             raise ValueError(f"landmarks must be points of shape {space.point_shape}, but has shapes {sorted(shapes)}")
         landmarks = torch.stack(list(landmarks))
     x = shaped("landmarks", landmarks, space.point_shape, device).detach().double().reshape(-1, *space.point_shape)
-    if len(x) > _MOST_LANDMARKS:
-        raise ValueError(f"landmarks has {len(x):,} points, past the limit of {_MOST_LANDMARKS:,}")
+    if len(x) > MOST_LANDMARKS:
+        raise ValueError(f"landmarks has {len(x):,} points, past the limit of {MOST_LANDMARKS:,}")
     space.check_point(landmarks, name="landmarks")
     return x

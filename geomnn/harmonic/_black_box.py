@@ -12,21 +12,29 @@ from ._spectrum import Spectrum, Table
 from ._support import DECADES, Support
 from ._target import CheckedTarget
 
+# All these are empirical.
 _MOST_NODES = 4_000_000
 _MOST_PER_AXIS = 8000
 _MOST_TRIALS = 30
 # The step along horospheres is tried on sheets this much farther apart than the bandwidth asks.
 _SPARSE = 1 + math.sqrt(2)
-# The pilots follow the function this much farther down, so that the edge of the grid is not taken for part of it.
+# The probes follow the function this much farther down, so that the edge of the grid is not taken for part of it.
 _DEEPER = 200
 # Errors along horospheres differ between boundary points, so the sum over them is about this much smaller.
 _AVERAGING = 4
 # They also differ between horospheres, and so pose as high frequencies, this much more for each power in the density.
 _POLLUTION = 10
-# On a sphere of boundary points the pilots miss the worst one, and the density amplifies its error.
+# On a sphere of boundary points the probes miss the worst one, and the density amplifies its error.
 _CAUTION = 300
 # Rounding grows towards the boundary. A flat spectrum up to this multiple of the noise at the centre is put down to it.
 _NOISE_GROWTH = 1e4
+# The first steps put so many nodes across the core of f: between horospheres, and along them.
+_FIRST_HEIGHTS, _FIRST_OFFSETS = 9, 14
+# A function that has given seven digits is smooth. It gets a larger grid, as does a horosphere with several axes.
+_SMOOTH, _LARGER_GRID = 1e-7, 5
+# The spectrum is cut at so many frequencies, up to this share of Nyquist's. Noise shows as a loss that stays level
+# from the cut with this index on.
+_CUTS, _LAST_CUT, _LEVEL_FROM = 19, 0.9, 14
 
 
 class SampledSpectrum(Spectrum):
@@ -34,52 +42,51 @@ class SampledSpectrum(Spectrum):
 
     The first limits the bandwidth, so it is right when the spectrum has died out before the Nyquist frequency. For the
     second, Poisson's formula says that the error at step ``h`` is the integrand's Fourier transform at ``2 pi / h``.
-    One fine sample of the pilots so gives the error of every step that is at least twice as coarse.
+    So one fine sample at the probe directions gives the error of every step that is at least twice as coarse.
     """
 
-    pilot: HorosphereIntegrals
+    probes: HorosphereIntegrals
 
     def __init__(self, f: CheckedTarget, support: Support) -> None:
         super().__init__(f, support)
-        self.cutoff = 20 * support.remainder
-        self.floor = max(self.rounding, self.cutoff)
-        self._surveyed, self._caution = math.inf, 1.0
+        self.tail_floor = 20 * support.remainder
+        self.floor = max(self.noise_floor, self.tail_floor)
+        self._estimated_for, self._caution = math.inf, 1.0
         self._grids: dict[tuple[float, float], HorosphereGrid] = {}
-        width = min(support.core, 1.5 * self.space._length_scale)
-        self._height_step = width / 9 / self.space._horosphere_spacing
-        self._offset_step = width / 14
+        width = min(support.core, 1.5 * self.space.length_scale)
+        self._height_step = self.space.largest_height(width / _FIRST_HEIGHTS)
+        self._offset_step = width / _FIRST_OFFSETS
         # The density amplifies noise by one more power of the frequency for each dimension of a horosphere past one.
         self._powers = max(self.space.dim - self.space.rank - 1, 0)
 
-    def survey(self, accuracy: float) -> None:
+    def estimate_bandwidth(self, accuracy: float) -> None:
         accuracy = max(accuracy, self.floor)
-        if accuracy >= self._surveyed:
+        if accuracy >= self._estimated_for:
             return
-        # If this is a second survey, the first fell short: something may lie between its nodes.
-        shrink = 1.0 if self._surveyed == math.inf else 0.7
+        # If this is a second estimate, the first fell short: something may lie between its nodes.
+        shrink = 1.0 if self._estimated_for == math.inf else 0.7
         reached = self._refine(accuracy, shrink * self._height_step, shrink * self._offset_step)
         if reached > accuracy:
             self.floor = max(self.floor, reached)
 
-    def vouch(self, accuracy: float) -> None:
+    def estimate_cautiously(self, accuracy: float) -> None:
         if self.space.dim - self.space.rank > 1:
             self._caution = _CAUTION
-        self.survey(accuracy)
+        self.estimate_bandwidth(accuracy)
 
     def _cautious(self, accuracy: float) -> float:
         """The accuracy to ask along horospheres and at their edges."""
-        return max(accuracy / self._caution, min(accuracy, self.rounding))
+        return max(accuracy / self._caution, min(accuracy, self.noise_floor))
 
     def _refine(self, accuracy: float, height_step: float, offset_step: float) -> float:
         """Shrink the steps until both errors are within ``accuracy`` or the grid is too large. Returns the worse."""
-        self._surveyed, outline, deep = accuracy, self.support.outline, self._cautious(accuracy) / _DEEPER
+        self._estimated_for, outline, deep = accuracy, self.support.outline, self._cautious(accuracy) / _DEEPER
         least = self.extent(deep) / min(_MOST_NODES ** (1 / self.space.dim), _MOST_PER_AXIS / 2)
         height_step, offset_step = max(height_step, 2 * least), max(offset_step, least)
         along = between = math.inf
         for trial in range(_MOST_TRIALS):
-            # A function that has given seven digits is smooth, and worth a larger grid. A wide horosphere needs one.
-            smooth, wide = max(along, between) < 1e-7 * self.support.size, self.space.dim - self.space.rank > 1
-            budget = _MOST_NODES * (5 if smooth or wide else 1)
+            is_smooth = max(along, between) < _SMOOTH * self.support.size
+            budget = _MOST_NODES * (_LARGER_GRID if is_smooth or self.space.dim - self.space.rank > 1 else 1)
             budget = min(budget, _MOST_PER_AXIS**self.space.dim)
             limits = outline.limits(deep)
             steps = limits.new_full((DECADES,), offset_step)
@@ -94,7 +101,7 @@ class SampledSpectrum(Spectrum):
                 break
             between = self._try_heights(dense)
             # Detail past the Nyquist frequency can pose as a low one. Sheets that lie between the nodes expose it.
-            between = max(between, self.pilot.mismatch(witness) * self.support.size / 100)
+            between = max(between, self.probes.mismatch(witness) * self.support.size / 100)
             bracketed = bool((outline.limits(deep) <= limits + sparse.height_step + 0.03 * limits.max()).all())
             if along <= self._cautious(accuracy) and between <= accuracy and bracketed:
                 break
@@ -111,9 +118,9 @@ class SampledSpectrum(Spectrum):
         # For each axis of the offset, the integrand summed over the other axes.
         half, flat = grid.farthest_offset, self.space.dim - self.space.rank
         offsets = grid.offsets.T if flat else grid.offsets.new_zeros(1, 1)
-        lines = grid.nearest.new_zeros(len(offsets), len(grid.heights), 2 * half + 2, len(self._pilots))
-        for sheet, place, values in grid.samples(self.f, self._pilots):
-            radial = self.space._radial_from_horospherical(*grid.coordinates(sheet, place))
+        lines = grid.nearest.new_zeros(len(offsets), len(grid.heights), 2 * half + 2, len(self._probe_directions))
+        for sheet, place, values in grid.samples(self.f, self._probe_directions):
+            radial = self.space.chart_radial_coordinates(*grid.coordinates(sheet, place))
             self.support.outline.add(radial, values.abs().amax(-1))
             lines, terms = lines.to(values.dtype), grid.weigh(sheet, place, values)
             for line, offset in zip(lines, offsets, strict=True):
@@ -139,13 +146,13 @@ class SampledSpectrum(Spectrum):
 
     def _try_heights(self, grid: HorosphereGrid) -> float:
         """Learn the spectrum. Returns what a cut just below the Nyquist frequency would lose."""
-        self.pilot = pilot = grid.integrate(self.f, self._pilots)
+        self.probes = grid.integrate(self.f, self._probe_directions)
         self._height_step = grid.height_step
         self._grids.clear()
-        lam, values, cell = pilot.on_lattice()
+        lam, values, cell = self.probes.on_lattice()
         self._record(lam.flatten(0, -2), values.flatten(1), cell)
         # The moduli add up to far more than a cut loses, above all where they are noise. So make the cuts.
-        cuts = np.linspace(0, 0.9 * math.pi / grid.height_step, 19)
+        cuts = np.linspace(0, _LAST_CUT * math.pi / grid.height_step, _CUTS)
         terms, axes = values * (cell * self.space.plancherel(lam)), list(range(-self.space.rank, 0))
         radii, limits = lam.norm(dim=-1), torch.from_numpy(cuts).to(self.device).view(-1, *[1] * values.ndim)
         worst = [
@@ -153,23 +160,25 @@ class SampledSpectrum(Spectrum):
             for block in blocks(len(cuts), 2 * terms.numel(), self.device)
         ]
         lost = torch.cat(worst).flip(0).cummax(0).values.flip(0).cpu().numpy() + 1e-300
-        noise, logs = self._noise(lost[14], lost[-1]), np.log(lost)
+        noise, logs = self._noise(lost[_LEVEL_FROM], lost[-1]), np.log(lost)
         if 2 <= (first := int((lost > 2 * noise).sum())) < len(cuts):
             # The noise averages out over the boundary, so follow the spectrum down under it.
             fall = max(logs[first - 2] - logs[first - 1], 0.5)
             logs[first:] = np.minimum(logs[first:], logs[first - 1] - fall * np.arange(1, len(cuts) - first + 1))
         frequencies = self._frequencies.cpu().numpy()
-        self._tail = torch.from_numpy(np.exp(np.interp(frequencies, cuts, logs)) * (frequencies <= cuts[-1] / 0.9))
+        self._tail = torch.from_numpy(
+            np.exp(np.interp(frequencies, cuts, logs)) * (frequencies <= cuts[-1] / _LAST_CUT)
+        )
         self._tail = self._tail.to(self.device)
         return 0.0 if noise else float(lost[-1])
 
     def _noise(self, earlier: float, last: float) -> float:
         """The level at which rounding or the grid's edge flattens an error curve, from two of its last values."""
-        amplification = max(self.space._length_scale / (3 * self._height_step), 1.0) ** self._powers
-        plausible = max(_NOISE_GROWTH * amplification * self.support.noise, 3 * self._surveyed)
+        amplification = max(self.space.length_scale / (3 * self._height_step), 1.0) ** self._powers
+        plausible = max(_NOISE_GROWTH * amplification * self.support.noise, 3 * self._estimated_for)
         if earlier <= 2.5 * last and last <= plausible:
             return 1.5 * earlier
-        return 1.5 * last if last <= 4 * self.rounding else 0.0
+        return 1.5 * last if last <= 4 * self.noise_floor else 0.0
 
     def _lay_out(self, level: float, height_step: float, aliasing: float) -> HorosphereGrid:
         """A grid that follows the function down to ``level``, with the longest offset steps that ``aliasing`` allows.
@@ -177,21 +186,21 @@ class SampledSpectrum(Spectrum):
         Detail that lies across one boundary point's horospheres lies along another's, which ties the two steps.
         """
         steps = torch.cat([self._steps, self._steps.new_tensor([1.6 * self._offset_step])])
-        steps = steps[(self._aliasing > max(aliasing, self.rounding)).sum(1)]
-        longest = min(float(steps[0]), 2.5 * self.space._horosphere_spacing * height_step)
+        steps = steps[(self._aliasing > max(aliasing, self.noise_floor)).sum(1)]
+        longest = min(float(steps[0]), 2.5 * self.space.largest_distance(height_step))
         steps = torch.minimum(steps, longest * (1 + torch.arange(DECADES, device=self.device) / 2))
         return HorosphereGrid(self.support, level, height_step, steps, margin=self._margin)
 
     def _grid(self, accuracy: float) -> HorosphereGrid:
-        """The coarsest grid that the survey vouches for."""
-        accuracy = max(accuracy, self._surveyed)
+        """The coarsest grid whose estimated error is within the accuracy."""
+        accuracy = max(accuracy, self._estimated_for)
         step = max(self._height_step, min(math.pi / self.bandwidth(accuracy), self.extent(accuracy) / 4))
         if (accuracy, step) not in self._grids:
             level = self._cautious(accuracy)
             self._grids[accuracy, step] = self._lay_out(level, step, _AVERAGING * level)
         return self._grids[accuracy, step]
 
-    def facing(self, u: Tensor, accuracy: float) -> Table:
+    def at_boundary(self, u: Tensor, accuracy: float) -> Table:
         return self._grid(accuracy).integrate(self.f, u)
 
     def calls(self, accuracy: float) -> int:

@@ -1,7 +1,7 @@
 """Integrals of a function over parallel horospheres, whose Euclidean Fourier transform is ``fhat(., u)``."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 from scipy import fft
@@ -33,35 +33,63 @@ class HorosphereGrid:
         self.space = space = support.space
         self.center = support.center
         self.height_step = height_step
-        device, outline, spacing = self.center.device, support.outline, space._horosphere_spacing
-        limits = outline.limits(accuracy).clamp(min=0.5 * support.core / spacing) + margin
-        reach = space._reach(self.center) / spacing
-        extent = min(1.01 * float(limits.max()), reach)
+        device, outline = self.center.device, support.outline
+        limits = outline.limits(accuracy).clamp(min=space.largest_height(0.5 * support.core)) + margin
+        reach = space.resolvable_radius(self.center)
+        extent = min(1.01 * float(limits.max()), space.largest_height(reach))
+        spacing = limits.new_tensor(space.horosphere_spacing)
 
         def inside(radial: Tensor) -> Tensor:
-            return (outline.normals @ radial.T - limits[:, None]).amax(0).le(0) & (radial.norm(dim=-1) <= reach)
+            is_resolvable = (spacing * radial).norm(dim=-1) <= reach
+            return (outline.normals @ radial.T - limits[:, None]).amax(0).le(0) & is_resolvable
 
         flat = space.dim - space.rank
         heights = _lattice(space.rank, math.ceil(extent / height_step), device)
-        nearest = space._radial_from_horospherical(height_step * heights.double(), limits.new_zeros(len(heights), flat))
+        nearest = space.chart_radial_coordinates(height_step * heights.double(), limits.new_zeros(len(heights), flat))
         kept = inside(nearest)
         self.heights, self.nearest = heights[kept], nearest[kept]
         self.corner = self.heights.amin(0)
         self.shape: list[int] = (self.heights.amax(0) - self.corner + 1).tolist()
         self.offset_steps = steps_by_depth[outline.depth(self.nearest)]
-        offsets = _lattice(flat, math.ceil(spacing * extent / float(steps_by_depth.min())), device)
+        offsets = _lattice(flat, math.ceil(space.largest_distance(extent) / float(steps_by_depth.min())), device)
         self.offsets = offsets[(offsets**2).sum(-1).argsort(stable=True)]
 
-        # The support is a ball on each horosphere: bisect for the number of its nodes, nearest first.
-        sheets = torch.arange(len(self.heights), device=device)
-        low, high = torch.ones_like(sheets), torch.full_like(sheets, len(offsets))
-        for _ in range(len(offsets).bit_length()):
+        # With one root, or one axis, rotations keep the distance from offset zero, and the support is about a ball.
+        self._places = None
+        if flat <= 1 or len(space.roots.multiplicities) == 1:
+            self._counts = self._bisect(inside)
+            used = self.offsets[: int(self._counts.max())]
+        else:
+            self._counts, self._places = self._enumerate(inside)
+            used = self.offsets[self._places.unique()]
+        self.size = int(self._counts.sum())
+        self.farthest_offset = int(used.abs().max()) if flat else 0
+
+    def _bisect(self, inside: Callable[[Tensor], Tensor]) -> Tensor:
+        """How many of the offsets, nearest first, lie in the support on each horosphere."""
+        sheets = torch.arange(len(self.heights), device=self.heights.device)
+        low, high = torch.ones_like(sheets), torch.full_like(sheets, len(self.offsets))
+        for _ in range(len(self.offsets).bit_length()):
             middle = (low + high + 1) // 2
-            within = inside(space._radial_from_horospherical(*self.coordinates(sheets, middle - 1)))
+            within = inside(self.space.chart_radial_coordinates(*self.coordinates(sheets, middle - 1)))
             low, high = torch.where(within, middle, low), torch.where(within, high, middle - 1)
-        self._counts = low
-        self.size = int(low.sum())
-        self.farthest_offset = int(self.offsets[: int(low.max())].abs().max()) if flat else 0
+        return low
+
+    def _enumerate(self, inside: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+        """The same counts, and each node's place among the offsets. The support's ends on the axes bound the search."""
+        sheets = torch.arange(len(self.heights), device=self.heights.device)
+        on_axis = ((self.offsets != 0).sum(-1) <= 1).nonzero()[:, 0]
+        sheet, place = torch.cartesian_prod(sheets, on_axis).T
+        within = inside(self.space.chart_radial_coordinates(*self.coordinates(sheet, place)))
+        ends = (self.offsets[place].abs() * within[:, None]).view(len(sheets), len(on_axis), -1).amax(1)
+        counts, places = [], []
+        for block in blocks(len(sheets), self.offsets.numel(), sheets.device):
+            sheet, place = (self.offsets.abs() <= ends[block, None]).all(-1).nonzero().T
+            radial = self.space.chart_radial_coordinates(*self.coordinates(sheet + block.start, place))
+            within = inside(radial) | (place == 0)
+            counts.append(sheet[within].bincount(minlength=block.stop - block.start))
+            places.append(place[within].int())
+        return torch.cat(counts), torch.cat(places)
 
     def samples(self, f: CheckedTarget, u: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """Blocks of ``sheet``, ``place`` and the values ``(nodes, len(u))`` of ``f``."""
@@ -70,8 +98,8 @@ class HorosphereGrid:
         for block in blocks(self.size, 4 * len(u) * math.prod(self.space.point_shape), u.device):
             node = torch.arange(block.start, block.stop, device=u.device)
             sheet = torch.searchsorted(ends, node, right=True)
-            place = node - starts[sheet]
-            points = self.space._horospherical_points(*self.coordinates(sheet, place), u, self.center)
+            place = node - starts[sheet] if self._places is None else self._places[block].long()
+            points = self.space.centered_chart(self.center, *self.coordinates(sheet, place), u)
             values = f(points.flatten(0, 1)).view(len(node), len(u))
             yield sheet, place, values.to(torch.complex128) if f.is_complex else values
 
@@ -80,7 +108,7 @@ class HorosphereGrid:
 
     def weigh(self, sheet: Tensor, place: Tensor, values: Tensor) -> Tensor:
         step = self.offset_steps[sheet, None]
-        density = self.space._horospherical_density(step * self.offsets[place])
+        density = self.space.horospherical_density(step * self.offsets[place])
         return values * (density[:, None] * step ** self.offsets.shape[-1])
 
     def integrate(self, f: CheckedTarget, u: Tensor) -> "HorosphereIntegrals":

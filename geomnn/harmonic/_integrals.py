@@ -56,7 +56,7 @@ def inverse(
     nodes, weights, mixing = skeleton(spectrum, boundary, center, directions, lengths, accuracy)
 
     def series(block: slice) -> Tensor:
-        table, pieces = spectrum.facing(nodes[block], accuracy), []
+        table, pieces = spectrum.at_boundary(nodes[block], accuracy), []
         for fan in blocks(len(directions.nodes), (block.stop - block.start) * len(tau), tau.device):
             rays = along_rays(spectrum, lambda lam: table(lam) * factor(lam), directions.nodes[fan], tau, both_signs)
             pieces.append(real_product(rays, waves) * weights[block].outer(directions.weights[fan])[..., None])
@@ -108,7 +108,7 @@ def norm(spectrum: Spectrum, accuracy: float, rules: Rules, unit: float) -> Tens
         groups = [(nodes, torch.linalg.qr(mixing * weights / boundary.weights.sqrt()[:, None], mode="r").R)]
     total = lam.new_zeros(())
     for u, factor in groups:
-        table = spectrum.facing(u, accuracy)
+        table = spectrum.at_boundary(u, accuracy)
         for block in blocks(len(lam), len(u), lam.device):
             values = table(lam[block]) / unit
             total += ((factor @ values.real) ** 2 + (factor @ values.imag) ** 2).sum(0) @ measure[block]

@@ -70,7 +70,7 @@ class MultiplierRule:
         self._device = spectrum.device
         self._band = band = spectrum.bandwidth(accuracy)
         self._phase = spectrum.extent(accuracy) + span
-        self._directions = space._direction_rule(_DIRECTIONS[space.rank], folded=False).to(self._device)
+        self._directions = space.roots.direction_rule(_DIRECTIONS[space.rank], folded=False).to(self._device)
         self._envelope = _envelope(spectrum, band)
 
         breakpoints = breakpoints[breakpoints < band].to(self._device)
@@ -205,7 +205,7 @@ class MultiplierRule:
 
 def _envelope(spectrum: Spectrum, band: float) -> Tensor:
     """At 64 equally spaced lengths of ``lam``, the largest modulus of the trial transforms from there on."""
-    directions = spectrum.space._direction_rule(4, folded=False).nodes.to(spectrum.device)
+    directions = spectrum.space.roots.direction_rule(4, folded=False).nodes.to(spectrum.device)
     tau = band / 64 * torch.arange(64).to(directions)
-    moduli = spectrum.pilot((directions[:, None] * tau[:, None]).flatten(0, 1)).abs()
+    moduli = spectrum.probes((directions[:, None] * tau[:, None]).flatten(0, 1)).abs()
     return moduli.reshape(-1, len(tau)).amax(0).flip(0).cummax(0).values.flip(0)

@@ -30,18 +30,18 @@ def cell_centers(space: SymmetricSpace, peaks: Tensor) -> Tensor:
     centers = peaks[:0]
     while len(peaks) and len(centers) < _MOST_PARTS:
         centers = torch.cat([centers, peaks[:1]])
-        peaks = peaks[space.dist(peaks[0], peaks) >= FAR * space._length_scale]
+        peaks = peaks[space.dist(peaks[0], peaks) >= FAR * space.length_scale]
     return centers
 
 
 def growth(space: SymmetricSpace, center: Tensor, x: Tensor) -> Tensor:
     """The logarithm of the largest ``exp(varrho . <x,u>)``, as seen from ``center``."""
-    return space._radial_coordinates(space._recenter(center, x)) @ space.varrho.to(x)
+    return space.radial_coordinates(space.translate(center, x, inverse=True)) @ space.varrho.to(x)
 
 
 def left_on_cuts(f: CheckedTarget, centers: Tensor, peaks: Tensor, probed: GeodesicBall) -> float:
     """The largest share in an integral over a horosphere that ``f`` has on the boundary of a cell."""
-    space, scale = f.space, f.space._length_scale
+    space, scale = f.space, f.space.length_scale
 
     def log_share(x: Tensor) -> Tensor:
         """Less a penalty on the distance from a cut, which holds the search to within a tenth of the length scale."""
@@ -79,8 +79,8 @@ class SumOfSpectra(Spectrum):
         super().__init__(f, parts[0].support)
         self._parts = parts
         self.overlap = overlap
-        self.rounding = max(part.rounding for part in parts)
-        self.cutoff = max(part.cutoff for part in parts)
+        self.noise_floor = max(part.noise_floor for part in parts)
+        self.tail_floor = max(part.tail_floor for part in parts)
         self.floor = max(overlap, *(part.floor for part in parts))
 
     @property
@@ -91,15 +91,15 @@ class SumOfSpectra(Spectrum):
         """A low bump gets the same relative accuracy as the tallest, since it outweighs it at some boundary points."""
         return max(accuracy * part.support.size / self.support.size, self.overlap, part.floor)
 
-    def vouch(self, accuracy: float) -> None:
+    def estimate_cautiously(self, accuracy: float) -> None:
         for part in self.parts:
-            part.vouch(self._share(part, accuracy))
+            part.estimate_cautiously(self._share(part, accuracy))
         self.floor = max(self.overlap, *(part.floor for part in self.parts))
 
-    survey = vouch
+    estimate_bandwidth = estimate_cautiously
 
-    def facing(self, u: Tensor, accuracy: float) -> Table:
-        tables = [(part, part.facing(u, self._share(part, accuracy))) for part in self.parts]
+    def at_boundary(self, u: Tensor, accuracy: float) -> Table:
+        tables = [(part, part.at_boundary(u, self._share(part, accuracy))) for part in self.parts]
         center = self.support.center
         return lambda lam: torch.stack([part.shift(table(lam), lam, u, center) for part, table in tables]).sum(0)
 
@@ -114,7 +114,7 @@ class SumOfSpectra(Spectrum):
 
     def extent(self, accuracy: float) -> float:
         space, center = self.space, self.support.center
-        offsets = (float(space.dist(center, part.support.center)) / space._horosphere_spacing for part in self.parts)
+        offsets = (space.largest_height(float(space.dist(center, part.support.center))) for part in self.parts)
         extents = (part.extent(self._share(part, accuracy)) for part in self.parts)
         return max(map(operator.add, offsets, extents))
 

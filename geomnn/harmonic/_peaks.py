@@ -46,9 +46,9 @@ class Peaks(NamedTuple):
 
 def find_peaks(f: CheckedTarget, support: Support, landmarks: Tensor) -> Peaks:
     """Search spheres about the centre of the support, and from the ``landmarks``."""
-    space, center, scale = f.space, support.center, f.space._length_scale
+    space, center, scale = f.space, support.center, f.space.length_scale
     rays = even_directions(_RAYS if space.dim <= 2 else _RAYS_IN_SPACE, space.dim).to(center.device)
-    farthest = min(space._reach(center), max(_FARTHEST * scale, 8 * support.core))
+    farthest = min(space.resolvable_radius(center), max(_FARTHEST * scale, 8 * support.core))
     starts, radii = _search_spheres(f, center, rays, _sphere_radii(scale, farthest))
     if not radii:
         return Peaks(landmarks[:0], center.new_empty(0), 0.0, 0.0)
@@ -99,7 +99,7 @@ def _magnitudes(f: CheckedTarget, center: Tensor, coordinates: Tensor) -> Tensor
 
 def _leads_elsewhere(f: CheckedTarget, center: Tensor, x: Tensor) -> Tensor:
     """Whether ``|f|`` grows faster in some direction than towards the centre, which is where most searches end."""
-    space, step = f.space, 0.02 * f.space._length_scale
+    space, step = f.space, 0.02 * f.space.length_scale
     if not len(x):
         return x.new_zeros(0, dtype=torch.bool)
     inwards = space.log(x, center) * (step / space.dist(x, center)).view(-1, *[1] * center.ndim)
@@ -119,7 +119,7 @@ def _height(f: CheckedTarget, x: Tensor) -> Tensor:
 
 def _climb(f: CheckedTarget, ball: GeodesicBall, points: Tensor) -> tuple[Tensor, Tensor]:
     """The local maxima that these points lead to. Searches that meet go on as one."""
-    space, scale = f.space, f.space._length_scale
+    space, scale = f.space, f.space.length_scale
     propose = geodesic_steps(ball, torch.Generator().manual_seed(0))
 
     def distinct(points: Tensor, heights: Tensor) -> tuple[Tensor, Tensor]:
@@ -142,7 +142,7 @@ def geodesic_steps(ball: GeodesicBall, generator: torch.Generator) -> Proposal:
 
     def propose(points: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
         shares = 0.1 ** uniform(len(points) * TRIALS, generator).view(-1, TRIALS)
-        lengths = steps.cpu().clamp(max=4 * space._length_scale)[:, None] * shares
+        lengths = steps.cpu().clamp(max=4 * space.length_scale)[:, None] * shares
         trials = scatter(space, points[:, None], lengths, generator)
         inside = space.dist(ball.center, trials) <= ball.radius
         trials = torch.where(inside.view(*inside.shape, *[1] * ball.center.ndim), trials, points[:, None])

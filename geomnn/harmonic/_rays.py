@@ -17,7 +17,7 @@ _MOST_DIRECTIONS = 600
 def ray_rule(spectrum: Spectrum, accuracy: float, span: float, *, per_efold: float = 6, low: float = math.inf) -> Rule:
     """Frequencies for waves seen at heights up to ``span`` from the support's centre."""
     phase = spectrum.extent(accuracy) + span
-    low = min(low, 0.1 / max(phase, spectrum.space._length_scale))
+    low = min(low, 0.1 / max(phase, spectrum.space.length_scale))
     return frequency_rule(low, spectrum.bandwidth(accuracy), per_efold, phase / (2 * math.pi)).to(spectrum.device)
 
 
@@ -49,7 +49,7 @@ def rays_by_tile(
 ) -> Iterator[tuple[slice, slice, Tensor]]:
     """``along_rays`` as seen from ``center``, for blocks of ``u`` and within them blocks of the directions."""
     for block in blocks(len(u), max(spectrum.memory(accuracy), len(tau) // 2), u.device):
-        table = spectrum.facing(u[block], accuracy)
+        table = spectrum.at_boundary(u[block], accuracy)
 
         def shifted(lam: Tensor, table: Table = table, block: slice = block) -> Tensor:
             return spectrum.shift(table(lam), lam, u[block], center)
@@ -58,31 +58,31 @@ def rays_by_tile(
             yield block, fan, along_rays(spectrum, shifted, directions[fan], tau, spectrum.f.is_complex)
 
 
-def pilot_integrand(spectrum: Spectrum, resolution: int, rule: Rule, span: float) -> Tensor:
-    """The pilots' terms of the inversion formula at trial heights, summed over directions: ``(trials, tau)``."""
+def probe_integrand(spectrum: Spectrum, resolution: int, rule: Rule, span: float) -> Tensor:
+    """The probes' terms of the inversion formula at trial heights, summed over directions: ``(trials, tau)``."""
     space, device = spectrum.space, spectrum.device
     generator = torch.Generator().manual_seed(0)
     count = 96 if space.rank == 1 else 32
     heights = torch.randn(count, space.rank, dtype=torch.float64, generator=generator)
     lengths = torch.linspace(0, 1.2, count, dtype=torch.float64).clamp(max=1) * span
     heights = (heights * (lengths / heights.norm(dim=-1))[:, None]).to(device)
-    directions, weights = space._direction_rule(resolution, folded=True).to(device)
-    values = along_rays(spectrum, spectrum.pilot, directions, rule.nodes, spectrum.f.is_complex).flatten(0, 1)
+    directions, weights = space.roots.direction_rule(resolution, folded=True).to(device)
+    values = along_rays(spectrum, spectrum.probes, directions, rule.nodes, spectrum.f.is_complex).flatten(0, 1)
     waves = weights[:, None] * cis((heights @ directions.T)[..., None] * rule.nodes)
     terms = torch.einsum("kdt,hdt->kht", values, waves).real
     return terms.flatten(0, 1) * rule.weights * rule.nodes ** (space.rank - 1)
 
 
 def direction_resolution(spectrum: Spectrum, accuracy: float, span: float, start: int = 3) -> int:
-    """The least resolution of the directions, from ``start`` up, at which the pilots' integrals have settled."""
+    """The least resolution of the directions, from ``start`` up, at which the probes' integrals have settled."""
     if spectrum.space.rank == 1:
         return 1
     rule = ray_rule(spectrum, accuracy, span)
-    resolution, value = start, pilot_integrand(spectrum, start, rule, span).sum(-1)
+    resolution, value = start, probe_integrand(spectrum, start, rule, span).sum(-1)
     while resolution < _MOST_DIRECTIONS and resolution ** (spectrum.space.rank - 1) < 1e4:
         finer = resolution + max(2, resolution // 6)
-        previous, value = value, pilot_integrand(spectrum, finer, rule, span).sum(-1)
-        if float((value - previous).abs().max()) <= max(accuracy, 10 * spectrum.rounding):
+        previous, value = value, probe_integrand(spectrum, finer, rule, span).sum(-1)
+        if float((value - previous).abs().max()) <= max(accuracy, 10 * spectrum.noise_floor):
             break
         resolution = finer
     return resolution
@@ -95,7 +95,7 @@ def boundary_resolution(spectrum: Spectrum, accuracy: float, radius: float, offs
     # Higher frequencies have more angular modes, but fewer of their digits matter.
     needs = [(spectrum.bandwidth(size * math.exp(-used * efolds)), (1 - used) * efolds) for used in (0.1, 0.4, 0.7, 1)]
     ball, target = (
-        max(space._boundary_resolution(distance, frequency, rest) for frequency, rest in needs)
+        max(space.boundary_resolution(distance, frequency, rest) for frequency, rest in needs)
         for distance in (radius, (offset + spectrum.support.core / 2) / 2)
     )
     return ball + target / 2

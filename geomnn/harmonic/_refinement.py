@@ -12,10 +12,14 @@ from ._multiplier import MultiplierRule
 from ._rays import boundary_resolution, direction_resolution, ray_rule
 from ._spectrum import Spectrum
 
+# All these are empirical.
 _MOST_REFINEMENTS = 10
 _MOST_WORK = 5e8
 # The first guess of the boundary resolution is far too generous for a rough function, which may pass the limit by this.
 _ROUGH_ALLOWANCE = 20
+# Each refinement multiplies the resolutions by this, or by less if that doubles the nodes. Smaller steps start below
+# the guess, by their ratio to the usual step raised to this power.
+_GROWTH, _HEAD_START = 1.25, 4.5
 
 
 class Integral(NamedTuple):
@@ -39,16 +43,15 @@ def refine(
     It ends when the value changes by less than is ``allowed`` for that value.
     """
     space = spectrum.space
-    span = radius / space._horosphere_spacing
+    span = space.largest_height(radius)
     guess = boundary_resolution(spectrum, accuracy, radius, 0.0)
-    # In high dimensions a step in resolution is dear, so the steps are short and start below the generous guess.
-    growth = min(1.25, 2 ** (1 / space.dim))
-    guess *= (growth / 1.25) ** 4.5
+    growth = min(_GROWTH, 2 ** (1 / space.dim))
+    guess *= (growth / _GROWTH) ** _HEAD_START
     # One boundary point takes calls of f, and other operations that grow with the rank.
     cost = spectrum.calls(accuracy) + 1000 * space.rank**3
     limit = _MOST_WORK * (10 if space.dim - space.rank > 1 else 1)
-    work = min(space._boundary_size(math.ceil(growth * guess)) * cost, 1e300)
-    if work > (most := limit if spectrum.floor <= 10 * spectrum.rounding else _ROUGH_ALLOWANCE * limit):
+    work = min(space.boundary.rule_size(math.ceil(growth * guess)) * cost, 1e300)
+    if work > (most := limit if spectrum.floor <= 10 * spectrum.noise_floor else _ROUGH_ALLOWANCE * limit):
         raise ValueError(
             f"{name} out to distance {radius:.3g} from the bulk of f needs about {work:.1e} evaluations, "
             f"past the limit of {most:.0e}; use nearer points or a larger tol"
@@ -58,12 +61,12 @@ def refine(
     for refinement in range(_MOST_REFINEMENTS):
         factor = growth**refinement
         resolution = math.ceil(factor * guess) + refinement
-        if refinement > 1 and space._boundary_size(resolution) * cost > limit:
+        if refinement > 1 and space.boundary.rule_size(resolution) * cost > limit:
             break
         nodes, weights = space.boundary_rule(resolution).to(spectrum.device)
-        boundary = Rule(space._move_boundary(spectrum.support.center, nodes), weights)
+        boundary = Rule(space.translate_boundary(spectrum.support.center, nodes), weights)
         count = math.ceil(factor ** (1 / max(space.rank - 1, 1)) * least)
-        directions = space._direction_rule(count, folded=multiplier is None).to(spectrum.device)
+        directions = space.roots.direction_rule(count, folded=multiplier is None).to(spectrum.device)
         if multiplier is None:
             reach = factor * span + (factor - 1) * spectrum.extent(accuracy)
             lengths = ray_rule(spectrum, accuracy, reach, per_efold=6 * factor)

@@ -68,7 +68,7 @@ def skeleton(
         points, frequencies = u[members], lam[some]
         values = u.new_zeros(len(members), len(some), dtype=torch.complex128)
         for part in team.deal(list(blocks(len(members), max(_LEAST_ROW_COST, spectrum.memory(accuracy)), u.device))):
-            table = spectrum.facing(points[part], accuracy)
+            table = spectrum.at_boundary(points[part], accuracy)
             values[part] = spectrum.shift(table(frequencies), frequencies, points[part], center)
         team.sum(values, {"the boundary points": points, "the frequencies": frequencies})
         return torch.view_as_real(values * (measure[some] * (len(lam) / len(some)))).flatten(1)

@@ -15,6 +15,14 @@ from ._target import CheckedTarget, Transform, tabulated
 
 ROUGH = "f has a kink, a jump or detail too fine to resolve"
 
+# The largest of many errors is about this multiple of the noise. Empirical.
+_NOISE_MULTIPLE = 5
+# For twice the digits an analytic function needs at most twice the bandwidth. Past this factor it counts as rough.
+_ROUGH_GROWTH = 2.6
+# A known transform is scanned at this many frequencies, on a band that starts at so many radians across the core of f
+# and doubles until its last quarter is negligible. Empirical.
+_BAND_NODES, _FIRST_BAND, _MOST_DOUBLINGS = 256, 8, 10
+
 Table = Callable[[Tensor], Tensor]
 """Maps frequencies ``(m, rank)`` to values ``(k, m)``, for ``k`` boundary points fixed beforehand."""
 
@@ -22,45 +30,50 @@ Table = Callable[[Tensor], Tensor]
 class Spectrum(ABC):
     """``fhat(lam, u) exp((i lam - varrho) . <y,u>)``, where ``y`` is the centre of the support.
 
-    An ``accuracy`` is the absolute error allowed in the function that inversion would return. ``survey`` studies a few
-    pilot directions; what it finds there sets the bandwidth and the cost of all the others.
+    An ``accuracy`` is the absolute error allowed in the function that inversion would return. ``estimate_bandwidth``
+    studies a few boundary points, the probe directions. What it finds sets the bandwidth and cost of all the others.
 
     Attributes:
-        rounding: The best accuracy that the noise in ``f`` allows.
-        cutoff: The best that the tail beyond the range of float64 allows.
-        floor: The best that can be had at all, as far as is known.
-        ceiling: A limit on the bandwidth, for a function that no affordable one resolves.
+        floor: The best accuracy that can be had, as far as is known. It is at least the next two.
+        noise_floor: The best that the noise in ``f`` allows.
+        tail_floor: The best that the tail beyond the range of float64 allows.
+        max_bandwidth: A limit on the bandwidth, for a function that no affordable one resolves.
+        probes: The spectrum at the probe directions.
     """
 
-    pilot: Table
+    probes: Table
 
     def __init__(self, f: CheckedTarget, support: Support) -> None:
         self.f, self.space, self.support = f, f.space, support
         self.device = support.center.device
-        self.rounding = 5 * support.noise
-        self.cutoff = 0.0
-        self.ceiling = math.inf
-        self.floor = self.rounding
+        self.noise_floor = _NOISE_MULTIPLE * support.noise
+        self.tail_floor = 0.0
+        self.max_bandwidth = math.inf
+        self.floor = self.noise_floor
         self._frequencies = self._mass = self._tail = torch.zeros(1, dtype=torch.float64, device=self.device)
         nodes = self.space.boundary_rule(7).nodes
         chosen = torch.linspace(0, 0.8 * len(nodes), 5 if self.space.dim <= 2 else 3).long()
-        self._pilots = self.space._move_boundary(support.center, nodes[chosen].to(self.device))
+        self._probe_directions = self.space.translate_boundary(support.center, nodes[chosen].to(self.device))
 
     @property
     def parts(self) -> list["Spectrum"]:
         """The spectra of functions with disjoint supports that add up to ``f``."""
         return [self]
 
-    @abstractmethod
-    def survey(self, accuracy: float) -> None:
-        """Study the pilots down to ``accuracy``, or raise ``floor`` to what proved affordable."""
-
-    def vouch(self, accuracy: float) -> None:
-        """``survey``, for values that no later measurement of the error will check."""
-        self.survey(accuracy)
+    @property
+    def is_estimated(self) -> bool:
+        return all(hasattr(part, "probes") for part in self.parts)
 
     @abstractmethod
-    def facing(self, u: Tensor, accuracy: float) -> Table:
+    def estimate_bandwidth(self, accuracy: float) -> None:
+        """Study the probe directions down to ``accuracy``, or raise ``floor`` to what proved affordable."""
+
+    def estimate_cautiously(self, accuracy: float) -> None:
+        """``estimate_bandwidth``, for values that no later measurement of the error will check."""
+        self.estimate_bandwidth(accuracy)
+
+    @abstractmethod
+    def at_boundary(self, u: Tensor, accuracy: float) -> Table:
         """The spectrum at the boundary points ``u``."""
 
     def calls(self, accuracy: float) -> int:
@@ -68,17 +81,17 @@ class Spectrum(ABC):
         return 0
 
     def memory(self, accuracy: float) -> int:
-        """The numbers that ``facing`` keeps for one boundary point."""
+        """The numbers that ``at_boundary`` keeps for one boundary point."""
         return 1
 
     def bandwidth(self, accuracy: float) -> float:
         """The ``|lam|`` beyond which the spectrum adds less than ``accuracy``."""
         above = min(int((self._tail > accuracy).sum()), len(self._tail) - 1)
-        return max(min(float(self._frequencies[above]), self.ceiling), 0.5 / self.extent(accuracy))
+        return max(min(float(self._frequencies[above]), self.max_bandwidth), 0.5 / self.extent(accuracy))
 
     def extent(self, accuracy: float) -> float:
         """The largest height of a horosphere, from the centre, that still meets the function."""
-        return max(self.support.outline.extent(accuracy), self.support.core / self.space._horosphere_spacing)
+        return max(self.support.outline.extent(accuracy), self.space.largest_height(self.support.core))
 
     def moment(self, power: int, accuracy: float) -> float:
         """``int |lam|^power |fhat| p dlam`` over the band."""
@@ -86,22 +99,24 @@ class Spectrum(ABC):
 
     def is_rough(self, accuracy: float) -> bool:
         """Whether the spectrum falls much more slowly than an analytic function's, on the way to ``accuracy``."""
-        if self.floor > max(self.cutoff, self.rounding):
+        if self.floor > max(self.tail_floor, self.noise_floor):
             return True
-        return self.bandwidth(accuracy) > 2.6 * self.bandwidth(math.sqrt(accuracy) * math.sqrt(self.support.size))
+        return self.bandwidth(accuracy) > _ROUGH_GROWTH * self.bandwidth(
+            math.sqrt(accuracy) * math.sqrt(self.support.size)
+        )
 
     def obstacle(self) -> str:
         """Why the accuracy stops at ``floor``."""
-        if self.floor <= self.rounding:
+        if self.floor <= self.noise_floor:
             return self.support.describe_noise()
-        if self.floor <= self.cutoff:
+        if self.floor <= self.tail_floor:
             return "f decays too slowly to be followed to its end in float64"
         return ROUGH
 
     def shift(self, values: Tensor, lam: Tensor, u: Tensor, center: Tensor) -> Tensor:
         """Values ``(k, m)`` as seen from ``center``. From the origin they are ``fhat`` itself."""
         height = self.space.composite_distance(self.support.center, u) - self.space.composite_distance(center, u)
-        return values * cis(-height @ lam.T) * torch.exp(height @ self.space.varrho.to(height))[:, None]
+        return values * cis(-height @ lam.T) * self.space.amplitude(height)[:, None]
 
     def by_direction(self, u: Tensor, batch: torch.Size, accuracy: float) -> Iterator[tuple[Table, Tensor, Tensor]]:
         """Go once through the distinct boundary points of ``u``, broadcast to ``batch``.
@@ -112,7 +127,7 @@ class Spectrum(ABC):
         distinct, label = distinct_rows(u.reshape(-1, *shape))
         label = label.view(u.shape[: -len(shape)]).expand(batch).flatten()
         for block in blocks(len(distinct), max(4096, self.memory(accuracy)), self.device):
-            some, table = distinct[block], self.facing(distinct[block], accuracy)
+            some, table = distinct[block], self.at_boundary(distinct[block], accuracy)
             members = ((label >= block.start) & (label < block.stop)).nonzero()[:, 0]
 
             def fhat(lam: Tensor, some: Tensor = some, table: Table = table) -> Tensor:
@@ -121,7 +136,7 @@ class Spectrum(ABC):
             yield fhat, members, label[members] - block.start
 
     def _record(self, lam: Tensor, values: Tensor, measure: Tensor | float) -> None:
-        """Keep the tail sums of the pilots' ``values`` at ``lam``, less those that are only rounding."""
+        """Keep the tail sums of the probes' ``values`` at ``lam``, less those that are only rounding."""
         magnitude = values.abs()
         noise = 0.5 * self.support.noise / self.support.size * magnitude.max()
         mass = torch.where(magnitude > noise, magnitude, 0).amax(0) * self.space.plancherel(lam) * measure
@@ -138,28 +153,28 @@ class KnownSpectrum(Spectrum):
 
     def __init__(self, f: CheckedTarget, support: Support, transform: Transform) -> None:
         super().__init__(f, support)
-        directions = self.space._direction_rule(1, folded=False).nodes[[0, -1, 0, -1, 0, -1, 0]].to(self.device)
+        directions = self.space.roots.direction_rule(1, folded=False).nodes[[0, -1, 0, -1, 0, -1, 0]].to(self.device)
         lam = torch.arange(1, 8, device=self.device)[:, None] * directions / (7 * support.core)
-        self._formula = tabulated(transform, lam, self._pilots)
+        self._formula = tabulated(transform, lam, self._probe_directions)
 
-    def survey(self, accuracy: float) -> None:
-        self.pilot = self.facing(self._pilots, accuracy)
-        directions, weights = self.space._direction_rule(6, folded=False).to(self.device)
-        unit = (torch.arange(256, dtype=torch.float64, device=self.device) + 0.5) / 256
-        for doubling in range(10):
-            high = 2.0**doubling * 8 / self.support.core
+    def estimate_bandwidth(self, accuracy: float) -> None:
+        self.probes = self.at_boundary(self._probe_directions, accuracy)
+        directions, weights = self.space.roots.direction_rule(6, folded=False).to(self.device)
+        unit = (torch.arange(_BAND_NODES, dtype=torch.float64, device=self.device) + 0.5) / _BAND_NODES
+        for doubling in range(_MOST_DOUBLINGS):
+            high = 2.0**doubling * _FIRST_BAND / self.support.core
             lam = (high * unit[:, None, None] * directions).flatten(0, 1)
-            measure = ((high * unit) ** (self.space.rank - 1) * high / 256).outer(weights).flatten()
-            self._record(lam, self.pilot(lam), measure)
+            measure = ((high * unit) ** (self.space.rank - 1) * high / _BAND_NODES).outer(weights).flatten()
+            self._record(lam, self.probes(lam), measure)
             if (missing := self._tail_beyond(0.75 * high)) <= accuracy:
                 return
-        self.floor = max(self.rounding, missing)
+        self.floor = max(self.noise_floor, missing)
 
-    def facing(self, u: Tensor, accuracy: float) -> Table:
+    def at_boundary(self, u: Tensor, accuracy: float) -> Table:
         return functools.partial(self._table, u, self.space.composite_distance(self.support.center, u))
 
     def _table(self, u: Tensor, height: Tensor, lam: Tensor) -> Tensor:
-        damping = torch.exp(-height @ self.space.varrho.to(height))[:, None]
+        damping = self.space.amplitude(-height)[:, None]
         parts = (lam[block] for block in blocks(len(lam), 4 * len(u), self.device))
         return torch.cat([self._formula(some, u) * cis(height @ some.T) * damping for some in parts], 1)
 
@@ -167,10 +182,10 @@ class KnownSpectrum(Spectrum):
 class ZeroSpectrum(Spectrum):
     """The spectrum of a function that every probe found to be zero."""
 
-    def survey(self, accuracy: float) -> None:
-        self.pilot = self.facing(self._pilots, accuracy)
+    def estimate_bandwidth(self, accuracy: float) -> None:
+        self.probes = self.at_boundary(self._probe_directions, accuracy)
 
-    def facing(self, u: Tensor, accuracy: float) -> Table:
+    def at_boundary(self, u: Tensor, accuracy: float) -> Table:
         return functools.partial(self._table, u)
 
     def _table(self, u: Tensor, lam: Tensor) -> Tensor:

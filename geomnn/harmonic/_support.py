@@ -13,13 +13,25 @@ from ..manifolds._search import climb, scatter
 from ._target import CheckedTarget
 
 EPSILON = torch.finfo(torch.float64).eps
+# Derived: below this share of its size, f is lost in rounding. The outline has levels down to there.
 _NEGLIGIBLE = 1e-17
+DECADES = 18
+
+# The rest are empirical.
+# The core is where |f| has this share of its size, or more.
 _CORE_LEVEL = 0.05
 _LEVELS_PER_DECADE = 3
-DECADES = 18
 _LEVELS = DECADES * _LEVELS_PER_DECADE
+# The outline is widened by this factor, for the gaps between the probes.
 _MARGIN = 1.02
 _MOST_SURROUNDED = 64
+# The first probes go this many length scales out.
+_FIRST_DISTANCE = 7
+# The probes of each of four kinds: at first, if those saw nothing, and about the centre that they found.
+_FIRST_PROBES, _MORE_PROBES, _CENTERED_PROBES = 2048, 32_768, 512
+# f does not decay if its weighted values at the last distance exceed these shares of their largest, and of those
+# halfway out.
+_TAIL_OF_LARGEST, _TAIL_OF_HALFWAY = 1e-2, 0.7
 
 
 class Outline:
@@ -33,7 +45,7 @@ class Outline:
         self.size = size
         self.varrho = space.varrho.to(device)
         # Normals in the positive chamber alone: then a horosphere misses a set if its nearest point does (Kostant).
-        self.normals = space._into_chamber(sphere_rule(space.rank, 24).nodes.to(device))
+        self.normals = space.roots.into_chamber(sphere_rule(space.rank, 24).nodes.to(device))
         self.bounds = self.normals.new_zeros(_LEVELS, len(self.normals))
 
     def add(self, radial: Tensor, magnitude: Tensor) -> None:
@@ -94,12 +106,12 @@ def locate(f: CheckedTarget, start: Tensor, radius: float, landmarks: Tensor | N
     The ``landmarks`` and their surroundings are probed too.
     """
     space, generator = f.space, torch.Generator().manual_seed(0)
-    scale = space._length_scale
-    first = _probe(f, start, radius, max(1.5 * radius, 7 * scale), generator, 2048)
+    scale = space.length_scale
+    first = _probe(f, start, radius, max(1.5 * radius, _FIRST_DISTANCE * scale), generator, _FIRST_PROBES)
     if not first.magnitudes.any():
-        first = _probe(f, start, radius, first.distance, generator, 32_768)
+        first = _probe(f, start, radius, first.distance, generator, _MORE_PROBES)
     halfway = float(first.shares[(first.lengths / first.distance - 0.5).abs() < 0.05].max())
-    if first.remainder > max(1e-2 * float(first.shares.max()), 0.7 * halfway):
+    if first.remainder > max(_TAIL_OF_LARGEST * float(first.shares.max()), _TAIL_OF_HALFWAY * halfway):
         raise ValueError(_not_decaying(f, first, generator))
     points, magnitudes = climb(
         space,
@@ -122,13 +134,15 @@ def locate(f: CheckedTarget, start: Tensor, radius: float, landmarks: Tensor | N
     points, magnitudes = torch.cat([points, marked]), torch.cat([magnitudes, heights])
     center, core = _middle(space, strong)
     seen = points[magnitudes >= _NEGLIGIBLE * size]
-    second = _probe(f, center, core, max(1.3 * float(space.dist(center, seen).max()), 4 * core), generator, 512)
+    second = _probe(
+        f, center, core, max(1.3 * float(space.dist(center, seen).max()), 4 * core), generator, _CENTERED_PROBES
+    )
     size = max(size, float(second.magnitudes.max()))
     outline = Outline(space, size, start.device)
     outline.add(second.radial, second.magnitudes)
     # A far feature that only the first probes met keeps its place, in whichever direction it lies.
     found = space.dist(center, points) > second.distance / 2
-    outline.add(space._radial_coordinates(space._recenter(center, points[found])), magnitudes[found])
+    outline.add(space.radial_coordinates(space.translate(center, points[found], inverse=True)), magnitudes[found])
     noise = max(_noise(f, strong, min(core, scale), generator), EPSILON * size)
     single = bool((torch.view_as_real(f(strong).to(torch.complex128)).frexp().mantissa * 2**24).frac().eq(0).all())
     return Support(space, size, center, core, noise, second.remainder, outline, strong, first.distance, single)
@@ -142,12 +156,14 @@ def _surround(f: CheckedTarget, landmarks: Tensor, generator: torch.Generator) -
     """The highest landmarks, with points at every distance from each, and ``|f|`` there."""
     if not len(landmarks):
         return landmarks, landmarks.new_empty(0)
-    space, scale = f.space, f.space._length_scale
+    space, scale = f.space, f.space.length_scale
     landmarks = landmarks[f(landmarks).abs().topk(min(len(landmarks), _MOST_SURROUNDED)).indices]
     groups = []
     for landmark in landmarks:
         draws = uniform(256, generator).view(2, -1)
-        lengths = max(min(7 * scale, space._reach(landmark)), 0) * torch.cat([1e-6 ** draws[0], draws[1]])
+        lengths = max(min(_FIRST_DISTANCE * scale, space.resolvable_radius(landmark)), 0) * torch.cat(
+            [1e-6 ** draws[0], draws[1]]
+        )
         groups += [landmark[None], scatter(space, landmark, lengths, generator)]
     points = torch.cat(groups)
     return points, f(points).abs()
@@ -158,7 +174,7 @@ def _not_decaying(f: CheckedTarget, probes: "_Probes", generator: torch.Generato
     level = float(probes.magnitudes[outer].max())
     found = f"at distance {probes.distance:.3g} from the centre, |f| is still {level:.3g}"
     noise = _noise(
-        f, _thin(probes.points[probes.lengths <= probes.lengths.quantile(0.3)]), f.space._length_scale, generator
+        f, _thin(probes.points[probes.lengths <= probes.lengths.quantile(0.3)]), f.space.length_scale, generator
     )
     if level <= 5 * noise:
         return (
@@ -177,7 +193,7 @@ def _middle(space: SymmetricSpace, points: Tensor) -> tuple[Tensor, float]:
     first, second = points[list(divmod(int(squares.argmax()), len(points)))]
     candidates = torch.stack([points[squares.amax(1).argmin()], space.exp(first, space.log(first, second) / 2)])
     radius, best = space.sqdist(candidates[:, None], points).amax(1).sqrt().min(0)
-    return candidates[best], max(float(radius), 1e-6 * space._length_scale)
+    return candidates[best], max(float(radius), 1e-6 * space.length_scale)
 
 
 @dataclass(frozen=True)
@@ -195,8 +211,8 @@ def _probe(
     f: CheckedTarget, center: Tensor, inner: float, distance: float, generator: torch.Generator, count: int
 ) -> _Probes:
     """Sample out to ``distance``, and on to twice as far until the outermost samples are negligible."""
-    space, reach = f.space, f.space._reach(center)
-    if reach < max(inner, space._length_scale):
+    space, reach = f.space, f.space.resolvable_radius(center)
+    if reach < max(inner, space.length_scale):
         raise ValueError("the centre, or the bulk of f, lies too near the boundary for float64 to resolve")
     count = max(count, 512 * 4 ** min(max(space.dim - 2, 0), 2))
     points, magnitudes, lengths = [], [], []
@@ -208,7 +224,7 @@ def _probe(
         points.append(scatter(space, center, lengths[-1], generator))
         magnitudes.append(f(points[-1]).abs())
         x, magnitude = torch.cat(points), torch.cat(magnitudes)
-        radial = space._radial_coordinates(space._recenter(center, x))
+        radial = space.radial_coordinates(space.translate(center, x, inverse=True))
         shares = magnitude * torch.exp(radial @ space.varrho.to(x))
         length = torch.cat(lengths).to(x.device)
         remainder = float(shares[length > 0.95 * distance].max())

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from ._ball import GeodesicBall
 from ._black_box import SampledSpectrum
+from ._limits import check_integrable
 from ._parts import FAR, SumOfSpectra, cell_centers, in_cell, left_on_cuts, restricted
 from ._peaks import Peaks, find_peaks
 from ._scan import Scan
@@ -40,28 +41,38 @@ class Coverage(NamedTuple):
     bulk: float
 
 
-def spectrum_of(f: CheckedTarget, support: Support) -> Spectrum:
+def spectrum_of(f: CheckedTarget, support: Support, accuracy: float) -> Spectrum:
+    """From the target's own formula, or else the space's fast transform, or else integrals over horospheres."""
     if support.size == 0:
         return ZeroSpectrum(f, support)
     transform = f.target.transform
-    return SampledSpectrum(f, support) if transform is None else KnownSpectrum(f, support, transform)
+    if transform is None:
+        radius = f.space.largest_distance(support.outline.extent(accuracy))
+        transform = f.space.fast_transform(f, support.center, radius, accuracy)
+    if transform is None:
+        check_integrable(f.space)
+        return SampledSpectrum(f, support)
+    return KnownSpectrum(f, support, transform)
 
 
 class Survey:
-    """Probes ``f`` from ``start`` and the ``landmarks``, on far spheres, and densely over its bulk.
+    """Probes ``f`` from the ball of this ``radius`` about ``start`` and from the ``landmarks``.
+
+    It then probes on far spheres, and densely over the bulk of ``f``.
 
     Attributes:
         size: The largest ``|f|``.
         coverage: What the probes could have missed.
     """
 
-    def __init__(self, f: CheckedTarget, start: Tensor, landmarks: Tensor) -> None:
+    def __init__(self, f: CheckedTarget, start: Tensor, radius: float, landmarks: Tensor) -> None:
         self._f = f
         self._start = start
-        space, scale = f.space, f.space._length_scale
-        self._support = support = locate(f, start, scale, landmarks)
+        self._radius = radius
+        space = f.space
+        self._support = support = locate(f, start, radius, landmarks)
         self._peaks: Peaks = find_peaks(f, support, landmarks)
-        radius = min(_SCANNED * support.core, space._reach(support.center) / 2)
+        radius = min(_SCANNED * support.core, space.resolvable_radius(support.center) / 2)
         bulk = GeodesicBall(space, support.center, radius)
         scan = Scan(bulk, f, _SHARE_OF_NODES)
         self._marked = torch.cat([landmarks, bulk.points(scan.spikes)])
@@ -80,33 +91,33 @@ class Survey:
         self._significant = peaks = self._peaks.points[self._peaks.heights > max(accuracy, 100 * self._support.noise)]
         centers = cell_centers(space, peaks)
         if len(centers) < 2 or f.target.transform is not None:
-            yield self._whole()
+            yield self._whole(accuracy)
             return
         if (overlap := left_on_cuts(f, centers, peaks, self._probed)) <= accuracy:
-            yield self._in_parts(centers, overlap)
+            yield self._in_parts(centers, overlap, accuracy)
             return
         # Cutting now costs digits. It is for bumps that one grid cannot resolve, and not for the ripples of a tail.
         centers = cell_centers(space, torch.cat([peaks[:1], self._lone(peaks[0], FAR)]))
         overlap = left_on_cuts(f, centers, peaks, self._probed) if len(centers) > 1 else math.inf
         worthwhile = overlap <= _LARGEST_OVERLAP * self.size
-        if not worthwhile or space.dist(centers[0], centers).max() <= _WITHIN_REACH * space._length_scale:
-            yield self._whole()
+        if not worthwhile or space.dist(centers[0], centers).max() <= _WITHIN_REACH * space.length_scale:
+            yield self._whole(accuracy)
         if worthwhile:
-            yield self._in_parts(centers, overlap)
+            yield self._in_parts(centers, overlap, accuracy)
 
-    def _whole(self) -> Spectrum:
+    def _whole(self, accuracy: float) -> Spectrum:
         f, support = self._f, self._support
         if len(self._significant) > 1 or self.size > 2 * support.size:
-            support = locate(f, self._start, f.space._length_scale, torch.cat([self._significant, self._marked]))
-        return spectrum_of(f, support)
+            support = locate(f, self._start, self._radius, torch.cat([self._significant, self._marked]))
+        return spectrum_of(f, support, accuracy)
 
-    def _in_parts(self, centers: Tensor, overlap: float) -> Spectrum:
+    def _in_parts(self, centers: Tensor, overlap: float, accuracy: float) -> Spectrum:
         self._centers = centers
         spectra = []
         for index, center in enumerate(centers):
             part = restricted(self._f, centers, index)
-            support = locate(part, center, part.space._length_scale, self._in_cell(index, self._significant))
-            spectra.append(spectrum_of(part, support))
+            support = locate(part, center, part.space.length_scale, self._in_cell(index, self._significant))
+            spectra.append(spectrum_of(part, support, accuracy * support.size / self.size or accuracy))
         return SumOfSpectra(self._f, spectra, overlap)
 
     def _in_cell(self, index: int, x: Tensor) -> Tensor:

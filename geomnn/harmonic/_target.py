@@ -174,11 +174,3 @@ class CheckedTarget:
             ) from None
         self.is_complex |= values.is_complex()
         return values
-
-
-def require_symmetric(space: Any) -> SymmetricSpace:
-    """``space`` with its curvature fixed at its present value. One that has no transforms is refused."""
-    if not isinstance(space, SymmetricSpace):
-        raise TypeError(f"space must be a symmetric space such as geomnn.PoincareBall(2), not {space!r}")
-    space._direction_rule(1, folded=True)
-    return space._frozen()

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -14,16 +14,13 @@ from .._numerics.elementary import distinct_rows, join_parts
 from ..manifolds import SymmetricSpace
 from ._ball import read_landmarks
 from ._integrals import inverse, norm
-from ._limits import check_dimension
+from ._limits import ERROR_SOURCES, Tolerance, check_dimension, default_tolerance, require_symmetric
 from ._multiplier import Multiplier, MultiplierRule, read_breakpoints
 from ._refinement import Integral, refine
 from ._spectrum import Spectrum
-from ._survey import Survey
-from ._target import CheckedTarget, Function, Target, require_symmetric
-from ._tolerance import Tolerance, default_tolerance
-
-# Several parts of the quadrature each get a tenth of the tolerance.
-SAFETY = 10
+from ._support import locate
+from ._survey import Survey, spectrum_of
+from ._target import CheckedTarget, Function, Target
 
 
 class HelgasonTransform:
@@ -39,24 +36,29 @@ class HelgasonTransform:
     """
 
     def __init__(self, survey: Survey, spectrum: Spectrum, tol: float) -> None:
-        spectrum.vouch(tol / SAFETY)
+        spectrum.estimate_cautiously(tol / ERROR_SOURCES)
         self._spectrum = spectrum
         self._parts = spectrum.parts
-        self._accuracy = max(tol / SAFETY, spectrum.floor)
+        self._accuracy = max(tol / ERROR_SOURCES, spectrum.floor)
         # A bump far from the centre shows in a narrow beam of boundary points, which a rule has to resolve.
         self._farthest_bump = survey.farthest_bump(spectrum) if len(self._parts) == 1 else 0.0
         self.space = spectrum.space
         self.resolution, self.probed, self.bulk_resolution, self.bulk = survey.coverage
-        self.error = max(tol, SAFETY * spectrum.floor) if spectrum.floor > tol / SAFETY else tol
+        self.error = max(tol, ERROR_SOURCES * spectrum.floor) if spectrum.floor > tol / ERROR_SOURCES else tol
         self._obstacle = spectrum.obstacle()
         lost, place = survey.lost(self._parts, self._accuracy)
-        if lost > max(self.error, SAFETY * spectrum.rounding):
+        if lost > max(self.error, ERROR_SOURCES * spectrum.noise_floor):
             self.error = lost
             self._obstacle = (
                 f"f has a feature at {place.tolist()} that is too narrow, or too far from the rest, for the grid; "
                 "transform it on its own, with center="
             )
         self.converged = self.error <= tol
+
+    @property
+    def _allowed(self) -> float:
+        """The error to which integrals of the transform are refined."""
+        return self.error
 
     def _summary(self) -> str:
         return (
@@ -116,7 +118,7 @@ class HelgasonTransform:
             distance = space.dist(part.support.center, points)
             # Outside its own support a part is zero, unless a multiplier spreads it.
             spreads = multiplier is not None or len(self._parts) == 1
-            near = distance <= (math.inf if spreads else part.extent(self._accuracy) * space._horosphere_spacing)
+            near = distance <= (math.inf if spreads else space.largest_distance(part.extent(self._accuracy)))
             radius = max(distance[near].tolist(), default=0.0)
             values, found = self._invert(part, points[near], radius, multiplier, breakpoints)
             total = total + values.new_zeros(len(points)).index_put_((near,), values)
@@ -130,11 +132,11 @@ class HelgasonTransform:
     ) -> tuple[Tensor, list[str]]:
         """One part's values at points within ``radius`` of its centre, and the warnings that they call for."""
         accuracy, remarks = self._accuracy, []
-        span = max(radius, 0.01 * part.support.core) / self.space._horosphere_spacing * 1.01
+        span = self.space.largest_height(max(radius, 0.01 * part.support.core)) * 1.01
         rule = None if multiplier is None else MultiplierRule(part, accuracy, span, multiplier, breakpoints)
         gain, known = (1.0, 0.0) if rule is None else (rule.gain, rule.error)
         integrate = partial(inverse, part, accuracy, points=points, span=span, multiplier=multiplier, gain=gain)
-        allowed = self.error * gain
+        allowed = self._allowed * gain
         radius = max(radius, self._farthest_bump)
         parts, shortfall = refine("the inversion", part, accuracy, integrate, lambda _: allowed + known, radius, rule)
         # A very narrow window feels the rounding of the frequencies. That is worth a warning from the eighth digit on.
@@ -157,10 +159,10 @@ class HelgasonTransform:
             ]
         bulk = rule.gain_up_to(part.bandwidth(max(size / 100, self._accuracy)))
         growing = gain > 1e3 or gain > 1.1 * rule.gain_up_to(0.9 * band) > 0
-        if growing and gain > 1e3 * bulk and self.error * gain > 1e-8 * size * bulk:
+        if growing and gain > 1e3 * bulk and self._allowed * gain > 1e-8 * size * bulk:
             return [
                 f"the multiplier grows to {gain:.1e} where the transform of f ends in rounding, "
-                f"so the inversion may be off by {self.error * gain:.1e} or more"
+                f"so the inversion may be off by {self._allowed * gain:.1e} or more"
             ]
         return []
 
@@ -177,9 +179,35 @@ class HelgasonTransform:
         integrate = partial(norm, part, self._accuracy, unit=size)
         radius = max(part.support.core / 2, self._farthest_bump)
         value, shortfall = refine(
-            "the norm", part, self._accuracy, integrate, lambda value: self.error * float(value) / size, radius
+            "the norm", part, self._accuracy, integrate, lambda value: self._allowed * float(value) / size, radius
         )
         return Integral(size * value, size * shortfall)
+
+
+class _UnverifiedTransform(HelgasonTransform):
+    """It claims no error, and finds its bandwidth when it is first used."""
+
+    def __init__(self, spectrum: Spectrum, tol: float) -> None:
+        self._spectrum = spectrum
+        self._parts = [spectrum]
+        self._tol = tol
+        self._farthest_bump = 0.0
+        self.space = spectrum.space
+        self.probed = spectrum.support.probed
+        self.error = self.resolution = self.bulk = self.bulk_resolution = math.nan
+        self.converged = False
+
+    @cached_property
+    def _accuracy(self) -> float:  # type: ignore[override]
+        self._spectrum.estimate_bandwidth(self._tol / ERROR_SOURCES)
+        return max(self._tol / ERROR_SOURCES, self._spectrum.floor)
+
+    @property
+    def _allowed(self) -> float:
+        return ERROR_SOURCES * self._accuracy
+
+    def _summary(self) -> str:
+        return f"not verified, probed={self.probed:.3g}"
 
 
 def helgason_transform(
@@ -190,6 +218,8 @@ def helgason_transform(
     center: Any = None,
     device: Device = None,
     landmarks: Any = None,
+    radius: float | None = None,
+    verify: bool = True,
 ) -> HelgasonTransform:
     """The Helgason-Fourier transform of a smooth decaying function.
 
@@ -205,16 +235,28 @@ def helgason_transform(
         center: Where to start looking for ``f``, if it is narrow and far from the origin.
         landmarks: Points at or near which ``f`` has further bumps or narrow features. Each is then either in the
             transform or in its ``error``.
+        radius: The probes are densest this near to ``center``. The default is the space's ``length_scale``.
+        verify: False leaves out the wider search and the finer grid on which the estimate of the error rests. ``error``
+            is then NaN, and nothing warns. It is for callers that measure what they build, as ``reconstruct`` does.
     """
     space = require_symmetric(space)
     tol = None if tol is None else positive("tol", tol)
+    radius = space.length_scale if radius is None else positive("radius", radius)
+    check_dimension(space, f)
     checked = CheckedTarget(space, f)
-    check_dimension(space, black_box=checked.target.transform is None)
     center = space._center(center, device)
-    survey = Survey(checked, center, read_landmarks(space, landmarks, center.device))
-    usual = (2e-14 if space.dim <= 2 else 1e-12 if space.dim == 3 else 1e-10) * survey.size
+    landmarks = read_landmarks(space, landmarks, center.device)
+    # Empirical: about what rounding leaves in each dimension.
+    relative = 2e-14 if space.dim <= 2 else 1e-12 if space.dim == 3 else 1e-10
+    if not verify:
+        support = locate(checked, center, radius, landmarks)
+        tol = tol or relative * support.size or 1e-300
+        return _UnverifiedTransform(spectrum_of(checked, support, tol / ERROR_SOURCES), tol)
+
+    survey = Survey(checked, center, radius, landmarks)
+    usual = relative * survey.size
     attempts = []
-    for spectrum in survey.spectra((tol or usual) / SAFETY):
+    for spectrum in survey.spectra((tol or usual) / ERROR_SOURCES):
         tolerance = Tolerance(tol) if tol is not None else _default_tolerance(spectrum, usual, survey.size)
         attempts.append((HelgasonTransform(survey, spectrum, tolerance.value), tolerance.remark))
         if attempts[-1][0].converged:
@@ -233,6 +275,6 @@ def helgason_transform(
 
 
 def _default_tolerance(spectrum: Spectrum, usual: float, size: float) -> Tolerance:
-    usual = max(usual, min(1.01 * SAFETY * spectrum.cutoff, 100 * usual))
-    noisiest = max(spectrum.parts, key=lambda part: part.rounding)
-    return default_tolerance(usual, 1.01 * SAFETY * spectrum.rounding, size, noisiest.support)
+    usual = max(usual, min(1.01 * ERROR_SOURCES * spectrum.tail_floor, 100 * usual))
+    noisiest = max(spectrum.parts, key=lambda part: part.noise_floor)
+    return default_tolerance(usual, 1.01 * ERROR_SOURCES * spectrum.noise_floor, size, noisiest.support)

@@ -31,12 +31,12 @@ def above_bandwidth(spectrum: Spectrum, accuracy: float, points: Tensor, probed:
     The filter leaves a third of a spike, so the result is doubled.
     """
     space = spectrum.space
-    bandwidth = max(spectrum.bandwidth(accuracy) / space._horosphere_spacing, _LEAST_BANDWIDTH / space._length_scale)
+    bandwidth = max(space.largest_height(spectrum.bandwidth(accuracy)), _LEAST_BANDWIDTH / space.length_scale)
     index = torch.arange(-_HALF_LENGTH, _HALF_LENGTH + 1).to(points)
     low_pass = torch.sinc(index / 3) * torch.exp(-((math.pi * index / 48) ** 2) / 2)
     weights = (index == 0).to(points) - low_pass / low_pass.sum()
     axes = directions((2, 1, space.dim), torch.Generator().manual_seed(0)).to(points.device)
-    room = (probed.radius - space.dist(probed.center, points)).clamp(min=0.1 * space._length_scale)
+    room = (probed.radius - space.dist(probed.center, points)).clamp(min=0.1 * space.length_scale)
     steps = (room / _HALF_LENGTH).clamp(max=math.pi / (6 * bandwidth))
     lost = points.new_empty(len(points))
     for part in blocks(len(points), 8 * len(index) * points[0].numel(), points.device):
@@ -73,7 +73,7 @@ def angular_roughness(f: CheckedTarget, center: Tensor, points: Tensor, least: f
 
     outwards = space.log(center, points[far])
     squares = space.inner(center, outwards, outwards)
-    anywhere = directions((space.dim,), torch.Generator().manual_seed(1)).to(center) * space._length_scale
+    anywhere = directions((space.dim,), torch.Generator().manual_seed(1)).to(center) * space.length_scale
     sideways = space.log(center, space.normal_point(center, anywhere)).expand_as(outwards)
     sideways = sideways - each(space.inner(center, sideways, outwards) / squares) * outwards
     sideways = sideways * each((squares / space.inner(center, sideways, sideways)).sqrt())

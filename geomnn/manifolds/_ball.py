@@ -146,5 +146,5 @@ class PoincareBall(HyperbolicSpace):
         return x if x.dtype == dtype else into_ball(x, self._c(x), dtype)
 
     def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:
-        message = f"is outside the open ball of radius {self._length_scale:.6g} (its norm is {{:.9g}})"
+        message = f"is outside the open ball of radius {self.length_scale:.6g} (its norm is {{:.9g}})"
         return [Fault(self._c(x) * dot(x, x) >= 1, lambda row: message.format(float(x[row].norm())))]

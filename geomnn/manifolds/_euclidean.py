@@ -12,18 +12,20 @@ from .._numerics.chords import squared_chords
 from .._numerics.elementary import dot
 from .._numerics.fused import full_product
 from .._numerics.smooth import root
-from ._frames import complete_frame
+from ._boundary import SphereBoundary, complete_frame
 from ._mean import weighted_sum
-from ._rank_one import RankOneSpace
+from ._roots import RootSystem
 from ._spherical import spherical_function
-from ._symmetric_space import Section
+from ._symmetric_space import SymmetricSpace
 
 # Flat space has no scale of its own. The transforms look for a function this far from where they start.
-_REACH = 1e3
+_RESOLVABLE = 1e3
 
 
-class Euclidean(RankOneSpace):
+class Euclidean(SymmetricSpace):
     """``R^dim``. Its horospheres are hyperplanes: ``<x,u> = x . u`` and ``varrho = 0``."""
+
+    rank = 1
 
     def __init__(self, dim: int) -> None:
         super().__init__()
@@ -71,21 +73,20 @@ class Euclidean(RankOneSpace):
         return v
 
     @property
+    def roots(self) -> RootSystem:  # type: ignore[override]
+        return RootSystem.flat(self.dim)
+
+    @property
+    def boundary(self) -> SphereBoundary:  # type: ignore[override]
+        return SphereBoundary(self.dim)
+
+    @property
     def varrho(self) -> Tensor:
         return torch.zeros(1, dtype=torch.float64)
 
     def composite_distance(self, x: Any, u: Any) -> Tensor:
         x = shaped("x", x, self.point_shape)
         return dot(x, shaped("u", u, self.boundary_shape, x.device))[..., None]
-
-    def plancherel(self, lam: Any) -> Tensor:
-        """Fourier's density in polar coordinates, halved because ``lam`` takes both signs."""
-        lam = shaped("lam", lam, (1,))[..., 0]
-        if self.dim == 1:
-            return lam**0 / (2 * math.pi)
-        # The constant goes inside the power, since either may overflow alone.
-        log_constant = -self.dim / 2 * math.log(4 * math.pi) - math.lgamma(self.dim / 2)
-        return ((lam.double().abs() * math.exp(log_constant / (self.dim - 1))) ** (self.dim - 1)).to(lam.dtype)
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
         """Real: the mean of ``cos(lam x . u)``, a Bessel function. The error is absolute, and below 1e-13."""
@@ -94,42 +95,30 @@ class Euclidean(RankOneSpace):
         phase = finite("lam", lam, (1,), x.device)[..., 0] * root(dot(x.double(), x))
         return spherical_function(self.dim, phase, phase.new_zeros(())).to(x.dtype)
 
-    @property
-    def _length_scale(self) -> float:
-        return 1.0
-
-    def _busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         normals = -u.to(x.dtype)
         return bias + full_product(x, normals.T), lambda coefficients: full_product(coefficients, normals)
 
-    def _boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
-        """Bessel functions of order past ``frequency * radius`` fall faster than exponentially."""
-        return frequency * radius + efolds / 3 + (frequency * radius) ** (1 / 3) * efolds ** (2 / 3)
+    def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
+        return x - center if inverse else x + center
 
-    def _move_boundary(self, center: Tensor, u: Tensor) -> Tensor:
+    def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
         return u
 
-    def _recenter(self, center: Tensor, x: Tensor) -> Tensor:
-        return x - center
+    def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
+        return torch.einsum("na,kab->nkb", torch.cat([height, offset], -1), complete_frame(u))
 
-    def _horospherical_points(self, height: Tensor, offset: Tensor, u: Tensor, center: Tensor) -> Tensor:
-        return center + torch.einsum("na,kab->nkb", torch.cat([height, offset], -1), complete_frame(u))
-
-    def _horospherical_density(self, offset: Tensor) -> Tensor:
+    def horospherical_density(self, offset: Tensor) -> Tensor:
         return offset.new_ones(offset.shape[:-1])
 
-    def _radial_from_horospherical(self, height: Tensor, offset: Tensor) -> Tensor:
+    def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
         return torch.cat([height, offset], -1).norm(dim=-1, keepdim=True)
 
-    def _reach(self, center: Tensor) -> float:
-        return _REACH
+    def resolvable_radius(self, center: Tensor) -> float:
+        return _RESOLVABLE
 
-    def _heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
+    def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
         return torch.exp(-self.sqdist(x, y) / (4 * time) - self.dim / 2 * math.log(4 * math.pi * time))
 
-    def _section(self, center: Tensor, plane: Tensor) -> Section:
-        points = self._plane_points(center, plane)
-        return Section(points, self._position(center, points), ("$x_1$", "$x_2$"))
-
-    def _position(self, center: Tensor, x: Tensor) -> Tensor:
+    def section_position(self, center: Tensor, x: Tensor) -> Tensor:
         return x[..., :2]

@@ -1,27 +1,11 @@
-"""Radial functions and densities of hyperbolic space in any model, at curvature -1 unless one is given."""
+"""The heat kernel and the horospherical coordinates of hyperbolic space in any model, at curvature -1."""
 
 import math
 
 import torch
 from torch import Tensor
 
-from .._numerics.elementary import long_product
 from .._numerics.smooth import sinh_ratio
-
-
-def plancherel(dim: int, lam: Tensor, c: float | Tensor) -> Tensor:
-    """The density at curvature ``-c``, two dimensions at a time.
-
-    For ``c = 1`` it is ``|Gamma(varrho + i lam) / Gamma(i lam)|^2 / ((4 pi)^(dim/2) Gamma(dim/2))``. The curvature
-    enters each factor, since ``c^((dim - 1)/2)`` alone may overflow.
-    """
-    if dim % 2:
-        lowest = torch.full_like(lam, 1 / (2 * math.pi))
-    else:
-        lowest = lam * torch.tanh(math.pi * lam / c**0.5) / (4 * math.pi)
-    square = lam**2
-    lower_dims = range(2 - dim % 2, dim, 2)
-    return long_product(lowest, ((square + c * (lower - 1) ** 2 / 4) / (2 * math.pi * lower) for lower in lower_dims))
 
 
 def heat_kernel(dim: int, time: float, sqdist: Tensor) -> Tensor:
@@ -44,15 +28,6 @@ def heat_kernel(dim: int, time: float, sqdist: Tensor) -> Tensor:
         half_gap = square / (4 * mean)
         total = total + math.exp(-square / (4 * time)) * (square / 4 / (mean.sinh() * half_gap.sinh())).sqrt()
     return 2 * step * gaussian * total
-
-
-def circle_resolution(radius: float, frequency: float, efolds: float) -> float:
-    """A wave seen from distance ``radius`` has angular modes up to ``frequency sinh(radius)``.
-
-    Beyond those they fall like ``tanh(radius / 2)^n``.
-    """
-    radius = min(max(radius, 1e-9), 200.0)
-    return frequency * math.sinh(radius) + efolds / (2 * math.atanh(math.exp(-radius)))
 
 
 def unbend(offset: Tensor) -> Tensor:

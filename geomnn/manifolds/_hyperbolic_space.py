@@ -1,5 +1,6 @@
 """The boundary and harmonic data of hyperbolic space, which its two models share."""
 
+import functools
 import math
 from abc import abstractmethod
 from collections.abc import Callable
@@ -13,20 +14,21 @@ from .._numerics.elementary import dot
 from .._numerics.fused import is_traced
 from . import _busemann as busemann
 from . import _hyperbolic_analysis as hyperbolic
+from ._boundary import SphereBoundary, complete_frame
 from ._curved import Curved
-from ._frames import complete_frame
-from ._rank_one import RankOneSpace
+from ._roots import RootSystem
 from ._spherical import spherical_function
-from ._symmetric_space import Section
+from ._symmetric_space import SymmetricSpace
 
 # At this distance, in radii of curvature, 1 - |x|^2 is 3e-12 in the ball.
-_REACH = 28.0
+_RESOLVABLE = 28.0
 
 
-class HyperbolicSpace(Curved, RankOneSpace):
+class HyperbolicSpace(Curved, SymmetricSpace):
     """Curvature ``-c``. The private methods work in the coordinates of the ball."""
 
     _sign = -1.0
+    rank = 1
 
     def __init__(self, dim: int, curvature: float | Tensor = -1.0, *, learnable: bool = False) -> None:
         super().__init__(dim, curvature, learnable)
@@ -55,17 +57,26 @@ class HyperbolicSpace(Curved, RankOneSpace):
         return math.sqrt(-self._frozen().curvature)
 
     @property
-    def _length_scale(self) -> float:
+    def roots(self) -> RootSystem:  # type: ignore[override]
+        """At the present curvature."""
+        return _one_root(self._root, self.dim - 1)
+
+    @property
+    def boundary(self) -> SphereBoundary:  # type: ignore[override]
+        return SphereBoundary(self.dim)
+
+    @property
+    def length_scale(self) -> float:
         return 1 / self._root
 
     @property
     def varrho(self) -> Tensor:
+        """It has a gradient if the curvature has one, as has ``plancherel``."""
         return torch.as_tensor(-self.curvature, dtype=torch.float64).sqrt()[None] * ((self.dim - 1) / 2)
 
     def plancherel(self, lam: Any) -> Tensor:
-        lam = shaped("lam", lam, (1,))[..., 0]
-        precise = lam.double()
-        return hyperbolic.plancherel(self.dim, precise, self._c(precise)).to(lam.dtype)
+        lam = shaped("lam", lam, (1,))
+        return _one_root(1.0, self.dim - 1)._plancherel(lam, self._c(lam.double()) ** 0.5)
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
         """Real, and a function of the distance from the origin alone.
@@ -79,7 +90,7 @@ class HyperbolicSpace(Curved, RankOneSpace):
         root, distance = self._c(lam) ** 0.5, self.dist(self.origin(device=x.device), x.double())
         return spherical_function(self.dim, lam * distance, root * distance).to(x.dtype)
 
-    def _busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         dtype, points = torch.promote_types(x.dtype, torch.float32), x.reshape(-1, x.shape[-1]).double()
         root = self._c(points) ** 0.5
         y = root * self._to_ball(points)
@@ -97,19 +108,23 @@ class HyperbolicSpace(Curved, RankOneSpace):
 
         return values.to(x.dtype).reshape(*x.shape[:-1], len(u)), combine
 
-    def _boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
-        return hyperbolic.circle_resolution(self._root * radius, frequency / self._root, efolds)
+    def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
+        return _translate_boundary((-self._root if inverse else self._root) * self._to_ball(center), u)
 
-    def _move_boundary(self, center: Tensor, u: Tensor) -> Tensor:
-        return _translate_boundary(self._root * self._to_ball(center), u)
-
-    def _recenter(self, center: Tensor, x: Tensor) -> Tensor:
-        c, center, x = self._root**2, self._to_ball(center), self._to_ball(x)
-        chord, gap = x - center, 1 - c * dot(center, center)
+    def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
+        """Möbius addition of ``center``, or of its negative."""
+        c = self._root**2
+        shift = -self._to_ball(center) if inverse else self._to_ball(center)
+        x = self._to_ball(x)
+        chord = x + shift
+        gap = 1 - c * dot(shift, shift)
         square = c * dot(chord, chord)[..., None]
-        return self._from_ball((gap * chord - square * center) / (gap * (1 - c * dot(x, x))[..., None] + square))
+        return self._from_ball((gap * chord + square * shift) / (gap * (1 - c * dot(x, x))[..., None] + square))
 
-    def _horospherical_points(self, height: Tensor, offset: Tensor, u: Tensor, center: Tensor) -> Tensor:
+    def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
+        return self.centered_chart(self.origin(device=u.device), height, offset, u)
+
+    def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
         """On the hyperboloid, turning towards ``u`` and moving to the centre are one linear map."""
         root = self._root
         t, eta = root * height, hyperbolic.unbend(root * offset)
@@ -125,25 +140,27 @@ class HyperbolicSpace(Curved, RankOneSpace):
         coordinates = (upright @ space.permute(2, 1, 0)).div_(denominator)
         return self._from_ball(torch.stack(coordinates.unbind(), -1))
 
-    def _horospherical_density(self, offset: Tensor) -> Tensor:
+    def horospherical_density(self, offset: Tensor) -> Tensor:
         return hyperbolic.unbending_density(self._root * offset)
 
-    def _radial_from_horospherical(self, height: Tensor, offset: Tensor) -> Tensor:
+    def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
         return hyperbolic.horospherical_distance(self._root * height, self._root * offset) / self._root
 
-    def _reach(self, center: Tensor) -> float:
-        return _REACH / self._root - float(self._radial_coordinates(center))
+    def resolvable_radius(self, center: Tensor) -> float:
+        return _RESOLVABLE / self._root - float(self.radial_coordinates(center))
 
-    def _heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
+    def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
         c = self._root**2
         return self._root**self.dim * hyperbolic.heat_kernel(self.dim, c * time, c * self.sqdist(x, y))
 
-    def _section(self, center: Tensor, plane: Tensor) -> Section:
-        points = self._plane_points(center, plane)
-        return Section(points, self._position(center, points), ("$x_1$", "$x_2$"))
-
-    def _position(self, center: Tensor, x: Tensor) -> Tensor:
+    def section_position(self, center: Tensor, x: Tensor) -> Tensor:
         return self._to_ball(x)[..., :2]
+
+
+@functools.lru_cache(maxsize=64)
+def _one_root(length: float, multiplicity: int) -> RootSystem:
+    """The hyperbolic line is flat, and keeps both its boundary points."""
+    return RootSystem([[length]], [multiplicity]) if multiplicity else RootSystem.flat(1)
 
 
 def _translate_boundary(shift: Tensor, u: Tensor) -> Tensor:

@@ -247,7 +247,7 @@ class Hyperboloid(HyperbolicSpace):
 
     def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:
         t = _time(_spatial(x), self._c(x))[..., 0]
-        time, expected = x[..., 0], t * self._length_scale
+        time, expected = x[..., 0], t * self.length_scale
         message = "is not on the hyperboloid (time comes first: it is {:.9g}, and the other entries make it {:.9g})"
         return [
             Fault(t > 2 * _LARGEST_TIME, lambda row: f"is too far out: time is limited to {_LARGEST_TIME:.0e} radii"),

@@ -1,8 +1,9 @@
 """Products of manifolds."""
 
 import copy
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import torch
@@ -10,13 +11,25 @@ from torch import Tensor, nn
 
 from .._numerics.arguments import Device, common_dtype, shaped
 from .._numerics.smooth import root
+from ._boundary import ProductBoundary
 from ._manifold import Fault, Manifold
+from ._roots import RootSystem
+from ._symmetric_space import SymmetricSpace
 
 
 class Product(Manifold):
-    """The product with the sum of the factors' metrics. A point is the factors' points, flattened and concatenated."""
+    """The product with the sum of the factors' metrics. A point is the factors' points, flattened and concatenated.
+
+    If every factor is a ``SymmetricSpace``, so is the product. Its boundary points are then laid out like its points,
+    and ``boundary.split`` and ``boundary.join`` take them apart and put them together. Its ``<x,u>``, ``lam`` and
+    ``varrho`` are those of the factors, concatenated.
+    """
 
     factors: Any
+
+    def __new__(cls, *factors: Manifold) -> Self:
+        is_symmetric = cls is Product and factors and all(isinstance(factor, SymmetricSpace) for factor in factors)
+        return super().__new__(SymmetricProduct if is_symmetric else cls)  # type: ignore[arg-type]
 
     def __init__(self, *factors: Manifold) -> None:
         super().__init__()
@@ -116,6 +129,103 @@ class Product(Manifold):
         frozen = copy.copy(self)
         frozen._modules = {"factors": nn.ModuleList([factor._frozen() for factor in self.factors])}
         return frozen
+
+
+class SymmetricProduct(Product, SymmetricSpace):
+    """What ``Product`` makes of symmetric spaces. It asks the factors, so that their faster methods serve it too."""
+
+    @property
+    def roots(self) -> RootSystem:  # type: ignore[override]
+        return _product_of_roots(*(factor.roots for factor in self.factors))
+
+    @property
+    def boundary(self) -> ProductBoundary:  # type: ignore[override]
+        return ProductBoundary(*[factor.boundary for factor in self.factors])
+
+    @property
+    def rank(self) -> int:  # type: ignore[override]
+        return sum([factor.rank for factor in self.factors])
+
+    @property
+    def horosphere_spacing(self) -> tuple[float, ...]:  # type: ignore[override]
+        spacings = [(factor.horosphere_spacing, factor.rank) for factor in self.factors]
+        return sum([spacing if isinstance(spacing, tuple) else (spacing,) * rank for spacing, rank in spacings], ())
+
+    @property
+    def varrho(self) -> Tensor:
+        parts = [factor.varrho for factor in self.factors]
+        # A learnt curvature may lie on another device than the fixed ones.
+        home = next((part.device for part in parts if not part.is_cpu), parts[0].device)
+        return torch.cat([part.to(home, non_blocking=True) for part in parts])
+
+    def _by_rank(self, vector: Tensor) -> tuple[Tensor, ...]:
+        return vector.split([factor.rank for factor in self.factors], -1)
+
+    def _by_horosphere(self, offset: Tensor) -> tuple[Tensor, ...]:
+        return offset.split([factor.dim - factor.rank for factor in self.factors], -1)
+
+    def _map(self, method: str, *arguments: Any, **options: Any) -> list[Any]:
+        """Each factor's ``method``, on its own entry of each of the ``arguments``."""
+        return [
+            getattr(factor, method)(*parts, **options) for factor, *parts in zip(self.factors, *arguments, strict=True)
+        ]
+
+    def composite_distance(self, x: Any, u: Any) -> Tensor:
+        parts = self.split(x)
+        u = shaped("u", u, self.boundary_shape, parts[0].device)
+        return torch.cat(self._map("composite_distance", parts, self.boundary.split(u)), -1)
+
+    def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
+        return self.join(*self._map("translate", self.split(center), self.split(x), inverse=inverse))
+
+    def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
+        boundary = self.boundary
+        return boundary.join(*self._map("translate_boundary", self.split(center), boundary.split(u), inverse=inverse))
+
+    def radial_coordinates(self, x: Tensor) -> Tensor:
+        return torch.cat(self._map("radial_coordinates", self.split(x)), -1)
+
+    def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
+        return self.centered_chart(self.origin(device=u.device), height, offset, u)
+
+    def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
+        parts = self.split(center), self._by_rank(height), self._by_horosphere(offset), self.boundary.split(u)
+        return self.join(*self._map("centered_chart", *parts))
+
+    def horospherical_density(self, offset: Tensor) -> Tensor:
+        return math.prod(self._map("horospherical_density", self._by_horosphere(offset)))
+
+    def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
+        return torch.cat(self._map("chart_radial_coordinates", self._by_rank(height), self._by_horosphere(offset)), -1)
+
+    def resolvable_radius(self, center: Tensor) -> float:
+        return min(self._map("resolvable_radius", self.split(center)))
+
+    def plancherel(self, lam: Any) -> Tensor:
+        return math.prod(self._map("plancherel", self._by_rank(shaped("lam", lam, (self.rank,)))))
+
+    def spherical_function(self, lam: Any, x: Any) -> Tensor:
+        """The product of the factors' functions, which is real if all of them are."""
+        self.check_point(x)
+        return math.prod(
+            self._map("spherical_function", self._by_rank(shaped("lam", lam, (self.rank,))), self.split(x))
+        )
+
+    def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
+        return math.prod(self._map("heat_kernel", [time] * len(self.factors), self.split(x), self.split(y)))
+
+    def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        results = self._map("busemann", self.split(x), self.boundary.split(u), [x.new_zeros(())] * len(self.factors))
+        depths = torch.cat([values.unflatten(-1, (len(u), -1)) for values, _ in results], -1)
+
+        def combine(coefficients: Tensor) -> Tensor:
+            shares = self._by_rank(coefficients.unflatten(-1, (len(u), -1)))
+            return self.join(*[each(share.flatten(-2)) for (_, each), share in zip(results, shares, strict=True)])
+
+        return bias + depths.flatten(-2), combine
+
+
+_product_of_roots = functools.lru_cache(maxsize=16)(RootSystem.product)
 
 
 def _total(terms: list[Tensor]) -> Tensor:

@@ -10,8 +10,9 @@ from torch import Tensor
 from .._numerics.arguments import as_tensor, is_complex
 
 # The number of points and vectors that each map takes, as its first arguments. The methods that also check shapes, such
-# as cdist, mean and composite_distance, read their arguments themselves.
+# as cdist and mean, read their arguments themselves.
 MAPS = {
+    "composite_distance": 2,
     "congruence": 2,
     "dist": 2,
     "exp": 2,
@@ -20,10 +21,13 @@ MAPS = {
     "mobius_add": 2,
     "normal_point": 2,
     "project_tangent": 2,
+    "radial_coordinates": 1,
     "riemannian_gradient": 2,
     "sqdist": 2,
     "to_ball": 1,
     "to_hyperboloid": 1,
+    "translate": 2,
+    "translate_boundary": 2,
     "transport": 3,
 }
 

@@ -3,7 +3,6 @@
 from torch import Tensor
 
 from .._numerics.blocks import blocks
-from .._numerics.elementary import dot
 from .._numerics.fused import full_precision
 from .._numerics.profiles import Profiles
 from ._symmetric_space import SymmetricSpace
@@ -11,7 +10,6 @@ from ._symmetric_space import SymmetricSpace
 
 def superpose(space: SymmetricSpace, x: Tensor, u: Tensor, center: Tensor, profiles: Profiles) -> Tensor:
     """``sum_k profiles_k(H_k) exp(varrho . H_k)`` with ``H_k = <x,u_k> - <center,u_k>``, of shape ``(parts, n)``."""
-    varrho = space.varrho.to(x)
     shift = space.composite_distance(center, u)
     total = x.new_zeros(len(profiles.table), len(x))
     # Mixing is a matrix product, which needs many rows at once to be quick.
@@ -20,5 +18,5 @@ def superpose(space: SymmetricSpace, x: Tensor, u: Tensor, center: Tensor, profi
         for members in blocks(len(u), max(4 * (points.stop - points.start), unpacked), x.device):
             height = space.composite_distance(x[points], u[members, None]) - shift[members, None]
             with full_precision(x):
-                total[:, points] += (profiles(height, members) * dot(height, varrho).exp()).sum(1)
+                total[:, points] += (profiles(height, members) * space.amplitude(height)).sum(1)
     return total

@@ -1,169 +1,292 @@
-"""What the transforms and networks ask of a space."""
+"""The contract of a symmetric space, and all that follows from it. docs/extending.md walks through an example."""
 
 import math
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 
-from .._numerics.arguments import whole
+from .._numerics.arguments import ConvergenceWarning, finite, shaped, whole
+from .._numerics.blocks import blocks
+from .._numerics.elementary import cis, dot
+from .._numerics.fused import vjp
 from .._numerics.quadrature import Rule
+from ._boundary import Boundary
 from ._manifold import Manifold
+from ._roots import RootSystem
 
 # The nodes of a boundary rule are limited to 2 GiB.
 _MOST_RULE_NUMBERS = 1 << 28
 # Rules are products over the dimensions, built by recursion. Long before this, only one of two nodes is affordable.
 _LARGEST_RULE_DIM = 512
+# The most nodes of the boundary integral for a spherical function, and the error at which its refinement ends.
+_MOST_SPHERICAL_NODES = 3_000_000
+_SPHERICAL_TOLERANCE = 1e-12
+# At this distance, in length scales, a matrix has the condition number 1e13. No model loses digits faster.
+_RESOLVABLE = 15.0
 
 
 class Section(NamedTuple):
-    """A surface through a point, laid flat for drawing."""
+    """A surface through a point, laid flat for drawing: its points, their places in the plane, and the axes' names."""
 
     points: Tensor
     positions: Tensor
     labels: tuple[str, str]
 
 
+class _Default:
+    """A read-only default that, unlike a property, gives way to an attribute of the instance."""
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self._compute = compute
+
+    def __get__(self, space: Any, owner: type | None = None) -> Any:
+        return self if space is None else self._compute(space)
+
+
 class SymmetricSpace(Manifold):
     """A symmetric space of non-positive curvature.
 
     ``dx`` is Riemannian volume and ``du`` has mass one. A composite distance ``<x,u>`` and a frequency ``lam`` end
-    in an axis of length ``rank``; a boundary point ends in ``boundary_shape``. The methods with a leading underscore
-    serve the transforms: they take valid float64 input at a fixed curvature, and their rules lie on the CPU.
+    in an axis of length ``rank``; a boundary point ends in ``boundary_shape``.
+
+    A subclass is a ``Manifold`` with ``origin`` and ``log``, and supplies the following. Every other method has a
+    default, which it may override for speed. ``geomnn.testing.check_symmetric_space`` checks all of them.
+
+    1. ``roots``, a ``RootSystem``.
+    2. ``boundary``, a ``Boundary``.
+    3. ``composite_distance``.
+    4. An isometry from the origin to any point: ``translate`` and ``translate_boundary``.
+    5. ``radial_coordinates``, unless the rank is one.
+    6. For transforms of black boxes, a chart: ``horospherical_chart`` and ``horospherical_density``.
+
+    The methods of 4 to 6 get valid float64 input.
+
+    Attributes:
+        horosphere_spacing: The distance between horospheres whose ``<x,u>`` differ by one: a number, or one for each
+            entry. It is 1, but 2 on SPD matrices. ``roots`` refers to ``horosphere_spacing * <x,u>``.
     """
 
-    rank: int
-    boundary_shape: tuple[int, ...]
+    horosphere_spacing: float | tuple[float, ...] = 1.0
+    roots: RootSystem
+    boundary: Boundary
+    rank: int = _Default(lambda space: space.roots.rank)  # type: ignore[assignment]
+    boundary_shape: tuple[int, ...] = _Default(lambda space: space.boundary.shape)  # type: ignore[assignment]
 
-    _horosphere_spacing: float
-    """The distance from the origin to a horosphere, divided by ``|<x,u>|``."""
-
-    @property
-    @abstractmethod
-    def _length_scale(self) -> float:
-        """The smallest radius of curvature."""
-
-    @property
-    @abstractmethod
-    def varrho(self) -> Tensor:
-        """Half the sum of the positive roots, of shape ``(rank,)``, in float64."""
+    # What a space supplies
 
     @abstractmethod
     def composite_distance(self, x: Any, u: Any) -> Tensor:
-        """``<x,u>``, which places the horosphere through ``x`` with normal ``u`` relative to the origin."""
+        """``<x,u>``, which places the horosphere through ``x`` with normal ``u`` relative to the origin.
 
-    @abstractmethod
+        It grows towards ``u``. Maps ``(..., *point_shape)`` and ``(..., *boundary_shape)`` to ``(..., rank)``.
+        """
+
+    def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
+        """The points ``x`` under an isometry that takes the origin to the point ``center``, or under its inverse."""
+        raise NotImplementedError(f"{type(self).__name__} does not define translate")
+
+    def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
+        """The boundary points ``u`` under the isometry of ``translate``, or under its inverse."""
+        raise NotImplementedError(f"{type(self).__name__} does not define translate_boundary")
+
+    def radial_coordinates(self, x: Tensor) -> Tensor:
+        """What rotations about the origin keep of ``x``: the ``<x,u>`` with the largest ``varrho . <x,u>``.
+
+        It has shape ``(..., rank)`` and lies in the positive chamber. In rank one the default gives the distance.
+        """
+        if self.rank > 1:
+            raise NotImplementedError(
+                f"{type(self).__name__} has rank {self.rank}, so it must define radial_coordinates"
+            )
+        return self.dist(self.origin(device=x.device), x)[..., None] * self.largest_height(1.0)
+
+    def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
+        """Points with ``<x,u> = height``, placed on their horosphere by ``offset``.
+
+        Maps ``(n, rank)``, ``(n, dim - rank)`` and ``(k, *boundary_shape)`` to ``(n, k, *point_shape)``. The points for
+        different ``u`` are rotations of each other about the origin. Offset zero is nearest to the origin, and no entry
+        of the offset exceeds the point's distance from it.
+        """
+        raise NotImplementedError(
+            f"{type(self).__name__} does not define horospherical_chart, which the transform of a black box needs; "
+            "give the transform with geomnn.Target(f, transform), or use geomnn.approximate"
+        )
+
+    def horospherical_density(self, offset: Tensor) -> Tensor:
+        """``J`` in ``exp(varrho . height) dx = J(offset) d(height) d(offset)``, for ``(..., dim - rank)``."""
+        raise NotImplementedError(f"{type(self).__name__} does not define horospherical_density")
+
+    # What follows from the roots
+
+    def _spacings(self, like: Tensor) -> Tensor:
+        return like.new_tensor(self.horosphere_spacing).expand(self.rank)
+
+    def largest_height(self, distance: float) -> float:
+        """The largest ``|<x,u> - <y,u>|`` for points this far apart."""
+        spacing = self.horosphere_spacing
+        return distance / (min(spacing) if isinstance(spacing, tuple) else spacing)
+
+    def largest_distance(self, height: float) -> float:
+        """The largest distance between parallel horospheres whose ``<x,u>`` are this far apart."""
+        spacing = self.horosphere_spacing
+        return height * (max(spacing) if isinstance(spacing, tuple) else spacing)
+
+    @property
+    def length_scale(self) -> float:
+        """The smallest radius of curvature, or one in a flat space."""
+        return self.roots.length_scale
+
+    @property
+    def varrho(self) -> Tensor:
+        """Half the sum of the positive roots, in the units of ``lam``. It has shape ``(rank,)``, in float64."""
+        varrho = self.roots.varrho
+        return varrho * self._spacings(varrho)
+
+    def amplitude(self, height: Tensor) -> Tensor:
+        """``exp(varrho . height)`` for ``(..., rank)``: the modulus of every wave, and the weight of every neuron."""
+        return dot(height, self.varrho.to(height, non_blocking=True)).exp()
+
     def plancherel(self, lam: Any) -> Tensor:
         """The density ``p`` in ``f(x) = int int fhat(lam,u) exp((i lam + varrho).<x,u>) p(lam) du dlam``.
 
         It holds every constant, the order of the Weyl group included: ``lam`` runs over all of ``R^rank``. In
         hundreds of dimensions it may exceed the range of the dtype, and is then infinite or zero.
         """
+        lam = shaped("lam", lam, (self.rank,))
+        spacings = self._spacings(lam.double())
+        return (self.roots.plancherel(lam / spacings) / spacings.prod()).to(lam.dtype)
 
-    @abstractmethod
-    def spherical_function(self, lam: Any, x: Any) -> Tensor:
-        """``phi_lam(x) = int exp((i lam + varrho).<x,u>) du``."""
+    def laplace_eigenvalue(self, lam: Any) -> Tensor:
+        """The eigenvalue of the Laplace-Beltrami operator on ``exp((i lam + varrho).<x,u>)``, for ``(..., rank)``.
 
-    @abstractmethod
+        It is ``-(|lam|^2 + |varrho|^2) / horosphere_spacing^2``, and so has a factor 1/4 on SPD matrices.
+        """
+        lam = shaped("lam", lam, (self.rank,))
+        return -((lam**2 + self.varrho.to(lam) ** 2) / self._spacings(lam) ** 2).sum(-1)
+
+    # What follows from the boundary
+
+    def check_boundary(self, u: Any, *, name: str = "u") -> None:
+        """Raise a ValueError that names the first row of ``u`` that is not a boundary point."""
+        self.boundary.check(u, name=name)
+
     def boundary_rule(self, resolution: int) -> Rule:
-        """Nodes and weights for ``du``, with about ``resolution`` nodes around a great circle.
+        """Nodes and weights for ``du``, on the CPU, with about ``resolution`` nodes around a great circle.
 
         The count grows exponentially with the dimension. The limits are 2^28 numbers in all, and dimension 512.
         """
-
-    @abstractmethod
-    def check_boundary(self, u: Any, *, name: str = "u") -> None:
-        """Raise a ValueError that names the first row of ``u`` that is not a boundary point."""
-
-    @abstractmethod
-    def _busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        """``bias - <x,u_j>`` as ``(..., k * rank)``, and the map from as many coefficients to the sum of the gradients.
-
-        This one serves networks: ``x`` has any dtype, ``u`` is ``k`` points in float64, and the curvature may be
-        learnt.
-        """
-
-    @abstractmethod
-    def _boundary_size(self, resolution: int) -> int:
-        """The number of nodes of ``boundary_rule``, without building it."""
-
-    @abstractmethod
-    def _boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
-        """About the resolution that integrates a wave of this frequency to ``exp(-efolds)``, out to ``radius``."""
-
-    @abstractmethod
-    def _move_boundary(self, center: Tensor, u: Tensor) -> Tensor:
-        """The image of ``u`` under an isometry that takes the origin to ``center``."""
-
-    @abstractmethod
-    def _recenter(self, center: Tensor, x: Tensor) -> Tensor:
-        """The image of ``x`` under an isometry that takes ``center`` to the origin."""
-
-    @abstractmethod
-    def _direction_rule(self, resolution: int, *, folded: bool) -> Rule:
-        """Unit vectors of ``R^rank`` whose weights sum to the sphere's area.
-
-        A folded rule serves integrands that the Weyl group and a change of sign leave unchanged.
-        """
-
-    @abstractmethod
-    def _into_chamber(self, height: Tensor) -> Tensor:
-        """The image under the Weyl group that has the largest ``varrho.height``."""
-
-    @abstractmethod
-    def _horospherical_points(self, height: Tensor, offset: Tensor, u: Tensor, center: Tensor) -> Tensor:
-        """Points with ``<x,u> - <center,u> = height``, placed on their horosphere by ``offset``.
-
-        Maps ``(n, rank)``, ``(n, dim - rank)`` and ``(k, *boundary_shape)`` to ``(n, k, *point_shape)``. Offset zero
-        is nearest to the centre, and no entry of the offset exceeds the point's distance from it.
-        """
-
-    @abstractmethod
-    def _horospherical_density(self, offset: Tensor) -> Tensor:
-        """``J`` in ``exp(varrho.height) dx = J(offset) d(height) d(offset)``."""
-
-    @abstractmethod
-    def _radial_coordinates(self, x: Tensor) -> Tensor:
-        """The part of ``x`` that rotations about the origin keep: the ``<x,u>`` with the largest ``varrho.<x,u>``."""
-
-    @abstractmethod
-    def _radial_from_horospherical(self, height: Tensor, offset: Tensor) -> Tensor:
-        """The radial coordinates of ``_horospherical_points`` about their centre, whatever the boundary point."""
-
-    @abstractmethod
-    def _reach(self, center: Tensor) -> float:
-        """How far from ``center`` points keep a few digits in float64."""
-
-    @abstractmethod
-    def _laplace_eigenvalue(self, lam: Tensor) -> Tensor:
-        """The eigenvalue of the Laplace-Beltrami operator on ``exp((i lam + varrho).<x,u>)``."""
-
-    @abstractmethod
-    def _heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
-        """The kernel of ``exp(time * Laplacian)``."""
-
-    @abstractmethod
-    def _section(self, center: Tensor, plane: Tensor) -> Section:
-        """A totally geodesic surface through ``center``, at the normal coordinates ``plane`` ``(..., 2)``."""
-
-    @abstractmethod
-    def _position(self, center: Tensor, x: Tensor) -> Tensor:
-        """Where ``x`` lies in the drawing of ``_section``, as ``(..., 2)``. A point off that surface is projected."""
-
-    def _affordable_resolution(self, resolution: Any) -> int:
-        """The argument of ``boundary_rule``, or a ValueError if that rule is past the limits."""
         resolution = whole("resolution", resolution, 1)
         if self.dim > _LARGEST_RULE_DIM:
             raise ValueError(f"boundary rules are limited to dimension {_LARGEST_RULE_DIM}, and {self} has {self.dim}")
-        nodes = self._boundary_size(resolution)
+        nodes = self.boundary.rule_size(resolution)
         if nodes * math.prod(self.boundary_shape) > _MOST_RULE_NUMBERS:
             raise ValueError(
                 f"resolution={resolution} needs about 1e{math.log10(nodes):.0f} boundary points on {self}, past the "
                 "limit of 2^28 numbers (2 GiB); lower it, or average over random boundary points"
             )
-        return resolution
+        return Rule(*self.boundary.rule(resolution))
+
+    def boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
+        """About the resolution that integrates a wave with this ``|lam|`` to ``exp(-efolds)``, out to ``radius``."""
+        return self.roots.boundary_resolution(radius, self.largest_height(frequency), efolds)
+
+    def spherical_function(self, lam: Any, x: Any) -> Tensor:
+        """``phi_lam(x) = int exp((i lam + varrho).<x,u>) du``.
+
+        The default is complex. It refines the integral to an absolute error of 1e-12, or gives a ConvergenceWarning.
+        """
+        self.check_point(x)
+        x = shaped("x", x, self.point_shape)
+        lam = finite("lam", lam, (self.rank,), x.device)
+        if self.boundary.rule_size(4) > _MOST_SPHERICAL_NODES:
+            raise NotImplementedError(f"the spherical function is a boundary integral, which is too large on {self}")
+        resolution = 2
+        value = self._mean_wave(lam, x.double(), resolution)
+        change = math.inf if value.numel() else 0.0
+        while change > _SPHERICAL_TOLERANCE:
+            resolution = max(resolution + 2, resolution * 4 // 3)
+            if self.boundary.rule_size(resolution) > _MOST_SPHERICAL_NODES:
+                warnings.warn(f"the spherical function settled only to {change:.1e}", ConvergenceWarning, stacklevel=2)
+                break
+            previous, value = value, self._mean_wave(lam, x.double(), resolution)
+            change = float((value - previous).detach().abs().nan_to_num(math.inf).max())
+        return value.to(torch.promote_types(x.dtype, torch.complex64))
+
+    def _mean_wave(self, lam: Tensor, x: Tensor, resolution: int) -> Tensor:
+        axis = -1 - len(self.point_shape)
+        cost = math.prod(self.point_shape) * math.prod(torch.broadcast_shapes(lam.shape[:-1], x.shape[: axis + 1]))
+        u, weights = self.boundary_rule(resolution).to(x.device)
+        total = x.new_zeros(())
+        for block in blocks(len(u), cost, x.device):
+            height = self.composite_distance(x.unsqueeze(axis), u[block])
+            total = total + (weights[block] * self.amplitude(height) * cis(dot(height, lam[..., None, :]))).sum(-1)
+        return total
+
+    # What follows from the composite distance, the isometry and the chart
+
+    def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        """``bias - <x,u_j>`` as ``(..., k * rank)``, and the map from as many coefficients to the sum of the gradients.
+
+        This serves networks: ``x`` has any dtype, and ``u`` is ``k`` boundary points in float64. The gradients are
+        Riemannian, and by default come from autograd.
+        """
+
+        def depths(points: Tensor) -> Tensor:
+            return -self.composite_distance(points.unsqueeze(-1 - len(self.point_shape)), u).flatten(-2).to(x.dtype)
+
+        values, pull_back = vjp(depths, x)
+        return bias + values, lambda coefficients: self.riemannian_gradient(x, pull_back(coefficients.to(x.dtype)))
+
+    def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
+        """``horospherical_chart`` about ``center``: its points have ``<x,u> - <center,u> = height``."""
+        upright = self.horospherical_chart(height, offset, self.translate_boundary(center, u, inverse=True))
+        return self.translate(center, upright)
+
+    def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
+        """The radial coordinates ``(n, rank)`` of the points of ``horospherical_chart``, the same for every ``u``."""
+        u = self.boundary.sample(1, generator=torch.Generator().manual_seed(0)).to(height.device)
+        return self.radial_coordinates(self.horospherical_chart(height, offset, u)[:, 0])
+
+    def resolvable_radius(self, center: Tensor) -> float:
+        """How far from ``center`` points keep a few digits in float64. The transforms call ``f`` no farther out."""
+        return _RESOLVABLE * self.length_scale - float(self.dist(self.origin(device=center.device), center))
 
     def _check_ball(self, center: Tensor, radius: float) -> None:
-        if radius > self._reach(center) / 2:
+        if radius > self.resolvable_radius(center) / 2:
             raise ValueError(f"a ball of radius {radius:g} about this centre comes too near the boundary for float64")
+
+    # What a space may add
+
+    def fast_transform(
+        self, f: Callable[[Tensor], Tensor], center: Tensor, radius: float, tol: float
+    ) -> Callable[[Tensor, Tensor], Tensor] | None:
+        """The Helgason-Fourier transform of a black box by a method of the space's own, or None for the general one.
+
+        ``f`` is negligible farther than ``radius`` from ``center``. The result is ``fhat(lam, u)``, in the form that
+        ``geomnn.Target`` takes. It is trusted to be the transform of a function within ``tol`` of ``f``.
+        """
+        return None
+
+    def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
+        """The kernel of ``exp(time * Laplacian)``, where a closed form is known."""
+        raise NotImplementedError(f"{type(self).__name__} does not define heat_kernel")
+
+    def section(self, center: Tensor, plane: Tensor) -> Section:
+        """The surface through ``center`` that plots show, at the normal coordinates ``plane`` ``(..., 2)``.
+
+        By default those are the first two of ``normal_point``.
+        """
+        if self.dim == 1:
+            raise ValueError("a space of dimension 1 holds no surface to draw")
+        points = self.normal_point(center, torch.nn.functional.pad(plane, (0, self.dim - 2)))
+        return Section(points, self.section_position(center, points), ("$x_1$", "$x_2$"))
+
+    def section_position(self, center: Tensor, x: Tensor) -> Tensor:
+        """Where ``x`` lies in the drawing of ``section``, as ``(..., 2)``. A point off that surface is projected."""
+        step = self.length_scale / 2
+        axes = self.log(center, self.normal_point(center, step * torch.eye(2, self.dim).to(center))) / step
+        return self.inner(center, axes, self.log(center, x).unsqueeze(-1 - center.ndim))

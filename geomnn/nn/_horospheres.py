@@ -7,7 +7,6 @@ from .._numerics.arguments import as_tensor, whole
 from ..manifolds import SymmetricSpace
 from ._features import Combination, Features
 from ._kinds import require
-from ._orthonormal import orthonormal_rows
 
 
 class _BoundaryFeatures(Features):
@@ -19,12 +18,11 @@ class _BoundaryFeatures(Features):
         require("space", space, SymmetricSpace)
         super().__init__(space)
         self.count = whole("count", count, 1)
-        self.normals = nn.Parameter(torch.randn(self.count, *space.boundary_shape, dtype=torch.float64))
-        self.normals = nn.Parameter(self.boundary().detach().to(torch.get_default_dtype()))
+        self.normals = nn.Parameter(space.boundary.sample(self.count).to(torch.get_default_dtype()))
 
     def boundary(self) -> Tensor:
-        """Unit vectors, or orthogonal matrices by Gram and Schmidt on the rows, in float64."""
-        return orthonormal_rows(self.normals.double())
+        """``normals`` projected onto the boundary, in float64."""
+        return self.manifold.boundary.project(self.normals.double())
 
     def forward(self, x: Tensor) -> Tensor:
         return self.linearize(x)[0]
@@ -46,7 +44,7 @@ class Horospheres(_BoundaryFeatures):
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
         x = as_tensor(x, name="x")
-        return self.manifold._busemann(x, self.boundary(), self.bias.to(x.dtype))
+        return self.manifold.busemann(x, self.boundary(), self.bias.to(x.dtype))
 
 
 class LaplaceEigenfunctions(_BoundaryFeatures):
@@ -61,9 +59,10 @@ class LaplaceEigenfunctions(_BoundaryFeatures):
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
         x = as_tensor(x, name="x")
         space, frequencies = self.manifold, self.frequencies.to(x.dtype)
-        depths, combine = space._busemann(x, self.boundary(), x.new_zeros(()))
+        depths, combine = space.busemann(x, self.boundary(), x.new_zeros(()))
         heights, varrho = -depths.unflatten(-1, (self.count, space.rank)), space.varrho.to(x, non_blocking=True)
-        amplitude, phase = (heights * varrho).sum(-1).exp(), (heights * frequencies).sum(-1) + self.phases.to(x.dtype)
+        amplitude = space.amplitude(heights)
+        phase = (heights * frequencies).sum(-1) + self.phases.to(x.dtype)
         values = amplitude * phase.cos()
         slopes = (amplitude * phase.sin())[..., None] * frequencies - values[..., None] * varrho
         return values, lambda coefficients: combine((coefficients[..., None] * slopes).flatten(-2))

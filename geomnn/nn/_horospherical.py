@@ -17,7 +17,7 @@ from ..manifolds import SymmetricSpace
 from ._kinds import require
 from ._narrowing import check_range
 from ._neuron_sum import neuron_sum
-from ._orthonormal import Boundary, Parametrized
+from ._orthonormal import OnBoundary, Parametrized
 
 
 class HorosphericalNetwork(Parametrized):
@@ -41,8 +41,8 @@ class HorosphericalNetwork(Parametrized):
         require("space", space, SymmetricSpace)
         width = whole("width", width, 1)
         outputs = () if out_features is None else (whole("out_features", out_features, 1),)
-        a = torch.randn(width, space.rank) * space._horosphere_spacing
-        u = torch.randn(width, *space.boundary_shape)
+        a = torch.randn(width, space.rank) * torch.tensor(space.horosphere_spacing)
+        u = space.boundary.sample(width, dtype=torch.get_default_dtype())
         b = torch.empty(width).uniform_(-1, 1)
         c = torch.empty(width, *outputs).uniform_(-1, 1) / math.sqrt(width)
         self._assemble(space, activation, a, u, b, c)
@@ -75,7 +75,7 @@ class HorosphericalNetwork(Parametrized):
         self.activation = activations.get(activation)
         self.a, self.u, self.b, self.c = map(nn.Parameter, (a, u, b, c))
         self.c_imaginary = None if c_imaginary is None else nn.Parameter(c_imaginary)
-        parametrize.register_parametrization(self, "u", Boundary())
+        parametrize.register_parametrization(self, "u", OnBoundary(space.boundary))
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         check_range(fn, [part for part in (self.c, self.c_imaginary) if part is not None], [self.a, self.b])

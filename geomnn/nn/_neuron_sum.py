@@ -1,7 +1,7 @@
 """The sum of horospherical neurons and its derivatives, in bounded memory.
 
 Throughout, ``x`` has shape ``(points, 1, *point_shape)``. The neurons lie along the first axis of ``a``, ``u``, ``b``
-and ``c``, which is a real matrix. A curvature that is a tensor follows them, so that it gets its gradient.
+and ``c``, which is a real matrix. The space's own tensors, such as a curvature, follow them to get their gradients.
 """
 
 import copy
@@ -13,7 +13,7 @@ from operator import attrgetter
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.func import debug_unwrap
 
 from .._numerics.blocks import blocks
@@ -29,6 +29,30 @@ _MOST_KEPT = 1 << 24
 _KEPT_LESS_IF_TRANSFORMED = 64
 # Points that share a block at the least, so that each neuron that is read serves many.
 _ROWS = 256
+
+
+def neuron_values(space: SymmetricSpace, activation: Activation, height: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """``sigma(a . <x,u> - b) exp(varrho . <x,u>)``, from ``height = <x,u>``. Leading axes broadcast."""
+    return activation(dot(a, height) - b) * space.amplitude(height)
+
+
+def variables(space: nn.Module) -> list[Tensor]:
+    """The tensors on which a space's geometry depends: its parameters and any given curvature, and its factors'."""
+    own = [*space._parameters.values(), vars(space).get("given_curvature")]
+    inner = [tensor for child in space._modules.values() if child is not None for tensor in variables(child)]
+    return [tensor for tensor in own if isinstance(tensor, Tensor)] + inner
+
+
+def _with_variables(space: Any, values: Iterator[Tensor]) -> Any:
+    """A shallow copy that has the next ``values`` in the place of its ``variables``."""
+    twin = copy.copy(space)
+    twin._parameters = {name: next(values) for name, tensor in space._parameters.items() if tensor is not None}
+    if isinstance(vars(space).get("given_curvature"), Tensor):
+        vars(twin)["given_curvature"] = next(values)
+    twin._modules = {
+        name: _with_variables(child, values) for name, child in space._modules.items() if child is not None
+    }
+    return twin
 
 
 def neuron_sum(space: SymmetricSpace, activation: Activation, x: Tensor, *neurons: Tensor) -> Tensor:
@@ -47,9 +71,8 @@ def neuron_sum(space: SymmetricSpace, activation: Activation, x: Tensor, *neuron
     size = debug_unwrap(x).numel() // math.prod(x.shape[1:]) * debug_unwrap(neurons[1]).numel()
     if size <= (_MOST_KEPT // _KEPT_LESS_IF_TRANSFORMED if is_transformed(*inputs) else _MOST_KEPT):
         return _kept(_tiles(block, inputs, 1), x, *neurons)
-    curvature = getattr(space, "curvature", None)
-    if isinstance(curvature, Tensor):
-        inputs, axes = (*inputs, curvature), (*axes, Axis.SHARED)
+    shared = variables(space)
+    inputs, axes = (*inputs, *shared), (*axes, *[Axis.SHARED] * len(shared))
     return TiledSum(partial(_tiles, block), axes, (Axis.POINTS,))(*inputs)[0]
 
 
@@ -63,14 +86,10 @@ def _kept(tiles: Iterable[Tile], x: Tensor, *neurons: Tensor) -> Tensor:
 
 
 def _block(*inputs: Tensor, space: Any, activation: Activation) -> Tensor:
-    x, a, u, b, c, *curvature = inputs
-    if curvature:
-        space = copy.copy(space)
-        space._parameters = {}
-        (space.given_curvature,) = curvature
-    height = space.composite_distance(x, u)
-    varrho = space.varrho.to(height, non_blocking=True)
-    return full_product(activation(dot(a, height) - b) * dot(varrho, height).exp(), c)
+    x, a, u, b, c, *shared = inputs
+    if shared:
+        space = _with_variables(space, iter(shared))
+    return full_product(neuron_values(space, activation, space.composite_distance(x, u), a, b), c)
 
 
 def _tiles(function: Function, inputs: Sequence[Tensor], growth: int) -> Iterator[Tile]:

@@ -1,4 +1,4 @@
-"""Parametrizations that keep a weight orthonormal under any optimiser."""
+"""Parametrizations that keep a weight orthonormal, or on a boundary, under any optimiser."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
-from .._numerics.elementary import dot
 from .._numerics.matrices import diagonal
+from ..manifolds import Boundary
 
 
 class Parametrized(nn.Module):
@@ -36,7 +36,7 @@ def _blank(kind: type[nn.Module], names: list[str]) -> nn.Module:
 
 
 class Anchored(nn.Module, ABC):
-    """``orthonormalize(anchor + offset)``, where the offset is trained and the anchor is the value last assigned.
+    """``project(anchor + offset)``, where the offset is trained and the anchor is the value last assigned.
 
     Weight decay therefore draws the weight back to where it started, and not to zero, which has no direction.
     """
@@ -48,48 +48,36 @@ class Anchored(nn.Module, ABC):
         self.register_buffer("anchor", None)
 
     @abstractmethod
-    def orthonormalize(self, value: Tensor) -> Tensor:
+    def project(self, value: Tensor) -> Tensor:
         """For float64 input."""
 
     def forward(self, offset: Tensor) -> Tensor:
-        return self.orthonormalize(self.anchor.double() + offset).to(offset.dtype)
+        return self.project(self.anchor.double() + offset).to(offset.dtype)
 
     def right_inverse(self, value: Tensor) -> Tensor:
         if self.anchor is not None:
             if value.shape != self.anchor.shape:
                 raise ValueError(f"the new value must have shape {tuple(self.anchor.shape)}, not {tuple(value.shape)}")
             value = value.to(self.anchor)
-        self.anchor = self.orthonormalize(value.detach().double()).to(value.dtype).contiguous()
+        self.anchor = self.project(value.detach().double()).to(value.dtype).contiguous()
         return torch.zeros_like(self.anchor)
 
 
 class Stiefel(Anchored):
     """One matrix with orthonormal columns."""
 
-    def orthonormalize(self, value: Tensor) -> Tensor:
+    def project(self, value: Tensor) -> Tensor:
         """The factor ``Q`` whose ``R`` has a positive diagonal, which is the continuous choice."""
         q, r = torch.linalg.qr(value)
         return torch.where(diagonal(r) < 0, -q, q)
 
 
-class Boundary(Anchored):
-    """A list of boundary points: unit vectors ``(n, m)``, or orthogonal matrices ``(n, m, m)``."""
+class OnBoundary(Anchored):
+    """A list of points of a symmetric space's boundary."""
 
-    def orthonormalize(self, value: Tensor) -> Tensor:
-        return orthonormal_rows(value)
+    def __init__(self, boundary: Boundary) -> None:
+        super().__init__()
+        self.boundary = boundary
 
-
-def orthonormal_rows(value: Tensor) -> Tensor:
-    """Gram-Schmidt on each of a list of boundary points. Projecting twice leaves only rounding."""
-    rows = value.reshape(len(value), -1, value.shape[-1])
-    done = _unit(rows[:, :1])
-    for index in range(1, rows.shape[1]):
-        row = rows[:, index : index + 1]
-        for _ in range(2):
-            row = row - (dot(row, done)[..., None] * done).sum(1, keepdim=True)
-        done = torch.cat([done, _unit(row)], 1)
-    return done.view(value.shape)
-
-
-def _unit(vector: Tensor) -> Tensor:
-    return vector / dot(vector, vector).sqrt()[..., None]
+    def project(self, value: Tensor) -> Tensor:
+        return self.boundary.project(value)

@@ -12,7 +12,7 @@ from torch.func import debug_unwrap
 
 from .. import activations
 from .._numerics.arguments import positive, shaped
-from .._numerics.elementary import dot, join_parts
+from .._numerics.elementary import join_parts
 from .._numerics.fused import is_differentiated, is_transformed
 from .._numerics.profiles import NeuronSums, Profiles
 from .._numerics.tiled import Axis, TiledSum
@@ -20,6 +20,7 @@ from ..activations import Activation
 from ..manifolds import SymmetricSpace
 from ._kinds import require
 from ._narrowing import check_range
+from ._neuron_sum import variables
 from ._quadrature_tiles import Tiling, cut, twin
 from ._tables import fingerprint, tabulate
 
@@ -29,7 +30,7 @@ MOST_STORED = 50_000_000
 
 def half_width(space: SymmetricSpace, radius: float) -> float:
     """The largest ``|<x,u> - <center,u>|`` at which the fast path is used."""
-    return PAST_RIM * radius / space._horosphere_spacing
+    return space.largest_height(PAST_RIM * radius)
 
 
 def table_stretch(rank: int) -> float:
@@ -130,7 +131,7 @@ class QuadratureNetwork(nn.Module):
         shift = self.space.composite_distance(self.center, u)
         a = (sums.directions[:, None] * sums.scales[:, None]).flatten(0, 1)
         b = sums.biases.repeat(len(sums.directions)) + shift @ a.T
-        c = join_parts(sums.rows(boundary)).flatten(1) * torch.exp(-shift @ self.space.varrho.to(shift))[:, None]
+        c = join_parts(sums.rows(boundary)).flatten(1) * self.space.amplitude(-shift)[:, None]
         return a.repeat(len(u), 1), u.repeat_interleave(len(a), 0), b.flatten(), c.flatten()
 
     def forward(self, x: Any, *, literal: bool = False) -> Tensor:
@@ -144,7 +145,7 @@ class QuadratureNetwork(nn.Module):
         points = shaped("x", x, shape)
         batch = points.shape[: points.ndim - len(shape)]
         rows = points.reshape(math.prod(batch), *shape)
-        weights = [self.u, self.center, *self._sums.buffers(), *self.parameters(), *_given_curvature(self.space)]
+        weights = [self.u, self.center, *self._sums.buffers(), *self.parameters(), *variables(self.space)]
         if not self._is_view and any(map(_is_variable, weights)):
             if not is_transformed():
                 self.space.check_point(x)
@@ -163,7 +164,7 @@ class QuadratureNetwork(nn.Module):
         height = self.space.composite_distance(x.to(self.u), self.u[:, None])
         height = height - self.space.composite_distance(self.center, self.u)[:, None]
         profiles = self._sums._tile(self._sums.rows(slice(None)), height)
-        return (profiles * dot(height, self.space.varrho.to(height)).exp()).sum(1).T.to(x)
+        return (profiles * self.space.amplitude(height)).sum(1).T.to(x)
 
     def _take_stamp(self) -> _Stamp | None:
         """None for a network on the meta device, which has no numbers."""
@@ -210,11 +211,6 @@ def _is_variable(weight: Tensor) -> bool:
     if debug_unwrap(weight) is not weight or forward_ad.unpack_dual(weight).tangent is not None:
         return True
     return weight.requires_grad and torch.is_grad_enabled()
-
-
-def _given_curvature(space: SymmetricSpace) -> list[Tensor]:
-    curvature = getattr(space, "given_curvature", None)
-    return [curvature] if isinstance(curvature, Tensor) else []
 
 
 def _build_tables(network: QuadratureNetwork, *_: Any, allowed: float = 0.0) -> None:

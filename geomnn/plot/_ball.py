@@ -14,6 +14,7 @@ from ..harmonic import Target
 from ..harmonic._target import Function, checked_call
 from ..manifolds import SymmetricSpace
 from ..nn._kinds import require
+from ..nn._neuron_sum import neuron_values
 from ._style import axes, colour_bar, signed
 
 
@@ -28,7 +29,7 @@ class Slice:
         lengths = torch.linspace(0, self.radius * (1 - 1e-9), 81, dtype=torch.float64, device=self.center.device)
         angles = torch.linspace(0, 2 * math.pi, 241, dtype=torch.float64, device=self.center.device)
         plane = lengths[:, None, None] * torch.stack([angles.cos(), angles.sin()], -1)
-        self.points, positions, self.labels = self.space._section(self.center, plane)
+        self.points, positions, self.labels = self.space.section(self.center, plane)
         self.across, self.up = positions.cpu().numpy().transpose(2, 0, 1)
 
     def values(self, name: str, f: Function | Target) -> Tensor:
@@ -111,8 +112,9 @@ def neuron(
     """Colour a geodesic ball by ``sigma(a . <x,u> - b) exp(varrho . <x,u>)``. A line marks ``a . <x,u> = b``."""
     mesh = Slice(space, radius, center)
     heights = mesh.heights(u)
-    argument = heights @ single("a", a, (space.rank,)) - single("b", b, ())
-    ax = mesh.paint(activations.get(activation)(argument) * (heights @ mesh.space.varrho.cpu()).exp(), ax)
+    a, b = single("a", a, (space.rank,)), single("b", b, ())
+    ax = mesh.paint(neuron_values(mesh.space, activations.get(activation), heights, a, b), ax)
+    argument = heights @ a - b
     if argument.min() < 0 < argument.max():
         ax.contour(mesh.across, mesh.up, argument, levels=[0], colors="0.15", linewidths=1.0)
     return ax

@@ -28,12 +28,12 @@ def field(field: nn.Module, *, radius: float, center: Any = None, ax: Axes | Non
     # Ring k holds 6k points, which spreads them evenly in normal coordinates.
     turns = [(ring / _RINGS, step / (6 * ring)) for ring in range(1, _RINGS + 1) for step in range(6 * ring)]
     share, turn = center.new_tensor([(0, 0), *turns]).T
-    x, positions, _ = space._section(center, torch.view_as_real(torch.polar(mesh.radius * share, 2 * torch.pi * turn)))
+    x, positions, _ = space.section(center, torch.view_as_real(torch.polar(mesh.radius * share, 2 * torch.pi * turn)))
     with torch.no_grad():
         v = finite("the field", field(_for_module(field, x)), space.point_shape, x.device)
     length = space.inner(x, v, v).sqrt()
     step = 1e-5 * mesh.radius / (float(length.max()) or 1.0)
-    ahead, behind = (space._position(center, space.exp(x, sign * step * v)) for sign in (1, -1))
+    ahead, behind = (space.section_position(center, space.exp(x, sign * step * v)) for sign in (1, -1))
     arrows = ((ahead - behind) / (2 * step)).cpu()
     # The longest arrow spans about one and a half rings.
     scale = float(arrows.norm(dim=-1).max()) * _RINGS / (0.75 * float(mesh.across.max() - mesh.across.min())) or 1.0
@@ -63,7 +63,7 @@ def trajectories(
             )
     stops = _stops(model, _for_module(model, as_tensor(x, name="x")), edge_index, space)
     center = space._center(center, stops.device)
-    names = space._section(center, center.new_zeros(2)).labels
+    names = space.section(center, center.new_zeros(2)).labels
     labels = torch.zeros(stops.shape[1]) if labels is None else as_tensor(labels).cpu()
     if labels.shape != stops.shape[1:2] or (labels != labels.round()).any():
         raise ValueError(f"labels must be {stops.shape[1]} whole numbers, one for each point")
@@ -71,7 +71,7 @@ def trajectories(
 
     times = torch.linspace(0, 1, 9).to(stops).view(-1, *[1] * (stops.ndim - 1))
     arcs = space.exp(stops[:-1, None], times * space.log(stops[:-1], stops[1:])[:, None])
-    paths, dots = space._position(center, arcs).flatten(0, 1).cpu(), space._position(center, stops).cpu()
+    paths, dots = space.section_position(center, arcs).flatten(0, 1).cpu(), space.section_position(center, stops).cpu()
     ax = axes(ax)
     ax.add_collection(LineCollection(list(paths.transpose(0, 1).numpy()), colors=colours, linewidths=0.8, alpha=0.7))
     between = dots[1:-1].flatten(0, 1)

@@ -15,8 +15,7 @@ from ..harmonic._rays import ray_rule, rays_by_tile
 from ..harmonic._skeleton import skeleton
 from ..harmonic._spectrum import Spectrum
 from ..nn._quadrature import QuadratureNetwork, half_width, table_stretch
-from ._grid import Nodes, Row, fold_tail
-from ._limit import Limit
+from ._grid import Limit, Nodes, Row, fold_tail
 from ._wavelet import GaussianDerivative
 
 
@@ -47,7 +46,7 @@ def ridgelet_network(
     """
     space, grid = spectrum.space, nodes.grid
     boundary = nodes.boundary()
-    offset = float(space.dist(nodes.center, spectrum.support.center)) / space._horosphere_spacing
+    offset = space.largest_height(float(space.dist(nodes.center, spectrum.support.center)))
     margin = 0.0 if grid.knot_step else grid.bias_margin + (1 + nodes.activation.pole_order) * grid.bias_step
     rule = ray_rule(
         spectrum,

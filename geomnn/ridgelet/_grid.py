@@ -1,4 +1,4 @@
-"""The product grid in ``(u, a, b)`` whose nodes are a network's neurons."""
+"""The product grid in ``(u, a, b)`` whose nodes are a network's neurons, and the limits on its size."""
 
 import math
 from dataclasses import dataclass
@@ -10,8 +10,13 @@ from torch import Tensor
 from .._numerics.arguments import as_tensor, positive, whole
 from .._numerics.quadrature import Rule, radial_rule
 from ..activations import Activation
+from ..harmonic._skeleton import LONG_RULE
 from ..manifolds import SymmetricSpace
-from ..nn._quadrature import half_width, table_stretch
+from ..nn._quadrature import MOST_STORED, half_width, table_stretch
+
+# The default limits: on the neurons of a network that interpolates its coefficients, and on the calls of f.
+_MOST_MIXED = 1_000_000_000
+_MOST_CALLS, _MOST_MIXED_CALLS = 500_000_000, 5_000_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +96,7 @@ class Nodes:
             raise ValueError("a grid is limited to 10,000 scales and a resolution of 10,000 in the directions")
         if grid.directions ** (space.rank - 1) > 1e5:
             raise ValueError(f"directions={grid.directions} gives too many in rank {space.rank}; use a coarser grid")
-        self.directions = space._direction_rule(grid.directions, folded=folded).to(center.device)
+        self.directions = space.roots.direction_rule(grid.directions, folded=folded).to(center.device)
         scales, weights = radial_rule(space.rank, grid.scale_base, grid.scale_step, grid.scale_max).to(center.device)
         ends, reach = activation.pole_order, half_width(space, self.radius)
         if grid.knot_step is None:
@@ -112,13 +117,13 @@ class Nodes:
         else:
             raise ValueError(f"knot_step needs a homogeneous activation such as relu, not {activation.name}")
         self.per_ridge = sum(row.size for row in self.rows)
-        self.boundary_size = space._boundary_size(grid.boundary)
+        self.boundary_size = space.boundary.rule_size(grid.boundary)
         self.width = self.boundary_size * len(self.directions.nodes) * self.per_ridge
 
     def boundary(self) -> Rule:
         """The boundary rule as seen from the ball's centre."""
         nodes, weights = self.space.boundary_rule(self.grid.boundary).to(self.center.device)
-        return Rule(self.space._move_boundary(self.center, nodes), weights)
+        return Rule(self.space.translate_boundary(self.center, nodes), weights)
 
 
 def fold_tail(coefficients: Tensor, moments: list[Tensor], side: int) -> None:
@@ -131,3 +136,30 @@ def fold_tail(coefficients: Tensor, moments: list[Tensor], side: int) -> None:
     for order, moment in enumerate(moments):
         for back in range(order + 1):
             coefficients[..., -1 - back if side > 0 else back] += (-1) ** back * math.comb(order, back) * moment
+
+
+class Limit:
+    """The user's ``max_width``, or the defaults: a network that interpolates its coefficients may be far wider."""
+
+    def __init__(self, max_width: int | None) -> None:
+        self.given = None if max_width is None else whole("max_width", max_width, 1)
+
+    def width(self, boundary_size: float) -> int:
+        return self.given or (_MOST_MIXED if boundary_size >= LONG_RULE else MOST_STORED)
+
+    def calls(self, boundary_size: float) -> int:
+        """The most calls of ``f`` for one network."""
+        return max(10 * (self.given or 0), _MOST_MIXED_CALLS if boundary_size >= LONG_RULE else _MOST_CALLS)
+
+    def check(self, width: float, boundary_size: float, advice: str, *, bound: str = "about") -> None:
+        if width > self.width(boundary_size):
+            if width > 1e300:
+                width, bound = 1e300, "more than"
+            raise ValueError(
+                f"this network needs {bound} {width:.2g} neurons ({8e-9 * width:.2g} GB), past the limit of "
+                f"max_width={self.width(boundary_size):,}; {advice}, or raise max_width"
+            )
+
+    def check_stored(self, count: int) -> None:
+        """The size of an interpolative decomposition is known only once it has been found."""
+        self.check(count, 0, "it does not compress, so use a smaller radius or a larger tol", bound="to store")

@@ -7,12 +7,24 @@ from torch import Tensor
 
 from .._numerics.quadrature import radial_rule
 from ..activations import Activation
-from ..harmonic._rays import boundary_resolution, direction_resolution, pilot_integrand, ray_rule
+from ..harmonic._rays import boundary_resolution, direction_resolution, probe_integrand, ray_rule
 from ..harmonic._spectrum import Spectrum
 from ..nn._quadrature import half_width
 from ._coefficients import wavelet_density
 from ._grid import Grid
 from ._wavelet import GaussianDerivative, fourier, log_frequencies, response
+
+# All these are empirical.
+# For a rough function the bandwidth is expensive, so the cheap axes get only this share of the accuracy.
+_CHEAP_SHARE = 0.1
+# No grid is planned for a relative error above this.
+_COARSEST = 0.02
+# The first step in the scales is this over the e-folds wanted, and at most a tenth of this.
+_FIRST_SCALE_STEP = 6
+# A failed rule of scales shrinks its step or its base by these factors, at most so many times.
+_STEP_SHRINK, _BASE_SHRINK, _MOST_SHRINKS = 0.9, 0.6, 30
+# The bias step and margin are chosen among so many values, each this factor above the last.
+_CANDIDATES, _CANDIDATE_RATIO = 640, 1.02
 
 
 class Planner:
@@ -34,24 +46,23 @@ class Planner:
         self.center, self.radius = center, radius
         space = spectrum.space
         self._offset = float(space.dist(center, spectrum.support.center))
-        self._span = self._offset / space._horosphere_spacing + half_width(space, radius)
+        self._span = space.largest_height(self._offset) + half_width(space, radius)
         self._grids: dict[float, Grid] = {}
 
     def boundary(self, accuracy: float) -> float:
         return boundary_resolution(self.spectrum, accuracy, self.radius, self._offset)
 
     def halve_bandwidth(self, accuracy: float) -> None:
-        self.spectrum.ceiling = self.spectrum.bandwidth(accuracy) / 2
+        self.spectrum.max_bandwidth = self.spectrum.bandwidth(accuracy) / 2
         self._grids.clear()
 
     def grid(self, accuracy: float) -> Grid:
         if accuracy not in self._grids:
             start = max([3] + [grid.directions for level, grid in self._grids.items() if level > accuracy])
             directions = direction_resolution(self.spectrum, accuracy, self._span, start)
-            # Where the bandwidth is dear, the cheap axes should not add to its error.
-            share = 0.1 if self.spectrum.is_rough(accuracy) else 1.0
+            share = _CHEAP_SHARE if self.spectrum.is_rough(accuracy) else 1.0
             base, step, limit = self._scales(accuracy, share, directions)
-            relative = min(share * accuracy / max(self.spectrum.moment(0, accuracy), accuracy), 0.02)
+            relative = min(share * accuracy / max(self.spectrum.moment(0, accuracy), accuracy), _COARSEST)
             homogeneous = self.activation.homogeneous
             self._grids[accuracy] = Grid(
                 boundary=math.ceil(self.boundary(accuracy)),
@@ -68,20 +79,20 @@ class Planner:
         return self._grids[accuracy]
 
     def _scales(self, accuracy: float, share: float, directions: int) -> tuple[float, float, float]:
-        """The cheapest base, step and limit that pass on the pilots.
+        """The cheapest base, step and limit that pass at the probe directions.
 
         With exact sums over ``b``, a set of scales multiplies each frequency by a number near one. Applying those
-        numbers to the pilots' terms of the inversion formula gives the error, without building a network.
+        numbers to the probes' terms of the inversion formula gives the error, without building a network.
         """
         spectrum, rho, rank = self.spectrum, self.rho, self.spectrum.space.rank
         typical = spectrum.bandwidth(max(0.3 * spectrum.support.size, accuracy))
-        smallest = min(typical, 1 / spectrum.space._length_scale) / rho._peak
+        smallest = min(typical, 1 / spectrum.space.length_scale) / rho._peak
         rule = ray_rule(
             spectrum, accuracy, self._span, per_efold=wavelet_density(rho, 0), low=1e-3 * smallest * rho._peak
         )
-        terms = pilot_integrand(spectrum, directions, rule, self._span).cpu()
+        terms = probe_integrand(spectrum, directions, rule, self._span).cpu()
         tau, exact = rule.nodes.cpu(), terms.sum(-1, keepdim=True)
-        allowed = max(share * accuracy, 2 * spectrum.rounding)
+        allowed = max(share * accuracy, 2 * spectrum.noise_floor)
         decay = rho.order - self.activation.pole_order - rank + 1
         widest = 3 * float(tau[-1]) / rho._peak * max(spectrum.support.size / allowed, 10) ** (1 / decay)
 
@@ -97,13 +108,18 @@ class Planner:
             return float(errors[-1]), 0.98 * float(scales[needed])
 
         # Shrink the step or the base, whichever helps more for its cost, until the rule passes.
-        base, step = smallest, min(0.6, 6 / math.log(max(spectrum.support.size / allowed, 10)))
+        base, step = (
+            smallest,
+            min(_FIRST_SCALE_STEP / 10, _FIRST_SCALE_STEP / math.log(max(spectrum.support.size / allowed, 10))),
+        )
         error, limit = attempt(base, step)
-        for _ in range(30):
+        for _ in range(_MOST_SHRINKS):
             if error <= allowed:
                 break
-            trials = [(*attempt(*choice), *choice) for choice in ((base, 0.9 * step), (0.6 * base, step))]
-            if min(trials)[0] > 0.9 * error and error <= 30 * spectrum.rounding:
+            trials = [
+                (*attempt(*choice), *choice) for choice in ((base, _STEP_SHRINK * step), (_BASE_SHRINK * base, step))
+            ]
+            if min(trials)[0] > 0.9 * error and error <= 30 * spectrum.noise_floor:
                 break
             error, limit, base, step = min(trials)
         return base, step, limit
@@ -113,7 +129,7 @@ class Planner:
         rho, rank = self.rho, self.spectrum.space.rank
         w = log_frequencies(rho, 1 / 16)[:96]
         weights = rho.fourier(w).abs() * w ** (1 - rank) / (16 * math.pi * abs(self.pairing))
-        shifts = rho._band_edge / 1.8 * 1.02 ** torch.arange(640, dtype=torch.float64)
+        shifts = rho._band_edge / 1.8 * _CANDIDATE_RATIO ** torch.arange(_CANDIDATES, dtype=torch.float64)
         gaps = (shifts[:, None] - w).abs().clamp(min=0.05 * rho._peak)
         aliasing = (
             fourier(self.activation, gaps).abs() + fourier(self.activation, shifts[:, None] + w).abs()
@@ -123,7 +139,7 @@ class Planner:
     def _bias_margin(self, relative: float) -> float:
         """Where ``sigma`` has become a polynomial: its difference of the pole's order has died out on both sides."""
         order, unit = self.activation.pole_order, 1 / self.rho._peak
-        margins = unit * 1.02 ** torch.arange(640, dtype=torch.float64)
+        margins = unit * _CANDIDATE_RATIO ** torch.arange(_CANDIDATES, dtype=torch.float64)
         z = margins[:, None] + unit * torch.arange(order + 1)
         values = self.activation(torch.stack([z, -z]))
         rounding = 2.0**order * torch.finfo(torch.float64).eps * values.abs().amax(-1)
@@ -133,6 +149,7 @@ class Planner:
     def _knot_step(self, accuracy: float) -> float:
         """A kink of order k errs by ``step^k`` times a Bernoulli polynomial times the ridge's k-th derivative."""
         order = self.activation.pole_order
+        # Derived: the largest value of B_k / k! is 1/2 for k = 1, and then at most 2 zeta(2) / (2 pi)^k.
         bernoulli = 0.5 if order == 1 else 3.3 / (2 * math.pi) ** order
         # The bound ignores cancellation between the ridges, so it gets more than one axis's share of the tolerance.
         step = (5 * accuracy / max(bernoulli * self.spectrum.moment(order, accuracy), 1e-300)) ** (1 / order)

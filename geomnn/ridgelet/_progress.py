@@ -13,8 +13,11 @@ _SECONDS_BETWEEN_UPDATES = 0.1
 
 
 @contextmanager
-def progress_bar(shown: bool) -> Iterator[Report]:
-    """Yields ``report(stage, fraction of it done)``. The bar goes when the work ends."""
+def progress_bar(shown: bool | Report) -> Iterator[Report]:
+    """Yields ``report(stage, fraction of it done)``. The bar goes when the work ends. A function stands in for it."""
+    if callable(shown):
+        yield shown
+        return
     if not shown:
         yield lambda stage, fraction: None
         return

@@ -1,45 +1,66 @@
-"""From a function to a network, with no training."""
+"""From a function to a network, with no training.
 
-import dataclasses
-import math
+The reconstruction formula says that ``S[R[f]] = ((sigma,rho)) f``. A quadrature of the integral ``S`` is a finite
+network. So the algorithm is:
+
+1. Transform. ``ridgelet_transform`` finds the support, size and noise of ``f``, and gives ``R[f]``.
+2. Choose a grid in ``(a, u, b)`` (``_planning``). The scales and biases follow from the spectrum of ``f`` at a few
+   boundary points, and from the Fourier transforms of ``sigma`` and ``rho``. The boundary resolution is a guess.
+3. Synthesise. ``synthesize`` evaluates ``R[f]`` on the grid, and returns the quadrature of ``S`` as a network.
+4. Measure. A search finds the largest difference from ``f`` on the ball (``_measure``).
+5. Refine (``_refinement``). The first grids are coarse and cheap, and their errors correct the guess of step 2. Go back
+   to step 2 until the error is within the tolerance, stops falling, or the next network would pass a limit.
+
+Two things wrap this loop. If what lies outside the ball is the obstacle, it runs on ``f`` times a window
+(``_window``). With several processes, each runs the whole loop, and they divide the sums of steps 3 and 4.
+
+The error budget has three terms, all of them absolute errors in the values of the network:
+
+``tol``
+    What the user allows.
+``accuracy``
+    What each source of error is allowed for one grid. The sources are the cuts of the support and of the spectrum of
+    ``f``; the steps across and along the horospheres; and the rules for the frequencies, the boundary, the directions,
+    the scales, the biases and the network's tables. So the final accuracy is ``tol / ERROR_SOURCES``, a tenth.
+``floor``
+    The best accuracy that ``f`` admits. It is the largest of ``noise_floor``, from the noise or rounding in ``f``;
+    ``tail_floor``, from what is left of ``f`` where float64 ends; and what an affordable bandwidth leaves of a rough
+    ``f``. No accuracy goes below it.
+
+The budget only steers the grids. The error that is reported is the measured one, and rests on none of these estimates.
+"""
+
+import functools
 import time
 import warnings
 from typing import Any
 
 import torch
 
-from .. import activations
-from .._numerics.arguments import ConvergenceWarning, Device, positive
+from .._numerics.arguments import ConvergenceWarning, Device
 from .._numerics.team import Team
 from ..activations import Activation
-from ..harmonic._ball import GeodesicBall
-from ..harmonic._limits import check_dimension
-from ..harmonic._spectrum import Spectrum
-from ..harmonic._support import locate
-from ..harmonic._survey import spectrum_of
-from ..harmonic._target import CheckedTarget, Function, Target, require_symmetric
-from ..harmonic._tolerance import default_tolerance
-from ..harmonic._transform import SAFETY
+from ..harmonic._ball import MOST_LANDMARKS
+from ..harmonic._target import CheckedTarget, Function, Target
 from ..manifolds import SymmetricSpace
-from ._fading import Fading
 from ._grid import Grid
-from ._limit import Limit
-from ._planning import Planner
-from ._progress import progress_bar
-from ._refinement import ADVICE, Refinement
+from ._measure import Measurements
+from ._progress import Report, progress_bar
+from ._refinement import Refinement
+from ._request import DEFAULT_RADIUS, Request
 from ._result import Reconstruction
 from ._sup_norm import ErrorSearch
-from ._wavelet import GaussianDerivative, admissible_pairing, default_wavelet
-
-# Told apart, by identity, from a radius of one that was asked for.
-_DEFAULT_RADIUS = 1.0
+from ._synthesis import synthesize
+from ._transform import RidgeletTransform, ridgelet_transform
+from ._wavelet import GaussianDerivative
+from ._window import Run, run_with_best_window
 
 
 def reconstruct(
     space: SymmetricSpace,
     f: Function | Target,
     *,
-    radius: float = _DEFAULT_RADIUS,
+    radius: float = DEFAULT_RADIUS,
     center: Any = None,
     tol: float | None = None,
     activation: str | Activation = "tanh",
@@ -82,106 +103,71 @@ def reconstruct(
     """
     started = time.perf_counter()
     with Team(group) as team, torch.no_grad(), progress_bar(progress) as report:
-        space = require_symmetric(space)
-        if grid is not None:
-            center, radius = _ball_of(grid, space, center, radius)
-        radius, limit = positive("radius", radius), Limit(max_width)
-        tol = None if tol is None else positive("tol", tol)
-        center, activation = space._center(center, device), activations.get(activation)
-        rho = default_wavelet(activation, space.rank) if rho is None else rho
-        pairing = admissible_pairing(activation, rho, space.rank)
-        if grid is None:
-            limit.check(*_least_size(space, radius), ADVICE, bound="at least")
-        check_dimension(space, black_box=not isinstance(f, Target) or f.transform is None)
-        space._check_ball(center, radius)
-        ball = GeodesicBall(space, center, radius)
-        landmarks = ball.read_landmarks(landmarks)
-        team.agree(
-            {
-                "space": (space, space._length_scale),
-                "radius": radius,
-                "center": center,
-                "tol": tol,
-                "activation": (activation, activation(torch.arange(-8.0, 9.0, dtype=torch.float64) / 3).tolist()),
-                "rho": (rho, pairing),
-                "grid": grid,
-                "normalize": bool(normalize),
-                "device": center.device.type,
-                "max_width": limit.given,
-                "landmarks": landmarks,
-            }
-        )
-
+        request = Request(space, f, radius, center, tol, activation, rho, grid, normalize, device, max_width, landmarks)
+        team.agree(request.facts())
         report("finding the support and bandwidth of f", 0.0)
-        checked = CheckedTarget(space, f)
-        support = locate(checked, center, radius, landmarks)
-        team.agree({"f": checked(support.landmarks)})
-        search = ErrorSearch(ball, checked, landmarks)
-        if search.size > 2 * support.size:
-            support = locate(checked, center, radius, torch.cat([landmarks, ball.points(search.scan.highest[None])]))
-        spectrum, remark = spectrum_of(checked, support), None
-        if tol is None:
-            usual = _usual_tolerance(space, activation) * support.size
-            tol, remark = default_tolerance(usual, 2 * SAFETY * spectrum.rounding, support.size, support)
-
-        def prepare(spectrum: Spectrum) -> Refinement:
-            spectrum.survey(tol / SAFETY)
-            team.agree({"the transform of f": spectrum.pilot(center.new_ones(1, space.rank))})
-            planner = Planner(spectrum, activation, rho, pairing, center, radius)
-            return Refinement(search, planner, tol, 1.0 if normalize else pairing, limit, report, started, team)
-
-        fading = Fading(spectrum, center, radius, tol)
-        run = prepare(fading.within_range())
-        if grid is None:
-            run = fading.run_best(run, prepare)
-        else:
-            grid = dataclasses.replace(grid, radius=radius, center=center)
-            nodes = run.nodes(grid)
-            limit.check(nodes.width, nodes.boundary_size, "use a coarser grid")
-            run.build(grid, max(tol / SAFETY, run.spectrum.floor))
-            run.obstacle = "the given grid is not refined"
-        best, history = run.conclude()
+        search = ErrorSearch(request.ball, CheckedTarget(request.space, f), request.landmarks)
+        transform = _transform(request, search, f)
+        support = transform.fhat._spectrum.support
+        team.agree({"f": search.f(support.landmarks)})
+        tol, remark = request.tolerance(transform.fhat._spectrum)
+        run = run_with_best_window(
+            Refinement(request, transform, tol),
+            functools.partial(_transform, request, None),
+            functools.partial(_run, search, team, report, started),
+        )
+        best, history = run.measurements.conclude()
 
     if best.error > tol:
-        worst = ", ".join(f"{entry:.6g}" for entry in ball.points(best.worst).flatten().tolist())
-        message = f"the network's error is {best.error:.2e} at the point ({worst}), above tol={tol:.2e}: {run.obstacle}"
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    elif remark is not None:
+        worst = ", ".join(f"{entry:.6g}" for entry in request.ball.points(best.worst).flatten().tolist())
+        obstacle = run.refinement.obstacle
+        remark = f"the network's error is {best.error:.2e} at the point ({worst}), above tol={tol:.2e}: {obstacle}"
+    if remark is not None:
         warnings.warn(remark, ConvergenceWarning, stacklevel=2)
     return Reconstruction(
         network=best.network,
         error=best.error,
         converged=best.error <= tol,
         history=history,
-        pairing=pairing,
-        rho=rho,
+        pairing=request.pairing,
+        rho=request.rho,
         grid=best.grid,
         tol=tol,
-        faded=run.spectrum is not spectrum,
+        faded=run.refinement.transform is not transform,
         resolution=search.scan.resolution,
         probed=support.probed,
     )
 
 
-def _usual_tolerance(space: SymmetricSpace, activation: Activation) -> float:
-    smooth = {1: 5e-14, 2: 5e-14, 3: 5e-9 if activation.pole_order else 5e-11, 4: 1e-4}.get(space.dim, 2e-3)
-    return max(smooth, 5e-4 if activation.pole_order == 1 else 5e-7) if activation.homogeneous else smooth
+def _transform(request: Request, search: ErrorSearch | None, f: Function | Target) -> RidgeletTransform:
+    """Step 1. If the search's dense scan has seen a peak that the transform's probes missed, it becomes a landmark."""
+    ball = request.ball
+    options: dict[str, Any] = {"tol": request.tol, "center": ball.center, "radius": ball.radius, "verify": False}
+    transform = ridgelet_transform(ball.space, f, request.rho, landmarks=request.landmarks, **options)
+    if search is None or search.size <= 2 * transform.fhat._spectrum.support.size:
+        return transform
+    landmarks = torch.cat([ball.points(search.scan.highest[None]), request.landmarks])[:MOST_LANDMARKS]
+    return ridgelet_transform(ball.space, f, request.rho, landmarks=landmarks, **options)
 
 
-def _least_size(space: SymmetricSpace, radius: float) -> tuple[float, int]:
-    """The neurons and boundary points for two digits of the simplest function: each point's must cover the ball."""
-    boundary = space._boundary_size(math.ceil(space._boundary_resolution(radius, 0.0, 4.6)))
-    return min(boundary, 1e200) * 20.0 * (1 + min(radius / space._length_scale, 200)) ** space.rank, boundary
-
-
-def _ball_of(grid: Grid, space: SymmetricSpace, center: Any, radius: float) -> tuple[Any, float]:
-    """A grid that names its ball decides it, unless the call names another."""
-    if not isinstance(grid, Grid):
-        raise TypeError(f"grid must be a geomnn.Grid, not {grid!r}")
-    if grid.radius is not None and radius is not _DEFAULT_RADIUS and radius != grid.radius:
-        raise ValueError(f"radius={radius} contradicts the grid, which serves the radius {grid.radius}")
-    if grid.center is not None and center is not None:
-        if not torch.equal(space._center(center, "cpu"), space._center(grid.center)):
-            raise ValueError(f"center contradicts the grid, which serves the centre {grid.center}")
-        return center, grid.radius or radius
-    return center if grid.center is None else grid.center, grid.radius or radius
+def _run(
+    search: ErrorSearch, team: Team, report: Report, started: float, refinement: Refinement, most_work: float
+) -> Run:
+    """Steps 2 to 5. It breaks off if the final network would take more than ``most_work`` calls of ``f``."""
+    request = refinement.request
+    measurements = Measurements(search, refinement.tol, request.factor, team, started)
+    for grid, accuracy in refinement.grids(measurements, most_work):
+        network = synthesize(
+            request.space,
+            refinement.transform,
+            grid,
+            activation=request.activation,
+            factor=request.factor / request.pairing,
+            fold=True,
+            accuracy=accuracy,
+            max_width=request.limit.given,
+            progress=report,
+            group=team,
+        )
+        measurements.add(network, grid, accuracy)
+    return Run(refinement, measurements)

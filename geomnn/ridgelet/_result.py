@@ -1,11 +1,11 @@
-"""What ``reconstruct`` returns."""
+"""What ``reconstruct`` returns, and what it shares with the result of ``approximate``."""
 
 import html
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..nn import QuadratureNetwork
+from ..nn import HorosphericalNetwork, QuadratureNetwork
 from ._grid import Grid
 from ._wavelet import GaussianDerivative
 
@@ -19,7 +19,45 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Reconstruction:
+class Result:
+    """A network with its measured error. A subclass adds ``tol``, ``resolution`` and ``probed`` among its fields."""
+
+    network: HorosphericalNetwork | QuadratureNetwork
+    error: float
+    converged: bool
+    history: tuple[Step, ...]
+
+    def _line(self: Any, *details: str) -> str:
+        """How a terminal shows it. ``details`` come before the width."""
+        network = self.network
+        verdict = f"converged={self.converged}" if math.isfinite(self.tol) else f"largest |f|={self.size:.1e}, no tol"
+        search = f"resolution={self.resolution:.2g}, probed={self.probed:.3g}" if self.resolution else "on given points"
+        figures = f"width={network.width:,}", f"error={self.error:.1e}", verdict, search
+        return f"{type(self).__name__}({', '.join([str(network.space), network.activation.name, *details, *figures])})"
+
+    def _table(self: Any, details: dict[str, str]) -> str:
+        """How a notebook shows it."""
+        verdict = "met" if self.converged else "missed"
+        search = {
+            "resolution": f"a feature narrower than {self.resolution:.2g} could have been missed",
+            "f was probed": f"out to distance {self.probed:.3g}",
+        }
+        rows = {
+            "space": str(self.network.space),
+            "activation": self.network.activation.name,
+            **details,
+            "neurons": f"{self.network.width:,}",
+            "largest error found": f"{self.error:.2e}",
+            "tolerance": f"{self.tol:.2e}, {verdict}" if math.isfinite(self.tol) else "none given",
+            **(search if self.resolution else {"measured": "at every given point"}),
+            "seconds": f"{max(step.seconds for step in self.history):.1f}",
+        }
+        cells = (f"<tr><th>{html.escape(name)}</th><td>{html.escape(text)}</td></tr>" for name, text in rows.items())
+        return f"<table><caption>{type(self).__name__}</caption>{''.join(cells)}</table>"
+
+
+@dataclass(frozen=True, repr=False)
+class Reconstruction(Result):
     """A network built by quadrature, with its measured error.
 
     Attributes:
@@ -37,9 +75,6 @@ class Reconstruction:
     """
 
     network: QuadratureNetwork
-    error: float
-    converged: bool
-    history: tuple[Step, ...]
     pairing: float
     rho: GaussianDerivative
     grid: Grid
@@ -49,39 +84,12 @@ class Reconstruction:
     probed: float = math.nan
 
     def __repr__(self) -> str:
-        network = self.network
-        return (
-            f"Reconstruction({network.space}, {network.activation.name}, width={network.width:,}, "
-            f"error={self.error:.1e}, converged={self.converged}, "
-            f"resolution={self.resolution:.2g}, probed={self.probed:.3g})"
-        )
+        return self._line()
 
     def _repr_html_(self) -> str:
-        network = self.network
-        rows = {
-            "space": str(network.space),
-            "radius": f"{network.radius:g}",
-            "activation": network.activation.name,
+        details = {
+            "radius": f"{self.network.radius:g}",
             "wavelet": f"order {self.rho.order}, width {self.rho.width:g}",
             "((σ,ρ))": f"{self.pairing:.6g}",
-            "neurons": f"{network.width:,}",
-            "largest error found": f"{self.error:.2e}",
-            "tolerance": f"{self.tol:.2e}, {'met' if self.converged else 'missed'}",
-            **search_rows(self.resolution, self.probed),
-            "seconds": f"{self.history[-1].seconds:.1f}",
         }
-        return summary_table("Reconstruction", rows | ({"window": "f is faded outside the ball"} if self.faded else {}))
-
-
-def search_rows(resolution: float, probed: float) -> dict[str, str]:
-    """What a search could not have seen, for ``summary_table``."""
-    return {
-        "resolution": f"a feature narrower than {resolution:.2g} could have been missed",
-        "f was probed": f"out to distance {probed:.3g}",
-    }
-
-
-def summary_table(caption: str, rows: dict[str, str]) -> str:
-    """How a notebook shows a result."""
-    cells = "".join(f"<tr><th>{html.escape(name)}</th><td>{html.escape(text)}</td></tr>" for name, text in rows.items())
-    return f"<table><caption>{html.escape(caption)}</caption>{cells}</table>"
+        return self._table(details | ({"window": "f is faded outside the ball"} if self.faded else {}))

@@ -1,23 +1,28 @@
 """The continuous network S[gamma], made finite on a grid."""
 
+import contextlib
+import functools
 import math
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from .. import activations
-from .._numerics.arguments import ConvergenceWarning, Device, positive
+from .._numerics.arguments import ConvergenceWarning, Device, finite, positive
 from .._numerics.blocks import tiles
 from .._numerics.quadrature import Rule, legendre_rule
+from .._numerics.team import Team
 from ..activations import Activation
-from ..harmonic._target import checked_call, require_symmetric
+from ..harmonic._limits import require_symmetric
+from ..harmonic._target import checked_call
 from ..manifolds import SymmetricSpace
 from ..nn import QuadratureNetwork
 from ._coefficients import assemble, ridgelet_network
-from ._grid import Grid, Nodes, Row, fold_tail
-from ._limit import Limit
+from ._grid import Grid, Limit, Nodes, Row, fold_tail
+from ._progress import Report, progress_bar
 from ._transform import RidgeletTransform
 
 Gamma = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -34,6 +39,11 @@ def synthesize(
     tol: float = 1e-10,
     device: Device = None,
     max_width: int | None = None,
+    factor: float = 1.0,
+    fold: bool = False,
+    accuracy: float | None = None,
+    progress: bool | Report = False,
+    group: Any = None,
 ) -> QuadratureNetwork:
     """The quadrature of ``S[gamma](x) = int gamma(a,u,b) sigma(a . <x,u> - b) exp(varrho . <x,u>) da du db``.
 
@@ -43,33 +53,59 @@ def synthesize(
     Neurons past the grid's biases are saturated on its ball. Unless the activation vanishes there, ``gamma`` is
     followed outwards, in stretches that double, and added to the last neurons. That ends at the first stretch below
     ``tol`` relative to all the coefficients, so a second peak in ``b`` needs a ``bias_margin`` that reaches it.
+
+    Args:
+        factor: The network is this real number times the quadrature, such as ``1 / pairing``.
+        fold: For a ridgelet transform, merge the directions of ``a`` that its symmetries make equal, as ``reconstruct``
+            does. That is exact if the wavelet has the activation's parity, and is refused otherwise.
+        accuracy: For a ridgelet transform, the error that each quadrature behind its values may cause in ``f``. By
+            default it is a tenth of the transform's tolerance. A larger one is quicker.
+        progress: For a ridgelet transform, show a progress bar; or call this with a stage and the fraction done.
+        group: For a ridgelet transform, divide the boundary points between these processes, as in ``reconstruct``.
     """
-    space = require_symmetric(space)
-    if not isinstance(grid, Grid):
-        raise TypeError(f"grid must be a geomnn.Grid, not {grid!r}")
-    tol, limit = positive("tol", tol), Limit(max_width)
-    if isinstance(gamma, RidgeletTransform) and repr(gamma.space) != repr(space):
-        raise ValueError(f"gamma is a ridgelet transform on {gamma.space}, not on {space}")
-    home = gamma.fhat._spectrum.device if isinstance(gamma, RidgeletTransform) else device
-    nodes = Nodes(space, grid, activations.get(activation), space._center(grid.center, home), folded=False)
-    # A transform's tails sum in closed form, provided that the wavelet outweighs the activation's pole.
-    if isinstance(gamma, RidgeletTransform) and gamma.rho.order >= nodes.activation.pole_order:
+    with contextlib.nullcontext(group) if isinstance(group, Team) else Team(group) as team:
+        space = require_symmetric(space)
+        if not isinstance(grid, Grid):
+            raise TypeError(f"grid must be a geomnn.Grid, not {grid!r}")
+        tol = positive("tol", tol)
+        limit = Limit(max_width)
+        activation = activations.get(activation)
+        factor = float(finite("factor", factor, ()))
+        if isinstance(gamma, RidgeletTransform) and repr(gamma.space) != repr(space):
+            raise ValueError(f"gamma is a ridgelet transform on {gamma.space}, not on {space}")
+        if fold and not (isinstance(gamma, RidgeletTransform) and gamma.rho.parity == activation.parity):
+            raise ValueError("fold=True needs a ridgelet transform whose wavelet has the parity of the activation")
+        home = gamma.fhat._spectrum.device if isinstance(gamma, RidgeletTransform) else device
+        nodes = Nodes(space, grid, activation, space._center(grid.center, home), folded=fold)
+
+        # A transform's tails sum in closed form, provided that the wavelet outweighs the activation's pole.
+        if not (isinstance(gamma, RidgeletTransform) and gamma.rho.order >= activation.pole_order):
+            limit.check(nodes.width, 0, "use a coarser grid")
+            return _Sampler(gamma, nodes, factor).network(tol)
         limit.check(nodes.width, nodes.boundary_size, "use a coarser grid")
-        return ridgelet_network(gamma.fhat._spectrum, gamma.fhat._accuracy, gamma.rho, nodes, 1.0, limit).to(device)
-    limit.check(nodes.width, 0, "use a coarser grid")
-    return _Sampler(gamma, nodes).network(tol)
+        accuracy = gamma.fhat._accuracy if accuracy is None else positive("accuracy", accuracy)
+        spectrum = gamma.fhat._spectrum
+        if not spectrum.is_estimated:
+            spectrum.estimate_bandwidth(accuracy)
+        if team.size > 1:
+            values = spectrum.parts[0].probes(nodes.center.new_ones(1, space.rank))
+            team.agree({"the transform of f": values, "the network": (activation, gamma.rho, factor, accuracy)})
+        with progress_bar(progress) as report:
+            advance = functools.partial(report, f"{nodes.width:,} neurons")
+            advance(0.0)
+            return ridgelet_network(spectrum, accuracy, gamma.rho, nodes, factor, limit, advance, team).to(device)
 
 
 class _Sampler:
     """Coefficients from calls of ``gamma``."""
 
-    def __init__(self, gamma: Gamma, nodes: Nodes) -> None:
+    def __init__(self, gamma: Gamma, nodes: Nodes, factor: float) -> None:
         self.gamma, self.nodes = gamma, nodes
         self.u, weights = nodes.boundary()
         self.shift = nodes.space.composite_distance(nodes.center, self.u)
         # Seen from the centre, du gains exp(-2 varrho . shift) and each neuron exp(varrho . shift).
-        weights = weights * torch.exp(-self.shift @ nodes.space.varrho.to(self.shift))
-        self.weights = weights.outer(nodes.directions.weights)[..., None]
+        weights = weights * nodes.space.amplitude(-self.shift)
+        self.weights = factor * weights.outer(nodes.directions.weights)[..., None]
 
     def network(self, tol: float) -> QuadratureNetwork:
         rows = self.nodes.rows

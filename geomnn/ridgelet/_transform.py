@@ -63,12 +63,12 @@ class RidgeletTransform:
     def _slice(self, table: Table, rows: Tensor, a: Tensor, b: Tensor, scale: float, bias: float) -> Tensor:
         """The integral over ``w``, for ``scale / 2 <= |a| <= scale`` and ``|b| <= bias``."""
         spectrum, accuracy, rho = self.fhat._spectrum, self.fhat._accuracy, self.rho
-        offset = float(self.space._radial_coordinates(spectrum.support.center).norm())
+        offset = float(self.space.radial_coordinates(spectrum.support.center).norm())
         phase = bias + rho._extent + scale * (spectrum.extent(accuracy) + offset)
         high = min(rho._band_edge, 2 * spectrum.bandwidth(accuracy) / scale)
         if high * phase / (2 * math.pi) > _MOST_FREQUENCIES:
             raise ValueError(f"b = {float(b.abs().max()):.3g} is too far out for the ridgelet transform to resolve")
-        low = 0.1 / max(phase, scale * self.space._length_scale)
+        low = 0.1 / max(phase, scale * self.space.length_scale)
         w, weights = frequency_rule(low, high, 6 + math.sqrt(rho.order), phase / (2 * math.pi)).to(a.device)
         kernel = weights / math.pi * rho.fourier(w).conj()
         distinct, label = distinct_rows(a)
@@ -91,8 +91,12 @@ def ridgelet_transform(
     center: Any = None,
     device: Device = None,
     landmarks: Any = None,
+    radius: float | None = None,
+    verify: bool = True,
 ) -> RidgeletTransform:
     """The ridgelet transform of ``f`` with the wavelet ``rho``. The options are those of ``helgason_transform``."""
     require_wavelet(rho)
-    fhat = helgason_transform(space, f, tol=tol, center=center, device=device, landmarks=landmarks)
+    fhat = helgason_transform(
+        space, f, tol=tol, center=center, device=device, landmarks=landmarks, radius=radius, verify=verify
+    )
     return RidgeletTransform(fhat, rho)

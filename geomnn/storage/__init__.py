@@ -9,5 +9,6 @@ from ._files import write_file as write_file
 from ._networks import from_bytes as from_bytes
 from ._networks import load, read_notes, save
 from ._networks import to_bytes as to_bytes
+from ._table import register
 
-__all__ = ["load", "read_notes", "save"]
+__all__ = ["load", "read_notes", "register", "save"]

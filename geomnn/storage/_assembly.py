@@ -62,6 +62,7 @@ def assemble(entry: Entry, arguments: dict[str, Any], parts: Parts, allowance: i
         module.register_parameter(name, parameter)
     for name, buffer in (parts.buffers | parts.transients).items():
         module.register_buffer(name, buffer, persistent=name in parts.buffers)
+    entry.connect(module)
     return module
 
 

@@ -12,7 +12,7 @@ from .. import activations
 from ._assembly import Parts, allowance_for, assemble
 from ._files import Description, RefusalError, check_storable
 from ._layout import layout_of
-from ._table import CLASSES, FUNCTIONS, NAMES
+from ._table import CLASSES, FUNCTIONS, NAMES, USER_PREFIX
 
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 _BOOKKEEPING = {*vars(nn.Module()), "_compiled_call_impl", "_is_torch_compile", "_stamp"}
@@ -67,6 +67,10 @@ class Inventory:
         try:
             arguments = CLASSES[name].read(module)
         except (AttributeError, TypeError) as error:
+            if name.startswith(USER_PREFIX):
+                raise RefusalError(
+                    f"{place(path)} must keep each argument of its constructor in an attribute of that name: {error}"
+                ) from error
             raise _changed(path, name, str(error)) from error
         return {"class": name, "arguments": self._values(arguments, path), **tensors}
 
@@ -162,13 +166,20 @@ def _change(module: nn.Module, name: str, allowance: int) -> str | None:
         twin = assemble(entry, entry.read(module), parts, allowance)
     except (ValueError, TypeError, AttributeError, KeyError, RuntimeError) as error:
         return str(error)
-    for key in sorted((vars(module).keys() | vars(twin).keys()) - _BOOKKEEPING):
+    for key in sorted((vars(module).keys() | vars(twin).keys()) - _BOOKKEEPING - set(entry.derived)):
         if key not in vars(twin) and not (vars(module)[key] is None and getattr(twin, key, ...) is None):
             return f"it has an added attribute {key}"
         own, made = getattr(module, key, None), getattr(twin, key)
-        if own is not made and (isinstance(own, Tensor | np.ndarray) or own != made):
+        if not _is_same(own, made):
             return f"its {key} is {own!r}, where its constructor gives {made!r}"
     return None
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    if isinstance(first, Tensor | np.ndarray):
+        alike = type(first) is type(second) and (first.shape, first.dtype) == (second.shape, second.dtype)
+        return first is second or (alike and first.tolist() == second.tolist())
+    return first is second or first == second
 
 
 def _changed(path: str, name: str, change: str) -> RefusalError:

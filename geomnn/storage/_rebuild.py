@@ -11,7 +11,7 @@ from ._assembly import Parts, allowance_for, assemble
 from ._describe import join, place
 from ._files import Description, RefusalError
 from ._layout import with_layout
-from ._table import CLASSES, FUNCTIONS
+from ._table import CLASSES, FUNCTIONS, USER_PREFIX
 
 # Sharing lets a short description unfold into exponentially many paths, all of which torch walks.
 _MOST_PATHS = 1_000_000
@@ -84,6 +84,11 @@ class Saved:
 
 
 def _look_up(table: dict[str, Any], name: str, path: str) -> Any:
+    if name not in table and name.startswith(USER_PREFIX):
+        raise RefusalError(
+            f"{place(path)} is a {name.removeprefix(USER_PREFIX)}, which is not geomnn's; "
+            "pass its class to geomnn.storage.register before you load the file"
+        )
     if name not in table:
         raise RefusalError(f"{place(path)} is a {name}, which this geomnn does not know; a newer one may")
     return table[name]
@@ -92,5 +97,6 @@ def _look_up(table: dict[str, Any], name: str, path: str) -> Any:
 def _own(where: str, label: str) -> RefusalError:
     return RefusalError(
         f"{where} is your own {label}, of which a file holds only the state_dict; "
-        "build the model again, and call geomnn.load(path, into=model)"
+        "build the model again, and call geomnn.load(path, into=model). A manifold can instead be given to "
+        "geomnn.storage.register before it is saved"
     )

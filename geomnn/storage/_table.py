@@ -1,9 +1,10 @@
 """Everything that a file can name. Names and argument names are part of the format, and never change."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from torch import Tensor
 from torch import nn as layers
@@ -12,13 +13,17 @@ from torch.nn.utils import parametrize
 
 from .. import activations, manifolds, nn
 from .._numerics import profiles
+from ..manifolds._product import SymmetricProduct
 from ..nn import _nets, _orthonormal, _quadrature
+
+M = TypeVar("M", bound=manifolds.Manifold)
 
 
 class Entry(NamedTuple):
     """``build(**read(module))`` is a module like this one, apart from its tensors and submodules, which are put in.
 
     ``derived`` names the arguments and submodules that follow from the rest, and so tell no two networks apart.
+    ``connect`` finishes the module once its parts are in.
     """
 
     type: type[layers.Module]
@@ -26,6 +31,7 @@ class Entry(NamedTuple):
     read: Callable[[Any], dict[str, Any]]
     build: Callable[..., layers.Module]
     derived: tuple[str, ...] = ()
+    connect: Callable[[Any], None] = lambda module: None
 
 
 def _entry(
@@ -77,6 +83,13 @@ def _quadrature_network(space: Any, activation: activations.Activation, radius: 
     return network
 
 
+def _connect_boundary(network: Any) -> None:
+    """A file does not repeat the boundary, which follows from the network's space."""
+    for module in network.modules():
+        if isinstance(module, _orthonormal.OnBoundary) and module.boundary is None:
+            module.boundary = network.space.boundary
+
+
 def _tables(cls: type[profiles.Profiles], names: str = "") -> Entry:
     def build(table: Tensor, cost: int, **numbers: float) -> layers.Module:
         tables = cls.__new__(cls)
@@ -90,6 +103,7 @@ def _tables(cls: type[profiles.Profiles], names: str = "") -> Entry:
 _CONVOLUTION = "in_channels out_channels kernel_size stride padding dilation groups padding_mode"
 
 CLASSES = {
+    "ComplexBall": _entry(manifolds.ComplexBall, "n"),
     "Euclidean": _entry(manifolds.Euclidean, "dim"),
     "Hyperboloid": _curved(manifolds.Hyperboloid),
     "PoincareBall": _curved(manifolds.PoincareBall),
@@ -115,7 +129,7 @@ CLASSES = {
         nn.HorosphericalNetwork,
         "space width activation",
         out_features=lambda network: network.c.shape[1] if network.c.ndim == 2 else None,
-    ),
+    )._replace(connect=_connect_boundary),
     "Hyperplanes": _entry(nn.Hyperplanes, "manifold signed", count="size"),
     "InducedField": _entry(nn.InducedField, "features net gradient graph_power log_coordinates"),
     "LaplaceEigenfunctions": _entry(nn.LaplaceEigenfunctions, "count", space="manifold"),
@@ -138,7 +152,9 @@ CLASSES = {
     "StructuredField": _entry(nn.StructuredField, "manifold net log_coordinates"),
     "Whiten": _entry(nn.Whiten, "manifold power"),
     # Their private parts
-    "Boundary": _entry(_orthonormal.Boundary),
+    "Boundary": _entry(
+        _orthonormal.OnBoundary, build=functools.partial(_orthonormal.OnBoundary, None), derived=("boundary",)
+    ),
     "Bounded": _entry(_nets.Bounded, size=lambda net: len(net.outer), hidden=lambda net: len(net.inner)),
     "CubeSeries": _tables(profiles.CubeSeries, "half_width"),
     "KnotSums": _tables(profiles.KnotSums),
@@ -187,4 +203,36 @@ FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
     },
 }
 
-NAMES = {entry.type: name for name, entry in CLASSES.items()}
+NAMES = {entry.type: name for name, entry in CLASSES.items()} | {SymmetricProduct: "Product"}
+
+# No class of geomnn's will ever have a name that starts so.
+USER_PREFIX = "user."
+
+
+def register(cls: type[M], *, name: str | None = None) -> type[M]:
+    """Let ``save`` and ``load`` handle a manifold of your own. It returns the class, and so serves as a decorator.
+
+    A file holds the name and the arguments of the constructor, and no code. So each argument must be kept in an
+    attribute of the same name, and the program that loads the file must register the class too.
+
+    Args:
+        name: What files call the class; by default its own name. Keep it if you rename the class.
+    """
+    if not (isinstance(cls, type) and issubclass(cls, manifolds.Manifold)):
+        raise TypeError(f"register takes a subclass of geomnn.Manifold, not {cls!r}")
+    key = USER_PREFIX + (name or cls.__name__)
+    if NAMES.get(cls, key) != key:
+        raise ValueError(f"{cls.__name__} is already registered, as {NAMES[cls].removeprefix(USER_PREFIX)}")
+    # A notebook defines a class again each time that its cell runs.
+    if key in CLASSES and (taken := CLASSES[key].type).__qualname__ != cls.__qualname__:
+        raise ValueError(f"the name {name or cls.__name__} belongs to {taken.__qualname__}; choose another with name=")
+    has_constructor = cls.__init__ is not layers.Module.__init__
+    _, *parameters = inspect.signature(cls.__init__).parameters.values() if has_constructor else [None]
+    for parameter in parameters:
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(
+                f"each argument of {cls.__name__} must have a name that a file can give, unlike {parameter}"
+            )
+    CLASSES[key] = _entry(cls, " ".join(parameter.name for parameter in parameters))
+    NAMES[cls] = key
+    return cls

@@ -26,11 +26,11 @@ def _radial(
 
 
 def _kernel(space: HyperbolicSpace, profile: Callable[[Tensor], Tensor], y: Tensor, x: Tensor) -> Tensor:
-    return profile(space._chordal(y, x) * (2 / space._length_scale**2))
+    return profile(space._chordal(y, x) * (2 / space.length_scale**2))
 
 
 def _rescaled(space: HyperbolicSpace, spherical: Callable[[Tensor], Tensor], lam: Tensor) -> Tensor:
-    scale = space._length_scale
+    scale = space.length_scale
     return scale**space.dim * spherical(scale * lam[..., 0])
 
 

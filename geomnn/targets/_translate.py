@@ -37,7 +37,7 @@ def _transform(
 ) -> Tensor:
     lam = shaped("lam", lam, (space.rank,))
     height = space.composite_distance(center.to(lam), u)
-    return spherical(lam) * cis(-(lam * height).sum(-1)) * torch.exp(height @ space.varrho.to(height))
+    return spherical(lam) * cis(-(lam * height).sum(-1)) * space.amplitude(height)
 
 
 def log_gamma(z: Tensor) -> Tensor:
@@ -48,8 +48,8 @@ def log_gamma(z: Tensor) -> Tensor:
 def heat_kernel(space: SymmetricSpace, time: float = 0.25, center: Any = None) -> Target:
     """The kernel of ``exp(time * Laplacian)`` about ``center``, in flat space, H², H³ and SPD(2)."""
     time, space = positive("time", time), space._frozen()
-    return translate(space, center, partial(space._heat_kernel, time), partial(_heat_multiplier, space, time))
+    return translate(space, center, partial(space.heat_kernel, time), partial(_heat_multiplier, space, time))
 
 
 def _heat_multiplier(space: SymmetricSpace, time: float, lam: Tensor) -> Tensor:
-    return torch.exp(time * space._laplace_eigenvalue(lam))
+    return torch.exp(time * space.laplace_eigenvalue(lam))

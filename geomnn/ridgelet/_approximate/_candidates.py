@@ -6,7 +6,6 @@ from torch import Tensor
 from ..._numerics.ascent import directions, uniform
 from ..._numerics.elementary import dot
 from ...activations import Activation
-from ...nn._orthonormal import orthonormal_rows
 from .._wavelet import default_wavelet
 from ._domain import Domain
 from ._least_squares import Data, Fit
@@ -18,10 +17,10 @@ class Candidates:
 
     def __init__(self, domain: Domain, activation: Activation, generator: torch.Generator) -> None:
         self.space, self.activation, self.generator, self.device = domain.space, activation, generator, domain.device
-        self._reach = domain.radius / self.space._horosphere_spacing
+        self._reach = self.space.largest_height(domain.radius)
         # The length in the argument of sigma over which it turns.
         self._turn = 2 / default_wavelet(activation, self.space.rank)._peak
-        self._slope = self._turn / min(self._reach, 1.5 * self.space._length_scale / self.space._horosphere_spacing)
+        self._slope = self._turn / min(self._reach, self.space.largest_height(1.5 * self.space.length_scale))
 
     def _uniform(self, count: int, low: float, high: float) -> Tensor:
         return (low + (high - low) * uniform(count, self.generator)).to(self.device)
@@ -29,8 +28,7 @@ class Candidates:
     def _ridges(self, sharpness: Tensor) -> tuple[Tensor, Tensor]:
         count, space = len(sharpness), self.space
         a = self._slope * sharpness[:, None] * directions((count, space.rank), self.generator).to(self.device)
-        u = torch.randn(count, *space.boundary_shape, dtype=torch.float64, generator=self.generator)
-        return a, orthonormal_rows(u).to(self.device)
+        return a, space.boundary.sample(count, generator=self.generator).to(self.device)
 
     def anywhere(self, count: int, sharpness: float) -> Neurons:
         """Neurons of up to this sharpness, which turn anywhere in the domain or just outside."""

@@ -11,8 +11,7 @@ from ...activations import Activation
 from ...harmonic._limits import MOST_DIMENSIONS
 from ...nn import QuadratureNetwork
 from .._coefficients import ridgelet_network
-from .._grid import Nodes
-from .._limit import Limit
+from .._grid import Limit, Nodes
 from .._planning import Planner
 from .._sup_norm import Effort
 from .._wavelet import admissible_pairing, default_wavelet
@@ -36,7 +35,7 @@ class Quadrature:
         self.accuracy = 0.003 * self.spectrum.support.size * first_bandwidth(domain) / bandwidth
         self.rho = default_wavelet(activation, space.rank)
         self.pairing = admissible_pairing(activation, self.rho, space.rank)
-        self.spectrum.survey(self.accuracy)
+        self.spectrum.estimate_bandwidth(self.accuracy)
         grid = Planner(self.spectrum, activation, self.rho, self.pairing, domain.center, domain.radius).grid(
             self.accuracy
         )
@@ -58,7 +57,7 @@ class Quadrature:
 
 def _boundary(domain: Domain, bandwidth: float) -> int:
     space = domain.space
-    return math.ceil(space._boundary_resolution(domain.radius, 1.2 * bandwidth * space._horosphere_spacing, 3.0))
+    return math.ceil(space.boundary_resolution(domain.radius, space.largest_distance(1.2 * bandwidth), 3.0))
 
 
 def plan(domain: Domain, activation: Activation, bandwidth: float, most: int) -> Quadrature | None:
@@ -67,7 +66,7 @@ def plan(domain: Domain, activation: Activation, bandwidth: float, most: int) ->
     if space.dim > MOST_DIMENSIONS:
         return None
     # A point of a finite set is found by comparing it with all of them.
-    cost = space._boundary_size(_boundary(domain, bandwidth)) * (
+    cost = space.boundary.rule_size(_boundary(domain, bandwidth)) * (
         1 + domain.count / 30 if domain.count < math.inf else 1
     )
     allowed = max(_MOST_CALLS, 5 * most) / cost

@@ -120,9 +120,9 @@ class Ball(Domain):
 
     def narrow_peaks(self, u: Tensor) -> Tensor | None:
         space = self.space
-        if 2 * float(space.varrho.norm()) * self.radius / space._horosphere_spacing <= math.log(_NARROW_PEAK):
+        if 2 * float(space.varrho.norm()) * space.largest_height(self.radius) <= math.log(_NARROW_PEAK):
             return None
-        return self._ball.towards(space._move_boundary(self.center, u), (1.0, 0.8))
+        return self._ball.towards(space.translate_boundary(self.center, u), (1.0, 0.8))
 
 
 class Points(Domain):
@@ -139,7 +139,7 @@ class Points(Domain):
         self.points = x = x.double().reshape(-1, *space.point_shape)
         center, _ = _middle(space, x[:: math.ceil(len(x) / 256)])
         radius = float(space.dist(center, x).max())
-        super().__init__(space, f, center, radius if radius > 1e-12 * space._length_scale else space._length_scale)
+        super().__init__(space, f, center, radius if radius > 1e-12 * space.length_scale else space.length_scale)
         self.values = self._call(x)
         self.size, self.count = float(self.values.abs().max()), len(x)
         self._unused = torch.randperm(len(x), generator=torch.Generator().manual_seed(0)).to(self.device)

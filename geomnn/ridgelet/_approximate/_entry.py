@@ -11,17 +11,17 @@ import torch
 from ... import activations
 from ..._numerics.arguments import ConvergenceWarning, Device, positive, whole
 from ...activations import Activation
-from ...harmonic._target import Function, Target, require_symmetric
+from ...harmonic._limits import require_symmetric
+from ...harmonic._target import Function, Target
 from ...manifolds import SymmetricSpace
 from .._progress import progress_bar
+from .._request import DEFAULT_RADIUS
 from ._constructive import follow_the_proof, sample
 from ._domain import Ball, Domain, Points
 from ._fitted import Greedy, Importance, RandomFeatures, Refined, Smallest
 from ._result import Approximation
 from ._trials import Goal, Trials
 
-# Told apart, by identity, from a radius of one that was asked for.
-_DEFAULT_RADIUS = 1.0
 # A thorough search of a ball holds 65,536 points, which is a gigabyte for each copy at this dimension.
 _MOST_DIMENSIONS = 2048
 # A fit of so many neurons factorises a matrix of 4 GB.
@@ -56,7 +56,7 @@ def approximate(
     space: SymmetricSpace,
     f: Function | Target,
     *,
-    radius: float = _DEFAULT_RADIUS,
+    radius: float = DEFAULT_RADIUS,
     center: Any = None,
     points: Any = None,
     tol: float | None = None,
@@ -156,7 +156,7 @@ def _domain(
         return Ball(space, f, space._center(center, device), positive("radius", radius), landmarks)
     if landmarks is not None:
         raise ValueError("landmarks guide the search of a ball; on given points the error is exact, so add them there")
-    if center is not None or radius is not _DEFAULT_RADIUS:
+    if center is not None or radius is not DEFAULT_RADIUS:
         raise ValueError("give either points, or a ball by its radius and center, not both")
     return Points(space, f, points, device)
 

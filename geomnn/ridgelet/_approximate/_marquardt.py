@@ -7,7 +7,6 @@ from torch import Tensor
 
 from ..._numerics.blocks import blocks
 from ..._numerics.elementary import dot
-from ...nn._orthonormal import orthonormal_rows
 from ._least_squares import Fit
 from ._neurons import Neurons
 
@@ -24,7 +23,7 @@ class Linearisation:
 
     def __init__(self, neurons: Neurons, x: Tensor) -> None:
         self.neurons, space = neurons, neurons.space
-        self._tangents = _boundary_tangents(neurons.u, space.dim - space.rank)
+        self._tangents = space.boundary.tangents(neurons.u)
         self.derivatives = x.new_empty(space.dim + 1, len(neurons), len(x))
         self._means, self._units = x.new_empty(2, space.dim, len(neurons))
         for block in blocks(len(neurons), 8 * len(x), x.device):
@@ -34,7 +33,7 @@ class Linearisation:
         some = self.neurons[block]
         space, sigma, a, varrho = some.space, some.activation, some.a[:, None], some.space.varrho.to(x)
         height = space.composite_distance(x, some.u[:, None])
-        argument, weight = dot(height, a) - some.b[:, None], dot(height, varrho).exp()
+        argument, weight = dot(height, a) - some.b[:, None], space.amplitude(height)
         value = sigma(argument)
         slope = (sigma(argument + _DIFFERENCE) - value) * (weight / _DIFFERENCE)
         active = slope.abs() + 1e-9
@@ -42,7 +41,7 @@ class Linearisation:
         # How each move changes the argument, and the neuron by way of its weight.
         moves: list[tuple[Tensor, Tensor | float]] = [(part, 0.0) for part in height.unbind(-1)]
         for tangent in self._tangents[:, block]:
-            turned = orthonormal_rows(some.u + _DIFFERENCE * tangent)
+            turned = space.boundary.project(some.u + _DIFFERENCE * tangent)
             change = (space.composite_distance(x, turned[:, None]) - height) / _DIFFERENCE
             moves.append((dot(change, a), dot(change, varrho) * value * weight))
         self.derivatives[0, block] = -slope
@@ -60,15 +59,7 @@ class Linearisation:
         lengths = step[1:] * self._units
         u = neurons.u + torch.einsum("kn,kn...->n...", lengths[rank:], self._tangents)
         b = neurons.b + step[0] + (lengths * self._means).sum(0)
-        return neurons.with_weights(neurons.a + lengths[:rank].T, orthonormal_rows(u), b)
-
-
-def _boundary_tangents(u: Tensor, count: int) -> Tensor:
-    """An orthonormal basis of the boundary's tangents at each ``u``. Rotations act on its rows, and reach all of it."""
-    size = u.shape[-1]
-    draws = torch.randn(count, size, size, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
-    velocities = torch.einsum("n...i,kij->n...jk", u, (draws - draws.mT).to(u.device))
-    return torch.linalg.qr(velocities.flatten(1, -2)).Q.movedim(-1, 0).reshape(count, *u.shape)
+        return neurons.with_weights(neurons.a + lengths[:rank].T, neurons.space.boundary.project(u), b)
 
 
 def _normal_equations(fit: Fit, linear: Linearisation) -> tuple[Tensor, Tensor]:

@@ -11,6 +11,7 @@ from ..._numerics.elementary import dot, join_parts
 from ...activations import Activation
 from ...manifolds import SymmetricSpace
 from ...nn import HorosphericalNetwork
+from ...nn._neuron_sum import neuron_values
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,17 @@ class Neurons:
 
     def __call__(self, x: Tensor) -> Tensor:
         """Of shape ``(neurons, points)``."""
-        values, varrho = x.new_empty(len(self), len(x)), self.space.varrho.to(x)
+        values = x.new_empty(len(self), len(x))
         for block in blocks(len(self), 8 * len(x), x.device):
             height = self.space.composite_distance(x, self.u[block, None])
-            argument = dot(height, self.a[block, None]) - self.b[block, None]
-            values[block] = self.activation(argument) * dot(height, varrho).exp()
+            values[block] = neuron_values(self.space, self.activation, height, self.a[block, None], self.b[block, None])
         return values
 
     def network(self, c: Tensor, center: Tensor) -> HorosphericalNetwork:
         """The network with output weights ``(neurons, parts)``, moved from the origin to ``center``."""
         space = self.space
-        u = space._move_boundary(center, self.u)
+        u = space.translate_boundary(center, self.u)
         shift = space.composite_distance(center, u)
-        c = join_parts(c.T) * torch.exp(-shift @ space.varrho.to(shift))
+        c = join_parts(c.T) * space.amplitude(-shift)
         b = self.b + dot(self.a, shift)
         return HorosphericalNetwork.from_neurons(space, self.a, u, b, c, activation=self.activation)

@@ -3,12 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from ...nn import HorosphericalNetwork, QuadratureNetwork
-from .._result import Step, search_rows, summary_table
+from .._result import Result
 
 
 @dataclass(frozen=True, repr=False)
-class Approximation:
+class Approximation(Result):
     """A finite network near a continuous function, with its measured error.
 
     Attributes:
@@ -24,10 +23,6 @@ class Approximation:
         size: The largest ``|f|`` found, which is the error of the zero network.
     """
 
-    network: HorosphericalNetwork | QuadratureNetwork
-    error: float
-    converged: bool
-    history: tuple[Step, ...]
     tol: float
     method: str
     bandwidth: float | None
@@ -36,25 +31,7 @@ class Approximation:
     size: float = math.nan
 
     def __repr__(self) -> str:
-        network = self.network
-        verdict = f"converged={self.converged}" if math.isfinite(self.tol) else f"largest |f|={self.size:.1e}, no tol"
-        search = f"resolution={self.resolution:.2g}, probed={self.probed:.3g}" if self.resolution else "on given points"
-        return (
-            f"Approximation({network.space}, {network.activation.name}, method={self.method!r}, "
-            f"width={network.width:,}, error={self.error:.1e}, {verdict}, {search})"
-        )
+        return self._line(f"method={self.method!r}")
 
     def _repr_html_(self) -> str:
-        verdict = "met" if self.converged else "missed"
-        rows = {
-            "space": str(self.network.space),
-            "activation": self.network.activation.name,
-            "method": self.method,
-            "neurons": f"{self.network.width:,}",
-            "largest error found": f"{self.error:.2e}",
-            "largest |f|": f"{self.size:.2e}",
-            "tolerance": f"{self.tol:.2e}, {verdict}" if math.isfinite(self.tol) else "none given",
-            **(search_rows(self.resolution, self.probed) if self.resolution else {"measured": "at every given point"}),
-            "seconds": f"{max(step.seconds for step in self.history):.1f}",
-        }
-        return summary_table("Approximation", rows)
+        return self._table({"method": self.method, "largest |f|": f"{self.size:.2e}"})

@@ -26,7 +26,7 @@ class TrainingSet:
         x, values = self.domain.at(sites)
         values = torch.view_as_real(values.to(torch.complex128))[:, : 1 + self.domain.is_complex] / self.scale
         return (
-            torch.cat([self.x, self.domain.space._recenter(self.domain.center, x)]),
+            torch.cat([self.x, self.domain.space.translate(self.domain.center, x, inverse=True)]),
             torch.cat([torch.nn.functional.pad(self.y, (0, values.shape[1] - self.y.shape[1])), values]),
             torch.cat([self.emphasis, self.emphasis.new_ones(len(x))]),
         )

@@ -1,7 +1,7 @@
 """Checks that a manifold's maps describe one geometry. They need no test framework."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,22 +9,32 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ._numerics.arguments import positive
-from .manifolds import Manifold
-
-__all__ = ["check_manifold"]
+from .._numerics.arguments import positive
+from ..manifolds import Manifold
 
 _COUNT = 4
 _STEP = 2e-3
 
+Check = Callable[[Any, Any], None]
 
-class _Trial:
+
+class Trial:
     """A few points ``x``, with tangent vectors ``v`` and ``w`` at each, and ``y = exp(x, v)``."""
 
     def __init__(self, manifold: Manifold, center: Any, radius: float, tol: float, seed: int, reference: Any) -> None:
-        self.manifold, self.tol, self.reference = manifold, tol, reference
-        generator = torch.Generator().manual_seed(seed)
-        self.x = x = manifold.sample(_COUNT, radius=radius, center=center, generator=generator).detach()
+        require(
+            hasattr(manifold, "dim") and hasattr(manifold, "point_shape"), "a manifold must set dim and point_shape"
+        )
+        require(manifold.point_shape, "point_shape needs an axis; give points that are numbers the shape (1,)")
+        self.manifold = manifold
+        self.radius = radius = positive("radius", radius)
+        self.tol = positive("tol", tol)
+        self.reference = reference
+        self.generator = generator = torch.Generator().manual_seed(seed)
+        try:
+            self.x = x = manifold.sample(_COUNT, radius=radius, center=center, generator=generator).detach()
+        except NotImplementedError as error:
+            raise ValueError(f"{error}; define it, or pass a point as center=") from error
         self.noise = torch.randn(2, *x.shape, dtype=torch.float64, generator=generator).to(x.device)
         tangents = [manifold.project_tangent(x, part) for part in self.noise]
         self.v, self.w = (self.times(radius / manifold.inner(x, v, v).abs().sqrt(), v).detach() for v in tangents)
@@ -37,19 +47,19 @@ class _Trial:
         return (g * v).flatten(1).sum(1)
 
     def close(self, statement: str, got: Tensor, expected: Tensor, *, size: Tensor | None = None) -> None:
-        _require(got.shape == expected.shape, f"{statement}: shape {tuple(got.shape)}, not {tuple(expected.shape)}")
+        require(got.shape == expected.shape, f"{statement}: shape {tuple(got.shape)}, not {tuple(expected.shape)}")
         scale = float((expected if size is None else size).detach().abs().max())
         error = float((got - expected).detach().abs().max())
         tol = self.tol if got.dtype == torch.float64 else 1e-3
-        _require(error <= tol * scale, f"{statement}: off by {error:.1e} in values of size {scale:.1e}")
+        require(error <= tol * scale, f"{statement}: off by {error:.1e} in values of size {scale:.1e}")
 
 
-def _require(condition: Any, message: str) -> None:
+def require(condition: Any, message: str) -> None:
     if not condition:
         raise AssertionError(message)
 
 
-def _slope(curve: Callable[[float], Tensor]) -> Tensor:
+def slope(curve: Callable[[float], Tensor]) -> Tensor:
     """The derivative at zero by differences of order six, which owe nothing to autograd."""
     first, second, third = (curve(k * _STEP) - curve(-k * _STEP) for k in (1, 2, 3))
     return (45 * first - 9 * second + third) / (60 * _STEP)
@@ -60,18 +70,18 @@ def _gradient(function: Callable[[Tensor], Tensor], at: Tensor) -> Tensor:
     return torch.autograd.grad(function(at).sum() + 0 * at.sum(), at)[0]
 
 
-def _tangent_spaces(m: Manifold, t: _Trial) -> None:
+def _tangent_spaces(m: Manifold, t: Trial) -> None:
     t.close("project_tangent keeps a tangent vector", m.project_tangent(t.x, t.v), t.v)
     first, second = (m.project_tangent(t.x, part) for part in t.noise)
     t.close("project_tangent is linear", m.project_tangent(t.x, t.noise[0] - 2 * t.noise[1]), first - 2 * second)
     axes = torch.eye(t.x[0].numel()).to(t.x).view(-1, *m.point_shape)
     trace = float(t.pair(m.project_tangent(t.x[:1].expand_as(axes), axes), axes).detach().sum())
-    _require(abs(trace - m.dim) < 0.01, f"dim is {m.dim}, but project_tangent has rank {trace:.3g}")
+    require(abs(trace - m.dim) < 0.01, f"dim is {m.dim}, but project_tangent has rank {trace:.3g}")
 
 
-def _metric(m: Manifold, t: _Trial) -> None:
+def _metric(m: Manifold, t: Trial) -> None:
     square, mixed = m.inner(t.x, t.v, t.v), m.inner(t.x, t.v, t.w)
-    _require((square > 0).all(), "inner is not positive")
+    require((square > 0).all(), "inner is not positive")
     t.close("inner is symmetric", m.inner(t.x, t.w, t.v), mixed, size=square)
     t.close("inner is linear", m.inner(t.x, t.v, 3 * t.v - t.w), 3 * square - mixed)
     gradient = m.riemannian_gradient(t.x, t.noise[0])
@@ -79,23 +89,23 @@ def _metric(m: Manifold, t: _Trial) -> None:
     t.close("riemannian_gradient raises the index", m.inner(t.x, gradient, t.v), t.pair(t.noise[0], t.v))
 
 
-def _geodesics(m: Manifold, t: _Trial) -> None:
+def _geodesics(m: Manifold, t: Trial) -> None:
     m.check_point(t.y, name="exp(x, v)")
     t.close("exp(x, 0) is x", m.exp(t.x, 0 * t.v), t.x)
-    t.close("exp leaves with velocity v", _slope(lambda s: m.exp(t.x, s * t.v)), t.v)
-    along, across = _slope(lambda s: m.exp(t.x, (1 + s) * t.v)), _slope(lambda s: m.exp(t.x, t.v + s * t.w))
+    t.close("exp leaves with velocity v", slope(lambda s: m.exp(t.x, s * t.v)), t.v)
+    along, across = slope(lambda s: m.exp(t.x, (1 + s) * t.v)), slope(lambda s: m.exp(t.x, t.v + s * t.w))
     square = m.inner(t.x, t.v, t.v)
     t.close("exp keeps its speed under inner", m.inner(t.y, along, along), square)
     t.close("exp obeys Gauss's lemma", m.inner(t.y, along, across), m.inner(t.x, t.v, t.w), size=square)
     t.close("exp follows a geodesic", m.exp(t.y, -0.5 * along), m.exp(t.x, 0.5 * t.v))
 
 
-def _logarithm(m: Manifold, t: _Trial) -> None:
+def _logarithm(m: Manifold, t: Trial) -> None:
     t.close("log inverts exp", m.log(t.x, t.y), t.v)
     t.close("log(x, x) is zero", m.log(t.x, t.x), 0 * t.v, size=t.v)
 
 
-def _distances(m: Manifold, t: _Trial) -> None:
+def _distances(m: Manifold, t: Trial) -> None:
     square = m.inner(t.x, t.v, t.v)
     t.close("sqdist is the squared length of the geodesic", m.sqdist(t.x, t.y), square)
     t.close("dist is symmetric, and the root of sqdist", m.dist(t.y, t.x), square.sqrt())
@@ -104,7 +114,7 @@ def _distances(m: Manifold, t: _Trial) -> None:
     t.close("the gradient of sqdist is -2 log", gradient, -2 * t.v)
     gradient = m.riemannian_gradient(t.x, _gradient(lambda x: m.sqdist(x, t.x), t.x))
     t.close("the gradient of sqdist is zero at x = y", gradient, 0 * t.v, size=t.v)
-    _require(_gradient(lambda x: m.dist(x, t.x), t.x).isfinite().all(), "the gradient of dist is not finite at x = y")
+    require(_gradient(lambda x: m.dist(x, t.x), t.x).isfinite().all(), "the gradient of dist is not finite at x = y")
     time = t.x.new_zeros(_COUNT, requires_grad=True)
     (first,) = torch.autograd.grad(m.sqdist(t.x, m.exp(t.x, t.times(time, t.v))).sum(), time, create_graph=True)
     t.close("the Hessian of sqdist at x = y is twice the metric", torch.autograd.grad(first.sum(), time)[0], 2 * square)
@@ -114,25 +124,25 @@ def _carried(m: Manifold, x: Tensor, v: Tensor, w: Tensor, time: float) -> Tenso
     return m.transport(x, m.exp(x, time * v), w)
 
 
-def _transport(m: Manifold, t: _Trial) -> None:
+def _transport(m: Manifold, t: Trial) -> None:
     v, w = m.transport(t.x, t.y, t.v), m.transport(t.x, t.y, t.w)
     t.close("transport gives a tangent vector", m.project_tangent(t.y, w), w)
     t.close("transport keeps lengths", m.inner(t.y, w, w), m.inner(t.x, t.w, t.w))
-    t.close("transport carries the geodesic's velocity", v, _slope(lambda s: m.exp(t.x, (1 + s) * t.v)))
-    turns = [_slope(partial(_carried, m, t.x, *pair)) for pair in ((t.v, t.w), (t.w, t.v))]
+    t.close("transport carries the geodesic's velocity", v, slope(lambda s: m.exp(t.x, (1 + s) * t.v)))
+    turns = [slope(partial(_carried, m, t.x, *pair)) for pair in ((t.v, t.w), (t.w, t.v))]
     t.close("transport has no torsion", *turns, size=t.v)
     middle = m.exp(t.x, t.v / 3)
     t.close("transport in two stages", m.transport(middle, t.y, m.transport(t.x, middle, t.w)), w)
 
 
-def _mean(m: Manifold, t: _Trial) -> None:
+def _mean(m: Manifold, t: Trial) -> None:
     weights = torch.arange(1.0, 1 + _COUNT).to(t.x)
     logs = t.times(weights, m.log(m.mean(t.x, weights), t.x))
     t.close("the weighted logs balance at the mean", logs.sum(0), 0 * logs[0], size=logs)
     t.close("the mean of two points", m.mean(torch.stack([t.x, t.y]), [3, 1]), m.exp(t.x, t.v / 4))
 
 
-def _calls(m: Manifold, t: _Trial) -> dict[str, tuple[Tensor, ...]]:
+def _calls(m: Manifold, t: Trial) -> dict[str, tuple[Tensor, ...]]:
     """The maps that the manifold defines, each with valid arguments."""
     calls = {"exp": (t.x, t.v), "inner": (t.x, t.v, t.v + t.w), "project_tangent": (t.x, t.noise[0])}
     calls["riemannian_gradient"] = (t.x, t.noise[0])
@@ -146,7 +156,7 @@ def _calls(m: Manifold, t: _Trial) -> dict[str, tuple[Tensor, ...]]:
     return calls
 
 
-def _gradients(m: Manifold, t: _Trial) -> None:
+def _gradients(m: Manifold, t: Trial) -> None:
     """Autograd against differences, along curves on which every argument moves and stays valid."""
 
     def height(name: str, length: float, time: Tensor | float) -> Tensor:
@@ -162,24 +172,24 @@ def _gradients(m: Manifold, t: _Trial) -> None:
                 curve = partial(height, name, length)
                 size = curve(0.3).abs() + curve(-0.3).abs() + 1e-2 * t.v.abs().max()
                 t.close(
-                    f"the gradient of {name} at {place}", _gradient(curve, t.x.new_zeros(())), _slope(curve), size=size
+                    f"the gradient of {name} at {place}", _gradient(curve, t.x.new_zeros(())), slope(curve), size=size
                 )
 
 
-def _conventions(m: Manifold, t: _Trial) -> None:
+def _conventions(m: Manifold, t: Trial) -> None:
     for name, arguments in _calls(m, t).items():
         function, copies = getattr(m, name), [argument.clone() for argument in arguments]
         result = function(*copies)
-        _require(all(map(torch.equal, copies, arguments)), f"{name} overwrites its input")
+        require(all(map(torch.equal, copies, arguments)), f"{name} overwrites its input")
         t.close(f"{name} on a single point", function(*[argument[0] for argument in arguments]), result[0])
         spread = function(t.x[:, None], *[torch.stack([argument] * 3, 1) for argument in arguments[1:]])
         t.close(f"{name} broadcasts", spread, torch.stack([result] * 3, 1))
         single = function(*[argument.float() for argument in arguments])
-        _require(single.dtype == torch.float32, f"{name} turns float32 into {single.dtype}")
+        require(single.dtype == torch.float32, f"{name} turns float32 into {single.dtype}")
         t.close(f"{name} in float32", single, result)
 
 
-def _reference(m: Manifold, t: _Trial) -> None:
+def _reference(m: Manifold, t: Trial) -> None:
     for name, arguments in _calls(m, t).items() if t.reference is not None else ():
         expected = np.array([getattr(t.reference, name)(*row) for row in zip(*arguments, strict=True)], dtype=float)
         t.close(f"{name} equals the reference", getattr(m, name)(*arguments), torch.from_numpy(expected).to(t.x))
@@ -211,20 +221,19 @@ def check_manifold(
     """
     if not isinstance(manifold, Manifold):
         raise TypeError(f"manifold must be an instance of geomnn.Manifold, not {manifold!r}")
-    _require(hasattr(manifold, "dim") and hasattr(manifold, "point_shape"), "a manifold must set dim and point_shape")
-    _require(manifold.point_shape, "point_shape needs an axis; give points that are numbers the shape (1,)")
     sizes = [abs(torch.as_tensor(getattr(part, "curvature", 1.0)).item()) for part in manifold.modules()]
-    radius = 0.5 / math.sqrt(max(1.0, *sizes)) if radius is None else positive("radius", radius)
+    radius = 0.5 / math.sqrt(max(1.0, *sizes)) if radius is None else radius
+    run(manifold, Trial(manifold, center, radius, tol, seed, reference), _CHECKS, _OPTIONAL)
+
+
+def run(manifold: Any, trial: Trial, checks: Sequence[Check], optional: Sequence[Check]) -> None:
+    """Raise an AssertionError that lists the failures. An ``optional`` check may meet a NotImplementedError."""
     failures = []
     with torch.enable_grad():
-        try:
-            trial = _Trial(manifold, center, radius, positive("tol", tol), seed, reference)
-        except NotImplementedError as error:
-            raise ValueError(f"{error}; define it, or pass a point as center=") from error
-        for check in (*_CHECKS, *_OPTIONAL):
+        for check in (*checks, *optional):
             try:
                 check(manifold, trial)
             except (AssertionError, RuntimeError, ValueError, IndexError) as error:
-                if not (isinstance(error, NotImplementedError) and check in _OPTIONAL):
+                if not (isinstance(error, NotImplementedError) and check in optional):
                     failures.append(f"{check.__name__.strip('_').replace('_', ' ')}: {error}")
-    _require(not failures, "\n- ".join([f"{manifold} fails these checks:", *failures]))
+    require(not failures, "\n- ".join([f"{manifold} fails these checks:", *failures]))

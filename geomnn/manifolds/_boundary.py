@@ -1,0 +1,224 @@
+"""The boundary of a symmetric space: the set of the normals ``u`` of its horospheres."""
+
+import functools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._numerics.arguments import finite, first_row, row_name, whole
+from .._numerics.elementary import dot
+from .._numerics.quadrature import Rule, sphere_rule, sphere_rule_size
+
+# A boundary point may be off by this much, which allows for float32.
+_TOLERANCE = 1e-6
+# The step of a central difference.
+_STEP = 1e-5
+
+
+class Boundary(ABC):
+    """A compact manifold of dimension ``dim``, whose points are real tensors of shape ``shape``.
+
+    It carries the measure ``du`` of mass one that rotations about the space's origin leave unchanged. A subclass sets
+    those two attributes and defines ``project``, ``rule`` and ``rule_size``. Two boundaries are equal if they have the
+    same class and shape.
+    """
+
+    dim: int
+    shape: tuple[int, ...]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Boundary) and type(other) is type(self) and other.shape == self.shape
+
+    def __hash__(self) -> int:
+        return hash(self.shape)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(shape={self.shape})"
+
+    @abstractmethod
+    def project(self, value: Tensor) -> Tensor:
+        """A smooth map from float64 ``(..., *shape)`` onto the boundary, which leaves its points where they are."""
+
+    @abstractmethod
+    def rule(self, resolution: int) -> Rule:
+        """Float64 nodes ``(count, *shape)`` and weights for ``du``, with about ``resolution`` nodes around a circle."""
+
+    @abstractmethod
+    def rule_size(self, resolution: int) -> int:
+        """The number of nodes of ``rule``, without building it."""
+
+    def sample(self, n: int, *, generator: torch.Generator | None = None, dtype: torch.dtype = torch.float64) -> Tensor:
+        """``n`` independent draws from ``du``. The default projects Gaussian noise."""
+        device = None if generator is None else generator.device
+        noise = torch.randn(whole("n", n, 0), *self.shape, generator=generator, dtype=dtype, device=device)
+        return self.project(noise.double()).to(dtype)
+
+    def tangents(self, u: Tensor) -> Tensor:
+        """An orthonormal basis of the tangent space at each of ``(n, *shape)``, as ``(dim, n, *shape)``.
+
+        The default takes the range of the derivative of ``project``.
+        """
+        axes = _STEP * torch.eye(math.prod(self.shape)).to(u).unflatten(1, self.shape)
+        differences = self.project(u[:, None] + axes) - self.project(u[:, None] - axes)
+        return torch.linalg.svd(differences.flatten(2)).Vh[:, : self.dim].movedim(1, 0).unflatten(2, self.shape)
+
+    def check(self, u: Any, *, name: str = "u") -> None:
+        """Raise a ValueError that names the first row of ``u`` that is not a boundary point."""
+        u = finite(name, u, self.shape).detach()
+        defect = (self.project(u) - u).flatten(-len(self.shape)).abs().amax(-1)
+        if (row := first_row(~(defect <= _TOLERANCE))) is not None:
+            raise ValueError(f"{row_name(name, row)} is not a boundary point (it is off by {float(defect[row]):.3g})")
+
+
+class SphereBoundary(Boundary):
+    """The tensors of norm one and this ``shape``, which is the boundary of every space of rank one."""
+
+    def __init__(self, *shape: int) -> None:
+        self.shape = tuple(whole("each length in shape", length, 1) for length in shape)
+        self.dim = math.prod(self.shape) - 1
+
+    def project(self, value: Tensor) -> Tensor:
+        return _unit(value.flatten(-len(self.shape))).reshape(value.shape)
+
+    def rule(self, resolution: int) -> Rule:
+        nodes, weights = sphere_rule(self.dim + 1, resolution)
+        return Rule(nodes.unflatten(1, self.shape), weights)
+
+    def rule_size(self, resolution: int) -> int:
+        return sphere_rule_size(self.dim + 1, resolution)
+
+    def tangents(self, u: Tensor) -> Tensor:
+        return complete_frame(u.flatten(1))[:, 1:].movedim(1, 0).unflatten(2, self.shape)
+
+    def check(self, u: Any, *, name: str = "u") -> None:
+        norm = finite(name, u, self.shape).detach().flatten(-len(self.shape)).norm(dim=-1)
+        if (row := first_row((norm - 1).abs() > _TOLERANCE)) is not None:
+            raise ValueError(f"{row_name(name, row)} is not a unit vector (its norm is {float(norm[row]):.8g})")
+
+
+class FlagBoundary(Boundary):
+    """The flags of ``R^n``, as orthogonal matrices. The rows span the flag, so their signs do not matter."""
+
+    def __init__(self, n: int) -> None:
+        self.n = whole("n", n, 1)
+        self.shape = (self.n, self.n)
+        self.dim = self.n * (self.n - 1) // 2
+
+    def project(self, value: Tensor) -> Tensor:
+        """Gram-Schmidt on the rows. Projecting twice leaves only rounding."""
+        done = _unit(value[..., :1, :])
+        for index in range(1, self.n):
+            row = value[..., index : index + 1, :]
+            for _ in range(2):
+                row = row - (dot(row, done)[..., None] * done).sum(-2, keepdim=True)
+            done = torch.cat([done, _unit(row)], -2)
+        return done
+
+    def rule(self, resolution: int) -> Rule:
+        """The first row runs over a hemisphere, and the others over the flags of its orthogonal complement."""
+        if self.n == 1:
+            return Rule(torch.ones(1, 1, 1, dtype=torch.float64), torch.ones(1, dtype=torch.float64))
+        if self.n == 2:
+            angle = math.pi * (torch.arange(resolution, dtype=torch.float64) + 0.25) / resolution
+            frames = torch.stack([angle.cos(), angle.sin(), -angle.sin(), angle.cos()], -1).unflatten(-1, (2, 2))
+            return Rule(frames, torch.full_like(angle, 1 / resolution))
+        sphere = sphere_rule(self.n, _sphere_resolution(resolution))
+        half = len(sphere.nodes) // 2
+        frames = complete_frame(sphere.nodes[:half])[:, None]
+        rest = FlagBoundary(self.n - 1).rule(resolution)
+        first_rows = frames[..., :1, :].expand(-1, len(rest.nodes), -1, -1)
+        nodes = torch.cat([first_rows, rest.nodes @ frames[..., 1:, :]], -2)
+        return Rule(nodes.flatten(0, 1), 2 * sphere.weights[:half].outer(rest.weights).flatten())
+
+    def rule_size(self, resolution: int) -> int:
+        hemispheres = (sphere_rule_size(n, _sphere_resolution(resolution)) // 2 for n in range(3, self.n + 1))
+        return resolution ** min(self.n - 1, 1) * math.prod(hemispheres)
+
+    def tangents(self, u: Tensor) -> Tensor:
+        """The rotations of each pair of rows."""
+        first, second = torch.tril_indices(self.n, self.n, -1, device=u.device)
+        pair = torch.arange(self.dim, device=u.device)
+        tangents = u.new_zeros(self.dim, *u.shape)
+        tangents[pair, :, first] = u[:, second].movedim(1, 0)
+        tangents[pair, :, second] = -u[:, first].movedim(1, 0)
+        return tangents / math.sqrt(2)
+
+    def check(self, u: Any, *, name: str = "u") -> None:
+        u = finite(name, u, self.shape).detach()
+        defect = (u @ u.mT - torch.eye(self.n).to(u)).abs().amax((-2, -1))
+        if (row := first_row(defect > _TOLERANCE)) is not None:
+            raise ValueError(f"{row_name(name, row)} is not orthogonal (u u^T is off by {float(defect[row]):.3g})")
+
+
+class ProductBoundary(Boundary):
+    """A point is one of each factor, flattened and concatenated."""
+
+    def __init__(self, *factors: Boundary) -> None:
+        self.factors = factors
+        self.dim = sum(factor.dim for factor in factors)
+        self._sizes = [math.prod(factor.shape) for factor in factors]
+        self.shape = (sum(self._sizes),)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ProductBoundary) and other.factors == self.factors
+
+    __hash__ = Boundary.__hash__
+
+    def split(self, u: Tensor) -> list[Tensor]:
+        """The factors' parts of ``(..., *shape)``, each in its own shape."""
+        parts = u.split(self._sizes, -1)
+        return [part.unflatten(-1, factor.shape) for factor, part in zip(self.factors, parts, strict=True)]
+
+    def join(self, *parts: Tensor) -> Tensor:
+        """The inverse of ``split``. The parts' leading axes broadcast."""
+        flat = [part.flatten(-len(factor.shape)) for factor, part in zip(self.factors, parts, strict=True)]
+        batch = torch.broadcast_shapes(*[part.shape[:-1] for part in flat])
+        return torch.cat([part.expand(*batch, -1) for part in flat], -1)
+
+    def _each(self, u: Tensor) -> Iterator[tuple[Boundary, Tensor]]:
+        return zip(self.factors, self.split(u), strict=True)
+
+    def project(self, value: Tensor) -> Tensor:
+        return self.join(*[factor.project(part) for factor, part in self._each(value)])
+
+    def rule(self, resolution: int) -> Rule:
+        rules = [factor.rule(resolution) for factor in self.factors]
+        indices = torch.cartesian_prod(*[torch.arange(len(weights)) for _, weights in rules]).view(-1, len(rules)).T
+        nodes = self.join(*[nodes[index] for (nodes, _), index in zip(rules, indices, strict=True)])
+        return Rule(nodes, functools.reduce(torch.kron, [weights for _, weights in rules]))
+
+    def rule_size(self, resolution: int) -> int:
+        return math.prod(factor.rule_size(resolution) for factor in self.factors)
+
+    def sample(self, n: int, *, generator: torch.Generator | None = None, dtype: torch.dtype = torch.float64) -> Tensor:
+        return self.join(*[factor.sample(n, generator=generator, dtype=dtype) for factor in self.factors])
+
+    def tangents(self, u: Tensor) -> Tensor:
+        zeros = self.split(torch.zeros_like(u))
+        moves = [factor.tangents(part) for factor, part in self._each(u)]
+        return torch.cat([self.join(*zeros[:index], move, *zeros[index + 1 :]) for index, move in enumerate(moves)])
+
+    def check(self, u: Any, *, name: str = "u") -> None:
+        for index, (factor, part) in enumerate(self._each(finite(name, u, self.shape))):
+            factor.check(part, name=f"factor {index} of {name}")
+
+
+def complete_frame(first: Tensor) -> Tensor:
+    """An orthogonal matrix whose first row is the unit vector ``first``, by a Householder reflection."""
+    identity = torch.eye(first.shape[-1], dtype=first.dtype, device=first.device)
+    sign = identity[0, 0].copysign(first[..., :1])
+    normal = first + sign * identity[0]
+    return sign[..., None] * (normal[..., :, None] * normal[..., None, :] / normal[..., :1, None].abs() - identity)
+
+
+def _unit(vector: Tensor) -> Tensor:
+    return vector / dot(vector, vector).sqrt()[..., None]
+
+
+def _sphere_resolution(resolution: int) -> int:
+    """It gives an even number of heights, so that the first half of the nodes is a hemisphere."""
+    return 4 * ((resolution + 1) // 2)

@@ -1,0 +1,193 @@
+"""Complex hyperbolic space. It uses only public names, and so serves as the model for a space of your own.
+
+Write ``<z,w> = sum z_j conj(w_j)``, and ``gap(z) = 1 - |z|^2``. Complex numbers are pairs on the last axis, so that the
+maps compile. The formulas go through the chord ``y - x``, which keeps them accurate for near points and at the rim.
+"""
+
+import functools
+import numbers
+
+import torch
+from torch import Tensor
+
+from geomnn.manifolds import RootSystem, SphereBoundary, SymmetricSpace, asinh_ratio, tanh_ratio
+
+
+class ComplexBall(SymmetricSpace):
+    """The unit ball of ``C^n`` with Bergman's metric, scaled so that ``d(0, z) = artanh |z|``.
+
+    The sectional curvatures run from -4, on complex lines, to -1. A point has shape ``(n, 2)``, as ``view_as_real``
+    gives it, and a boundary point is a unit vector of that shape. The maps compute in float64, whatever their input.
+
+    Example:
+        >>> z = torch.view_as_real(torch.tensor([0.3 + 0.4j, 0j], dtype=torch.complex128))
+        >>> gm.ComplexBall(2).dist(torch.zeros(2, 2), z)
+        tensor(0.5493, dtype=torch.float64)
+    """
+
+    def __init__(self, n: int) -> None:
+        super().__init__()
+        if isinstance(n, bool) or not isinstance(n, numbers.Integral) or n < 1:
+            raise ValueError(f"n must be an integer of at least 1, not {n!r}")
+        self.n = int(n)
+        self.dim = 2 * self.n
+        self.point_shape = (self.n, 2)
+        self.roots = RootSystem([[1.0], [2.0]], [2 * self.n - 2, 1])
+        self.boundary = SphereBoundary(self.n, 2)
+
+    def extra_repr(self) -> str:
+        return f"n={self.n}"
+
+    def _read(self, **tensors: Tensor) -> tuple[torch.dtype, list[Tensor]]:
+        """The dtype of a result, and the arguments in float64."""
+        for name, tensor in tensors.items():
+            if tensor.shape[-2:] != self.point_shape:
+                raise ValueError(f"{name} must have shape (..., {self.n}, 2), not {tuple(tensor.shape)}")
+        dtype = functools.reduce(torch.promote_types, [tensor.dtype for tensor in tensors.values()])
+        return dtype if dtype.is_floating_point else torch.float64, [tensor.double() for tensor in tensors.values()]
+
+    # The Riemannian maps
+
+    def origin(self, *, dtype: torch.dtype = torch.float64, device: torch.device | str | None = None) -> Tensor:
+        return torch.zeros(self.point_shape, dtype=dtype, device=device)
+
+    def check_point(self, x: Tensor, *, name: str = "x") -> None:
+        super().check_point(x, name=name)
+        norms = torch.linalg.matrix_norm(torch.as_tensor(x, dtype=torch.float64).detach())
+        for row in (norms >= 1).nonzero()[:1].tolist():
+            raise ValueError(f"{name}{row or ''} is outside the open unit ball (its norm is {norms[tuple(row)]:.9g})")
+
+    def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
+        return torch.zeros_like(x) + v
+
+    def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
+        dtype, (x, u, v) = self._read(x=x, u=u, v=v)
+        gap = _gap(x)
+        return ((gap * _real(u, v) + _real(_hermitian(u, x), _hermitian(v, x))) / gap**2)[..., 0, 0].to(dtype)
+
+    def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
+        dtype, (x, g) = self._read(x=x, g=g)
+        return (_gap(x) * (g - _times(_hermitian(g, x), x))).to(dtype)
+
+    def exp(self, x: Tensor, v: Tensor) -> Tensor:
+        dtype, (x, v) = self._read(x=x, v=v)
+        return _inside(_step(x, _shrink_across(x, v) / _gap(x)), dtype)
+
+    def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
+        """The frame is that of the origin, carried to the centre by ``translate``."""
+        dtype, (center, w) = self._read(center=center, coordinates=coordinates.unflatten(-1, self.point_shape))
+        return _inside(_step(center, w), dtype)
+
+    def log(self, x: Tensor, y: Tensor) -> Tensor:
+        dtype, (x, y) = self._read(x=x, y=y)
+        chord = y - x
+        square = _squared_sinh(x, y)
+        direction = _over(chord, _complex(_gap(x)) - _hermitian(chord, x))
+        return (direction * (_gap(x) * asinh_ratio(square) * (1 + square).sqrt())).to(dtype)
+
+    def sqdist(self, x: Tensor, y: Tensor) -> Tensor:
+        dtype, (x, y) = self._read(x=x, y=y)
+        square = _squared_sinh(x, y)[..., 0, 0]
+        return (square * asinh_ratio(square) ** 2).to(dtype)
+
+    def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+        """The formula of the hyperboloid in ``C^(n+1)``, on the lifts of ``x`` and ``y`` that have a real product."""
+        dtype, (x, y, v) = self._read(x=x, y=y, v=v)
+        chord = y - x
+        product = _complex(_gap(x)) - _hermitian(x, chord)
+        modulus = _real(product, product).sqrt()
+        phase = product / modulus
+        lift = _hermitian(v, x) / _gap(x)
+        towards_y = _over(_hermitian(v, chord) + _times(lift, _hermitian(x, chord)), phase)
+        moved = v - _times(lift + towards_y / ((_gap(x) * _gap(y)).sqrt() + modulus), chord)
+        return (_over(moved, phase) * (_gap(y) / _gap(x)).sqrt()).to(dtype)
+
+    # The contract of a symmetric space, beside roots and boundary
+
+    def composite_distance(self, x: Tensor, u: Tensor) -> Tensor:
+        """``log((1 - |x|^2) / |1 - <x,u>|^2) / 2``, with the Hermitian product on the right, of shape ``(..., 1)``."""
+        dtype, (x, u) = self._read(x=x, u=u)
+        denominator = _hermitian(u - x, u)
+        return (_gap(x) / _real(denominator, denominator))[..., 0].log().div(2).to(dtype)
+
+    def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
+        return _inside(_moebius(-center if inverse else center, x), x.dtype)
+
+    def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
+        return self.boundary.project(_moebius(-center if inverse else center, u))
+
+    def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
+        """A horosphere is the Heisenberg group. The last offset runs along its centre, which belongs to the root 2."""
+        across = torch.view_as_complex(2 * torch.sinh(offset[:, :-1] / 2).unflatten(1, (self.n - 1, 2)).contiguous())
+        bend = torch.complex(across.abs().square().sum(1, keepdim=True) / 2, offset[:, -1:].sinh())
+        upright = torch.cat([height.sinh() + bend, across * torch.exp(-height / 2)], 1) / (height.cosh() + bend)
+        # A unitary matrix whose first column is u.
+        first = torch.view_as_complex(u.contiguous())[..., None]
+        frame = torch.cat([first, torch.linalg.qr(first, mode="complete").Q[..., 1:]], -1)
+        return torch.view_as_real(torch.einsum("kij,nj->nki", frame, upright))
+
+    def horospherical_density(self, offset: Tensor) -> Tensor:
+        return torch.cosh(offset[..., :-1] / 2).prod(-1) * torch.cosh(offset[..., -1])
+
+    def resolvable_radius(self, center: Tensor) -> float:
+        """At distance 14 the gap is 3e-12. The default is half as far, and would cut off slow tails."""
+        return 14.0 - float(self.radial_coordinates(center))
+
+
+def _real(z: Tensor, w: Tensor) -> Tensor:
+    """The real part of ``<z,w>``, of shape ``(..., 1, 1)``."""
+    return (z * w).sum((-2, -1), keepdim=True)
+
+
+def _gap(z: Tensor) -> Tensor:
+    return 1 - _real(z, z)
+
+
+def _times_i(z: Tensor) -> Tensor:
+    return torch.cat([-z[..., 1:], z[..., :1]], -1)
+
+
+def _complex(real: Tensor) -> Tensor:
+    return torch.cat([real, torch.zeros_like(real)], -1)
+
+
+def _hermitian(z: Tensor, w: Tensor) -> Tensor:
+    """``<z,w>``, of shape ``(..., 1, 2)``."""
+    return torch.cat([_real(z, w), _real(z, _times_i(w))], -1)
+
+
+def _times(number: Tensor, z: Tensor) -> Tensor:
+    return number[..., :1] * z + number[..., 1:] * _times_i(z)
+
+
+def _over(z: Tensor, number: Tensor) -> Tensor:
+    return (number[..., :1] * z - number[..., 1:] * _times_i(z)) / _real(number, number)
+
+
+def _squared_sinh(x: Tensor, y: Tensor) -> Tensor:
+    """``sinh(d)^2`` for the distance ``d``, as a sum of positive terms."""
+    chord = y - x
+    along = _hermitian(chord, x)
+    return (_gap(x) * _real(chord, chord) + _real(along, along)) / (_gap(x) * _gap(y))
+
+
+def _shrink_across(a: Tensor, z: Tensor) -> Tensor:
+    """Keep the part of ``z`` on the complex line of ``a``, and multiply the rest by ``sqrt(gap(a))``."""
+    root = _gap(a).sqrt()
+    return root * z + _times(_hermitian(z, a), a) / (1 + root)
+
+
+def _moebius(a: Tensor, z: Tensor) -> Tensor:
+    """The image of ``z`` under the isometry that slides the origin along a geodesic to ``a``."""
+    return _over(_shrink_across(a, z + a), _complex(_gap(a)) + _hermitian(z + a, a))
+
+
+def _step(x: Tensor, w: Tensor) -> Tensor:
+    """The end of the geodesic that leaves the origin with velocity ``w``, moved with the origin to ``x``."""
+    return _moebius(x, tanh_ratio(_real(w, w)) * w)
+
+
+def _inside(z: Tensor, dtype: torch.dtype) -> Tensor:
+    """Round to ``dtype``. A point that would round onto the rim stops a few last digits inside it."""
+    limit = (1 - 4 * torch.finfo(dtype).eps) ** 2
+    return (z * (limit / _real(z, z).clamp(min=limit)).sqrt()).to(dtype)

@@ -1,0 +1,350 @@
+"""The harmonic data that a symmetric space's restricted roots determine.
+
+The Plancherel density is the product of Gindikin and Karpelevich. For an indivisible positive root ``alpha``, let ``m``
+and ``m2`` be the multiplicities of ``alpha`` and ``2 alpha``, and ``d = m + m2``. With
+
+    G(s) = 2^s Gamma((m/2 + 1 + s)/2) Gamma((m/2 + m2 + s)/2) / Gamma(s),
+    k = G(varrho . alpha / |alpha|^2) / sqrt(2 pi 2^(1 - d - m2)),
+
+the root adds the factor ``|alpha|^d |G(i lam . alpha / |alpha|^2)|^2 / (k pi^(d/2) 2 pi 2^(1 - d - m2))`` to
+``(2 pi)^-rank / |W|``, where ``W`` is the Weyl group. The constants make the density tend to that of flat space at high
+frequency. For whole multiplicities, ``|G|^2`` is a polynomial times ``tanh`` or ``coth``.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import linalg
+from torch import Tensor
+
+from .._numerics.arguments import as_tensor, finite, shaped, whole
+from .._numerics.elementary import long_product
+from .._numerics.quadrature import Rule
+from .._numerics.smooth import sinh_ratio, tanh_ratio
+from ._chambers import chamber_rule
+
+Array = NDArray[np.float64]
+
+# Roots are compared to this relative accuracy, so that they may be typed with nine digits.
+_TOLERANCE = 1e-7
+
+
+class _Root(NamedTuple):
+    """The multiplicities of an indivisible root and of its double. A flat one is the limit of a root of length zero."""
+
+    multiplicity: int
+    double: int = 0
+    flat: bool = False
+
+    @property
+    def dim(self) -> int:
+        return self.multiplicity + self.double
+
+
+class RootSystem:
+    """The positive restricted roots of a symmetric space, in orthonormal coordinates on a maximal flat.
+
+    A root ``alpha`` of multiplicity ``m`` says that, along a geodesic with velocity ``H`` in the flat, ``m`` of the
+    sectional curvatures are ``-(alpha . H)^2``.
+
+    Args:
+        positive: The positive roots, of shape ``(count, rank)``. With no roots, give an array of shape ``(0, rank)``.
+        multiplicities: A whole number for each. A root of multiplicity zero is left out.
+
+    Example:
+        >>> roots = gm.RootSystem([[1.0], [2.0]], [2, 1])  # the complex hyperbolic plane
+        >>> roots.rank, roots.dim, roots.varrho.tolist()
+        (1, 4, [2.0])
+    """
+
+    def __init__(self, positive: Any, multiplicities: Any) -> None:
+        vectors = as_tensor(positive, "cpu", name="positive").detach()
+        if vectors.ndim != 2 or not vectors.shape[1]:
+            raise ValueError(f"positive must have shape (count, rank), as [[1.0]] has, not {tuple(vectors.shape)}")
+        vectors = finite("positive", vectors, (vectors.shape[1],))
+        given = as_tensor(multiplicities, name="multiplicities")
+        if given.shape != (len(vectors),):
+            raise ValueError(f"multiplicities must be a list of {len(vectors)} numbers, one for each positive root")
+        counts = np.array([whole(f"multiplicities[{index}]", m, 0) for index, m in enumerate(given.tolist())], int)
+        if not vectors[counts > 0].any(-1).all():
+            raise ValueError("a root cannot be zero; RootSystem.flat(dim) describes flat space")
+        self._assemble(*_pair_with_doubles(vectors.numpy()[counts > 0], counts[counts > 0]))
+        self._check_reflections()
+
+    @classmethod
+    def flat(cls, dim: int) -> Self:
+        """Flat space with the sphere of directions as its boundary: hyperbolic space in the limit of zero curvature.
+
+        It has rank one, and one root of length zero and multiplicity ``dim - 1``.
+        """
+        system = cls.__new__(cls)
+        system._assemble(np.ones((1, 1)), [_Root(whole("dim", dim, 1) - 1, flat=True)])
+        return system
+
+    @classmethod
+    def product(cls, *factors: "RootSystem") -> Self:
+        """The roots of a product of spaces: those of the factors, each on its own coordinates."""
+        system = cls.__new__(cls)
+        vectors = linalg.block_diag(*(factor._vectors for factor in factors))
+        system._assemble(vectors, [root for factor in factors for root in factor._roots])
+        return system
+
+    def _assemble(self, vectors: Array, roots: list[_Root]) -> None:
+        """``vectors`` holds the indivisible roots. A flat one has a unit vector there, which gives its direction."""
+        self._vectors = vectors
+        self._roots = roots
+        self._norms = np.linalg.norm(vectors, axis=1)
+        self._lengths = self._norms * [not root.flat for root in roots]
+        self._weights = np.array([root.multiplicity / 2 + root.double for root in roots])
+        self._varrho = ((self._weights * (self._lengths > 0)) @ vectors).tolist()
+        self.rank: int = vectors.shape[1]
+        self.dim: int = self.rank + sum(root.dim for root in roots)
+
+    def __repr__(self) -> str:
+        return f"RootSystem({self.positive.tolist()}, {list(self.multiplicities)})"
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, RootSystem):
+            return NotImplemented
+        return self._roots == other._roots and np.array_equal(self._vectors, other._vectors)
+
+    def __hash__(self) -> int:
+        return hash((self.rank, *self._roots))
+
+    @property
+    def positive(self) -> Tensor:
+        """The positive roots as ``(count, rank)``: first the indivisible ones, and then any doubles."""
+        vectors = self._vectors * (self._lengths > 0)[:, None]
+        return torch.from_numpy(np.concatenate([vectors, 2 * vectors[[bool(root.double) for root in self._roots]]]))
+
+    @property
+    def multiplicities(self) -> tuple[int, ...]:
+        """One for each row of ``positive``."""
+        return (*(root.multiplicity for root in self._roots), *(root.double for root in self._roots if root.double))
+
+    @property
+    def varrho(self) -> Tensor:
+        """Half the sum of the positive roots, each counted with its multiplicity, of shape ``(rank,)``."""
+        return torch.tensor(self._varrho, dtype=torch.float64)
+
+    @cached_property
+    def length_scale(self) -> float:
+        """The smallest radius of curvature, which is one over the longest root. It is one for a flat space."""
+        return 1 / (float(self.positive.norm(dim=-1).numpy().max(initial=0)) or 1.0)
+
+    @cached_property
+    def _heights(self) -> Array:
+        """How many simple roots add up to each indivisible root."""
+        return self._vectors @ (self._norms**-2 @ self._vectors)
+
+    @cached_property
+    def _simple(self) -> Array:
+        """The unit normals of the walls of the positive chamber."""
+        return (self._vectors / self._norms[:, None])[abs(self._heights - 1) < 0.01]
+
+    @cached_property
+    def weyl_order(self) -> int:
+        """The number of elements of the Weyl group, by Macdonald's product over the roots' heights."""
+        heights = [round(height) for height in self._heights]
+        return math.prod(height + 1 for height in heights) // math.prod(heights)
+
+    def _check_reflections(self) -> None:
+        """Each simple reflection must permute the roots up to sign. They are compared through one random projection."""
+        vectors, heights = self._vectors, self._heights
+        probe = np.random.default_rng(0).normal(size=self.rank)
+        shadows = vectors @ probe
+        allowed = _TOLERANCE * self._norms.max(initial=0) * np.linalg.norm(probe)
+        kinds = np.array([root.multiplicity + 1j * root.double for root in self._roots])
+        order = abs(shadows).argsort()
+        is_valid = (heights > 0.5).all() and np.allclose(heights, heights.round(), atol=1e-3)
+        for normal in self._simple:
+            images = abs(shadows - 2 * (vectors @ normal) * (normal @ probe))
+            same_places = np.allclose(np.sort(images), abs(shadows)[order], rtol=0, atol=allowed)
+            is_valid &= same_places and np.allclose(images @ kinds, abs(shadows) @ kinds)
+        if not is_valid or (len(vectors) and not len(self._simple)):
+            raise ValueError(
+                "these are not the positive roots of a root system: they must lie on one side of a hyperplane, and the "
+                "reflection in each must take every root to one of the same multiplicity, or to its negative"
+            )
+
+    def laplace_eigenvalue(self, lam: Any) -> Tensor:
+        """``-(|lam|^2 + |varrho|^2)`` for ``lam`` of shape ``(..., rank)``."""
+        lam = shaped("lam", lam, (self.rank,))
+        return -(lam**2 + self.varrho.to(lam) ** 2).sum(-1)
+
+    def plancherel(self, lam: Any) -> Tensor:
+        """The density of the inversion formula at ``(..., rank)``, for Riemannian volume and a boundary of mass one.
+
+        It holds every constant, the order of the Weyl group included, so ``lam`` runs over all of ``R^rank``.
+        """
+        return self._plancherel(lam, 1.0)
+
+    def _plancherel(self, lam: Any, stretch: float | Tensor) -> Tensor:
+        """For the roots times ``stretch``, which may have a gradient."""
+        lam = shaped("lam", lam, (self.rank,))
+        factors = (
+            factor
+            for root, length, along in self._along_roots(lam)
+            for factor in _frequency_factors(root, along, length * stretch)
+        )
+        mantissa, exponent = self._plancherel_constant
+        return long_product(lam.new_full(lam.shape[:-1], mantissa, dtype=torch.float64), factors, exponent).to(
+            lam.dtype
+        )
+
+    def volume_density(self, radial: Any) -> Tensor:
+        """``J`` in ``dx = J(H) dH du``, for radial coordinates ``H`` of shape ``(..., rank)`` in the positive chamber.
+
+        It is a constant times the product of ``sinh(alpha . H)^m`` over the positive roots.
+        """
+        radial = shaped("radial", radial, (self.rank,))
+        factors = (
+            multiple * along * sinh_ratio((multiple * length * along) ** 2)
+            for root, length, along in self._along_roots(radial)
+            for multiple in [1] * root.multiplicity + [2] * root.double
+        )
+        constants = (
+            factor
+            for root, s in zip(self._roots, self._varrho_in_roots, strict=True)
+            for factor in [math.sqrt(4 * math.pi)] * root.dim + [1 / part for part in _factors_of_k(root, s)]
+        )
+        mantissa, exponent = _split_product(constants)
+        first = radial.new_full(radial.shape[:-1], mantissa, dtype=torch.float64)
+        return long_product(first, factors, exponent).to(radial.dtype)
+
+    def _along_roots(self, vector: Tensor) -> Iterator[tuple[_Root, float, Tensor]]:
+        """Each indivisible root, its length, and the component of ``vector`` along it, in float64."""
+        precise = vector.double()
+        for root, length, direction in zip(
+            self._roots, self._lengths, self._vectors / self._norms[:, None], strict=True
+        ):
+            first, *others = (precise[..., axis] * float(direction[axis]) for axis in direction.nonzero()[0])
+            yield root, float(length), sum(others, first)
+
+    @cached_property
+    def _varrho_in_roots(self) -> list[float]:
+        """``varrho . alpha / |alpha|^2``, which in a root system is a multiple of a half."""
+        return (np.round(2 * self._vectors @ (self._weights @ self._vectors) / self._norms**2) / 2).tolist()
+
+    @cached_property
+    def _plancherel_constant(self) -> tuple[float, int]:
+        factors = [1 / (2 * math.pi)] * self.rank
+        for root, s, height in zip(self._roots, self._varrho_in_roots, self._heights.round().tolist(), strict=True):
+            factors.append(height / (height + 1))
+            factors += [1 / part for part in _factors_of_k(root, s)]
+            factors += [1 / math.sqrt(math.pi)] * (root.dim % 2) + [1 / math.pi] * (root.dim // 2)
+            # What |G|^2 has beside _frequency_factors, over 2 pi 2^(1 - d - m2).
+            factors += [2.0] * (root.dim + root.double) if root.double else []
+        return _split_product(factors)
+
+    def into_chamber(self, height: Any) -> Tensor:
+        """The image of ``(..., rank)`` under the Weyl group that lies in the closed positive chamber."""
+        height = shaped("height", height, (self.rank,))
+        # No element of the group is longer than the number of roots.
+        for _ in self._roots:
+            for normal in torch.from_numpy(self._simple).to(height):
+                height = height - 2 * (height @ normal).clamp(max=0)[..., None] * normal
+        return height
+
+    def direction_rule(self, resolution: int, *, folded: bool) -> Rule:
+        """Unit vectors of ``R^rank`` whose weights sum to the sphere's area, up to rank 3.
+
+        Args:
+            resolution: The number of nodes in a quarter turn.
+            folded: Serve only integrands that the Weyl group and a change of sign leave unchanged, with fewer nodes.
+        """
+        return chamber_rule(self._simple, whole("resolution", resolution, 1), folded)
+
+    def boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
+        """About the resolution of a boundary rule that integrates a wave to ``exp(-efolds)``, out to ``radius``."""
+        pairs = zip(self._roots, self._lengths.tolist(), strict=True)
+        longest = {length * (2 if root.double else 1) for root, length in pairs if root.dim}
+        return max([_circle_resolution(length, radius, frequency, efolds) for length in longest], default=1.0)
+
+
+def _pair_with_doubles(vectors: Array, counts: NDArray[np.int_]) -> tuple[Array, list[_Root]]:
+    """The indivisible roots, each with the multiplicities of itself and of its double."""
+    norms = np.linalg.norm(vectors, axis=1)
+    directions = vectors / norms[:, None]
+    shadows = directions @ np.random.default_rng(0).normal(size=vectors.shape[1])
+    doubles = np.zeros_like(counts)
+    kept = np.ones(len(vectors), bool)
+    order = shadows.argsort()
+    for pair in np.stack([order[:-1], order[1:]], 1)[np.diff(shadows[order]) < _TOLERANCE]:
+        short, long = pair[norms[pair].argsort()]
+        if not np.allclose(directions[short], directions[long], rtol=0, atol=_TOLERANCE):
+            continue
+        if abs(norms[long] / norms[short] - 2) > _TOLERANCE or not kept[short] or doubles[long]:
+            raise ValueError(
+                f"the roots {vectors[short].tolist()} and {vectors[long].tolist()} are parallel; "
+                "a root can have only one such partner, its double"
+            )
+        if counts[short] % 2 or not counts[long] % 2:
+            raise ValueError(
+                f"a root and its double have an even and an odd multiplicity, not {counts[short]} and {counts[long]}"
+            )
+        doubles[short] = counts[long]
+        kept[long] = False
+    return vectors[kept], list(map(_Root, counts[kept].tolist(), doubles[kept].tolist()))
+
+
+def _frequency_factors(root: _Root, nu: Tensor, length: float | Tensor) -> Iterator[Tensor]:
+    """The factors of ``length^d |G(i nu / length)|^2`` that depend on ``nu``."""
+    m, square = root.multiplicity, nu**2
+    if not root.double:
+        if m % 2:
+            yield nu.abs() if root.flat else nu * torch.tanh(math.pi * nu / length)
+        shifts = [m % 2 / 2 + j for j in range(m // 2)]
+    else:
+        angle = math.pi * nu / (2 * length)
+        is_half_integer = m % 4 == 0
+        yield nu * torch.tanh(angle) / 2 if is_half_integer else square * length / (4 * math.pi * tanh_ratio(angle**2))
+        ends = (m // 2 + 1, m // 2 + root.double)
+        shifts = [shift for end in ends for shift in range(2 - is_half_integer, end, 2)]
+    for shift in shifts:
+        yield (square + (shift * length) ** 2) / (4 if root.double else 1)
+
+
+def _factors_of_k(root: _Root, s: float) -> list[float]:
+    """Numbers of moderate size whose product is ``k``. Without a double root, Legendre's formula joins two Gammas."""
+    m = root.multiplicity
+    if m == 0:
+        # The limit of Gamma(m) / Gamma(m/2).
+        return [0.5]
+    below = [1 / factor for factor in _factors_of_gamma(s)]
+    if not root.double:
+        return [*_factors_of_gamma(m / 2 + s), *below]
+    above = [*_factors_of_gamma((m / 2 + 1 + s) / 2), *_factors_of_gamma((m / 2 + root.double + s) / 2)]
+    halvings = s + (root.dim + root.double) / 2 - 1
+    return [*above, *below, *[2.0] * int(halvings), 2 ** (halvings % 1) / math.sqrt(math.pi)]
+
+
+def _factors_of_gamma(x: float) -> list[float]:
+    """``Gamma(x)`` by its recurrence, since it may overflow and its logarithm would lose digits."""
+    steps = math.ceil(x) - 1
+    return [math.gamma(x - steps), *(x - step for step in range(1, steps + 1))]
+
+
+def _split_product(factors: Iterable[float]) -> tuple[float, int]:
+    """A product as a mantissa and a power of two."""
+    mantissa, exponent = 1.0, 0
+    for factor in factors:
+        mantissa, shift = math.frexp(mantissa * factor)
+        exponent += shift
+    return mantissa, exponent
+
+
+def _circle_resolution(length: float, radius: float, frequency: float, efolds: float) -> float:
+    """In a plane of curvature ``-length^2``, a wave has angular modes up to its frequency times the circle's radius.
+
+    Beyond those they fall like ``tanh(length radius / 2)^n``, and in a flat plane like Bessel functions.
+    """
+    if length == 0:
+        return frequency * radius + efolds / 3 + (frequency * radius) ** (1 / 3) * efolds ** (2 / 3)
+    radius = min(max(length * radius, 1e-9), 200.0)
+    return frequency / length * math.sinh(radius) + efolds / (2 * math.atanh(math.exp(-radius)))
