@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from geomnn._numerics.arguments import usable_device
+from geomnn._util.arguments import usable_device
 
 # What a machine with a GPU may lack. A test, or a whole file, that imports one of these is skipped there.
 OPTIONAL = ("IPython", "chardet", "clevercsv", "click", "flint", "nbclient", "nbformat", "pyriemann", "rich")

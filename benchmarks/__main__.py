@@ -3,7 +3,7 @@ import importlib
 
 import torch
 
-from geomnn._numerics.arguments import usable_device
+from geomnn._util.arguments import usable_device
 
 # Each is imported when its turn comes, so that it needs only its own libraries.
 BENCHMARKS = (

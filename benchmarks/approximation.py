@@ -8,7 +8,7 @@ import torch
 
 import geomnn as gm
 from geomnn._catalogue import SETTINGS
-from geomnn.manifolds._search import scatter
+from geomnn.harmonic._support import scatter
 
 HEADER = ("approximate, tanh", "tol", "neurons", "reported error", "error again", "Σ\\|c\\|", "processor seconds")
 _CASES = {("disk", "mix"): (1e-3, 1e-6, 1e-10), ("disk", "cone"): (1e-2, 1e-3), ("spd", "mix"): (1e-3, 1e-6)}

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 import geomnn as gm
-from geomnn.manifolds._search import scatter
+from geomnn.harmonic._support import scatter
 
 HEADER = ("higher dimensions", "tol", "neurons", "numbers stored", "reported error", "error again", "processor seconds")
 

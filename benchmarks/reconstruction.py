@@ -6,7 +6,7 @@ import torch
 
 import geomnn as gm
 from geomnn._catalogue import SETTINGS
-from geomnn.manifolds._search import scatter
+from geomnn.harmonic._support import scatter
 
 from .timing import timed
 

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,9 @@ def _markdown(item: Any) -> str:
     if text.startswith(f"{getattr(item, '__name__', '')}("):
         return ""
     text = re.sub(r"(?m)^(Args|Attributes|Raises|Returns):$", r"\1:\n", text)
+    text = re.sub(
+        r"(?s)^(.*)Example:\n(.*)$", lambda match: f"{match[1]}```pycon\n{textwrap.dedent(match[2])}\n```", text
+    )
     return re.sub(r"(?m)^    ([\w*, ]+): ", r"- `\1`: ", text)
 
 

@@ -5,8 +5,9 @@ from types import ModuleType
 
 from . import activations, manifolds, nn, storage, targets, testing
 from ._certify import Certificate, certify
-from ._numerics.arguments import ConvergenceWarning
+from ._util.arguments import ConvergenceWarning
 from .activations import Activation
+from .approximation import Approximation, approximate
 from .harmonic import HelgasonTransform, Target, from_numpy, helgason_transform
 from .manifolds import (
     SPD,
@@ -22,12 +23,10 @@ from .manifolds import (
     SymmetricSpace,
 )
 from .ridgelet import (
-    Approximation,
     GaussianDerivative,
     Grid,
     Reconstruction,
     RidgeletTransform,
-    approximate,
     pairing,
     reconstruct,
     ridgelet_transform,

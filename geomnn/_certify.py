@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from . import activations
-from ._numerics.arguments import ConvergenceWarning, finite, positive, shaped
+from ._util.arguments import ConvergenceWarning, finite, positive, shaped
+from ._util.progress import progress_bar
 from .manifolds import SymmetricSpace
-from .ridgelet._progress import progress_bar
 
 _MOST_NEURONS = 10_000
 _SMOOTH = ("gaussian", "tanh", "sigmoid", "softplus")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from ._numerics.arguments import as_tensor, whole
+from ._util.arguments import as_tensor, whole
 
 __all__ = ["NAMES", "Activation", "get"]
 

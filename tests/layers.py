@@ -4,9 +4,8 @@ import torch
 
 import geomnn as gm
 from geomnn import nn
-
-from .helpers import DISK, SPD2, seeded
-from .zoo import ZOO
+from tests.helpers import DISK, SPD2, seeded
+from tests.zoo import ZOO
 
 BALL, SHEET, SPHERE, FLAT = gm.PoincareBall(6, -0.7), gm.Hyperboloid(3, -2.0), gm.Sphere(3), gm.Euclidean(5)
 SPD3, SPD4, LOG3, LOG4 = gm.SPD(3), gm.SPD(4), gm.SPDLogEuclidean(3), gm.SPDLogEuclidean(4)

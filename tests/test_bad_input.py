@@ -7,8 +7,7 @@ import pytest
 import torch
 
 import geomnn as gm
-
-from .helpers import BLACK_BOXES, DISK, SPD2, gaussian, on_disk, on_spd, polar, true_error
+from tests.helpers import BLACK_BOXES, DISK, SPD2, gaussian, on_disk, on_spd, polar, true_error
 
 FUNCTIONS = {
     "NaN": (DISK, lambda x: on_disk(x) * x[:, 0].sqrt(), "f returned NaN at"),

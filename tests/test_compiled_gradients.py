@@ -9,10 +9,9 @@ import pytest
 import torch
 
 import geomnn as gm
-
-from .helpers import DISK, seeded
-from .layers import Quadrant, make
-from .zoo import ZOO, label, maps_with_arguments
+from tests.helpers import DISK, seeded
+from tests.layers import Quadrant, make
+from tests.zoo import ZOO, label, maps_with_arguments
 
 # One of each code path: matrices up to 3 x 3 are unrolled, SPD(2) has closed forms, and a learnt curvature is a tensor.
 QUICK = [gm.PoincareBall(6, -1.7)]

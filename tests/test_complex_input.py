@@ -8,10 +8,9 @@ import torch
 
 import geomnn as gm
 from geomnn import nn
-
-from .helpers import DISK, SPD2, seeded
-from .layers import BALL, FLAT, LAYERS, make
-from .zoo import ZOO, label, maps_with_arguments
+from tests.helpers import DISK, SPD2, seeded
+from tests.layers import BALL, FLAT, LAYERS, make
+from tests.zoo import ZOO, label, maps_with_arguments
 
 every_manifold = pytest.mark.parametrize("manifold", ZOO, ids=label)
 

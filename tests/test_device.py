@@ -13,11 +13,10 @@ from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 import geomnn as gm
 from geomnn import nn
-
-from .helpers import DISK, on_disk, seeded
-from .layers import BALL, COUNT, FLAT, LAYERS, SEARCHES, make, step
-from .simulated import WAITING
-from .test_check_manifold import Positive
+from tests.helpers import DISK, on_disk, seeded
+from tests.layers import BALL, COUNT, FLAT, LAYERS, SEARCHES, make, step
+from tests.simulated import WAITING
+from tests.testing.test_check_manifold import Positive
 
 ROOT = Path(__file__).parent.parent
 

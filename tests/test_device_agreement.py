@@ -8,12 +8,11 @@ import pytest
 import torch
 
 import geomnn as gm
-
-from . import simulated
-from .helpers import BLACK_BOXES, DISK, SPD2, largest, on_disk, seeded
-from .layers import LAYERS, SEARCHES, make, step
-from .test_manifold_workflows import everything
-from .zoo import every_manifold
+from tests import simulated
+from tests.helpers import BLACK_BOXES, DISK, SPD2, largest, on_disk, seeded
+from tests.layers import LAYERS, SEARCHES, make, step
+from tests.manifolds.test_manifold_workflows import everything
+from tests.zoo import every_manifold
 
 pytestmark = pytest.mark.accelerator
 both_dtypes = pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)

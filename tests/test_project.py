@@ -1,11 +1,14 @@
 """The ledger, the documentation's examples, and what importing the package does."""
 
+import doctest
 import re
 import subprocess
 import sys
 
 import pytest
+import torch
 
+import geomnn as gm
 from docs import api
 from verify import ledger
 
@@ -44,3 +47,15 @@ def test_examples_run_and_their_assertions_hold(page):
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
     assert "assert " in code
     exec(compile(code, str(page), "exec"), {})
+
+
+def test_the_examples_in_docstrings_print_what_they_show():
+    runner = doctest.DocTestRunner()
+    for module in (gm, gm.testing):
+        for name in module.__all__:
+            item = getattr(module, name)
+            runner.run(
+                doctest.DocTestParser().get_doctest(item.__doc__ or "", {"gm": gm, "torch": torch}, name, None, 0)
+            )
+    assert runner.tries > 0
+    assert runner.failures == 0

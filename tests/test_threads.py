@@ -17,14 +17,13 @@ from sklearn.base import clone
 
 import geomnn as gm
 from geomnn import exact
-from geomnn._numerics.randomness import PrivateGenerators
+from geomnn._util.randomness import PrivateGenerators
 from geomnn.data import Split
 from geomnn.estimators import HorosphericalRegressor, SPDClassifier
 from geomnn.exact import symbolic
 from geomnn.storage import from_bytes, to_bytes
 from geomnn.training import GraphModel, GraphProblem, Schedule, fit_graph
-
-from .helpers import DISK, seeded
+from tests.helpers import DISK, seeded
 
 NEURONS = [[1.5], [-0.7]], [[1.0, 0.0], [0.6, 0.8]], [0.1, -0.3]
 NET = gm.nn.HorosphericalNetwork.from_neurons(DISK, *NEURONS, [1.0, 0.5])

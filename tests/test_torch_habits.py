@@ -17,10 +17,9 @@ from torch.utils.checkpoint import checkpoint
 import geomnn as gm
 from geomnn._numerics import blocks
 from geomnn.nn import HorosphericalNetwork, _neuron_sum
-
-from . import layers
-from .helpers import DISK, SPD2, at_distance, largest, on_disk, polar, seeded
-from .saved_networks import NETWORKS, quadrature_mixed, synthesis
+from tests import layers
+from tests.helpers import DISK, SPD2, at_distance, largest, on_disk, polar, seeded
+from tests.saved_networks import NETWORKS, quadrature_mixed, synthesis
 
 GRID = {"boundary": 4, "scale_step": 0.5, "scale_max": 1, "bias_step": 0.5}
 

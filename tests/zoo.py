@@ -26,11 +26,12 @@ ZOO = [
     gm.SPDLogEuclidean(2),
     gm.SPDLogEuclidean(4),
     gm.Product(gm.Hyperboloid(2, -2), gm.SPD(2), gm.Sphere(2), gm.Product(gm.Euclidean(1), gm.PoincareBall(2))),
+    gm.Product(gm.PoincareBall(2, -0.5), gm.Euclidean(1)),
 ]
 
 
 def label(manifold):
-    return "Product" if isinstance(manifold, gm.Product) else repr(manifold)
+    return type(manifold).__name__ if isinstance(manifold, gm.Product) else repr(manifold)
 
 
 every_manifold = pytest.mark.parametrize("manifold", ZOO, ids=label)

@@ -146,7 +146,7 @@ def collect():
     return sorted(entries, key=_position)
 
 
-def section_position(entry):
+def _position(entry):
     claim = entry.claim
     place = PAPERS.index(claim.paper), claim.paper.places.index(claim.place)
     return *place, claim.verdict is HOLDS_IF, claim.role is not STATED

@@ -20,7 +20,7 @@ def symmetrize(matrix: Tensor) -> Tensor:
     return (matrix + matrix.mT) * 0.5
 
 
-def working(matrix: Tensor) -> Tensor:
+def symmetrize64(matrix: Tensor) -> Tensor:
     """The symmetric part in float64, laid out for the functions here."""
     if is_small(matrix):
         matrix = matrix.movedim((-2, -1), (0, 1)).contiguous().movedim((0, 1), (-2, -1))

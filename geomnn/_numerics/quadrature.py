@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import special
 from torch import Tensor
 
-from .arguments import Device
+from .._util.arguments import Device
 
 
 class Rule(NamedTuple):

@@ -34,7 +34,7 @@ def asinh(s: Tensor) -> Tensor:
     return torch.log1p(s + square / (1 + (1 + square).sqrt()))
 
 
-def root(square: Tensor) -> Tensor:
+def safe_sqrt(square: Tensor) -> Tensor:
     """The square root, with gradient zero at zero, as for a norm."""
     if not is_differentiated(square):
         return square.sqrt()

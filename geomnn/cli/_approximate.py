@@ -6,7 +6,7 @@ import click
 
 from .. import ridgelet
 from .._catalogue import CONE
-from ..ridgelet._approximate import METHODS
+from ..approximation import METHODS
 from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, folder, several, target
 from ._runs import build_and_report
 

@@ -10,7 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from ..ridgelet._progress import progress_bar
+from .._util.progress import progress_bar
 from ._options import DEVICE, JSON, folder, prepare
 
 # Each is a module of geomnn.experiments._figures, which is too slow to import for --help.

@@ -10,7 +10,7 @@ import click
 
 from .. import activations
 from .._catalogue import SETTINGS
-from .._numerics.arguments import usable_device
+from .._util.arguments import usable_device
 
 POSITIVE = click.FloatRange(min=0, min_open=True)
 _ALIASES = {"ball": "disk", "poincare": "disk", "spd2": "spd"}

@@ -6,8 +6,8 @@ import click
 
 from .. import ridgelet
 from .._catalogue import CONE
-from .._numerics.arguments import usable_device
-from .._numerics.processes import torchrun_job
+from .._util.arguments import usable_device
+from .._util.distributed import torchrun_job
 from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, folder, one_line, target
 from ._runs import assist, build_and_report
 

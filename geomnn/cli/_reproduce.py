@@ -11,7 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from ..ridgelet._progress import progress_bar
+from .._util.progress import progress_bar
 from ._options import DEVICE, JSON, folder, one_line, prepare
 
 if TYPE_CHECKING:

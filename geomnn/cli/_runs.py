@@ -18,8 +18,8 @@ from rich.console import Console
 from rich.table import Table
 
 from .._catalogue import SETTINGS, Function
-from .._numerics.arguments import ConvergenceWarning
-from .._numerics.team import Team
+from .._util.arguments import ConvergenceWarning
+from .._util.distributed import Processes
 from ..ridgelet import Approximation, Reconstruction
 from ..storage import atomic_path, save
 from ._options import prepare
@@ -75,7 +75,7 @@ def build_and_report(
     runs: list[Run] = []
     failure = None
     try:
-        with Team(options.get("group")):
+        with Processes(options.get("group")):
             functions = _load(target, spaces)
             prepare(options["device"], out)
         for space, f in functions.items():
@@ -108,7 +108,7 @@ def assist(
     rank 0 before the report.
     """
     with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
-        with Team(options["group"]):
+        with Processes(options["group"]):
             functions = _load(target, spaces)
         for space, f in functions.items():
             for variant in variants:

@@ -10,9 +10,9 @@ import click
 from click.core import ParameterSource
 
 from .. import data
-from .._numerics.arguments import usable_device
-from .._numerics.processes import Job, torchrun_job
-from ..ridgelet._progress import progress_bar
+from .._util.arguments import usable_device
+from .._util.distributed import Job, torchrun_job
+from .._util.progress import progress_bar
 from ._options import DEVICE, JSON, POSITIVE, folder, one_line, prepare
 
 if TYPE_CHECKING:

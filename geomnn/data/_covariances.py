@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._numerics.arguments import given_dtype
 from .._numerics.definiteness import is_clearly_definite
+from .._util.arguments import given_dtype
 from ._containers import Covariances
 
 SHRINKAGE = 1e-3

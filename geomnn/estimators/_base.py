@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from torch import nn
 
-from .._numerics.arguments import ConvergenceWarning
+from .._util.arguments import ConvergenceWarning
 from ..storage import from_bytes, to_bytes
 from ..training import History
 

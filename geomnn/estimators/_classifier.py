@@ -11,7 +11,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from .._numerics.arguments import usable_device, whole
+from .._util.arguments import usable_device, whole
 from ..data import check_covariances
 from ..training import MATRIX_SCHEDULE, Schedule, fit_matrices, matrix_model, outputs
 from ._base import NetworkEstimator, not_negative, same_length

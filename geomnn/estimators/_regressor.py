@@ -9,14 +9,14 @@ from sklearn.linear_model import RidgeCV
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from .. import activations
-from .._numerics.arguments import as_tensor, positive, usable_device, whole
 from .._numerics.elementary import dot
+from .._util.arguments import as_tensor, positive, usable_device, whole
+from ..approximation import Neurons
 from ..manifolds import SymmetricSpace
-from ..nn import HorosphericalNetwork, Standardize
-from ..nn._kinds import require
-from ..ridgelet._approximate._neurons import Neurons
+from ..nn import HorosphericalNetwork, Standardize, require
 from ..training import SampleTask, Schedule, outputs, seeded, train
 from ._base import NetworkEstimator, same_length
 
@@ -74,11 +74,11 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         center, targets = space.mean(x), as_tensor(y.reshape(len(y), -1), x.device)
         x, units = space.translate(center, x, inverse=True), Standardize(targets.shape[1]).to(x.device).fit(targets)
         with seeded(seed, x.device):
-            model = _Scaled(space, activation, x, width, targets.shape[1])
+            model = _Model(space, activation, x, width, targets.shape[1])
         task = SampleTask(x, units(targets), np.arange(len(x)), None, schedule.batch)
         history = train(model, task, schedule, seed)
         with torch.no_grad():
-            neurons = model.neurons()
+            neurons = Neurons(space, activation, *model.network.neurons()[:3])
             hidden = neurons(x).T
             spread = Standardize(width).to(x.device).fit(hidden)
             ridge = RidgeCV(len(x) * alphas, gcv_mode="svd").fit(spread(hidden).cpu().numpy(), task.y.cpu().numpy())
@@ -105,25 +105,33 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         return as_tensor(given, usable_device(self.device)).detach().double()
 
 
-class _Scaled(nn.Module):
-    """Neurons whose weights are of order one on the points ``x``. Each starts out turning at one of the points."""
+class _DividedBy(nn.Module):
+    def __init__(self, unit: Tensor) -> None:
+        super().__init__()
+        self.unit = unit
+
+    def forward(self, weight: Tensor) -> Tensor:
+        return weight / self.unit
+
+
+class _Model(nn.Module):
+    """A network and an intercept. Its trained weights are of order one on ``x``, and each neuron turns at a point."""
 
     def __init__(
         self, space: SymmetricSpace, activation: activations.Activation, x: Tensor, width: int, outputs: int
     ) -> None:
         super().__init__()
-        self.space, self.activation = space, activation
         u = space.boundary.sample(width).to(x.device)
         heights = space.composite_distance(x[torch.randperm(len(x))[:1024], None], u)
-        self.spread = float(heights.square().sum(-1).mean().sqrt()) or 1.0
-        self.sizes = dot(heights, space.varrho.to(x)).exp().square().mean(0).sqrt()[:, None] * width**0.5
+        spread = x.new_tensor(float(heights.square().sum(-1).mean().sqrt()) or 1.0)
+        sizes = space.amplitude(heights).square().mean(0).sqrt()[:, None] * width**0.5
         a = torch.randn(width, space.rank, dtype=x.dtype).to(x.device)
-        b = dot(a, heights[torch.randint(len(heights), (width,)), torch.arange(width)]) / self.spread
-        self.a, self.u, self.b, self.c = map(nn.Parameter, (a, u, b, x.new_zeros(width, outputs)))
+        b = dot(a, heights[torch.randint(len(heights), (width,)), torch.arange(width)]) / spread
+        c = x.new_zeros(width, outputs)
+        self.network = HorosphericalNetwork.from_neurons(space, a, u, b, c, activation=activation)
+        parametrize.register_parametrization(self.network, "a", _DividedBy(spread))
+        parametrize.register_parametrization(self.network, "c", _DividedBy(sizes))
         self.intercept = nn.Parameter(x.new_zeros(outputs))
 
-    def neurons(self) -> Neurons:
-        return Neurons(self.space, self.activation, self.a / self.spread, self.space.boundary.project(self.u), self.b)
-
     def forward(self, x: Tensor) -> Tensor:
-        return self.neurons()(x).T @ (self.c / self.sizes) + self.intercept
+        return self.network(x) + self.intercept

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._numerics.arguments import whole
+from .._util.arguments import whole
 from ..data import fingerprint
 from ..training import GraphModel, SPDModel, fit_graph, fit_matrices
 from ._paper import select

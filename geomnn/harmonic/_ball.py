@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import first_row, row_name, shaped
 from .._numerics.ascent import into_ball
 from .._numerics.blocks import blocks
+from .._util.arguments import first_row, row_name, shaped
 from ..manifolds import SymmetricSpace
 
 # Points of the rim lie this much inside it, relative to the radius, so that rounding leaves them in the closed ball.

@@ -9,13 +9,12 @@ from torch import Tensor
 from .._numerics import chebyshev
 from .._numerics.blocks import blocks
 from .._numerics.elementary import cis, real_product
-from .._numerics.low_rank import row_basis
 from .._numerics.profiles import RidgeSeries, quickest_series
 from .._numerics.quadrature import Rule
-from ..manifolds._superposition import superpose
+from ..manifolds import superpose
+from ._interpolative_decomposition import interpolative_decomposition, row_basis
 from ._multiplier import Multiplier
 from ._rays import along_rays, polar_nodes
-from ._skeleton import skeleton
 from ._spectrum import Spectrum
 from ._target import checked_call
 
@@ -53,7 +52,7 @@ def inverse(
     t = span * chebyshev.nodes(math.ceil(phase + 12 * phase ** (1 / 3) + 8), tau.device)
     waves = (lengths.weights * tau ** (space.rank - 1))[:, None] * cis(tau.outer(t))
     waves = torch.complex(chebyshev.coefficients(waves.real), chebyshev.coefficients(waves.imag))
-    nodes, weights, mixing = skeleton(spectrum, boundary, center, directions, lengths, accuracy)
+    nodes, weights, mixing = interpolative_decomposition(spectrum, boundary, center, directions, lengths, accuracy)
 
     def series(block: slice) -> Tensor:
         table, pieces = spectrum.at_boundary(nodes[block], accuracy), []
@@ -99,7 +98,9 @@ def norm(spectrum: Spectrum, accuracy: float, rules: Rules, unit: float) -> Tens
     """``sqrt(int int |fhat / unit|^2 p du dlam)``, on a folded rule of directions."""
     boundary, directions, lengths = rules
     lam, measure = polar_nodes(spectrum, directions, lengths)
-    nodes, weights, mixing = skeleton(spectrum, boundary, spectrum.support.center, directions, lengths, accuracy)
+    nodes, weights, mixing = interpolative_decomposition(
+        spectrum, boundary, spectrum.support.center, directions, lengths, accuracy
+    )
     if mixing is None:
         parts = blocks(len(nodes), spectrum.memory(accuracy) + 1024, lam.device)
         groups = [(nodes[part], weights[part].sqrt().diag()) for part in parts]

@@ -2,8 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ..manifolds import SymmetricSpace
-from ..manifolds._chambers import MOST_RANK
+from ..manifolds import MOST_RANK, SymmetricSpace
 from ._support import Support
 from ._target import Function, Target
 

@@ -19,10 +19,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import finite
 from .._numerics.blocks import blocks
 from .._numerics.elementary import cis
 from .._numerics.quadrature import Rule, legendre_rule, lobatto_rule
+from .._util.arguments import finite
 from ._spectrum import Spectrum
 from ._support import EPSILON
 from ._target import checked_call

@@ -13,10 +13,9 @@ from torch import Tensor
 
 from .._numerics.ascent import TRIALS, Proposal, ascend, even_directions, local_maxima, uniform
 from ..manifolds import SymmetricSpace
-from ..manifolds._search import scatter
 from ._ball import GeodesicBall
 from ._scan import covering_radius, evaluate
-from ._support import Support
+from ._support import Support, scatter
 from ._target import CheckedTarget
 
 # One of two equal bumps dominates within an angle of 2 exp(-distance / 2), so on the disk these rays reach 17.

@@ -1,6 +1,7 @@
 """Where a black box lives: its size, centre, extent and rounding noise."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -8,8 +9,7 @@ from torch import Tensor
 
 from .._numerics.ascent import uniform
 from .._numerics.quadrature import sphere_rule
-from ..manifolds import SymmetricSpace
-from ..manifolds._search import climb, scatter
+from ..manifolds import Manifold, SymmetricSpace
 from ._target import CheckedTarget
 
 EPSILON = torch.finfo(torch.float64).eps
@@ -132,7 +132,7 @@ def locate(f: CheckedTarget, start: Tensor, radius: float, landmarks: Tensor | N
     # The two sets are thinned apart, so that a narrow feature at a landmark is not lost among many other points.
     strong = torch.cat([_thin(points[magnitudes >= _CORE_LEVEL * size]), _thin(marked[heights >= _CORE_LEVEL * size])])
     points, magnitudes = torch.cat([points, marked]), torch.cat([magnitudes, heights])
-    center, core = _middle(space, strong)
+    center, core = enclosing_ball(space, strong)
     seen = points[magnitudes >= _NEGLIGIBLE * size]
     second = _probe(
         f, center, core, max(1.3 * float(space.dist(center, seen).max()), 4 * core), generator, _CENTERED_PROBES
@@ -187,7 +187,7 @@ def _not_decaying(f: CheckedTarget, probes: "_Probes", generator: torch.Generato
     )
 
 
-def _middle(space: SymmetricSpace, points: Tensor) -> tuple[Tensor, float]:
+def enclosing_ball(space: SymmetricSpace, points: Tensor) -> tuple[Tensor, float]:
     """The centre and radius of a small ball about ``points``: the best of them, or the middle of the farthest two."""
     squares = space.sqdist(points[:, None], points)
     first, second = points[list(divmod(int(squares.argmax()), len(points)))]
@@ -242,3 +242,40 @@ def _noise(f: CheckedTarget, points: Tensor, scale: float, generator: torch.Gene
     values = f(space.normal_point(points[:, None], steps).flatten(0, 1)).view(-1, 7)
     # A quantile, so that the odd difference across a kink is not taken for noise.
     return 1.5 * float(values.diff(n=6).abs().quantile(0.8)) / math.sqrt(math.comb(12, 6))
+
+
+_TRIALS = 24
+
+
+def scatter(manifold: Manifold, center: Tensor, distances: Tensor, generator: torch.Generator) -> Tensor:
+    """Points at the given distances from ``center``, in random directions."""
+    direction = torch.randn(*distances.shape, manifold.dim, dtype=torch.float64, generator=generator)
+    coordinates = direction * (distances / direction.norm(dim=-1))[..., None]
+    return manifold.normal_point(center, coordinates.to(center.device))
+
+
+def climb(
+    manifold: Manifold,
+    score: Callable[[Tensor], Tensor],
+    points: Tensor,
+    *,
+    center: Tensor,
+    radius: float,
+    steps: list[float],
+    generator: torch.Generator,
+    scores: Tensor | None = None,
+    count: int = 12,
+) -> tuple[Tensor, Tensor]:
+    """Search about the best ``count`` of ``points``, once for each step length, without leaving the ball.
+
+    Returns all the points visited, with their scores.
+    """
+    scores = score(points) if scores is None else scores
+    for step in steps:
+        seeds = points[scores.topk(count).indices]
+        lengths = step * 0.02 ** uniform(count * _TRIALS, generator).view(count, _TRIALS)
+        trials = scatter(manifold, seeds[:, None], lengths, generator).flatten(0, 1)
+        trials = trials[manifold.dist(center, trials) <= radius]
+        if len(trials):
+            points, scores = torch.cat([points, trials]), torch.cat([scores, score(trials)])
+    return points, scores

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import as_tensor, first_row
+from .._util.arguments import as_tensor, first_row
 from ..manifolds import SymmetricSpace
 
 Function = Callable[[Tensor], Tensor]

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import ConvergenceWarning, Device, as_tensor, finite, positive
 from .._numerics.blocks import blocks
 from .._numerics.elementary import distinct_rows, join_parts
+from .._util.arguments import ConvergenceWarning, Device, as_tensor, finite, positive
 from ..manifolds import SymmetricSpace
 from ._ball import read_landmarks
 from ._integrals import inverse, norm

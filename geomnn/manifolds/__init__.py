@@ -1,18 +1,32 @@
-"""Geometry in torch, with each symmetric space's boundary and harmonic data."""
+"""Geometry in torch, with each symmetric space's boundary and harmonic data.
+
+The names outside ``__all__`` serve the other packages, and are not public.
+"""
 
 from .._numerics.quadrature import Rule
 from .._numerics.smooth import asinh_ratio, sinh_ratio, tanh_ratio
 from ._ball import PoincareBall
 from ._boundary import Boundary, FlagBoundary, SphereBoundary
+from ._chambers import MOST_RANK as MOST_RANK
+from ._cone import Cone as Cone
+from ._cone import round_to_cone as round_to_cone
+from ._curved import Curved as Curved
 from ._euclidean import Euclidean
+from ._hyperbolic_space import HyperbolicSpace as HyperbolicSpace
 from ._hyperboloid import Hyperboloid
 from ._manifold import Manifold
+from ._matrix_functions import as_diagonal as as_diagonal
 from ._matrix_functions import expm, logm, sqrtm
+from ._matrix_functions import motion as motion
+from ._matrix_functions import spectral as spectral
 from ._product import Product
+from ._product import SymmetricProduct as SymmetricProduct
 from ._roots import RootSystem
 from ._spd import SPD
 from ._spd_log_euclidean import SPDLogEuclidean
+from ._spd_spectral_step import spectral_step as spectral_step
 from ._sphere import Sphere
+from ._superposition import superpose as superpose
 from ._symmetric_space import Section, SymmetricSpace
 
 # isort: split

@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import Device, common_dtype, shaped
 from .._numerics.elementary import dot
 from .._numerics.fused import Kernel
+from .._util.arguments import Device, common_dtype, shaped
 from . import _ball_kernels as kernels
 from ._hyperbolic_space import HyperbolicSpace
 from ._manifold import Fault

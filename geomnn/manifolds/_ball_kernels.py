@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from .._numerics.blocks import blocks
-from .._numerics.chords import Chords, squared_chords
 from .._numerics.elementary import dot
 from .._numerics.fused import Kernel, may_hold
-from .._numerics.smooth import asinh, asinh_ratio, root, tanh_ratio
+from .._numerics.pairwise_sqdist import Chords, squared_chords
+from .._numerics.smooth import asinh, asinh_ratio, safe_sqrt, tanh_ratio
 
 Saved = tuple[Tensor, ...]
 Size = float | Tensor
@@ -62,7 +62,7 @@ def sqdist_from(chordal: Tensor, c: Size) -> Tensor:
 
 def _dist_formula(x: Tensor, y: Tensor, c: Size, squared: bool) -> Tensor:
     square = sqdist_from(chordal(x, y, c), c)
-    return square if squared else root(square)
+    return square if squared else safe_sqrt(square)
 
 
 def _dist_forward(x: Tensor, y: Tensor, c: float, squared: bool) -> tuple[Tensor, Saved]:
@@ -167,7 +167,7 @@ def _exp_backward(gradient: Tensor, x: Tensor, _: Tensor, *saved: Tensor, c: flo
 
 def _cdist_formula(x: Tensor, y: Tensor, c: Size) -> Tensor:
     squares = squared_chords(x, y) / (gap(x.double(), c) * gap(y.double(), c).mT)
-    return root(sqdist_from(squares, c)).to(x.dtype)
+    return safe_sqrt(sqdist_from(squares, c)).to(x.dtype)
 
 
 def _row_blocks(x: Tensor, y: Tensor) -> list[slice]:

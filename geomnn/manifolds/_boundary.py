@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import finite, first_row, row_name, whole
 from .._numerics.elementary import dot
 from .._numerics.quadrature import Rule, sphere_rule, sphere_rule_size
+from .._util.arguments import finite, first_row, row_name, whole
 
 # A boundary point may be off by this much, which allows for float32.
 _TOLERANCE = 1e-6

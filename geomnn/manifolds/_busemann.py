@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from .._numerics.blocks import blocks
-from .._numerics.chords import squared_chords
 from .._numerics.elementary import dot
 from .._numerics.fused import Kernel
+from .._numerics.pairwise_sqdist import squared_chords
 
 Saved = tuple[Tensor, ...]
 

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import linalg
-from scipy.sparse.csgraph import connected_components
 
 from .._numerics.quadrature import Rule, legendre_rule
 
@@ -27,8 +26,9 @@ def chamber_rule(simple: NDArray[np.float64], resolution: int, folded: bool) -> 
     root systems. Each part has a rule of its own, and these are joined one by one.
     """
     count, rank = simple.shape
-    _, labels = connected_components(abs(simple @ simple.T) > 1e-6) if count else (0, np.zeros(0))
-    components = [simple[labels == label] for label in np.unique(labels)]
+    # Walls belong to one irreducible system if a chain of walls that are not orthogonal links them.
+    linked = np.linalg.matrix_power(abs(simple @ simple.T) > 1e-6, MOST_RANK)
+    components = [simple[members] for members in np.unique(linked, axis=0)[::-1]] if count else []
     if rank > MOST_RANK or any(len(walls) > 2 for walls in components):
         raise NotImplementedError(f"the rank is limited to {MOST_RANK}, and that of an irreducible root system to 2")
     lines = list(linalg.null_space(simple).T if count else np.eye(rank))

@@ -29,7 +29,7 @@ class ComplexBall(SymmetricSpace):
         super().__init__()
         if isinstance(n, bool) or not isinstance(n, numbers.Integral) or n < 1:
             raise ValueError(f"n must be an integer of at least 1, not {n!r}")
-        self.n = int(n)
+        self.n: int = int(n)
         self.dim = 2 * self.n
         self.point_shape = (self.n, 2)
         self.roots = RootSystem([[1.0], [2.0]], [2 * self.n - 2, 1])

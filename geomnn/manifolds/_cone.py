@@ -5,11 +5,11 @@ import math
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import Device, common_dtype, whole
 from .._numerics.definiteness import is_clearly_definite, singular_below, unit_diagonal
 from .._numerics.eigen import Eigen
 from .._numerics.fused import is_traced, may_hold
 from .._numerics.matrices import diagonal, identity, is_definite, symmetrize
+from .._util.arguments import Device, common_dtype, whole
 from ._manifold import HEADROOM, Fault, Manifold
 
 _EPSILON = torch.finfo(torch.float64).eps

@@ -8,8 +8,8 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import is_complex, whole
 from .._numerics.fused import is_traced
+from .._util.arguments import is_complex, whole
 from ._manifold import Manifold
 from ._mean import weighted_sum
 

@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import Device, common_dtype, finite, shaped, whole
-from .._numerics.chords import squared_chords
 from .._numerics.elementary import dot
 from .._numerics.fused import full_product
-from .._numerics.smooth import root
+from .._numerics.pairwise_sqdist import squared_chords
+from .._numerics.smooth import safe_sqrt
+from .._util.arguments import Device, common_dtype, finite, shaped, whole
 from ._boundary import SphereBoundary, complete_frame
 from ._mean import weighted_sum
 from ._roots import RootSystem
@@ -54,11 +54,11 @@ class Euclidean(SymmetricSpace):
         return y - x
 
     def dist(self, x: Tensor, y: Tensor) -> Tensor:
-        return root(self.sqdist(x.double(), y)).to(common_dtype(x, y))
+        return safe_sqrt(self.sqdist(x.double(), y)).to(common_dtype(x, y))
 
     def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
         dtype = common_dtype(x, y)
-        return root(squared_chords(x.to(dtype), y.to(dtype))).to(dtype)
+        return safe_sqrt(squared_chords(x.to(dtype), y.to(dtype))).to(dtype)
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         return self.project_tangent(x, self.project_tangent(y, v))
@@ -92,7 +92,7 @@ class Euclidean(SymmetricSpace):
         """Real: the mean of ``cos(lam x . u)``, a Bessel function. The error is absolute, and below 1e-13."""
         self.check_point(x)
         x = shaped("x", x, self.point_shape)
-        phase = finite("lam", lam, (1,), x.device)[..., 0] * root(dot(x.double(), x))
+        phase = finite("lam", lam, (1,), x.device)[..., 0] * safe_sqrt(dot(x.double(), x))
         return spherical_function(self.dim, phase, phase.new_zeros(())).to(x.dtype)
 
     def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:

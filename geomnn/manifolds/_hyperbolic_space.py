@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import finite, shaped
 from .._numerics.elementary import dot
 from .._numerics.fused import is_traced
+from .._util.arguments import finite, shaped
 from . import _busemann as busemann
 from . import _hyperbolic_analysis as hyperbolic
 from ._boundary import SphereBoundary, complete_frame

@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import Device, common_dtype, shaped
-from .._numerics.chords import squared_chords
 from .._numerics.elementary import dot
-from .._numerics.smooth import asinh, asinh_ratio, root, sinh_ratio
+from .._numerics.pairwise_sqdist import squared_chords
+from .._numerics.smooth import asinh, asinh_ratio, safe_sqrt, sinh_ratio
+from .._util.arguments import Device, common_dtype, shaped
 from ._ball import into_ball
 from ._ball_kernels import sqdist_from
 from ._hyperbolic_space import HyperbolicSpace
@@ -170,7 +170,7 @@ class Hyperboloid(HyperbolicSpace):
 
     def dist(self, x: Tensor, y: Tensor) -> Tensor:
         chordal = self._chordal(x, y)
-        return root(sqdist_from(chordal, self._c(chordal))).to(common_dtype(x, y))
+        return safe_sqrt(sqdist_from(chordal, self._c(chordal))).to(common_dtype(x, y))
 
     def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
         """On the hemisphere ``(1 / sqrt(c), x) / t``, a squared chord times both times is ``4 sinh(d / 2)^2``."""
@@ -178,7 +178,7 @@ class Hyperboloid(HyperbolicSpace):
         c = self._c(rows)
         s, t = _time(rows, c), _time(columns, c)
         lifted = (torch.cat([points, torch.ones_like(k) * c**-0.5], -1) / k for points, k in ((rows, s), (columns, t)))
-        return root(sqdist_from(squared_chords(*lifted) * (s / 4) * t.mT, c)).to(common_dtype(x, y))
+        return safe_sqrt(sqdist_from(squared_chords(*lifted) * (s / 4) * t.mT, c)).to(common_dtype(x, y))
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         """By way of the origin, where the vector turns by the area of the triangle, in Cayley's form."""

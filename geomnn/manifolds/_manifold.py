@@ -9,7 +9,10 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import (
+from .._numerics.blocks import blocks
+from .._numerics.fused import vjp
+from .._numerics.smooth import safe_sqrt
+from .._util.arguments import (
     Device,
     as_tensor,
     common_dtype,
@@ -21,9 +24,6 @@ from .._numerics.arguments import (
     shaped,
     whole,
 )
-from .._numerics.blocks import blocks
-from .._numerics.fused import vjp
-from .._numerics.smooth import root
 from ._mean import frechet_mean, normalized_weights, weighted_sum
 from ._real_maps import guard_maps
 
@@ -92,7 +92,7 @@ class Manifold(nn.Module, ABC):
 
     def dist(self, x: Tensor, y: Tensor) -> Tensor:
         """The length of the shortest geodesic. At ``x = y`` its gradient is zero."""
-        return root(self.sqdist(x, y))
+        return safe_sqrt(self.sqdist(x, y))
 
     def cdist(self, x: Tensor, y: Tensor) -> Tensor:
         """Every distance between ``(..., n, *point_shape)`` and ``(..., m, *point_shape)``, as ``(..., n, m)``."""

@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import as_tensor
 from .._numerics.blocks import blocks
 from .._numerics.divided import EXP, LOG, SQRT, Analytic, Differences, slopes
 from .._numerics.eigen import Eigen, definite_eigen, symmetric_eigen
 from .._numerics.fused import batch_first, is_differentiated, nested_forward_mode, widen
-from .._numerics.matrices import compose, congruence, identity, symmetrize, working
+from .._numerics.matrices import compose, congruence, identity, symmetrize, symmetrize64
+from .._util.arguments import as_tensor
 
 _FUNCTIONS = {"exp": EXP, "log": LOG, "sqrt": SQRT}
 
@@ -45,10 +45,10 @@ def _derivative(f: Analytic, eigen: Eigen, directions: tuple[Tensor, ...]) -> Te
     if not directions:
         return symmetrize(compose(vectors, f.value(values)))
     if len(directions) == 1:
-        return symmetrize(congruence(vectors, slopes(f, values) * congruence(vectors.mT, working(directions[0]))))
+        return symmetrize(congruence(vectors, slopes(f, values) * congruence(vectors.mT, symmetrize64(directions[0]))))
     values, order = values.sort(-1)
     vectors = vectors.take_along_dim(order[..., None, :], -1)
-    turned = [congruence(vectors.mT, working(direction)) for direction in directions]
+    turned = [congruence(vectors.mT, symmetrize64(direction)) for direction in directions]
     shape, n = torch.broadcast_shapes(*[part.shape for part in turned]), values.shape[-1]
     values, flat = values.expand(shape[:-1]).reshape(-1, n), [part.expand(shape).reshape(-1, n, n) for part in turned]
     differences = Differences(n, len(flat), values.device)
@@ -128,7 +128,7 @@ def _apply(name: str, decompose: Callable[[Tensor], Eigen], matrix: Any) -> Tens
     matrix = as_tensor(matrix, name="matrix")
     if matrix.ndim < 2 or matrix.shape[-2] != matrix.shape[-1]:
         raise ValueError(f"{name}m needs square matrices (..., n, n), not shape {tuple(matrix.shape)}")
-    symmetric = working(matrix)
+    symmetric = symmetrize64(matrix)
     return spectral(name, decompose(symmetric), symmetric).to(matrix.dtype).contiguous()
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import ConvergenceWarning, as_tensor, first_row, row_name
 from .._numerics.fused import batch_first, is_differentiated, is_traced, nested_forward_mode
+from .._util.arguments import ConvergenceWarning, as_tensor, first_row, row_name
 
 if TYPE_CHECKING:
     from ._manifold import Manifold

@@ -9,8 +9,8 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import Device, common_dtype, shaped
-from .._numerics.smooth import root
+from .._numerics.smooth import safe_sqrt
+from .._util.arguments import Device, common_dtype, shaped
 from ._boundary import ProductBoundary
 from ._manifold import Fault, Manifold
 from ._roots import RootSystem
@@ -27,9 +27,9 @@ class Product(Manifold):
 
     factors: Any
 
-    def __new__(cls, *factors: Manifold) -> Self:
+    def __new__(cls, *factors: Manifold) -> Any:
         is_symmetric = cls is Product and factors and all(isinstance(factor, SymmetricSpace) for factor in factors)
-        return super().__new__(SymmetricProduct if is_symmetric else cls)  # type: ignore[arg-type]
+        return super().__new__(SymmetricProduct if is_symmetric else cls)
 
     def __init__(self, *factors: Manifold) -> None:
         super().__init__()
@@ -89,11 +89,11 @@ class Product(Manifold):
         return _total([factor.sqdist(*parts) for factor, *parts in self._each(x, y)])
 
     def dist(self, x: Tensor, y: Tensor) -> Tensor:
-        return root(self.sqdist(x.double(), y.double())).to(common_dtype(x, y))
+        return safe_sqrt(self.sqdist(x.double(), y.double())).to(common_dtype(x, y))
 
     def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
         squares = [factor.cdist(*parts).double() ** 2 for factor, *parts in self._each(x, y)]
-        return root(_total(squares)).to(common_dtype(x, y))
+        return safe_sqrt(_total(squares)).to(common_dtype(x, y))
 
     def mean(self, x: Tensor, weights: Any = None) -> Tensor:
         return self.join(*[factor.mean(part, weights) for factor, part in self._each(x)])
@@ -193,7 +193,7 @@ class SymmetricProduct(Product, SymmetricSpace):
         return self.join(*self._map("centered_chart", *parts))
 
     def horospherical_density(self, offset: Tensor) -> Tensor:
-        return math.prod(self._map("horospherical_density", self._by_horosphere(offset)))
+        return _product(self._map("horospherical_density", self._by_horosphere(offset)))
 
     def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
         return torch.cat(self._map("chart_radial_coordinates", self._by_rank(height), self._by_horosphere(offset)), -1)
@@ -202,17 +202,15 @@ class SymmetricProduct(Product, SymmetricSpace):
         return min(self._map("resolvable_radius", self.split(center)))
 
     def plancherel(self, lam: Any) -> Tensor:
-        return math.prod(self._map("plancherel", self._by_rank(shaped("lam", lam, (self.rank,)))))
+        return _product(self._map("plancherel", self._by_rank(shaped("lam", lam, (self.rank,)))))
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
         """The product of the factors' functions, which is real if all of them are."""
         self.check_point(x)
-        return math.prod(
-            self._map("spherical_function", self._by_rank(shaped("lam", lam, (self.rank,))), self.split(x))
-        )
+        return _product(self._map("spherical_function", self._by_rank(shaped("lam", lam, (self.rank,))), self.split(x)))
 
     def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
-        return math.prod(self._map("heat_kernel", [time] * len(self.factors), self.split(x), self.split(y)))
+        return _product(self._map("heat_kernel", [time] * len(self.factors), self.split(x), self.split(y)))
 
     def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         results = self._map("busemann", self.split(x), self.boundary.split(u), [x.new_zeros(())] * len(self.factors))
@@ -230,3 +228,7 @@ _product_of_roots = functools.lru_cache(maxsize=16)(RootSystem.product)
 
 def _total(terms: list[Tensor]) -> Tensor:
     return sum(terms[1:], terms[0])
+
+
+def _product(factors: list[Tensor]) -> Tensor:
+    return functools.reduce(torch.mul, factors)

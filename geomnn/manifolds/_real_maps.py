@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
-from .._numerics.arguments import as_tensor, is_complex
+from .._util.arguments import as_tensor, is_complex
 
 # The number of points and vectors that each map takes, as its first arguments. The methods that also check shapes, such
 # as cdist and mean, read their arguments themselves.

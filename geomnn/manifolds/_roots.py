@@ -22,10 +22,10 @@ from numpy.typing import NDArray
 from scipy import linalg
 from torch import Tensor
 
-from .._numerics.arguments import as_tensor, finite, shaped, whole
 from .._numerics.elementary import long_product
 from .._numerics.quadrature import Rule
 from .._numerics.smooth import sinh_ratio, tanh_ratio
+from .._util.arguments import as_tensor, finite, shaped, whole
 from ._chambers import chamber_rule
 
 Array = NDArray[np.float64]
@@ -71,7 +71,7 @@ class RootSystem:
         if given.shape != (len(vectors),):
             raise ValueError(f"multiplicities must be a list of {len(vectors)} numbers, one for each positive root")
         counts = np.array([whole(f"multiplicities[{index}]", m, 0) for index, m in enumerate(given.tolist())], int)
-        if not vectors[counts > 0].any(-1).all():
+        if not vectors.numpy()[counts > 0].any(-1).all():
             raise ValueError("a root cannot be zero; RootSystem.flat(dim) describes flat space")
         self._assemble(*_pair_with_doubles(vectors.numpy()[counts > 0], counts[counts > 0]))
         self._check_reflections()

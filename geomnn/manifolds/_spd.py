@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import common_dtype, finite, shaped
 from .._numerics.eigen import relative_eigen
 from .._numerics.fused import is_differentiated
-from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, matmul, symmetrize, whiten, working
-from .._numerics.smooth import root, tanh_ratio
+from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, matmul, symmetrize, symmetrize64, whiten
+from .._numerics.smooth import safe_sqrt, tanh_ratio
+from .._util.arguments import common_dtype, finite, shaped
 from . import _hyperbolic_analysis as hyperbolic
 from . import _spd_kernels as kernels
 from . import _spd_plane as plane
@@ -42,12 +42,12 @@ class SPD(Cone, SymmetricSpace):
         self.rank, self.boundary_shape = self.n, self.point_shape
 
     def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
-        factor = cholesky(working(x))
-        first = whiten(factor, working(u))
-        return (first * (first if v is u else whiten(factor, working(v)))).sum((-2, -1)).to(common_dtype(x, u, v))
+        factor = cholesky(symmetrize64(x))
+        first = whiten(factor, symmetrize64(u))
+        return (first * (first if v is u else whiten(factor, symmetrize64(v)))).sum((-2, -1)).to(common_dtype(x, u, v))
 
     def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
-        return symmetrize(congruence(working(x), working(g))).to(common_dtype(x, g)).contiguous()
+        return symmetrize(congruence(symmetrize64(x), symmetrize64(g))).to(common_dtype(x, g)).contiguous()
 
     def exp(self, x: Tensor, v: Tensor) -> Tensor:
         return kernels.exp(x, v)
@@ -64,26 +64,26 @@ class SPD(Cone, SymmetricSpace):
         return self._sqdist(x, y).to(common_dtype(x, y))
 
     def dist(self, x: Tensor, y: Tensor) -> Tensor:
-        return root(self._sqdist(x, y)).to(common_dtype(x, y))
+        return safe_sqrt(self._sqdist(x, y)).to(common_dtype(x, y))
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         return kernels.transport(x, y, v)
 
     def congruence(self, g: Tensor, x: Tensor) -> Tensor:
         """``g x g^T``, an isometry for every invertible ``g``. Tangent vectors move by the same formula."""
-        dtype, x = common_dtype(g, x), working(x)
+        dtype, x = common_dtype(g, x), symmetrize64(x)
         moved, is_point = symmetrize(congruence(g.double(), x)), is_definite(x.detach())[..., None, None]
         return torch.where(is_point, round_to_cone(moved, dtype), moved.to(dtype)).contiguous()
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         """The frame is that of the identity, moved by the Cholesky factor of the centre."""
-        step = congruence(cholesky(working(center)), self._symmetric(coordinates.double()))
+        step = congruence(cholesky(symmetrize64(center)), self._symmetric(coordinates.double()))
         return self._round(self.exp(center.double(), step), common_dtype(center, coordinates))
 
     def _hessian(self, mean: Tensor, x: Tensor, weights: Tensor) -> Callable[[Tensor], Tensor]:
         """In each point's eigenvectors it is ``s coth s``, for half the differences of the log eigenvalues."""
         factor = cholesky(mean)
-        values, vectors = relative_eigen(mean, factor, working(x))
+        values, vectors = relative_eigen(mean, factor, symmetrize64(x))
         stiffness = 1 / tanh_ratio((values[..., :, None].log() - values[..., None, :].log()) ** 2 / 4)
 
         def apply(v: Tensor) -> Tensor:
@@ -124,7 +124,7 @@ class SPD(Cone, SymmetricSpace):
         u = shaped("u", u, self.boundary_shape, x.device)
         if self.n == 2:
             return plane.composite_distance(x, u)
-        return diagonal(cholesky(congruence(u.double(), working(x)))).log().to(common_dtype(x, u))
+        return diagonal(cholesky(congruence(u.double(), symmetrize64(x)))).log().to(common_dtype(x, u))
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
         """Complex, and available up to ``n = 5``.
@@ -142,7 +142,7 @@ class SPD(Cone, SymmetricSpace):
 
     def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         """With ``u x u^T = L L^T``, entry ``i`` of ``<x,u>`` has the gradient ``g g^T / 2``, for ``g = u^T L e_i``."""
-        factor = cholesky(congruence(u, working(x)[..., None, :, :]))
+        factor = cholesky(congruence(u, symmetrize64(x)[..., None, :, :]))
 
         def combine(coefficients: Tensor) -> Tensor:
             columns = matmul(u.mT, factor).movedim(-3, -2).flatten(-2)

@@ -7,7 +7,6 @@ are products with ``P = L^-T U``, so no factorisation is differentiated.
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import common_dtype
 from .._numerics.divided import EXP, LOG, slopes
 from .._numerics.eigen import Eigen, relative_eigen, symmetric_eigen
 from .._numerics.fused import Kernel
@@ -20,9 +19,10 @@ from .._numerics.matrices import (
     matmul,
     solve,
     symmetrize,
+    symmetrize64,
     whiten,
-    working,
 )
+from .._util.arguments import common_dtype
 from ._cone import round_to_cone, within_range
 from ._matrix_functions import as_diagonal, motion, spectral
 
@@ -30,16 +30,16 @@ Saved = tuple[Tensor, ...]
 
 
 def _decompose(x: Tensor, y: Tensor, vectors: bool = True) -> tuple[Tensor, Eigen]:
-    x = working(x.detach())
+    x = symmetrize64(x.detach())
     factor = cholesky(x)
-    return factor, relative_eigen(x, factor, working(y), vectors=vectors)
+    return factor, relative_eigen(x, factor, symmetrize64(y), vectors=vectors)
 
 
 def _decompose_step(x: Tensor, v: Tensor) -> tuple[Tensor, Eigen, Tensor]:
     """The same for a tangent vector, and where its exp does not overflow."""
-    point = working(x.detach())
+    point = symmetrize64(x.detach())
     factor = cholesky(point)
-    eigen = symmetric_eigen(whiten(factor, working(v.detach())))
+    eigen = symmetric_eigen(whiten(factor, symmetrize64(v.detach())))
     return factor, *within_range(eigen, diagonal(point).amax(-1), common_dtype(x, v))
 
 
@@ -47,7 +47,7 @@ class _Pencil:
     """``x`` and ``y`` in the fixed frame ``P``, where they are ``I`` and ``diag(l)``, with derivatives of any order."""
 
     def __init__(self, x: Tensor, y: Tensor, factor: Tensor, eigen: Eigen) -> None:
-        self.x, self.y = working(x), working(y)
+        self.x, self.y = symmetrize64(x), symmetrize64(y)
         self.p, self.q = solve(factor.mT, eigen.vectors, upper=True), matmul(factor, eigen.vectors)
         self.x_motion, self.y_motion = motion(self.p, self.x), motion(self.p, self.y)
         self.eigen, matrix = as_diagonal(eigen.values)
@@ -99,7 +99,7 @@ def _sqdist_backward(gradient: Tensor, x: Tensor, y: Tensor, *saved: Tensor) -> 
 
 
 def _map_backward(name: str, gradient: Tensor, x: Tensor, y: Tensor, *saved: Tensor) -> Saved:
-    (factor, values, vectors, q), f, gradient = saved, EXP if name == "exp" else LOG, working(gradient)
+    (factor, values, vectors, q), f, gradient = saved, EXP if name == "exp" else LOG, symmetrize64(gradient)
     p, turned = solve(factor.mT, vectors, upper=True), congruence(q.mT, gradient)
     sign, near = _linear_part(name, values)
     to_y = (slopes(f, values) - near) * turned
@@ -139,7 +139,9 @@ def transport(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
     """``E v E^T`` with ``E = (y x^-1)^(1/2)``."""
     pencil = _Pencil(x, y, *_decompose(x, y))
     halfway = matmul(pencil.q, matmul(pencil.factor, pencil.function("sqrt")))
-    return _like(symmetrize(congruence(halfway, whiten(pencil.factor, congruence(pencil.p.mT, working(v))))), x, y, v)
+    return _like(
+        symmetrize(congruence(halfway, whiten(pencil.factor, congruence(pencil.p.mT, symmetrize64(v))))), x, y, v
+    )
 
 
 sqdist = Kernel(_sqdist_formula, _sqdist_forward, _sqdist_backward)

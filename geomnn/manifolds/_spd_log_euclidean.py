@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import common_dtype
-from .._numerics.chords import squared_chords
 from .._numerics.eigen import Eigen, definite_eigen, symmetric_eigen
-from .._numerics.matrices import compose, congruence, diagonal, matmul, symmetrize, working
-from .._numerics.smooth import root
+from .._numerics.matrices import compose, congruence, diagonal, matmul, symmetrize, symmetrize64
+from .._numerics.pairwise_sqdist import squared_chords
+from .._numerics.smooth import safe_sqrt
+from .._util.arguments import common_dtype
 from ._cone import Cone, round_to_cone, within_range
 from ._matrix_functions import as_diagonal, motion, spectral
 from ._mean import weighted_sum
@@ -24,7 +24,7 @@ class _Chart:
     """
 
     def __init__(self, x: Tensor, scale: Tensor | None = None) -> None:
-        x = working(x)
+        x = symmetrize64(x)
         self.scale = _scale(x) if scale is None else scale
         self._point = x / self.scale
         self._eigen = definite_eigen(self._point)
@@ -33,7 +33,7 @@ class _Chart:
         return spectral("log", self._eigen, self._point)
 
     def push(self, v: Tensor) -> Tensor:
-        return spectral("log", self._eigen, self._point, working(v) / self.scale)
+        return spectral("log", self._eigen, self._point, symmetrize64(v) / self.scale)
 
     def pull(self, change: Tensor) -> Tensor:
         return spectral("exp", Eigen(self._eigen.values.log(), self._eigen.vectors), self.log(), change) * self.scale
@@ -42,7 +42,7 @@ class _Chart:
         """The eigenvectors, and in their frame the logarithm after a step. The small eigenvalues keep their digits."""
         frame = self._eigen.vectors
         eigen, point = as_diagonal(self._eigen.values)
-        point, v = point + motion(frame, self._point), congruence(frame.mT, working(v) / self.scale)
+        point, v = point + motion(frame, self._point), congruence(frame.mT, symmetrize64(v) / self.scale)
         return frame, spectral("log", eigen, point) + spectral("log", eigen, point, v)
 
     def towards(self, y: Tensor) -> Tensor:
@@ -73,7 +73,7 @@ class SPDLogEuclidean(Cone):
 
     def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
         chart = _Chart(x)
-        return chart.pull(chart.pull(working(g))).to(common_dtype(x, g)).contiguous()
+        return chart.pull(chart.pull(symmetrize64(g))).to(common_dtype(x, g)).contiguous()
 
     def exp(self, x: Tensor, v: Tensor) -> Tensor:
         chart = _Chart(x)
@@ -88,12 +88,12 @@ class SPDLogEuclidean(Cone):
         return (_Chart(x).towards(y) ** 2).sum((-2, -1)).to(common_dtype(x, y))
 
     def dist(self, x: Tensor, y: Tensor) -> Tensor:
-        return root((_Chart(x).towards(y) ** 2).sum((-2, -1))).to(common_dtype(x, y))
+        return safe_sqrt((_Chart(x).towards(y) ** 2).sum((-2, -1))).to(common_dtype(x, y))
 
     def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
         one = x.new_ones((), dtype=torch.float64)
         logs = (_Chart(points, one).log().flatten(-2) for points in (x, y))
-        return root(squared_chords(*logs)).to(common_dtype(x, y))
+        return safe_sqrt(squared_chords(*logs)).to(common_dtype(x, y))
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         return _Chart(y).pull(_Chart(x).push(v)).to(common_dtype(x, y, v)).contiguous()

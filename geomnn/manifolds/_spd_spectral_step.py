@@ -11,7 +11,7 @@ from .._numerics.definiteness import singular_below
 from .._numerics.divided import EXP, slopes
 from .._numerics.eigen import Eigen, symmetric_eigen
 from .._numerics.fused import Kernel, may_hold
-from .._numerics.matrices import compose, congruence, matmul, symmetrize, working
+from .._numerics.matrices import compose, congruence, matmul, symmetrize, symmetrize64
 from . import _spd_kernels as kernels
 from ._cone import round_to_cone, within_range
 from ._manifold import HEADROOM
@@ -41,7 +41,7 @@ def _backward(gradient: Tensor, x: Tensor, frame: Tensor, f: Tensor, *saved: Ten
     """As for ``exp``, with ``P = C^-T turn`` and ``P^T Q = z``."""
     w, values, turn, q, fits = saved
     p, z = matmul(eigen.vectors, turn * eigen.values.rsqrt()[..., None]), matmul(turn.mT, w)
-    turned = congruence(q.mT, working(gradient)).mul_(fits)
+    turned = congruence(q.mT, symmetrize64(gradient)).mul_(fits)
     to_v = slopes(EXP, values).mul_(turned)
     to_x = turned.mul_(values.exp()[..., None]).addcmul_(values[..., None], to_v, value=-1)
     on_z = matmul(to_v, z)

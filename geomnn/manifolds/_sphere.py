@@ -5,10 +5,10 @@ import math
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import Device, common_dtype
-from .._numerics.chords import squared_chords
 from .._numerics.elementary import dot
-from .._numerics.smooth import atan_ratio, root, sin_ratio
+from .._numerics.pairwise_sqdist import squared_chords
+from .._numerics.smooth import atan_ratio, safe_sqrt, sin_ratio
+from .._util.arguments import Device, common_dtype
 from ._curved import Curved
 from ._manifold import Fault
 from ._mean import weighted_sum
@@ -28,7 +28,7 @@ def _squared_angle(near: Tensor, far: Tensor) -> Tensor:
     """From ``|x - y|^2`` and ``|x + y|^2`` for unit vectors, whose ratio is ``tan(angle / 2)^2``."""
     acute = near <= far
     ratio = torch.where(acute, near, far) / torch.where(acute, far, near)
-    return torch.where(acute, 4 * ratio * atan_ratio(ratio) ** 2, (math.pi - 2 * root(ratio).atan()) ** 2)
+    return torch.where(acute, 4 * ratio * atan_ratio(ratio) ** 2, (math.pi - 2 * safe_sqrt(ratio).atan()) ** 2)
 
 
 def _log(x: Tensor, y: Tensor) -> Tensor:
@@ -40,7 +40,7 @@ def _log(x: Tensor, y: Tensor) -> Tensor:
     axis = torch.arange(x.shape[-1], device=x.device) == x.abs().argmin(-1, keepdim=True)
     lost = acute | (dot(across, across) <= 1e-6 * far)[..., None]
     heading = _unit(torch.where(lost, _reject(x, axis.to(x.dtype)), across))
-    return torch.where(acute, across / sin_ratio(torch.where(acute, square, 0.0)), heading * root(square))
+    return torch.where(acute, across / sin_ratio(torch.where(acute, square, 0.0)), heading * safe_sqrt(square))
 
 
 class Sphere(Curved):
@@ -92,11 +92,11 @@ class Sphere(Curved):
         return self._sqdist(x, y).to(common_dtype(x, y))
 
     def dist(self, x: Tensor, y: Tensor) -> Tensor:
-        return root(self._sqdist(x, y)).to(common_dtype(x, y))
+        return safe_sqrt(self._sqdist(x, y)).to(common_dtype(x, y))
 
     def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
         rows, columns = _unit(x), _unit(y)
-        near, far = root(squared_chords(rows, columns)), root(squared_chords(rows, -columns))
+        near, far = safe_sqrt(squared_chords(rows, columns)), safe_sqrt(squared_chords(rows, -columns))
         return (2 * self._radius(near) * torch.atan2(near, far)).to(common_dtype(x, y))
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import ConvergenceWarning, finite, shaped, whole
 from .._numerics.blocks import blocks
 from .._numerics.elementary import cis, dot
 from .._numerics.fused import vjp
 from .._numerics.quadrature import Rule
+from .._util.arguments import ConvergenceWarning, finite, shaped, whole
 from ._boundary import Boundary
 from ._manifold import Manifold
 from ._roots import RootSystem

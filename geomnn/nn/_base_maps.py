@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
-from .._numerics.arguments import shaped, whole
 from .._numerics.fused import point_dtype
 from .._numerics.matrices import symmetrize
+from .._util.arguments import shaped, whole
 from ..manifolds import SPD, Euclidean, Manifold, SPDLogEuclidean
 from ._kinds import MATRICES, require
 from ._nets import Linear

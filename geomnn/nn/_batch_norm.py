@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import shaped
 from .._numerics.matrices import symmetrize
+from .._util.arguments import shaped
 from ..manifolds import SPD, SPDLogEuclidean, expm, logm, sqrtm
 from ._kinds import MATRICES, SelfMap, require
 

@@ -4,7 +4,7 @@ import math
 
 from torch import Tensor, nn
 
-from .._numerics.arguments import positive, shaped, whole
+from .._util.arguments import positive, shaped, whole
 from ..manifolds import Manifold
 from ._nets import Linear
 from ._origin import log_at_origin, require_maps

@@ -3,13 +3,12 @@
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import as_tensor
 from .._numerics.diagonal import diagonal_eigen
 from .._numerics.eigen import Eigen, definite_eigen
 from .._numerics.fused import Kernel, is_differentiated
-from .._numerics.matrices import compose, congruence, diagonal, matmul, symmetrize, working
-from ..manifolds._cone import Cone
-from ..manifolds._matrix_functions import motion
+from .._numerics.matrices import compose, congruence, diagonal, matmul, symmetrize, symmetrize64
+from .._util.arguments import as_tensor
+from ..manifolds import Cone, motion
 from ._features import Combination, Features
 from ._kinds import MATRICES, require
 
@@ -18,7 +17,7 @@ _TIED = 32
 
 
 def _descending(x: Tensor) -> Eigen:
-    values, vectors = definite_eigen(working(x))
+    values, vectors = definite_eigen(symmetrize64(x))
     values, order = values.sort(dim=-1, descending=True)
     return Eigen(values, vectors.take_along_dim(order[..., None, :], -1))
 
@@ -30,12 +29,12 @@ def _decompose(x: Tensor) -> Eigen:
         return Eigen(values, vectors)
     n = values.shape[-1]
     ranks = torch.arange(n, dtype=values.dtype, device=values.device)
-    rounding = torch.finfo(x.dtype).eps * diagonal(congruence(vectors.abs().mT, working(x.detach()).abs()))
+    rounding = torch.finfo(x.dtype).eps * diagonal(congruence(vectors.abs().mT, symmetrize64(x.detach()).abs()))
     apart = (values[..., :, None] - values[..., None, :]).abs() > _TIED * rounding[..., :, None]
     free = (apart & apart.mT) | (ranks[:, None] == ranks)
     # In its own frame the matrix is diagonal. With ties parted by a few last digits, no gap is zero.
     parted = torch.diag_embed(values.nan_to_num(1.0) * (1 - 1e-15 * ranks))
-    moved, turn = diagonal_eigen(parted + (free * motion(vectors, working(x))).nan_to_num())
+    moved, turn = diagonal_eigen(parted + (free * motion(vectors, symmetrize64(x))).nan_to_num())
     return Eigen(values + (moved - moved.detach()), matmul(vectors, turn))
 
 
@@ -53,7 +52,7 @@ _spectrum = Kernel(lambda x, eigen: _decompose(x).values.to(x.dtype), _spectrum_
 
 def spectrum(x: Tensor) -> tuple[Tensor, Eigen]:
     """The eigenvalues, largest first and differentiable, and the decomposition that they came from."""
-    eigen = definite_eigen(working(x.detach()))
+    eigen = definite_eigen(symmetrize64(x.detach()))
     return _spectrum(x, eigen=eigen), eigen
 
 
@@ -74,7 +73,7 @@ class Eigenvalues(Features):
 
     def _fixed_field(self, x: Tensor, riemannian: bool) -> Tensor:
         """With the eigenvalues as coefficients the sum is ``x^3``, or ``x`` without the metric: smooth at ties too."""
-        point = working(x)
+        point = symmetrize64(x)
         return (symmetrize(congruence(point, point)) if riemannian else point).to(x.dtype).contiguous()
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import as_tensor, whole
 from .._numerics.fused import full_product, vjp
+from .._util.arguments import as_tensor, whole
 from ..manifolds import Euclidean, Manifold
 from ._kinds import require
 

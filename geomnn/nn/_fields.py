@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import as_tensor, whole
 from .._numerics.fused import full_precision
+from .._util.arguments import as_tensor, whole
 from ..manifolds import Manifold, SPDLogEuclidean
 from ._eigenvalues import Eigenvalues
 from ._features import Features

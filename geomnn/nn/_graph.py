@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import Device, as_tensor
 from .._numerics.fused import Kernel, is_traced
+from .._util.arguments import Device, as_tensor
 
 
 class Graph:

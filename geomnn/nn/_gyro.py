@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from torch import Tensor, nn
 
-from .._numerics.arguments import as_tensor, whole
 from .._numerics.matrices import symmetrize
+from .._util.arguments import as_tensor, whole
 from ..manifolds import SPD, PoincareBall, SPDLogEuclidean, expm
 from ._kinds import MATRICES, SelfMap, require
 from ._nets import Linear

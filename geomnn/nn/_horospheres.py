@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import as_tensor, whole
+from .._util.arguments import as_tensor, whole
 from ..manifolds import SymmetricSpace
 from ._features import Combination, Features
 from ._kinds import require

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from .. import activations
-from .._numerics.arguments import as_tensor, common_dtype, finite, shaped, whole
 from .._numerics.elementary import join_parts
+from .._util.arguments import as_tensor, common_dtype, finite, shaped, whole
 from ..activations import Activation
 from ..manifolds import SymmetricSpace
 from ._kinds import require

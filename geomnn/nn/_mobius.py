@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from .. import activations
-from .._numerics.arguments import shaped
+from .._util.arguments import shaped
 from ..manifolds import PoincareBall
 from ._kinds import SelfMap, require
 from ._origin import exp_at_origin, log_at_origin

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import as_tensor, whole
+from .._util.arguments import as_tensor, whole
 
 START = 0.02
 """About the length of a fresh block's step."""

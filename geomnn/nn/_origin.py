@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from .._numerics.arguments import shaped
 from .._numerics.fused import point_dtype
+from .._util.arguments import shaped
 from ..manifolds import Manifold, Product
 from ._kinds import require
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import ConvergenceWarning, as_tensor, positive, whole
 from .._numerics.fused import is_differentiated
-from .._numerics.smooth import asinh_ratio, root, sin_ratio, sinh_ratio
-from ..manifolds import Euclidean, Manifold, SPDLogEuclidean
-from ..manifolds._curved import Curved
+from .._numerics.smooth import asinh_ratio, safe_sqrt, sin_ratio, sinh_ratio
+from .._util.arguments import ConvergenceWarning, as_tensor, positive, whole
+from ..manifolds import Curved, Euclidean, Manifold, SPDLogEuclidean
 from ._features import Combination, Features
 
 _MOST_STEPS = 300
@@ -99,7 +98,7 @@ class PseudoHyperplanes(Features):
             return super().linearize(x)
         manifold, (planes, points) = self.manifold, self._spread(x)
         away = -manifold.log(points, manifold.exp(planes.points, _foot(planes, points)))
-        distances = root(manifold.inner(points, away, away))
+        distances = safe_sqrt(manifold.inner(points, away, away))
         if self.signed:
             distances = distances * planes.inner(manifold.log(planes.points, points), planes.normals).sign()
         gradients = planes.times(1 / torch.where(distances == 0, math.inf, distances), away)
@@ -113,18 +112,18 @@ def _closed_form(planes: _Planes, x: Tensor) -> Tensor:
     rest = log - planes.times(along, planes.normals)
     across = planes.inner(rest, rest)
     if not isinstance(manifold, Curved):
-        height, foot = along, root(across)
+        height, foot = along, safe_sqrt(across)
     else:
         c = manifold._c(x)
         square = c * (along**2 + across)
         if manifold._sign < 0:
             stretch = sinh_ratio(square)
-            rise, run = stretch * along, stretch * root(across) * (1 + c * (stretch * along) ** 2).rsqrt()
+            rise, run = stretch * along, stretch * safe_sqrt(across) * (1 + c * (stretch * along) ** 2).rsqrt()
             height, foot = rise * asinh_ratio(c * rise**2), run * asinh_ratio(c * run**2)
         else:
             stretch, cosine = c**0.5 * sin_ratio(square), 1 - square / 2 * sin_ratio(square / 4) ** 2
-            height = torch.atan2(stretch * along, root(cosine**2 + stretch**2 * across)) / c**0.5
-            foot = torch.atan2(stretch * root(across), cosine) / c**0.5
+            height = torch.atan2(stretch * along, safe_sqrt(cosine**2 + stretch**2 * across)) / c**0.5
+            foot = torch.atan2(stretch * safe_sqrt(across), cosine) / c**0.5
     if planes.radius == math.inf:
         return height
     past = foot > planes.radius

@@ -11,11 +11,11 @@ from torch.autograd import forward_ad
 from torch.func import debug_unwrap
 
 from .. import activations
-from .._numerics.arguments import positive, shaped
 from .._numerics.elementary import join_parts
 from .._numerics.fused import is_differentiated, is_transformed
 from .._numerics.profiles import NeuronSums, Profiles
 from .._numerics.tiled import Axis, TiledSum
+from .._util.arguments import positive, shaped
 from ..activations import Activation
 from ..manifolds import SymmetricSpace
 from ._kinds import require

@@ -11,7 +11,7 @@ from torch.func import debug_unwrap
 from .._numerics.blocks import blocks
 from .._numerics.profiles import Profiles
 from .._numerics.tiled import Tile
-from ..manifolds._superposition import superpose
+from ..manifolds import superpose
 
 if TYPE_CHECKING:
     from ._quadrature import QuadratureNetwork

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from .._numerics.arguments import as_tensor
+from .._util.arguments import as_tensor
 from ..manifolds import Manifold
 from ._fields import Field
 from ._graph import Graph

@@ -5,11 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import as_tensor
-from .._numerics.matrices import cholesky, compose, is_small, solve, symmetrize, working
-from ..manifolds import SPD
-from ..manifolds._cone import Cone
-from ..manifolds._spd_spectral_step import spectral_step
+from .._numerics.matrices import cholesky, compose, is_small, solve, symmetrize, symmetrize64
+from .._util.arguments import as_tensor
+from ..manifolds import SPD, Cone, spectral_step
 from ._eigenvalues import spectrum
 from ._fields import Field, Net
 from ._kinds import MATRICES, require
@@ -94,7 +92,7 @@ class SpectralField(Field, Parametrized):
         f = self._apply_net(values, None).double()
         if self.reach is not None:
             # The squared length of the field is f . (G * G) f, for G = Q^T x^-1 Q.
-            whitened = solve(cholesky(working(x)), frame)
+            whitened = solve(cholesky(symmetrize64(x)), frame)
             square = (f[..., :, None] * (whitened.mT @ whitened) ** 2 * f[..., None, :]).sum((-2, -1))
             f = f * (self.reach * (1 + square).rsqrt())[..., None]
         return spectral_step(x, frame, f, eigen=eigen)

@@ -3,13 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import as_tensor, positive
 from .._numerics.eigen import Eigen, symmetric_eigen
 from .._numerics.fused import is_differentiated
-from .._numerics.matrices import compose, congruence, matmul, symmetrize, working
-from ..manifolds import logm
-from ..manifolds._cone import round_to_cone
-from ..manifolds._matrix_functions import as_diagonal, motion, spectral
+from .._numerics.matrices import compose, congruence, matmul, symmetrize, symmetrize64
+from .._util.arguments import as_tensor, positive
+from ..manifolds import as_diagonal, logm, motion, round_to_cone, spectral
 
 # A smaller gap to the threshold is raised to this, so that its square is not zero.
 _LEAST_GAP = 1e-100
@@ -33,7 +31,7 @@ class ReEig(nn.Module):
         x = as_tensor(x, name="x")
         if x.ndim < 2 or x.shape[-2] != x.shape[-1]:
             raise ValueError(f"ReEig needs square matrices (..., n, n), not shape {tuple(x.shape)}")
-        matrix = working(x)
+        matrix = symmetrize64(x)
         values, vectors = symmetric_eigen(matrix)
         gaps = values - self.threshold
         if is_differentiated(matrix):

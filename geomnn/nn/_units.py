@@ -5,8 +5,8 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import finite, positive, shaped, whole
 from .._numerics.matrices import cholesky, diagonal, identity, solve, symmetrize
+from .._util.arguments import finite, positive, shaped, whole
 from ..manifolds import SPD, SPDLogEuclidean, expm, logm
 from ._kinds import MATRICES, SelfMap, require
 

@@ -8,13 +8,11 @@ from matplotlib.axes import Axes
 from torch import Tensor
 
 from .. import activations
-from .._numerics.arguments import finite, positive, whole
+from .._util.arguments import finite, positive, whole
 from ..activations import Activation
-from ..harmonic import Target
-from ..harmonic._target import Function, checked_call
+from ..harmonic import Function, Target, checked_call
 from ..manifolds import SymmetricSpace
-from ..nn._kinds import require
-from ..nn._neuron_sum import neuron_values
+from ..nn import neuron_values, require
 from ._style import axes, colour_bar, signed
 
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from .._numerics.arguments import positive
-from ..ridgelet import Approximation, Reconstruction
+from .._util.arguments import positive
+from ..approximation import Approximation
+from ..ridgelet import Reconstruction
 from ._style import LAW, axes, colour, series
 
 Result = Approximation | Reconstruction

@@ -7,10 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from torch import Tensor, nn
 
-from .._numerics.arguments import as_tensor, finite
+from .._util.arguments import as_tensor, finite
 from ..manifolds import SymmetricSpace
-from ..nn import RResNet
-from ..nn._kinds import require
+from ..nn import RResNet, require
 from ._ball import Slice
 from ._style import axes, colour, colour_bar
 

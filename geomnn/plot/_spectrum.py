@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from matplotlib.axes import Axes
 
-from .._numerics.arguments import positive
+from .._util.arguments import positive
 from ..ridgelet import RidgeletTransform
 from ._ball import boundary_point, single
 from ._style import axes, colour_bar, signed

@@ -10,17 +10,15 @@ from .._numerics.blocks import blocks
 from .._numerics.elementary import cis, real_product
 from .._numerics.profiles import NeuronSums
 from .._numerics.quadrature import Rule
-from .._numerics.team import ALONE, Team
-from ..harmonic._rays import ray_rule, rays_by_tile
-from ..harmonic._skeleton import skeleton
-from ..harmonic._spectrum import Spectrum
-from ..nn._quadrature import QuadratureNetwork, half_width, table_stretch
+from .._util.distributed import ALONE, Processes
+from ..harmonic import Spectrum, interpolative_decomposition, ray_rule, rays_by_tile
+from ..nn import QuadratureNetwork, half_width, table_stretch
 from ._grid import Limit, Nodes, Row, fold_tail
 from ._wavelet import GaussianDerivative
 
 
 def assemble(nodes: Nodes, u: Tensor, coefficients: Tensor, mixing: Tensor | None = None) -> QuadratureNetwork:
-    """The network with coefficients ``(parts, u, direction, neuron of the rows)``, or with those of a skeleton."""
+    """The network with coefficients ``(parts, u, direction, neuron of the rows)``, or those that ``mixing`` mixes."""
     scales = torch.cat([u.new_full((row.size,), row.scale) for row in nodes.rows])
     biases = torch.cat([row.biases() for row in nodes.rows])
     sums = NeuronSums(coefficients, nodes.directions.nodes, scales, biases, nodes.activation.function)
@@ -36,13 +34,13 @@ def ridgelet_network(
     factor: float,
     limit: Limit,
     advance: Callable[[float], None] = lambda fraction: None,
-    team: Team = ALONE,
+    processes: Processes = ALONE,
 ) -> QuadratureNetwork:
     """``factor`` times the quadrature of ``S[R[f]]`` on ``nodes``.
 
     ``R(r theta, u, b) = (1 / pi r) Re int_0^inf (p fhat)(tau theta, u) conj(rho#(tau / r)) exp(i tau b / r) dtau``.
-    One rule in ``tau`` serves every scale, so each row of coefficients is a matrix product. Each member of the
-    ``team`` works out those of its share of the boundary points, and all get the whole network.
+    One rule in ``tau`` serves every scale, so each row of coefficients is a matrix product. Each of the
+    ``processes`` works out those of its share of the boundary points, and all get the whole network.
     """
     space, grid = spectrum.space, nodes.grid
     boundary = nodes.boundary()
@@ -55,11 +53,13 @@ def ridgelet_network(
         per_efold=wavelet_density(rho, margin),
         low=0.1 * rho._peak * float(nodes.rows[0].sources[0]),
     )
-    u, weights, mixing = skeleton(spectrum, boundary, nodes.center, nodes.directions, rule, accuracy, team)
+    u, weights, mixing = interpolative_decomposition(
+        spectrum, boundary, nodes.center, nodes.directions, rule, accuracy, processes
+    )
     shape = (len(u), len(nodes.directions.nodes), nodes.per_ridge)
     limit.check_stored(math.prod(shape))
     coefficients = rule.nodes.new_zeros(1 + spectrum.f.is_complex, *shape)
-    directions, share = nodes.directions, team.share(len(u))
+    directions, share = nodes.directions, processes.share(len(u))
     u, weights, own = u[share], weights[share], coefficients[:, share]
     for block, fan, rays in rays_by_tile(spectrum, u, nodes.center, directions.nodes, rule.nodes, accuracy):
         rays *= (factor * weights[block]).outer(directions.weights[fan])[..., None]
@@ -67,7 +67,7 @@ def ridgelet_network(
         for row, target in zip(nodes.rows, targets, strict=True):
             _fill_row(target, rays, rule, row, rho, nodes.activation.pole_order)
         advance((block.start + (block.stop - block.start) * fan.stop / len(directions.nodes)) / len(u))
-    team.sum(coefficients, {"the grid": grid})
+    processes.sum(coefficients, {"the grid": grid})
     return assemble(nodes, boundary.nodes, coefficients, mixing)
 
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import as_tensor, positive, whole
 from .._numerics.quadrature import Rule, radial_rule
+from .._util.arguments import as_tensor, positive, whole
 from ..activations import Activation
-from ..harmonic._skeleton import LONG_RULE
+from ..harmonic import LONG_RULE
 from ..manifolds import SymmetricSpace
-from ..nn._quadrature import MOST_STORED, half_width, table_stretch
+from ..nn import MOST_STORED, half_width, table_stretch
 
 # The default limits: on the neurons of a network that interpolates its coefficients, and on the calls of f.
 _MOST_MIXED = 1_000_000_000

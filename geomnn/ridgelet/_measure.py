@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .._numerics.team import Team
+from .._util.distributed import Processes
 from ..nn import QuadratureNetwork
 from ._grid import Grid
 from ._result import Step
@@ -38,17 +38,17 @@ class Measured(NamedTuple):
 class Measurements:
     """Compares networks with ``factor`` times ``f``. It keeps the ``best`` one, and the ``history`` of all.
 
-    Each of the processes in ``team`` sums its share of a network's terms.
+    Each of the ``processes`` sums its share of a network's terms.
     """
 
     best: Measured
 
-    def __init__(self, search: ErrorSearch, tol: float, factor: float, team: Team, started: float) -> None:
+    def __init__(self, search: ErrorSearch, tol: float, factor: float, processes: Processes, started: float) -> None:
         self.search = search
         self.history: list[Step] = []
         self._tol = tol
         self._factor = factor
-        self._team = team
+        self._processes = processes
         self._started = started
         self._generator = torch.Generator().manual_seed(1)
 
@@ -88,10 +88,10 @@ class Measurements:
         return error, worst
 
     def _residual(self, network: QuadratureNetwork) -> Residual:
-        part = network._part(self._team.share(len(network.u)))
+        part = network._part(self._processes.share(len(network.u)))
 
         def residual(x: Tensor, values: Tensor) -> Tensor:
-            total = self._team.sum(part(x), {"the points to measure at": x, "the values of f": values})
+            total = self._processes.sum(part(x), {"the points to measure at": x, "the values of f": values})
             return total / self._factor - values
 
         return residual

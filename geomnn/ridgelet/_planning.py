@@ -7,9 +7,8 @@ from torch import Tensor
 
 from .._numerics.quadrature import radial_rule
 from ..activations import Activation
-from ..harmonic._rays import boundary_resolution, direction_resolution, probe_integrand, ray_rule
-from ..harmonic._spectrum import Spectrum
-from ..nn._quadrature import half_width
+from ..harmonic import Spectrum, boundary_resolution, direction_resolution, probe_integrand, ray_rule
+from ..nn import half_width
 from ._coefficients import wavelet_density
 from ._grid import Grid
 from ._wavelet import GaussianDerivative, fourier, log_frequencies, response

@@ -37,15 +37,14 @@ from typing import Any
 
 import torch
 
-from .._numerics.arguments import ConvergenceWarning, Device
-from .._numerics.team import Team
+from .._util.arguments import ConvergenceWarning, Device
+from .._util.distributed import Processes
+from .._util.progress import Report, progress_bar
 from ..activations import Activation
-from ..harmonic._ball import MOST_LANDMARKS
-from ..harmonic._target import CheckedTarget, Function, Target
+from ..harmonic import MOST_LANDMARKS, CheckedTarget, Function, Target
 from ..manifolds import SymmetricSpace
 from ._grid import Grid
 from ._measure import Measurements
-from ._progress import Report, progress_bar
 from ._refinement import Refinement
 from ._request import DEFAULT_RADIUS, Request
 from ._result import Reconstruction
@@ -102,19 +101,19 @@ def reconstruct(
         landmarks: Points of the ball at or near which ``f`` has narrow features. Every search includes them.
     """
     started = time.perf_counter()
-    with Team(group) as team, torch.no_grad(), progress_bar(progress) as report:
+    with Processes(group) as processes, torch.no_grad(), progress_bar(progress) as report:
         request = Request(space, f, radius, center, tol, activation, rho, grid, normalize, device, max_width, landmarks)
-        team.agree(request.facts())
+        processes.agree(request.facts())
         report("finding the support and bandwidth of f", 0.0)
         search = ErrorSearch(request.ball, CheckedTarget(request.space, f), request.landmarks)
         transform = _transform(request, search, f)
         support = transform.fhat._spectrum.support
-        team.agree({"f": search.f(support.landmarks)})
+        processes.agree({"f": search.f(support.landmarks)})
         tol, remark = request.tolerance(transform.fhat._spectrum)
         run = run_with_best_window(
             Refinement(request, transform, tol),
             functools.partial(_transform, request, None),
-            functools.partial(_run, search, team, report, started),
+            functools.partial(_run, search, processes, report, started),
         )
         best, history = run.measurements.conclude()
 
@@ -151,11 +150,11 @@ def _transform(request: Request, search: ErrorSearch | None, f: Function | Targe
 
 
 def _run(
-    search: ErrorSearch, team: Team, report: Report, started: float, refinement: Refinement, most_work: float
+    search: ErrorSearch, processes: Processes, report: Report, started: float, refinement: Refinement, most_work: float
 ) -> Run:
     """Steps 2 to 5. It breaks off if the final network would take more than ``most_work`` calls of ``f``."""
     request = refinement.request
-    measurements = Measurements(search, refinement.tol, request.factor, team, started)
+    measurements = Measurements(search, refinement.tol, request.factor, processes, started)
     for grid, accuracy in refinement.grids(measurements, most_work):
         network = synthesize(
             request.space,
@@ -167,7 +166,7 @@ def _run(
             accuracy=accuracy,
             max_width=request.limit.given,
             progress=report,
-            group=team,
+            group=processes,
         )
         measurements.add(network, grid, accuracy)
     return Run(refinement, measurements)

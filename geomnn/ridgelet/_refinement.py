@@ -6,10 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..harmonic._ball import GeodesicBall
-from ..harmonic._limits import ERROR_SOURCES
-from ..harmonic._spectrum import ROUGH
-from ..harmonic._unresolved import above_bandwidth
+from ..harmonic import ERROR_SOURCES, ROUGH, GeodesicBall, above_bandwidth
 from ._grid import Grid, Nodes
 from ._measure import Measurements
 from ._planning import Planner

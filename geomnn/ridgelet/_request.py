@@ -7,12 +7,19 @@ from typing import Any
 import torch
 
 from .. import activations
-from .._numerics.arguments import Device, positive
+from .._util.arguments import Device, positive
 from ..activations import Activation
-from ..harmonic._ball import GeodesicBall
-from ..harmonic._limits import ERROR_SOURCES, Tolerance, check_dimension, default_tolerance, require_symmetric
-from ..harmonic._spectrum import Spectrum
-from ..harmonic._target import Function, Target
+from ..harmonic import (
+    ERROR_SOURCES,
+    Function,
+    GeodesicBall,
+    Spectrum,
+    Target,
+    Tolerance,
+    check_dimension,
+    default_tolerance,
+    require_symmetric,
+)
 from ..manifolds import SymmetricSpace
 from ._grid import Grid, Limit
 from ._wavelet import GaussianDerivative, admissible_pairing, default_wavelet

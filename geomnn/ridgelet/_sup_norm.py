@@ -16,9 +16,7 @@ from torch import Tensor
 
 from .._numerics.ascent import ascend, gradient_steps, jitter, local_maxima, random_steps, spread
 from .._numerics.blocks import blocks
-from ..harmonic._ball import GeodesicBall
-from ..harmonic._scan import Scan
-from ..harmonic._target import Function
+from ..harmonic import Function, GeodesicBall, Scan
 from ..nn import HorosphericalNetwork, QuadratureNetwork
 
 Network = HorosphericalNetwork | QuadratureNetwork

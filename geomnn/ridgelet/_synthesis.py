@@ -11,18 +11,17 @@ import torch
 from torch import Tensor
 
 from .. import activations
-from .._numerics.arguments import ConvergenceWarning, Device, finite, positive
 from .._numerics.blocks import tiles
 from .._numerics.quadrature import Rule, legendre_rule
-from .._numerics.team import Team
+from .._util.arguments import ConvergenceWarning, Device, finite, positive
+from .._util.distributed import Processes
+from .._util.progress import Report, progress_bar
 from ..activations import Activation
-from ..harmonic._limits import require_symmetric
-from ..harmonic._target import checked_call
+from ..harmonic import checked_call, require_symmetric
 from ..manifolds import SymmetricSpace
 from ..nn import QuadratureNetwork
 from ._coefficients import assemble, ridgelet_network
 from ._grid import Grid, Limit, Nodes, Row, fold_tail
-from ._progress import Report, progress_bar
 from ._transform import RidgeletTransform
 
 Gamma = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -63,7 +62,7 @@ def synthesize(
         progress: For a ridgelet transform, show a progress bar; or call this with a stage and the fraction done.
         group: For a ridgelet transform, divide the boundary points between these processes, as in ``reconstruct``.
     """
-    with contextlib.nullcontext(group) if isinstance(group, Team) else Team(group) as team:
+    with contextlib.nullcontext(group) if isinstance(group, Processes) else Processes(group) as processes:
         space = require_symmetric(space)
         if not isinstance(grid, Grid):
             raise TypeError(f"grid must be a geomnn.Grid, not {grid!r}")
@@ -87,13 +86,13 @@ def synthesize(
         spectrum = gamma.fhat._spectrum
         if not spectrum.is_estimated:
             spectrum.estimate_bandwidth(accuracy)
-        if team.size > 1:
+        if processes.size > 1:
             values = spectrum.parts[0].probes(nodes.center.new_ones(1, space.rank))
-            team.agree({"the transform of f": values, "the network": (activation, gamma.rho, factor, accuracy)})
+            processes.agree({"the transform of f": values, "the network": (activation, gamma.rho, factor, accuracy)})
         with progress_bar(progress) as report:
             advance = functools.partial(report, f"{nodes.width:,} neurons")
             advance(0.0)
-            return ridgelet_network(spectrum, accuracy, gamma.rho, nodes, factor, limit, advance, team).to(device)
+            return ridgelet_network(spectrum, accuracy, gamma.rho, nodes, factor, limit, advance, processes).to(device)
 
 
 class _Sampler:

@@ -6,14 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import Device, finite
 from .._numerics.blocks import blocks
 from .._numerics.elementary import cis, distinct_rows, join_parts
 from .._numerics.quadrature import frequency_rule
-from ..harmonic import HelgasonTransform, Target, helgason_transform
-from ..harmonic._rays import along_rays
-from ..harmonic._spectrum import Table
-from ..harmonic._target import Function
+from .._util.arguments import Device, finite
+from ..harmonic import Function, HelgasonTransform, Table, Target, along_rays, helgason_transform
 from ..manifolds import SymmetricSpace
 from ._wavelet import GaussianDerivative, require_wavelet
 

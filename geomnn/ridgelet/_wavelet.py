@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from .. import activations
-from .._numerics.arguments import ConvergenceWarning, as_tensor, positive, whole
+from .._util.arguments import ConvergenceWarning, as_tensor, positive, whole
 from ..activations import Activation
-from ..harmonic._target import checked_call
+from ..harmonic import checked_call
 
 _HIGHEST_ORDER = 100
 # The order of the default wavelet above the least admissible one. Cutting the scales at A costs about A^-excess.

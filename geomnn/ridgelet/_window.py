@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import torch
 
-from ..harmonic._limits import ERROR_SOURCES
-from ..harmonic._target import Function
+from ..harmonic import ERROR_SOURCES, Function
 from ._measure import Measurements
 from ._refinement import Refinement
 from ._transform import RidgeletTransform

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from .._numerics.randomness import PrivateGenerators
+from .._util.randomness import PrivateGenerators
 from ._table import Entry
 
 # The shape that each of torch's factories makes of its positional arguments.

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,11 @@ class Inventory:
     """A network's modules and tensors, each listed once, under the first path that leads to it.
 
     ``nodes`` describes the modules, each after those that it holds. Whatever would not load as it is, is refused.
+    A registered class counts as the user's own if its name is among ``unregistered``.
     """
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, unregistered: Container[str] = ()) -> None:
+        self._unregistered = unregistered
         self.modules: dict[str, nn.Module] = {}
         self.tensors: dict[str, Tensor] = {}
         self.nodes: dict[str, Description] = {}
@@ -48,7 +51,9 @@ class Inventory:
     def _module(self, module: nn.Module, path: str) -> str:
         if id(module) not in self._names:
             self._names[id(module)], self.modules[path] = path, module
-            self.nodes[path] = self._node(path, _table_name(module))
+            name = _table_name(module)
+            is_own = name is not None and name.startswith(USER_PREFIX) and type(module).__name__ in self._unregistered
+            self.nodes[path] = self._node(path, None if is_own else name)
         return self._names[id(module)]
 
     def _node(self, path: str, name: str | None) -> Description:
@@ -77,7 +82,8 @@ class Inventory:
     def _own(self, module: nn.Module, path: str) -> Description:
         """A subclass also records the arguments of its base, such as a curvature, to be compared."""
         state, arguments = self._values(module.state_dict(keep_vars=True), path), {}
-        if base := next((NAMES[cls] for cls in type(module).__mro__ if cls in NAMES), None):
+        bases = (NAMES[cls] for cls in type(module).__mro__ if cls in NAMES)
+        if base := next((name for name in bases if not name.startswith(USER_PREFIX)), None):
             with contextlib.suppress(AttributeError):
                 entry = CLASSES[base]
                 arguments = {key: value for key, value in entry.read(module).items() if key not in entry.derived}

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .._numerics.arguments import Device
+from .._util.arguments import Device
 from ..nn import QuadratureNetwork
 from ._atomic import FilePath
 from ._describe import Inventory
@@ -38,7 +38,8 @@ def load(path: FilePath, *, device: Device = None, into: nn.Module | None = None
     Args:
         device: Where to put it. The default is the CPU, or wherever ``into`` is.
         into: A model built as the saved one was, which is filled and returned. A network with a module, function or
-            ``Activation`` of your own needs it. A model that differs from the file is refused, and left as it was.
+            ``Activation`` of your own needs it, unless that is a manifold that you ``register``. A
+            model that differs from the file is refused, and left as it was.
     """
     return _load(os.fspath(path), device, into)
 
@@ -76,9 +77,12 @@ def _load(source: Source, device: Device, into: nn.Module | None) -> nn.Module:
             with well_formed():
                 into = Saved(*contents).module("")
         else:
-            model = Inventory(_unwrapped("into", into))
             with well_formed():
-                match = Match(model, Saved(*contents))
+                saved = Saved(*contents)
+                unregistered = {node["own"] for node in saved.nodes.values() if "own" in node}
+            model = Inventory(_unwrapped("into", into), unregistered)
+            with well_formed():
+                match = Match(model, saved)
             match.fill()
         with well_formed():
             for network in _with_tables(into):

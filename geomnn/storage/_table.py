@@ -13,8 +13,8 @@ from torch.nn.utils import parametrize
 
 from .. import activations, manifolds, nn
 from .._numerics import profiles
-from ..manifolds._product import SymmetricProduct
-from ..nn import _nets, _orthonormal, _quadrature
+from ..manifolds import SymmetricProduct
+from ..nn import Bounded, Linear, OnBoundary, OnSpectrum, Stiefel, Unitless, _build_tables
 
 M = TypeVar("M", bound=manifolds.Manifold)
 
@@ -79,14 +79,17 @@ def _quadrature_network(space: Any, activation: activations.Activation, radius: 
     network = nn.QuadratureNetwork.__new__(nn.QuadratureNetwork)
     layers.Module.__init__(network)
     network.space, network.activation, network.radius, network._tables = space, activation, radius, None
-    network.register_load_state_dict_post_hook(_quadrature._build_tables)
+    network.register_load_state_dict_post_hook(_build_tables)
     return network
+
+
+_UNCONNECTED: Any = None
 
 
 def _connect_boundary(network: Any) -> None:
     """A file does not repeat the boundary, which follows from the network's space."""
     for module in network.modules():
-        if isinstance(module, _orthonormal.OnBoundary) and module.boundary is None:
+        if isinstance(module, OnBoundary) and module.boundary is _UNCONNECTED:
             module.boundary = network.space.boundary
 
 
@@ -152,18 +155,16 @@ CLASSES = {
     "StructuredField": _entry(nn.StructuredField, "manifold net log_coordinates"),
     "Whiten": _entry(nn.Whiten, "manifold power"),
     # Their private parts
-    "Boundary": _entry(
-        _orthonormal.OnBoundary, build=functools.partial(_orthonormal.OnBoundary, None), derived=("boundary",)
-    ),
-    "Bounded": _entry(_nets.Bounded, size=lambda net: len(net.outer), hidden=lambda net: len(net.inner)),
+    "Boundary": _entry(OnBoundary, build=lambda: OnBoundary(_UNCONNECTED), derived=("boundary",)),
+    "Bounded": _entry(Bounded, size=lambda net: len(net.outer), hidden=lambda net: len(net.inner)),
     "CubeSeries": _tables(profiles.CubeSeries, "half_width"),
     "KnotSums": _tables(profiles.KnotSums),
-    "Linear": _entry(_nets.Linear, "in_features out_features", bias=_has("bias")),
+    "Linear": _entry(Linear, "in_features out_features", bias=_has("bias")),
     "NeuronSums": _entry(profiles.NeuronSums, "table directions scales biases sigma"),
-    "OnSpectrum": _entry(_nets.OnSpectrum, "net power each"),
+    "OnSpectrum": _entry(OnSpectrum, "net power each"),
     "RidgeSeries": _tables(profiles.RidgeSeries),
-    "Stiefel": _entry(_orthonormal.Stiefel),
-    "Unitless": _entry(_nets.Unitless, "net power"),
+    "Stiefel": _entry(Stiefel),
+    "Unitless": _entry(Unitless, "net power"),
     # torch.nn
     "torch.BatchNorm1d": _entry(layers.BatchNorm1d, "num_features eps momentum affine track_running_stats"),
     "torch.CELU": _entry(layers.CELU, "alpha inplace"),
@@ -226,8 +227,8 @@ def register(cls: type[M], *, name: str | None = None) -> type[M]:
     # A notebook defines a class again each time that its cell runs.
     if key in CLASSES and (taken := CLASSES[key].type).__qualname__ != cls.__qualname__:
         raise ValueError(f"the name {name or cls.__name__} belongs to {taken.__qualname__}; choose another with name=")
-    has_constructor = cls.__init__ is not layers.Module.__init__
-    _, *parameters = inspect.signature(cls.__init__).parameters.values() if has_constructor else [None]
+    signature = inspect.signature(cls.__init__)
+    parameters = [] if cls.__init__ is layers.Module.__init__ else list(signature.parameters.values())[1:]
     for parameter in parameters:
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise TypeError(

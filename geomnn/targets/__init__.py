@@ -2,6 +2,6 @@
 
 from ._hyperbolic import bump, sech
 from ._spd import wishart
-from ._translate import heat_kernel
+from ._translate import heat_kernel, product
 
-__all__ = ["bump", "heat_kernel", "sech", "wishart"]
+__all__ = ["bump", "heat_kernel", "product", "sech", "wishart"]

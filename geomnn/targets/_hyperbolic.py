@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import positive
 from .._numerics.blocks import blocks
+from .._util.arguments import positive
 from ..harmonic import Target
-from ..manifolds._hyperbolic_space import HyperbolicSpace
+from ..manifolds import HyperbolicSpace
 from ._translate import log_gamma, translate
 
 

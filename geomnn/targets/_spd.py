@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import positive
+from .._util.arguments import positive
 from ..harmonic import Target
 from ..manifolds import SPD
 from ._translate import log_gamma, translate

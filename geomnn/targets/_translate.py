@@ -1,8 +1,9 @@
-"""Targets that rotations about their centre leave unchanged.
+"""Targets on any symmetric space: those that rotations about their centre leave unchanged, and products.
 
 They are built with ``partial`` and not from closures, so that they can be pickled.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,10 +12,10 @@ import torch
 from scipy import special
 from torch import Tensor
 
-from .._numerics.arguments import positive, shaped
 from .._numerics.elementary import cis
+from .._util.arguments import positive, shaped
 from ..harmonic import Target
-from ..manifolds import SymmetricSpace
+from ..manifolds import Product, SymmetricProduct, SymmetricSpace
 
 
 def translate(
@@ -46,10 +47,31 @@ def log_gamma(z: Tensor) -> Tensor:
 
 
 def heat_kernel(space: SymmetricSpace, time: float = 0.25, center: Any = None) -> Target:
-    """The kernel of ``exp(time * Laplacian)`` about ``center``, in flat space, H², H³ and SPD(2)."""
+    """The kernel of ``exp(time * Laplacian)`` about ``center``, in flat space, H², H³, SPD(2) and their products."""
     time, space = positive("time", time), space._frozen()
     return translate(space, center, partial(space.heat_kernel, time), partial(_heat_multiplier, space, time))
 
 
 def _heat_multiplier(space: SymmetricSpace, time: float, lam: Tensor) -> Tensor:
     return torch.exp(time * space.laplace_eigenvalue(lam))
+
+
+def product(space: Product, *targets: Target) -> Target:
+    """The product of one target on each factor of ``space``. Its transform is known if all of theirs are."""
+    if not isinstance(space, SymmetricProduct):
+        raise TypeError(f"this target lives on a geomnn.Product of symmetric spaces, not on {space}")
+    if len(targets) != len(space.factors) or not all(isinstance(target, Target) for target in targets):
+        raise TypeError(f"give one geomnn.Target for each of the {len(space.factors)} factors, as its own argument")
+    is_known = all(target.transform is not None for target in targets)
+    transform = partial(_product_transform, space, targets) if is_known else None
+    return Target(partial(_product_function, space, targets), transform)
+
+
+def _product_function(space: SymmetricProduct, targets: Any, x: Tensor) -> Any:
+    return math.prod(target.f(part) for target, part in zip(targets, space.split(x), strict=True))
+
+
+def _product_transform(space: SymmetricProduct, targets: Any, lam: Any, u: Any) -> Any:
+    frequencies = shaped("lam", lam, (space.rank,)).split([factor.rank for factor in space.factors], -1)
+    parts = zip(targets, frequencies, space.boundary.split(shaped("u", u, space.boundary_shape)), strict=True)
+    return math.prod(target.transform(*arguments) for target, *arguments in parts)

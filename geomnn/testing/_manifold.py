@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._numerics.arguments import positive
+from .._util.arguments import positive
 from ..manifolds import Manifold
 
 _COUNT = 4

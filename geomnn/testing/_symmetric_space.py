@@ -133,17 +133,14 @@ def _boundary_rule(m: SymmetricSpace, t: _SpaceTrial) -> None:
         heights = m.composite_distance(x[:, None], u)
         t.close("the Poisson kernel has mean one", m.amplitude(2 * heights) @ weights, t.one.expand(len(x)))
         lam = t.draw(m.rank) / t.radius
-        means = (m.amplitude(heights) * torch.exp(1j * heights @ lam.cdouble())) @ weights.cdouble()
-        t.close(
-            "the mean of a wave is unchanged by rotations",
-            means.real + means.imag,
-            (means.real + means.imag)[[0] * len(x)],
-        )
+        waves = m.amplitude(heights)[..., None] * torch.stack([(heights @ lam).cos(), (heights @ lam).sin()], -1)
+        means = weights @ waves
+        t.close("the mean of a wave is unchanged by rotations", means, means[0].expand_as(means))
         try:
-            spherical = m.spherical_function(lam, x[0]).cdouble()
+            spherical = m.spherical_function(lam, x[0]).to(torch.complex128)
         except NotImplementedError:
             continue
-        t.close("spherical_function is that mean", torch.view_as_real(spherical), torch.view_as_real(means[0]))
+        t.close("spherical_function is that mean", torch.view_as_real(spherical), means[0])
 
 
 def _boundary_sample(m: SymmetricSpace, t: _SpaceTrial) -> None:
@@ -205,7 +202,8 @@ def _chart(m: SymmetricSpace, t: _SpaceTrial) -> None:
     for point, place in zip(x[:, 0], coordinates, strict=True):
 
         def moved(steps: Tensor, point: Tensor = point, place: Tensor = place) -> Tensor:
-            return m.log(point, m.horospherical_chart(*(place + steps).split(sizes, -1), t.u[:1])[:, 0])
+            heights, offsets = (place + steps).split(sizes, -1)
+            return m.log(point, m.horospherical_chart(heights, offsets, t.u[:1])[:, 0])
 
         frame = _jacobian(moved, m.dim, t.radius)
         volume = torch.linalg.det(m.inner(*torch.broadcast_tensors(point, frame[:, None], frame))).sqrt()

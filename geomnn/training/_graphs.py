@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from .. import nn as layers
 from ..data import GraphData, LinkSplit, Split, random_links, stratified
 from ..manifolds import Euclidean, Hyperboloid, Manifold, PoincareBall, Sphere
-from ..nn._nets import Linear
+from ..nn import Linear
 from ._loop import Run, Schedule, seeded, train
 from ._tasks import LinkTask, Metric, NodeTask
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.distributed import ProcessGroup
 
-from .._numerics.arguments import positive, whole
-from .._numerics.randomness import PrivateGenerators
+from .._util.arguments import positive, whole
+from .._util.randomness import PrivateGenerators
 from ._checkpoint import Checkpoint
 
 _WARM_UP = 0.1

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from .. import nn as layers
 from ..manifolds import SPD, Euclidean, SPDLogEuclidean
-from ..nn._nets import Linear
+from ..nn import Linear
 from ._loop import Run, Schedule, seeded, train
 from ._tasks import SampleTask, outputs
 

@@ -58,7 +58,7 @@ def _draw_curves(history: History, path: Path) -> None:
     # Imported here, so that the estimators do not load matplotlib.
     from matplotlib.figure import Figure
 
-    from ..plot._style import colour
+    from ..plot import colour
 
     figure = Figure(figsize=(9, 3.5), layout="constrained")
     losses, scores = figure.subplots(1, 2)

@@ -12,7 +12,7 @@ import torch
 from sklearn import metrics
 from torch import Tensor, nn
 
-from .._numerics.processes import Job
+from .._util.distributed import Job
 from ..data import UNLABELLED, LinkSplit, OwnGraph, OwnMatrices, Split, fingerprint, stratified
 from ..nn import FermiDirac
 from ._checkpoint import Checkpoint

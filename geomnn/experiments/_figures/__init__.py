@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ...ridgelet._progress import Report
+from ..._util.progress import Report
 
 
 def make_figure(name: str, device: str, out: Path, report: Report) -> dict[str, Any]:

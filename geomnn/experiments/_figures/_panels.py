@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...plot._style import LAW, colour, series
-from ...ridgelet._progress import Report
+from ..._util.progress import Report
+from ...plot import LAW, colour, series
 
 Row = dict[str, Any]
 Item = TypeVar("Item")

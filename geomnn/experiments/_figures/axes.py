@@ -16,9 +16,9 @@ from scipy import integrate, special
 
 from ... import targets
 from ..._catalogue import SETTINGS
-from ..._numerics.arguments import ConvergenceWarning
+from ..._util.arguments import ConvergenceWarning
+from ..._util.progress import Report
 from ...ridgelet import GaussianDerivative, Grid, reconstruct
-from ...ridgelet._progress import Report
 from ._panels import Row, curve, finish, groups, law, panels, tracked
 
 # The target is the heat kernel at this time, away from the ball's centre.

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 
 from ..._catalogue import SETTINGS
+from ..._util.progress import Report
 from ...ridgelet import Approximation, Reconstruction, approximate, reconstruct
-from ...ridgelet._progress import Report
 from ._panels import Row, curve, finish, groups, law, panels, tracked
 
 _DISK, _RADIUS, _TARGETS = SETTINGS["disk"]

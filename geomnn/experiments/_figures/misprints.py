@@ -9,10 +9,10 @@ from torch import Tensor
 
 from ..._catalogue import SETTINGS
 from ..._numerics.ascent import uniform
-from ...manifolds._search import scatter
+from ..._util.progress import Report
+from ...harmonic import scatter
 from ...nn import QuadratureNetwork
 from ...ridgelet import GaussianDerivative, Reconstruction, pairing, reconstruct
-from ...ridgelet._progress import Report
 from ._panels import Row, curve, finish, groups, panels, tracked
 
 _POINTS = 100

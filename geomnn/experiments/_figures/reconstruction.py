@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 
 from ... import activations
 from ..._catalogue import SETTINGS
+from ..._util.progress import Report
 from ...ridgelet import reconstruct
-from ...ridgelet._progress import Report
 from ._panels import SPACE_NAMES, Row, curve, finish, groups, law, panels, tracked
 
 # A kink limits the error to this power of the step between knots, and so of 1/neurons up to logarithms.

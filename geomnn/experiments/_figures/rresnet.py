@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from ... import nn
-from ..._numerics.randomness import PrivateGenerators
+from ..._util.progress import Report
+from ..._util.randomness import PrivateGenerators
 from ...manifolds import SPD, Manifold, PoincareBall, Sphere
-from ...ridgelet._progress import Report
 from ._panels import Row, column, curve, finish, groups, law, panels, tracked
 
 _DISK = PoincareBall(2)

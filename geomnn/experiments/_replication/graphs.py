@@ -16,8 +16,7 @@ from torch.nn.functional import cross_entropy
 from ... import nn as layers
 from ...data import LinkSplit
 from ...manifolds import PoincareBall
-from ...nn._features import Combination, Features
-from ...nn._origin import exp_at_origin, origin_like
+from ...nn import Combination, Features, exp_at_origin, origin_like
 from ...training import MANIFOLDS, Evaluation, GraphProblem, LinkTask, NodeTask, seeded
 from ...training import evaluate_classes as _classified
 from .trial import Outcome, Settings, train

@@ -1,0 +1,1 @@
+"""Argument checks, private generators, progress bars and processes."""

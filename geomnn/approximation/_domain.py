@@ -1,0 +1,159 @@
+"""The compact set on which ``f`` is known: a ball, or given points. All calls of ``f`` go through here."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._numerics.ascent import jitter, spread
+from .._numerics.blocks import blocks
+from .._util.arguments import Device, shaped
+from ..harmonic import Function, GeodesicBall, checked_call, enclosing_ball
+from ..manifolds import SymmetricSpace
+from ..ridgelet import Effort, ErrorSearch, Network
+
+# The square of the factor exp(varrho . <x,u>) has mean one on the rim, so a peak P of that square covers 1 / P of it.
+# Past this P, the few hundred points of a small fit no longer show a neuron's peak.
+_NARROW_PEAK = 32
+
+
+class Domain(ABC):
+    """A set within ``radius`` of ``center``. A *site* names one of its points.
+
+    Attributes:
+        size: The largest ``|f|`` that a first scan found.
+        count: The number of points.
+        resolution: About the width of the widest feature that the search could miss.
+        exact: Whether one search meets every point, so that no further one can find more.
+    """
+
+    size: float
+    count: float
+    resolution: float
+    exact = False
+
+    def __init__(self, space: SymmetricSpace, f: Function, center: Tensor, radius: float) -> None:
+        space._check_ball(center, radius)
+        self.space, self.center, self.radius, self.device = space, center, radius, center.device
+        self._f, self.is_complex = f, False
+
+    def _call(self, x: Tensor) -> Tensor:
+        values = checked_call("f", self._f, x)
+        self.is_complex |= values.is_complex()
+        return values
+
+    @abstractmethod
+    def draw(self, count: int, generator: torch.Generator) -> Tensor:
+        """Up to ``count`` further sites, spread over the set."""
+
+    @abstractmethod
+    def at(self, sites: Tensor) -> tuple[Tensor, Tensor]:
+        """The points, and the values of ``f``."""
+
+    @abstractmethod
+    def extended(self, x: Tensor) -> Tensor:
+        """``f`` at the points of the set that are nearest to ``x``."""
+
+    @abstractmethod
+    def peaks(self, network: Network, effort: Effort, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Sites where ``|network - f|`` peaks, and the errors there."""
+
+    def narrow_peaks(self, u: Tensor) -> Tensor | None:
+        """The sites at which neurons with these boundary points peak, if a sample of the set would miss them."""
+        return None
+
+    def around(self, sites: Tensor, generator: torch.Generator) -> Tensor:
+        """The sites, with neighbours at every small distance where the set has them."""
+        return sites
+
+    def recheck(self, network: Function, sites: Tensor, errors: Tensor, most: int) -> tuple[Tensor, Tensor]:
+        """A search's peaks, with the worst of the ``most`` latest sites from ``draw`` if the search missed it."""
+        return sites, errors
+
+    def errors(self, network: Function, sites: Tensor) -> Tensor:
+        x, values = self.at(sites)
+        return (network(x) - values).abs().nan_to_num(math.inf, math.inf)
+
+
+class Ball(Domain):
+    """Its sites are those of ``GeodesicBall``."""
+
+    count = math.inf
+
+    def __init__(self, space: SymmetricSpace, f: Function, center: Tensor, radius: float, landmarks: Any) -> None:
+        super().__init__(space, f, center, radius)
+        self._ball = GeodesicBall(space, center, radius)
+        self._search = ErrorSearch(self._ball, self._call, self._ball.read_landmarks(landmarks))
+        self._drawn = center.new_zeros(1, space.dim)
+        self.size = self._search.size
+        self.resolution = self._search.scan.resolution
+
+    def draw(self, count: int, generator: torch.Generator) -> Tensor:
+        sites = spread(count, self.space.dim, generator).to(self.device)
+        self._drawn = torch.cat([self._drawn, sites])
+        return sites
+
+    def recheck(self, network: Function, sites: Tensor, errors: Tensor, most: int) -> tuple[Tensor, Tensor]:
+        drawn = self._drawn[-most:]
+        error, worst = self.errors(network, drawn).max(0, keepdim=True)
+        if error <= errors.max():
+            return sites, errors
+        self._search.remember(drawn[worst])
+        return torch.cat([sites, drawn[worst]]), torch.cat([errors, error])
+
+    def at(self, sites: Tensor) -> tuple[Tensor, Tensor]:
+        x = self._ball.points(sites)
+        return x, self._call(x)
+
+    def extended(self, x: Tensor) -> Tensor:
+        return self._call(self._ball.nearest(x))
+
+    def around(self, sites: Tensor, generator: torch.Generator) -> Tensor:
+        return torch.cat([sites, jitter(sites, 0.1, 3, 0.01, generator).flatten(0, 1)])
+
+    def peaks(self, network: Network, effort: Effort, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        return self._search.peaks(network, effort, generator)
+
+    def narrow_peaks(self, u: Tensor) -> Tensor | None:
+        space = self.space
+        if 2 * float(space.varrho.norm()) * space.largest_height(self.radius) <= math.log(_NARROW_PEAK):
+            return None
+        return self._ball.towards(space.translate_boundary(self.center, u), (1.0, 0.8))
+
+
+class Points(Domain):
+    """A site is an index. ``f`` is called once, at all the points, and errors are exact."""
+
+    exact = True
+    resolution = 0.0
+
+    def __init__(self, space: SymmetricSpace, f: Function, points: Any, device: Device) -> None:
+        x = shaped("points", points, space.point_shape, device).detach()
+        if x.numel() == 0:
+            raise ValueError("points is empty")
+        space.check_point(points, name="points")
+        self.points = x = x.double().reshape(-1, *space.point_shape)
+        center, _ = enclosing_ball(space, x[:: math.ceil(len(x) / 256)])
+        radius = float(space.dist(center, x).max())
+        super().__init__(space, f, center, radius if radius > 1e-12 * space.length_scale else space.length_scale)
+        self.values = self._call(x)
+        self.size, self.count = float(self.values.abs().max()), len(x)
+        self._unused = torch.randperm(len(x), generator=torch.Generator().manual_seed(0)).to(self.device)
+
+    def draw(self, count: int, generator: torch.Generator) -> Tensor:
+        sites, self._unused = self._unused[:count], self._unused[count:]
+        return sites
+
+    def at(self, sites: Tensor) -> tuple[Tensor, Tensor]:
+        return self.points[sites], self.values[sites]
+
+    def extended(self, x: Tensor) -> Tensor:
+        parts = blocks(len(x), len(self.points), self.device)
+        return self.values[torch.cat([self.space.cdist(x[part], self.points).argmin(1) for part in parts])]
+
+    def peaks(self, network: Network, effort: Effort, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        errors = self.errors(network, torch.arange(len(self.points), device=self.device))
+        errors, sites = errors.topk(min(len(errors), 16 + effort.points // 32))
+        return sites, errors

@@ -1,0 +1,165 @@
+"""``approximate``: reading the request, and handing it to a method."""
+
+import math
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+
+from .. import activations
+from .._util.arguments import ConvergenceWarning, Device, positive, whole
+from .._util.progress import progress_bar
+from ..activations import Activation
+from ..harmonic import Function, Target, require_symmetric
+from ..manifolds import SymmetricSpace
+from ..ridgelet import DEFAULT_RADIUS
+from ._constructive import follow_the_proof, sample
+from ._domain import Ball, Domain, Points
+from ._fitted import Greedy, Importance, RandomFeatures, Refined, Smallest
+from ._result import Approximation
+from ._trials import Goal, Trials
+
+# A thorough search of a ball holds 65,536 points, which is a gigabyte for each copy at this dimension.
+_MOST_DIMENSIONS = 2048
+# A fit of so many neurons factorises a matrix of 4 GB.
+_MOST_FITTED = 10_000
+
+
+class Method(NamedTuple):
+    """How to run it, its default ``max_width`` and tolerance (relative to the size of ``f``), and its most neurons.
+
+    A ``fitted`` method solves for its output weights.
+    """
+
+    run: Callable[[Trials, Activation], object]
+    max_width: int
+    relative: float
+    widest: int = _MOST_FITTED
+    fitted: bool = True
+
+
+METHODS = {
+    "auto": Method(lambda *task: Smallest(*task).run(), 2500, 1e-2),
+    "refined": Method(lambda *task: Refined(*task).run(), 2500, 1e-2),
+    "greedy": Method(lambda *task: Greedy(*task).run(), 2500, 1e-2),
+    "random": Method(lambda *task: RandomFeatures(*task).run(), 2500, 3e-2),
+    "importance": Method(lambda *task: Importance(*task).run(), 2500, 3e-2),
+    "sampling": Method(sample, 65_536, 0.5, 50_000_000, fitted=False),
+    "ridgelet": Method(follow_the_proof, 20_000_000, 5e-2, 1_000_000_000, fitted=False),
+}
+
+
+def approximate(
+    space: SymmetricSpace,
+    f: Function | Target,
+    *,
+    radius: float = DEFAULT_RADIUS,
+    center: Any = None,
+    points: Any = None,
+    tol: float | None = None,
+    width: int | None = None,
+    activation: str | Activation = "tanh",
+    method: str = "auto",
+    seed: int = 0,
+    device: Device = None,
+    progress: bool = False,
+    max_width: int | None = None,
+    landmarks: Any = None,
+) -> Approximation:
+    """A finite network within ``tol`` of a continuous ``f`` on a geodesic ball, or on given points.
+
+    ``f`` need not be smooth. A search for the worst point measures each network; it can miss a feature narrower than
+    the result's ``resolution``. If ``tol`` cannot be met, the best network comes back with a ``ConvergenceWarning``
+    and its true error. One with fitted output weights is never worse than the zero network.
+
+    Args:
+        f: Maps float64 points ``(n, *point_shape)`` to ``n`` values, real or complex. It is called in the closed ball
+            alone, or at the ``points`` alone.
+        radius: The ball's geodesic radius.
+        center: The ball's centre; by default the origin.
+        points: A compact set in place of the ball. The network promises nothing between them.
+        tol: The absolute error allowed. The default is a share of the largest ``|f|``: 1% for the first three
+            methods, 3% for the next two, 50% for ``"sampling"`` and 5% for ``"ridgelet"``; at least 10% above three
+            dimensions or with the step activation.
+        width: Return the best network found with this many neurons; for ``"ridgelet"``, with at most so many.
+            ``tol`` then only judges the result.
+        activation: A built-in name, or an ``Activation``.
+        method: ``"auto"`` is ``"refined"``, and then removes neurons while ``tol`` holds. ``"refined"`` moves greedy
+            neurons by Levenberg-Marquardt. ``"greedy"`` picks them from random pools. ``"random"`` draws them blindly,
+            and ``"importance"`` from ``|R[f]|``. All these fit the output weights. ``"sampling"`` draws from
+            ``|R[f]|`` and fits nothing. ``"ridgelet"`` follows the proof: extend, cut off, mollify, transform,
+            discretise.
+        seed: The same seed gives the same network.
+        device: Where to compute; by default that of ``center`` or ``points``, or the CPU.
+        progress: Show a progress bar, in the notebook or on standard error.
+        max_width: The search stops at this many neurons: by default 2,500 for the fitted methods, 65,536 for
+            ``"sampling"`` and 2e7 for ``"ridgelet"``. It never passes 10,000, 5e7 and 1e9.
+        landmarks: Points of the ball at or near which ``f`` has narrow features. Every search includes them.
+    """
+    started = time.perf_counter()
+    if not isinstance(space, SymmetricSpace):
+        require_symmetric(space)
+    if not isinstance(method, str) or method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+    space, activation, chosen = space._frozen(), activations.get(activation), METHODS[method]
+    tol = None if tol is None else positive("tol", tol)
+    width = None if width is None else whole("width", width, 1)
+    most = chosen.max_width if max_width is None else whole("max_width", max_width, 1)
+    if space.dim > _MOST_DIMENSIONS:
+        raise ValueError(
+            f"space has dimension {space.dim:,}, and approximate is limited to {_MOST_DIMENSIONS:,}; "
+            "train a geomnn.nn.HorosphericalNetwork instead"
+        )
+    if width is not None and width > chosen.widest:
+        raise ValueError(
+            f"width={width:,} is past the limit of {chosen.widest:,} for method={method!r}, whatever max_width is; "
+            "ask for fewer neurons, or use geomnn.reconstruct for a smooth f"
+        )
+    most = min(most, chosen.widest)
+    if width is not None and width > most:
+        raise ValueError(f"width={width:,} is past max_width={most:,} for method={method!r}; raise max_width")
+    generator = torch.Generator().manual_seed(whole("seed", seed, 0) % 2**64)
+
+    with torch.no_grad(), progress_bar(progress) as report:
+        domain = _domain(space, f.f if isinstance(f, Target) else f, radius, center, points, landmarks, device)
+        if tol is None:
+            tol = _default_tolerance(chosen, domain, activation) if width is None else math.inf
+        trials = Trials(domain, Goal(tol, width, most, width is None and max_width is None), generator, report, started)
+        chosen.run(trials, activation)
+        best, history = trials.conclude(fitted=chosen.fitted)
+
+    if best.error > tol:
+        obstacle = trials.obstacle if width is None else f"width={width:,} is too few neurons"
+        message = f"the network's error is {best.error:.2e}, above tol={tol:.2e}: {obstacle}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return Approximation(
+        network=best.network,
+        error=best.error,
+        converged=best.error <= tol,
+        history=history,
+        tol=tol,
+        method=method,
+        bandwidth=best.bandwidth,
+        resolution=domain.resolution,
+        probed=domain.radius,
+        size=domain.size,
+    )
+
+
+def _domain(
+    space: SymmetricSpace, f: Function, radius: float, center: Any, points: Any, landmarks: Any, device: Device
+) -> Domain:
+    if points is None:
+        return Ball(space, f, space._center(center, device), positive("radius", radius), landmarks)
+    if landmarks is not None:
+        raise ValueError("landmarks guide the search of a ball; on given points the error is exact, so add them there")
+    if center is not None or radius is not DEFAULT_RADIUS:
+        raise ValueError("give either points, or a ball by its radius and center, not both")
+    return Points(space, f, points, device)
+
+
+def _default_tolerance(method: Method, domain: Domain, activation: Activation) -> float:
+    slow = domain.space.dim > 3 or (activation.homogeneous and activation.pole_order == 1)
+    return max(method.relative, 0.1 * slow) * domain.size or 1e-300

@@ -1,0 +1,99 @@
+"""Moving the hidden neurons by Levenberg-Marquardt, with the output weights projected out (variable projection)."""
+
+import itertools
+
+import torch
+from torch import Tensor
+
+from .._numerics.blocks import blocks
+from .._numerics.elementary import dot
+from ._least_squares import Fit
+from ._neurons import Neurons
+
+# Differences serve any activation and any space. Their truncation error is smooth, so the projection removes it too.
+_DIFFERENCE = 1e-5
+_MOST_REJECTIONS = 6
+
+
+class Linearisation:
+    """The derivatives of each neuron along its ``dim + 1`` moves: of ``b``, of ``a``, and of ``u`` on the boundary.
+
+    A unit move changes the neuron's argument by about one where the neuron turns, and by zero on average there.
+    """
+
+    def __init__(self, neurons: Neurons, x: Tensor) -> None:
+        self.neurons, space = neurons, neurons.space
+        self._tangents = space.boundary.tangents(neurons.u)
+        self.derivatives = x.new_empty(space.dim + 1, len(neurons), len(x))
+        self._means, self._units = x.new_empty(2, space.dim, len(neurons))
+        for block in blocks(len(neurons), 8 * len(x), x.device):
+            self._differentiate(x, block)
+
+    def _differentiate(self, x: Tensor, block: slice) -> None:
+        some = self.neurons[block]
+        space, sigma, a, varrho = some.space, some.activation, some.a[:, None], some.space.varrho.to(x)
+        height = space.composite_distance(x, some.u[:, None])
+        argument, weight = dot(height, a) - some.b[:, None], space.amplitude(height)
+        value = sigma(argument)
+        slope = (sigma(argument + _DIFFERENCE) - value) * (weight / _DIFFERENCE)
+        active = slope.abs() + 1e-9
+        active /= active.sum(-1, keepdim=True)
+        # How each move changes the argument, and the neuron by way of its weight.
+        moves: list[tuple[Tensor, Tensor | float]] = [(part, 0.0) for part in height.unbind(-1)]
+        for tangent in self._tangents[:, block]:
+            turned = space.boundary.project(some.u + _DIFFERENCE * tangent)
+            change = (space.composite_distance(x, turned[:, None]) - height) / _DIFFERENCE
+            moves.append((dot(change, a), dot(change, varrho) * value * weight))
+        self.derivatives[0, block] = -slope
+        for index, (shift, rest) in enumerate(moves):
+            mean = (active * shift).sum(-1, keepdim=True)
+            shift = shift - mean
+            least = 0.1 * height.abs().amax((1, 2))[:, None] / (1 + argument.abs().amax(-1, keepdim=True))
+            unit = 1 / ((active * shift * shift).sum(-1, keepdim=True).sqrt() + least + 1e-30)
+            self.derivatives[1 + index, block] = (slope * shift + rest) * unit
+            self._means[index, block], self._units[index, block] = mean[:, 0], unit[:, 0]
+
+    def moved(self, step: Tensor) -> Neurons:
+        """The neurons after the moves ``(dim + 1, neurons)``."""
+        neurons, rank = self.neurons, self.neurons.space.rank
+        lengths = step[1:] * self._units
+        u = neurons.u + torch.einsum("kn,kn...->n...", lengths[rank:], self._tangents)
+        b = neurons.b + step[0] + (lengths * self._means).sum(0)
+        return neurons.with_weights(neurons.a + lengths[:rank].T, neurons.space.boundary.project(u), b)
+
+
+def _normal_equations(fit: Fit, linear: Linearisation) -> tuple[Tensor, Tensor]:
+    """The lower half of ``J^T J``, and ``J^T residual``. Kaufman's ``J`` is the unexplained derivatives times c."""
+    rests, penalty = [], fit.data.penalty
+    for move, values in zip(torch.eye(len(linear.derivatives)).to(fit.c), linear.derivatives, strict=True):
+        moved = linear.moved(_DIFFERENCE * move[:, None].expand(-1, len(fit.c)))
+        rests.append(fit.unexplained(values, (penalty(moved.a) - penalty(fit.neurons.a)) / _DIFFERENCE))
+    count, products = len(fit.c), fit.c @ fit.c.T
+    gram = products.new_zeros(len(rests), count, len(rests), count)
+    for j, i in itertools.combinations_with_replacement(range(len(rests)), 2):
+        gram[i, :, j] = (rests[i] @ rests[j].T) * products
+    gradient = torch.cat([((rest @ fit.residual) * fit.c).sum(-1) for rest in rests])
+    return gram.view(len(gradient), -1), gradient
+
+
+def refine(fit: Fit, steps: int, damping: float) -> tuple[Fit, float]:
+    """Up to ``steps`` steps that each lower the loss. Returns the damping too, for the next call to start from."""
+    for _ in range(steps):
+        linear = Linearisation(fit.neurons, fit.data.x)
+        gram, gradient = _normal_equations(fit, linear)
+        # Marquardt's metric lets idle neurons run wild, and Levenberg's freezes them. This is their geometric mean.
+        metric = (gram.diagonal() * fit.loss).sqrt() + 1e-3 * fit.loss
+        for _ in range(_MOST_REJECTIONS):
+            factor, failed = torch.linalg.cholesky_ex(gram + torch.diag(damping * metric))
+            step = torch.cholesky_solve(gradient[:, None], factor).view(-1, len(fit.c))
+            if not failed and step.isfinite().all():
+                trial = Fit(linear.moved(step / step.abs().amax(0).clamp(min=1)), fit.data)
+                if trial.loss < fit.loss:
+                    predicted = float(step.flatten() @ (gradient + damping * metric * step.flatten()))
+                    gain = (fit.loss - trial.loss) / predicted
+                    fit, damping = trial, max(damping * max(0.25, 1 - (2 * min(gain, 1) - 1) ** 3), 1e-9)
+                    break
+            damping *= 5
+        else:
+            return fit, min(damping, 1.0)
+    return fit, damping

@@ -1,0 +1,54 @@
+"""Hidden neurons as seen from the centre of the domain, where they are equally well scaled whatever the centre."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._numerics.blocks import blocks
+from .._numerics.elementary import dot, join_parts
+from ..activations import Activation
+from ..manifolds import SymmetricSpace
+from ..nn import HorosphericalNetwork, neuron_values
+
+
+@dataclass(frozen=True)
+class Neurons:
+    """``sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)``, for points ``x`` that have been moved with the centre."""
+
+    space: SymmetricSpace
+    activation: Activation
+    a: Tensor
+    u: Tensor
+    b: Tensor
+
+    def __len__(self) -> int:
+        return len(self.b)
+
+    def __getitem__(self, index: Any) -> "Neurons":
+        return self.with_weights(self.a[index], self.u[index], self.b[index])
+
+    def __add__(self, other: "Neurons") -> "Neurons":
+        """Both lists, one after the other."""
+        return self.with_weights(*map(torch.cat, ((self.a, other.a), (self.u, other.u), (self.b, other.b))))
+
+    def with_weights(self, a: Tensor, u: Tensor, b: Tensor) -> "Neurons":
+        return Neurons(self.space, self.activation, a, u, b)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        """Of shape ``(neurons, points)``."""
+        values = x.new_empty(len(self), len(x))
+        for block in blocks(len(self), 8 * len(x), x.device):
+            height = self.space.composite_distance(x, self.u[block, None])
+            values[block] = neuron_values(self.space, self.activation, height, self.a[block, None], self.b[block, None])
+        return values
+
+    def network(self, c: Tensor, center: Tensor) -> HorosphericalNetwork:
+        """The network with output weights ``(neurons, parts)``, moved from the origin to ``center``."""
+        space = self.space
+        u = space.translate_boundary(center, self.u)
+        shift = space.composite_distance(center, u)
+        c = join_parts(c.T) * space.amplitude(-shift)
+        b = self.b + dot(self.a, shift)
+        return HorosphericalNetwork.from_neurons(space, self.a, u, b, c, activation=self.activation)

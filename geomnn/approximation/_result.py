@@ -1,0 +1,37 @@
+"""What ``approximate`` returns."""
+
+import math
+from dataclasses import dataclass
+
+from ..ridgelet import Result
+
+
+@dataclass(frozen=True, repr=False)
+class Approximation(Result):
+    """A finite network near a continuous function, with its measured error.
+
+    Attributes:
+        network: The narrowest network that met ``tol``, or else the most accurate; or that of the ``width`` asked for.
+        error: The largest difference from ``f`` found. On a ball it is a search, not a proof; on points it is exact.
+        converged: Whether ``error`` is within ``tol``. If only a ``width`` was asked for, that says nothing.
+        history: The networks on the way, by ascending width.
+        tol: The tolerance, given or chosen. It is infinite if only a ``width`` was asked for.
+        method: The method's name.
+        bandwidth: For ``"ridgelet"`` and ``"sampling"``, the frequency at which ``f`` was mollified.
+        resolution: About the width of the widest feature of ``f`` that the search could have missed; zero on points.
+        probed: How far from the centre ``f`` was called: the radius of the ball, or of one that holds the points.
+        size: The largest ``|f|`` found, which is the error of the zero network.
+    """
+
+    tol: float
+    method: str
+    bandwidth: float | None
+    resolution: float = math.nan
+    probed: float = math.nan
+    size: float = math.nan
+
+    def __repr__(self) -> str:
+        return self._line(f"method={self.method!r}")
+
+    def _repr_html_(self) -> str:
+        return self._table({"method": self.method, "largest |f|": f"{self.size:.2e}"})
