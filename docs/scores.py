@@ -40,20 +40,23 @@ def _scores(rows: list[Replicated]) -> str:
     return _markdown(["Table", "Row", "Paper", "Ours", "Verdict", "No block", "The blocks", "Epochs run"], lines)
 
 
-def _comparisons(rows: list[Replicated], on_vowels: bool) -> str:
+def _comparisons(rows: list[Replicated], with_control: bool, own: bool = False) -> str:
+    """The paper's comparisons on the graphs, or with the control those on the vowels; or our ``own``."""
     ours = {row.name: row.score for row in rows}
     lines = []
     for comparison, verdict in compare(rows).items():
-        if (comparison.source == "vowels/spd") == on_vowels:
+        if comparison.ours == own and (own or (comparison.source == "vowels/spd") == with_control):
             measured = " against ".join(_shown(ours[name]) for name in comparison.names)
-            last = _shown(ours[tables.control_of(comparison.names[0])]) if on_vowels else comparison.printed
+            last = _shown(ours[tables.control_of(comparison.names[0])]) if with_control else comparison.printed
             lines.append([comparison.table, comparison.title, measured, verdict, last])
-    return _markdown(["Table", "Comparison", "Ours", "Verdict", "No block" if on_vowels else "Paper"], lines)
+    return _markdown(["Table", "Comparison", "Ours", "Verdict", "No block" if with_control else "Paper"], lines)
 
 
 def _tally(rows: list[Replicated]) -> str:
     scores = Counter(row.verdict for _, row in printed_scores(rows))
-    comparisons = Counter(verdict for each, verdict in compare(rows).items() if each.source != "vowels/spd")
+    comparisons = Counter(
+        verdict for each, verdict in compare(rows).items() if each.source != "vowels/spd" and not each.ours
+    )
     lines = [
         [name, *(counts[verdict] for verdict in _EFFECTS)]
         for name, counts in (("Printed scores", scores), ("Comparisons", comparisons))
@@ -67,8 +70,9 @@ def render() -> str:
     generated = {
         "tally": _tally(rows),
         "scores": _scores(rows),
-        "comparisons": _comparisons(rows, on_vowels=False),
-        "vowels": _comparisons(rows, on_vowels=True),
+        "comparisons": _comparisons(rows, with_control=False),
+        "vowels": _comparisons(rows, with_control=True),
+        "one change": _comparisons(rows, with_control=True, own=True),
     }
     return re.sub(
         r"<!-- ([a-z ]+) -->\n.*?<!-- end -->",

@@ -21,7 +21,7 @@ REPLICATION = "verify/rresnet/runs/replication.jsonl"
 TUNED = "verify/rresnet/runs/results.jsonl"
 PROTOCOL = [
     f"geomnn/experiments/_replication/{name}.py"
-    for name in ("cells", "graphs", "matrices", "search", "tables", "trial", "verdicts")
+    for name in ("__init__", "cells", "graphs", "matrices", "search", "tables", "trial", "verdicts")
 ]
 
 from_record = functools.partial(claim, RRESNET, verdict=COMPUTED, method=EXPERIMENT, inputs=(REPLICATION, *PROTOCOL))
@@ -45,10 +45,11 @@ def conclude_table(table, conclude):
         winner, loser = (ours[name] for name in comparison.names)
         conclude(
             verdict,
-            subject=comparison.title,
+            subject=comparison.title + (" (our pair, with one change)" if comparison.ours else ""),
             printed=comparison.printed,
             measured=f"{winner} against {loser}" if winner and loser else "",
             bound=f"a lead of {verdicts.least_difference(winner, loser):.2f}" if winner and loser else "",
+            control=str(ours[tables.control_of(comparison.names[0])] or ""),
         )
 
 

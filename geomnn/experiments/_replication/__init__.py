@@ -89,7 +89,12 @@ def replicate(
             problem = read(*cell.source, None if data is None else Path(data))
         except FileNotFoundError as error:
             reason = str(error)
-        runs = Runner(cell, finished, problem, torch.device(device), report or (lambda stage, done: None)).final_runs()
+        runner = Runner(cell, finished, problem, torch.device(device), report or (lambda stage, done: None))
+        if cell.parent is None:
+            runs = runner.final_runs()
+        else:
+            settings = outcome(cell.parent).get("settings")
+            runs = None if settings is None else runner.runs_at(settings)
         if runs is None:
             return {"reason": reason}
         return {

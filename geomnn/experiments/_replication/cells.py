@@ -56,6 +56,7 @@ class Cell:
         epochs: The most epochs of a final run.
         grid: The values that the search may give each setting.
         rounds: Successive halving: how many of the best candidates each round trains, and for how many epochs.
+        parent: The cell whose chosen settings this one takes, in place of a search.
     """
 
     row: str
@@ -63,6 +64,7 @@ class Cell:
     epochs: int
     grid: Grid
     rounds: tuple[tuple[int, int], ...] = _GRAPH_ROUNDS
+    parent: str | None = None
 
     @property
     def source(self) -> tuple[str, str]:
@@ -82,7 +84,8 @@ def _graph_cells(dataset: str, task: str) -> Iterator[tuple[str, Cell]]:
         "pseudo-hyperplanes": replace(horo, design="pseudo-hyperplanes"),
         "horo-linear": replace(horo, nonlinear=False),
         "gyrovector": replace(horo, gyrovector=True),
-        # Hyperplanes are the horospheres of flat space.
+        # The paper's distances to hyperplanes are unsigned. The horospheres of flat space are the signed ones.
+        "flat-horo": replace(horo, manifold="euclidean"),
         "euclidean": replace(horo, design="hyperplanes", manifold="euclidean"),
         "euclidean-embedded": replace(embedded, manifold="euclidean"),
         "sphere": sphere,
@@ -99,7 +102,7 @@ def _graph_cells(dataset: str, task: str) -> Iterator[tuple[str, Cell]]:
         cell = Cell(f"{dataset}/{task}/{model}", architecture, epochs, grid)
         yield cell.row, cell
         # Table 10 prints the depth. A run that the search over all depths has made already is not made again.
-        if model in ("horo", "gyrovector", "euclidean"):
+        if model in ("horo", "gyrovector", "euclidean", "flat-horo"):
             yield f"{cell.row}-2", replace(cell, grid={**grid, "blocks": (2,)})
 
 
@@ -124,3 +127,29 @@ def _vowel_cells() -> Iterator[tuple[str, Cell]]:
 
 CELLS = {name: cell for dataset in _EPOCHS for task in ("lp", "nc") for name, cell in _graph_cells(dataset, task)}
 CELLS |= dict(_vowel_cells())
+
+AT_EQUAL_SETTINGS = [
+    ("7", "airport/nc", "horo", "pseudo-hyperplanes"),
+    ("7", "cora/nc", "horo", "pseudo-hyperplanes"),
+    ("8", "cora/nc", "horo", "horo-linear"),
+    ("10", "airport/nc", "horo-2", "flat-horo-2"),
+    ("10", "airport/nc", "horo-2", "gyrovector-2"),
+    ("11", "vowels/spd", "log-euclidean-spectral", "log-euclidean-naive"),
+    ("11", "vowels/spd", "log-euclidean-spectral", "log-euclidean-structured"),
+    ("12", "vowels/spd", "affine-spectral", "affine-spectral-linear"),
+    ("12", "vowels/spd", "log-euclidean-spectral", "log-euclidean-spectral-linear"),
+    ("13", "vowels/spd", "log-euclidean-naive", "euclidean"),
+    ("14", "vowels/spd", "affine-spectral", "gyrovector"),
+    ("15", "cora/lp", "sphere", "embedded"),
+]
+"""A table, a source, a model and its ablation, for each pair that has the same open settings.
+
+Two searches choose different settings, so the ablation also runs at the model's, as the cell ``ablation@model``.
+"""
+
+CELLS |= {
+    (name := f"{source}/{ablation}@{model}"): replace(
+        CELLS[f"{source}/{ablation}"], row=name, parent=f"{source}/{model}"
+    )
+    for _, source, model, ablation in AT_EQUAL_SETTINGS
+}

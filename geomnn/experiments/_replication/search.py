@@ -81,7 +81,11 @@ class Runner:
             if len(ranks) < len(trials):
                 return None
             remaining = [remaining[place] for *_, place in sorted(ranks)]
-        finals = [run for seed in FINAL_SEEDS if (run := self.run(remaining[0], self.cell.epochs, seed))]
+        return self.runs_at(remaining[0])
+
+    def runs_at(self, settings: dict[str, Any]) -> list[Record] | None:
+        """The final runs at these settings, or None while one is missing."""
+        finals = [run for seed in FINAL_SEEDS if (run := self.run(settings, self.cell.epochs, seed))]
         return finals if len(finals) == len(FINAL_SEEDS) else None
 
     def run(self, settings: dict[str, Any], epochs: int, seed: int) -> Record | None:

@@ -4,7 +4,7 @@ import fnmatch
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .cells import CELLS
+from .cells import AT_EQUAL_SETTINGS, CELLS
 from .verdicts import Score
 
 Table = dict[str, Score | None]
@@ -78,7 +78,9 @@ TABLES: dict[str, Table] = {
         },
     ),
     "10": _table(
-        ["airport/nc"], {"horo-2": [(75.9, 2.5)], "euclidean-2": [(69.4, 1.8)], "gyrovector-2": [(60.8, 0.9)]}
+        ["airport/nc"],
+        {"horo-2": [(75.9, 2.5)], "euclidean-2": [(69.4, 1.8)], "gyrovector-2": [(60.8, 0.9)]},
+        ["flat-horo-2"],
     ),
     "11": _on_vowels(*(f"log-euclidean-{design}" for design in ("naive", "structured", "constant", "spectral"))),
     "12": _on_vowels(*_SPECTRAL, *(f"{model}-linear" for model in _SPECTRAL)),
@@ -90,6 +92,8 @@ TABLES: dict[str, Table] = {
         ["embedded", "sphere-no-block"],
     ),
 }
+for _number, _source, _model, _ablation in AT_EQUAL_SETTINGS:
+    TABLES[_number][f"{_source}/{_ablation}@{_model}"] = None
 
 
 def control_of(name: str) -> str:
@@ -105,12 +109,16 @@ def title(name: str) -> str:
 
 
 class Comparison(NamedTuple):
-    """By the paper's ``table`` and the text about it, the model ``winner`` beats ``loser`` on ``source``."""
+    """By the paper's ``table`` and the text about it, the model ``winner`` beats ``loser`` on ``source``.
+
+    One that is ``ours`` asks the table's question with only one thing changed, and is not drawn by the paper.
+    """
 
     table: str
     source: str
     winner: str
     loser: str
+    ours: bool = False
 
     @property
     def names(self) -> tuple[str, str]:
@@ -145,20 +153,27 @@ COMPARISONS = [
     Comparison("8", "cora/nc", "horo", "horo-linear"),
     Comparison("10", "airport/nc", "horo-2", "euclidean-2"),
     Comparison("10", "airport/nc", "horo-2", "gyrovector-2"),
+    # The paper's Euclidean features are unsigned, so its pair differs in that too.
+    Comparison("10", "airport/nc", "horo-2", "flat-horo-2", ours=True),
     *(
         Comparison("11", "vowels/spd", "log-euclidean-spectral", f"log-euclidean-{design}")
         for design in ("naive", "structured", "constant")
     ),
     *(Comparison("12", "vowels/spd", model, f"{model}-linear") for model in _SPECTRAL),
-    # The paper's pair differs in the field as well as in the geometry. The second pair differs in the geometry alone.
-    Comparison("13", "vowels/spd", "log-euclidean-spectral", "euclidean"),
-    Comparison("13", "vowels/spd", "log-euclidean-naive", "euclidean"),
-    Comparison("14", "vowels/spd", "affine-spectral", "gyrovector"),
+    # The paper's pairs differ in the field as well as in the geometry. Ours differs in the geometry alone.
+    *(Comparison("13", "vowels/spd", model, "euclidean") for model in _SPECTRAL),
+    Comparison("13", "vowels/spd", "log-euclidean-naive", "euclidean", ours=True),
+    *(Comparison("14", "vowels/spd", model, "gyrovector") for model in _SPECTRAL),
     Comparison("15", "cora/lp", "sphere", "horo"),
     Comparison("15", "cora/lp", "sphere", "graph-horo"),
     Comparison("15", "cora/lp", "graph-sphere", "graph-horo"),
-    # Those three change the field too. This one changes the geometry alone.
-    Comparison("15", "cora/lp", "sphere", "embedded"),
+    Comparison("15", "cora/lp", "graph-sphere", "horo"),
+    # Those four change the field too. This one changes the geometry alone.
+    Comparison("15", "cora/lp", "sphere", "embedded", ours=True),
+    *(
+        Comparison(table, source, model, f"{ablation}@{model}", ours=True)
+        for table, source, model, ablation in AT_EQUAL_SETTINGS
+    ),
 ]
 
 
