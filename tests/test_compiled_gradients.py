@@ -29,9 +29,12 @@ SLOW = [
     gm.SPDLogEuclidean(2),
     gm.SPDLogEuclidean(4),
     gm.Product(gm.PoincareBall(2), gm.SPD(1)),
+    gm.Product(gm.Sphere(1), gm.Euclidean(1)),
 ]
 # These check their points' values, so they cannot be one graph.
 EAGER_ONLY = ("check_point", "check_boundary", "spherical_function")
+# These serve the transforms, at a fixed curvature.
+EAGER_ONLY += ("translate", "translate_boundary", "radial_coordinates")
 TOLERANCE = {torch.float64: 1e-10, torch.float32: 1e-4}
 
 

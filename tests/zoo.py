@@ -61,7 +61,11 @@ def maps_with_arguments(manifold):
         boundary, lam = manifold.boundary_rule(3).nodes[0], normal(generator, manifold.rank)
         maps["composite_distance"] = {"x": x, "u": boundary}
         maps["check_boundary"] = {"u": boundary}
-        maps["plancherel"] = {"lam": lam}
+        maps["plancherel"] = maps["laplace_eigenvalue"] = {"lam": lam}
+        maps["amplitude"] = {"height": lam}
+        maps["translate"] = {"center": y[0], "x": x}
+        maps["translate_boundary"] = {"center": y[0], "u": boundary}
+        maps["radial_coordinates"] = {"x": x}
         maps["spherical_function"] = {"lam": lam, "x": manifold.origin().detach()}
     return {name: arguments for name, arguments in maps.items() if hasattr(manifold, name)}
 

@@ -21,7 +21,7 @@ def dot(x: Tensor, y: Tensor) -> Tensor:
     return total
 
 
-def long_product(first: Tensor, factors: Iterable[Tensor], power: int = 0) -> Tensor:
+def long_product(first: Tensor, factors: Iterable[Tensor | float], power: int = 0) -> Tensor:
     """The product of float64 tensors and ``2^power``. It overflows or underflows only if the result does.
 
     Powers of two are set aside as it goes, which changes no digit; a sum of logarithms would lose two or three.

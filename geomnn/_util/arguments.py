@@ -21,7 +21,8 @@ def as_tensor(value: Any, device: Device = None, *, name: str = "an argument") -
     if tensor.is_complex():
         raise ValueError(
             f"{name} is complex: expected real numbers, got complex ones. "
-            "If the imaginary part is only rounding error, pass the real part"
+            "If the imaginary part is only rounding error, pass the real part. "
+            "A complex space, such as ComplexBall, takes torch.view_as_real of its points"
         )
     keep = isinstance(value, Tensor) and value.is_floating_point()
     return tensor.to(device=device, dtype=None if keep else torch.float64)

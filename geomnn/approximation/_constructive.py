@@ -9,6 +9,7 @@ from torch import Tensor
 from .._numerics.ascent import uniform
 from ..activations import Activation
 from ..harmonic import MOST_DIMENSIONS
+from ..manifolds import MOST_RANK
 from ..nn import QuadratureNetwork
 from ..ridgelet import Effort, Limit, Nodes, Planner, admissible_pairing, default_wavelet, ridgelet_network
 from ._domain import Domain
@@ -79,6 +80,11 @@ def _widest(domain: Domain, activation: Activation, bandwidths: list[float], mos
 
 
 def first_plan(domain: Domain, activation: Activation, most: int) -> Quadrature:
+    if domain.space.rank > MOST_RANK:
+        raise ValueError(
+            f"this method takes the ridgelet transform, which is limited to rank {MOST_RANK}, and {domain.space} has "
+            f'rank {domain.space.rank}; use method="auto"'
+        )
     bandwidths = [first_bandwidth(domain) * 0.8**step for step in range(5)]
     if (quadrature := _widest(domain, activation, bandwidths, most)) is None:
         raise ValueError(

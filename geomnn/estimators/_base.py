@@ -51,7 +51,7 @@ def _stored(name: str, module: nn.Module) -> bytes:
     except ValueError as error:
         raise pickle.PicklingError(
             f"the estimator's {name} holds a space or an activation of your own, which cannot be pickled; "
-            "write its network_ with geomnn.save instead"
+            "give a space to geomnn.storage.register, or write the network_ with geomnn.save instead"
         ) from error
     return data
 

@@ -54,7 +54,7 @@ def refine(
     if work > (most := limit if spectrum.floor <= 10 * spectrum.noise_floor else _ROUGH_ALLOWANCE * limit):
         raise ValueError(
             f"{name} out to distance {radius:.3g} from the bulk of f needs about {work:.1e} evaluations, "
-            f"past the limit of {most:.0e}; use nearer points or a larger tol"
+            f"past the limit of {most:.0e}; use a larger tol, or invert at nearer points"
         )
     values: list[Tensor] = []
     least = direction_resolution(spectrum, accuracy, span)

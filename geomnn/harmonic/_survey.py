@@ -14,7 +14,7 @@ from torch import Tensor
 from ._ball import GeodesicBall
 from ._black_box import SampledSpectrum
 from ._limits import check_integrable
-from ._parts import FAR, SumOfSpectra, cell_centers, in_cell, left_on_cuts, restricted
+from ._parts import FAR, SumOfSpectra, cell_centers, growth, in_cell, left_on_cuts, restricted
 from ._peaks import Peaks, find_peaks
 from ._scan import Scan
 from ._spectrum import KnownSpectrum, Spectrum, ZeroSpectrum
@@ -130,10 +130,16 @@ class Survey:
             return peaks
         return peaks[angular_roughness(self._f, center, peaks, least) > 0.01 * self._f(peaks).abs()]
 
-    def farthest_bump(self, spectrum: Spectrum) -> float:
-        """The distance from the spectrum's centre to the farthest lone bump, or zero if none is far."""
-        center = spectrum.support.center
-        return max(spectrum.space.dist(center, self._lone(center, FAR / 2)).tolist(), default=0.0)
+    def farthest_bump(self, spectrum: Spectrum, tol: float) -> float:
+        """The distance from the spectrum's centre to the farthest lone bump that matters, or zero if none is far.
+
+        What a bump adds to an integral near the centre falls like a spherical function, as ``exp(-varrho . radial)``.
+        """
+        space, center = spectrum.space, spectrum.support.center
+        bumps = self._lone(center, FAR / 2)
+        if len(bumps):
+            bumps = bumps[self._f(bumps).abs() * torch.exp(-growth(space, center, bumps)) > tol / 2]
+        return max(space.dist(center, bumps).tolist(), default=0.0)
 
     def lost(self, parts: list[Spectrum], accuracy: float) -> tuple[float, Tensor]:
         """About the height of the tallest feature that the spectra lack, and its place."""

@@ -41,7 +41,7 @@ class HelgasonTransform:
         self._parts = spectrum.parts
         self._accuracy = max(tol / ERROR_SOURCES, spectrum.floor)
         # A bump far from the centre shows in a narrow beam of boundary points, which a rule has to resolve.
-        self._farthest_bump = survey.farthest_bump(spectrum) if len(self._parts) == 1 else 0.0
+        self._farthest_bump = survey.farthest_bump(spectrum, tol) if len(self._parts) == 1 else 0.0
         self.space = spectrum.space
         self.resolution, self.probed, self.bulk_resolution, self.bulk = survey.coverage
         self.error = max(tol, ERROR_SOURCES * spectrum.floor) if spectrum.floor > tol / ERROR_SOURCES else tol

@@ -15,6 +15,8 @@ from ._euclidean import Euclidean
 from ._hyperbolic_space import HyperbolicSpace as HyperbolicSpace
 from ._hyperboloid import Hyperboloid
 from ._manifold import Manifold
+from ._manifold import variables as variables
+from ._manifold import with_variables as with_variables
 from ._matrix_functions import as_diagonal as as_diagonal
 from ._matrix_functions import expm, logm, sqrtm
 from ._matrix_functions import motion as motion

@@ -142,7 +142,7 @@ class PoincareBall(HyperbolicSpace):
     def _from_ball(self, x: Tensor) -> Tensor:
         return x
 
-    def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+    def round_point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         return x if x.dtype == dtype else into_ball(x, self._c(x), dtype)
 
     def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:

@@ -6,7 +6,9 @@ maps compile. The formulas go through the chord ``y - x``, which keeps them accu
 
 import functools
 import numbers
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -38,13 +40,18 @@ class ComplexBall(SymmetricSpace):
     def extra_repr(self) -> str:
         return f"n={self.n}"
 
-    def _read(self, **tensors: Tensor) -> tuple[torch.dtype, list[Tensor]]:
+    def _read(self, **given: Any) -> tuple[torch.dtype, list[Tensor]]:
         """The dtype of a result, and the arguments in float64."""
-        for name, tensor in tensors.items():
+        tensors = [
+            value if isinstance(value, Tensor) else torch.from_numpy(np.array(value)) for value in given.values()
+        ]
+        for name, tensor in zip(given, tensors, strict=True):
+            if tensor.is_complex():
+                raise ValueError(f"{name} is complex; pass torch.view_as_real({name})")
             if tensor.shape[-2:] != self.point_shape:
                 raise ValueError(f"{name} must have shape (..., {self.n}, 2), not {tuple(tensor.shape)}")
-        dtype = functools.reduce(torch.promote_types, [tensor.dtype for tensor in tensors.values()])
-        return dtype if dtype.is_floating_point else torch.float64, [tensor.double() for tensor in tensors.values()]
+        dtype = functools.reduce(torch.promote_types, [tensor.dtype for tensor in tensors])
+        return dtype if dtype.is_floating_point else torch.float64, [tensor.double() for tensor in tensors]
 
     # The Riemannian maps
 
@@ -57,8 +64,14 @@ class ComplexBall(SymmetricSpace):
         for row in (norms >= 1).nonzero()[:1].tolist():
             raise ValueError(f"{name}{row or ''} is outside the open unit ball (its norm is {norms[tuple(row)]:.9g})")
 
+    def round_point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+        """A point that would round onto the rim stops a few last digits inside it."""
+        limit = (1 - 4 * torch.finfo(dtype).eps) ** 2
+        return (x * (limit / _real(x, x).clamp(min=limit)).sqrt()).to(dtype)
+
     def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
-        return torch.zeros_like(x) + v
+        dtype, (x, v) = self._read(x=x, v=v)
+        return (torch.zeros_like(x) + v).to(dtype)
 
     def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
         dtype, (x, u, v) = self._read(x=x, u=u, v=v)
@@ -71,12 +84,12 @@ class ComplexBall(SymmetricSpace):
 
     def exp(self, x: Tensor, v: Tensor) -> Tensor:
         dtype, (x, v) = self._read(x=x, v=v)
-        return _inside(_step(x, _shrink_across(x, v) / _gap(x)), dtype)
+        return self.round_point(_step(x, _shrink_across(x, v) / _gap(x)), dtype)
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         """The frame is that of the origin, carried to the centre by ``translate``."""
         dtype, (center, w) = self._read(center=center, coordinates=coordinates.unflatten(-1, self.point_shape))
-        return _inside(_step(center, w), dtype)
+        return self.round_point(_step(center, w), dtype)
 
     def log(self, x: Tensor, y: Tensor) -> Tensor:
         dtype, (x, y) = self._read(x=x, y=y)
@@ -111,7 +124,7 @@ class ComplexBall(SymmetricSpace):
         return (_gap(x) / _real(denominator, denominator))[..., 0].log().div(2).to(dtype)
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
-        return _inside(_moebius(-center if inverse else center, x), x.dtype)
+        return self.round_point(_moebius(-center if inverse else center, x), x.dtype)
 
     def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
         return self.boundary.project(_moebius(-center if inverse else center, u))
@@ -185,9 +198,3 @@ def _moebius(a: Tensor, z: Tensor) -> Tensor:
 def _step(x: Tensor, w: Tensor) -> Tensor:
     """The end of the geodesic that leaves the origin with velocity ``w``, moved with the origin to ``x``."""
     return _moebius(x, tanh_ratio(_real(w, w)) * w)
-
-
-def _inside(z: Tensor, dtype: torch.dtype) -> Tensor:
-    """Round to ``dtype``. A point that would round onto the rim stops a few last digits inside it."""
-    limit = (1 - 4 * torch.finfo(dtype).eps) ** 2
-    return (z * (limit / _real(z, z).clamp(min=limit)).sqrt()).to(dtype)

@@ -44,7 +44,7 @@ class Cone(Manifold):
         rows, columns = torch.tril_indices(self.n, self.n, -1, device=v.device)
         return torch.cat([diagonal(v), math.sqrt(2) * v[..., rows, columns]], -1)
 
-    def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+    def round_point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         return x if x.dtype == dtype else round_to_cone(x, dtype)
 
     def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:

@@ -14,7 +14,7 @@ from .._numerics.smooth import safe_sqrt
 from .._util.arguments import Device, common_dtype, finite, shaped, whole
 from ._boundary import SphereBoundary, complete_frame
 from ._mean import weighted_sum
-from ._roots import RootSystem
+from ._roots import RootSystem, Terms, constant_terms, remembered
 from ._spherical import spherical_function
 from ._symmetric_space import SymmetricSpace
 
@@ -74,7 +74,10 @@ class Euclidean(SymmetricSpace):
 
     @property
     def roots(self) -> RootSystem:  # type: ignore[override]
-        return RootSystem.flat(self.dim)
+        return remembered(_roots, self.dim)
+
+    def _terms(self) -> Terms:
+        return constant_terms(_roots, self.dim)
 
     @property
     def boundary(self) -> SphereBoundary:  # type: ignore[override]
@@ -122,3 +125,7 @@ class Euclidean(SymmetricSpace):
 
     def section_position(self, center: Tensor, x: Tensor) -> Tensor:
         return x[..., :2]
+
+
+def _roots(dim: int) -> RootSystem:
+    return RootSystem.flat(dim)

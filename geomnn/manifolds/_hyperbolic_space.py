@@ -1,6 +1,5 @@
 """The boundary and harmonic data of hyperbolic space, which its two models share."""
 
-import functools
 import math
 from abc import abstractmethod
 from collections.abc import Callable
@@ -16,7 +15,7 @@ from . import _busemann as busemann
 from . import _hyperbolic_analysis as hyperbolic
 from ._boundary import SphereBoundary, complete_frame
 from ._curved import Curved
-from ._roots import RootSystem
+from ._roots import RootSystem, constant_terms, plancherel, remembered
 from ._spherical import spherical_function
 from ._symmetric_space import SymmetricSpace
 
@@ -59,7 +58,7 @@ class HyperbolicSpace(Curved, SymmetricSpace):
     @property
     def roots(self) -> RootSystem:  # type: ignore[override]
         """At the present curvature."""
-        return _one_root(self._root, self.dim - 1)
+        return remembered(_one_root, self._root, self.dim - 1)
 
     @property
     def boundary(self) -> SphereBoundary:  # type: ignore[override]
@@ -76,7 +75,7 @@ class HyperbolicSpace(Curved, SymmetricSpace):
 
     def plancherel(self, lam: Any) -> Tensor:
         lam = shaped("lam", lam, (1,))
-        return _one_root(1.0, self.dim - 1)._plancherel(lam, self._c(lam.double()) ** 0.5)
+        return plancherel(constant_terms(_one_root, 1.0, self.dim - 1), lam, self._c(lam.double()) ** 0.5)
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
         """Real, and a function of the distance from the origin alone.
@@ -157,7 +156,6 @@ class HyperbolicSpace(Curved, SymmetricSpace):
         return self._to_ball(x)[..., :2]
 
 
-@functools.lru_cache(maxsize=64)
 def _one_root(length: float, multiplicity: int) -> RootSystem:
     """The hyperbolic line is flat, and keeps both its boundary points."""
     return RootSystem([[length]], [multiplicity]) if multiplicity else RootSystem.flat(1)

@@ -242,7 +242,7 @@ class Hyperboloid(HyperbolicSpace):
         c, gap = self._root**2, 1 - self._root**2 * _dot(x, x)
         return torch.cat([(2 - gap) * c**-0.5, 2 * x], -1) / gap
 
-    def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+    def round_point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         return x if x.dtype == dtype else self._point(_spatial(x), dtype)
 
     def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:

@@ -1,9 +1,10 @@
 """What every manifold offers."""
 
+import copy
 import functools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -170,7 +171,7 @@ class Manifold(nn.Module, ABC):
         return self._mean(x, normalized_weights(x.shape[: -len(self.point_shape)], weights, x.device))
 
     def _mean(self, x: Tensor, weights: Tensor) -> Tensor:
-        return self._round(frechet_mean(self, x.double(), weights), x.dtype)
+        return self.round_point(frechet_mean(self, x.double(), weights), x.dtype)
 
     def _first_guess(self, x: Tensor, weights: Tensor) -> Tensor:
         """Where the search for the mean starts."""
@@ -206,7 +207,7 @@ class Manifold(nn.Module, ABC):
         direction = torch.randn(n, self.dim, generator=generator, dtype=torch.float64, device=source)
         length = radius * torch.rand(n, 1, generator=generator, dtype=torch.float64, device=source) ** (1 / self.dim)
         coordinates = length * direction / direction.norm(dim=-1, keepdim=True)
-        return frozen._round(frozen.normal_point(center, coordinates.to(center.device)), dtype).detach()
+        return frozen.round_point(frozen.normal_point(center, coordinates.to(center.device)), dtype).detach()
 
     def check_point(self, x: Any, *, name: str = "x") -> None:
         """Raise a ValueError that names the first row of ``x`` that is off the manifold, and why.
@@ -232,13 +233,14 @@ class Manifold(nn.Module, ABC):
         """
         return []
 
-    def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
-        """The nearest valid point in ``dtype``."""
+    def round_point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+        """The nearest valid point in ``dtype``. Override it if plain rounding can leave the manifold."""
         return x.to(dtype)
 
     def _frozen(self) -> Self:
         """This manifold with its curvature fixed at its present value."""
-        return self
+        copies = [nn.Parameter(tensor.detach().clone(), requires_grad=False) for tensor in variables(self)]
+        return with_variables(self, iter(copies)) if copies else self
 
     def _curvatures(self) -> list[Tensor]:
         """The tensors on which the geometry depends."""
@@ -253,6 +255,23 @@ class Manifold(nn.Module, ABC):
             raise ValueError(f"center must be one point of shape {self.point_shape}, not {tuple(point.shape)}")
         self.check_point(center, name="center")
         return point.to(torch.float64, copy=True)
+
+
+def variables(space: nn.Module) -> list[Tensor]:
+    """The tensors on which a space's geometry depends: its parameters and any given curvature, and its factors'."""
+    own = [*space._parameters.values(), vars(space).get("given_curvature")]
+    inner = [tensor for child in space._modules.values() if child is not None for tensor in variables(child)]
+    return [tensor for tensor in own if isinstance(tensor, Tensor)] + inner
+
+
+def with_variables(space: Any, values: Iterator[Tensor]) -> Any:
+    """A shallow copy that has the next ``values`` in the place of its ``variables``."""
+    twin = copy.copy(space)
+    twin._parameters = {name: next(values) for name, tensor in space._parameters.items() if tensor is not None}
+    if isinstance(vars(space).get("given_curvature"), Tensor):
+        vars(twin)["given_curvature"] = next(values)
+    twin._modules = {name: with_variables(child, values) for name, child in space._modules.items() if child is not None}
+    return twin
 
 
 # The inherited distances only pass their arguments on to ``log`` and ``inner``.

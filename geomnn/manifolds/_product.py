@@ -20,7 +20,8 @@ from ._symmetric_space import SymmetricSpace
 class Product(Manifold):
     """The product with the sum of the factors' metrics. A point is the factors' points, flattened and concatenated.
 
-    If every factor is a ``SymmetricSpace``, so is the product. Its boundary points are then laid out like its points,
+    If every factor is a ``SymmetricSpace``, so is the product, unless it is of a subclass of yours.
+    Its boundary points are then laid out like its points,
     and ``boundary.split`` and ``boundary.join`` take them apart and put them together. Its ``<x,u>``, ``lam`` and
     ``varrho`` are those of the factors, concatenated.
     """
@@ -122,8 +123,8 @@ class Product(Manifold):
             for fault in factor._faults(part, tolerance, dtype)
         ]
 
-    def _round(self, x: Tensor, dtype: torch.dtype) -> Tensor:
-        return self.join(*[factor._round(part, dtype) for factor, part in self._each(x)])
+    def round_point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+        return self.join(*[factor.round_point(part, dtype) for factor, part in self._each(x)])
 
     def _frozen(self) -> Self:
         frozen = copy.copy(self)
@@ -148,8 +149,7 @@ class SymmetricProduct(Product, SymmetricSpace):
 
     @property
     def horosphere_spacing(self) -> tuple[float, ...]:  # type: ignore[override]
-        spacings = [(factor.horosphere_spacing, factor.rank) for factor in self.factors]
-        return sum([spacing if isinstance(spacing, tuple) else (spacing,) * rank for spacing, rank in spacings], ())
+        return sum([factor._spacings for factor in self.factors], ())
 
     @property
     def varrho(self) -> Tensor:

@@ -12,10 +12,16 @@ from .._util.arguments import as_tensor, is_complex
 # The number of points and vectors that each map takes, as its first arguments. The methods that also check shapes, such
 # as cdist and mean, read their arguments themselves.
 MAPS = {
+    "amplitude": 1,
+    "centered_chart": 4,
+    "chart_radial_coordinates": 2,
     "composite_distance": 2,
     "congruence": 2,
     "dist": 2,
     "exp": 2,
+    "heat_kernel": 3,
+    "horospherical_chart": 3,
+    "horospherical_density": 1,
     "inner": 3,
     "log": 2,
     "mobius_add": 2,
@@ -23,6 +29,8 @@ MAPS = {
     "project_tangent": 2,
     "radial_coordinates": 1,
     "riemannian_gradient": 2,
+    "section": 2,
+    "section_position": 2,
     "sqdist": 2,
     "to_ball": 1,
     "to_hyperboloid": 1,

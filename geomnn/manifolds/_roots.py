@@ -11,9 +11,10 @@ the root adds the factor ``|alpha|^d |G(i lam . alpha / |alpha|^2)|^2 / (k pi^(d
 frequency. For whole multiplicities, ``|G|^2`` is a polynomial times ``tanh`` or ``coth``.
 """
 
+import itertools
 import math
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -29,6 +30,8 @@ from .._util.arguments import as_tensor, finite, shaped, whole
 from ._chambers import chamber_rule
 
 Array = NDArray[np.float64]
+Terms = tuple[tuple[Any, ...], float, int]
+"""The Plancherel density as plain numbers: the roots, and the mantissa and exponent of its constant."""
 
 # Roots are compared to this relative accuracy, so that they may be typed with nine digits.
 _TOLERANCE = 1e-7
@@ -63,7 +66,12 @@ class RootSystem:
     """
 
     def __init__(self, positive: Any, multiplicities: Any) -> None:
-        vectors = as_tensor(positive, "cpu", name="positive").detach()
+        vectors = as_tensor(positive, "cpu", name="positive")
+        if vectors.requires_grad:
+            raise ValueError(
+                "positive requires a gradient, and a RootSystem would lose it; pass the roots detached, and for a "
+                "learnt curvature override the space's varrho"
+            )
         if vectors.ndim != 2 or not vectors.shape[1]:
             raise ValueError(f"positive must have shape (count, rank), as [[1.0]] has, not {tuple(vectors.shape)}")
         vectors = finite("positive", vectors, (vectors.shape[1],))
@@ -89,6 +97,8 @@ class RootSystem:
     @classmethod
     def product(cls, *factors: "RootSystem") -> Self:
         """The roots of a product of spaces: those of the factors, each on its own coordinates."""
+        if not factors or not all(isinstance(factor, RootSystem) for factor in factors):
+            raise TypeError(f"give one RootSystem or more, each as its own argument, not {factors!r}")
         system = cls.__new__(cls)
         vectors = linalg.block_diag(*(factor._vectors for factor in factors))
         system._assemble(vectors, [root for factor in factors for root in factor._roots])
@@ -106,6 +116,10 @@ class RootSystem:
         self.dim: int = self.rank + sum(root.dim for root in roots)
 
     def __repr__(self) -> str:
+        if any(root.flat for root in self._roots):
+            return (
+                f"<RootSystem with a flat factor: roots {self.positive.tolist()}, multiplicities {self.multiplicities}>"
+            )
         return f"RootSystem({self.positive.tolist()}, {list(self.multiplicities)})"
 
     def __eq__(self, other: object) -> bool:
@@ -182,20 +196,7 @@ class RootSystem:
 
         It holds every constant, the order of the Weyl group included, so ``lam`` runs over all of ``R^rank``.
         """
-        return self._plancherel(lam, 1.0)
-
-    def _plancherel(self, lam: Any, stretch: float | Tensor) -> Tensor:
-        """For the roots times ``stretch``, which may have a gradient."""
-        lam = shaped("lam", lam, (self.rank,))
-        factors = (
-            factor
-            for root, length, along in self._along_roots(lam)
-            for factor in _frequency_factors(root, along, length * stretch)
-        )
-        mantissa, exponent = self._plancherel_constant
-        return long_product(lam.new_full(lam.shape[:-1], mantissa, dtype=torch.float64), factors, exponent).to(
-            lam.dtype
-        )
+        return plancherel(self._terms, shaped("lam", lam, (self.rank,)))
 
     def volume_density(self, radial: Any) -> Tensor:
         """``J`` in ``dx = J(H) dH du``, for radial coordinates ``H`` of shape ``(..., rank)`` in the positive chamber.
@@ -205,7 +206,7 @@ class RootSystem:
         radial = shaped("radial", radial, (self.rank,))
         factors = (
             multiple * along * sinh_ratio((multiple * length * along) ** 2)
-            for root, length, along in self._along_roots(radial)
+            for root, length, along in _along_roots(self._sparse, radial)
             for multiple in [1] * root.multiplicity + [2] * root.double
         )
         constants = (
@@ -217,14 +218,12 @@ class RootSystem:
         first = radial.new_full(radial.shape[:-1], mantissa, dtype=torch.float64)
         return long_product(first, factors, exponent).to(radial.dtype)
 
-    def _along_roots(self, vector: Tensor) -> Iterator[tuple[_Root, float, Tensor]]:
-        """Each indivisible root, its length, and the component of ``vector`` along it, in float64."""
-        precise = vector.double()
-        for root, length, direction in zip(
-            self._roots, self._lengths, self._vectors / self._norms[:, None], strict=True
-        ):
-            first, *others = (precise[..., axis] * float(direction[axis]) for axis in direction.nonzero()[0])
-            yield root, float(length), sum(others, first)
+    @cached_property
+    def _sparse(self) -> tuple[Any, ...]:
+        """For each indivisible root: the fields of ``_Root``, its length, and the nonzero entries of its direction."""
+        directions = self._vectors / self._norms[:, None]
+        entries = [tuple((int(axis), float(row[axis])) for axis in row.nonzero()[0]) for row in directions]
+        return tuple(zip(map(tuple, self._roots), self._lengths.tolist(), entries, strict=True))
 
     @cached_property
     def _varrho_in_roots(self) -> list[float]:
@@ -232,7 +231,7 @@ class RootSystem:
         return (np.round(2 * self._vectors @ (self._weights @ self._vectors) / self._norms**2) / 2).tolist()
 
     @cached_property
-    def _plancherel_constant(self) -> tuple[float, int]:
+    def _terms(self) -> Terms:
         factors = [1 / (2 * math.pi)] * self.rank
         for root, s, height in zip(self._roots, self._varrho_in_roots, self._heights.round().tolist(), strict=True):
             factors.append(height / (height + 1))
@@ -240,7 +239,7 @@ class RootSystem:
             factors += [1 / math.sqrt(math.pi)] * (root.dim % 2) + [1 / math.pi] * (root.dim // 2)
             # What |G|^2 has beside _frequency_factors, over 2 pi 2^(1 - d - m2).
             factors += [2.0] * (root.dim + root.double) if root.double else []
-        return _split_product(factors)
+        return self._sparse, *_split_product(factors)
 
     def into_chamber(self, height: Any) -> Tensor:
         """The image of ``(..., rank)`` under the Weyl group that lies in the closed positive chamber."""
@@ -265,6 +264,44 @@ class RootSystem:
         pairs = zip(self._roots, self._lengths.tolist(), strict=True)
         longest = {length * (2 if root.double else 1) for root, length in pairs if root.dim}
         return max([_circle_resolution(length, radius, frequency, efolds) for length in longest], default=1.0)
+
+
+def plancherel(terms: Terms, lam: Tensor, stretch: float | Tensor = 1.0, units: Sequence[float] = ()) -> Tensor:
+    """The density for the roots times ``stretch``, which may have a gradient, divided by the ``units``.
+
+    Both enter the product factor by factor, since the density may be within range only when they have.
+    """
+    roots, mantissa, exponent = terms
+    factors = (
+        factor
+        for root, length, along in _along_roots(roots, lam)
+        for factor in _frequency_factors(root, along, length * stretch)
+    )
+    first = lam.new_full(lam.shape[:-1], mantissa, dtype=torch.float64)
+    return long_product(first, itertools.chain(factors, [1 / unit for unit in units]), exponent).to(lam.dtype)
+
+
+def constant_terms(build: Callable[..., RootSystem], *numbers: float) -> Terms:
+    """Those of ``build(*numbers)``. ``torch.compile`` cannot trace that, so it calls this and keeps the result."""
+    return remembered(build, *numbers)._terms
+
+
+# This is all that torch.compiler.assume_constant_result does, and that would load the compiler on import.
+constant_terms._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+@lru_cache(maxsize=32)
+def remembered(build: Callable[..., RootSystem], *numbers: float) -> RootSystem:
+    """``build(*numbers)``, made once."""
+    return build(*numbers)
+
+
+def _along_roots(roots: tuple[Any, ...], vector: Tensor) -> Iterator[tuple[_Root, float, Tensor]]:
+    """Each indivisible root, its length, and the component of ``vector`` along it, in float64."""
+    precise = vector.double()
+    for fields, length, entries in roots:
+        first, *others = [precise[..., axis] * entry for axis, entry in entries]
+        yield _Root(*fields), length, sum(others, first)
 
 
 def _pair_with_doubles(vectors: Array, counts: NDArray[np.int_]) -> tuple[Array, list[_Root]]:

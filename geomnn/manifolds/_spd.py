@@ -1,6 +1,5 @@
 """Symmetric positive definite matrices with the affine-invariant metric."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +19,7 @@ from . import _spd_plane as plane
 from ._boundary import FlagBoundary
 from ._cone import Cone, round_to_cone
 from ._mean import weighted_sum
-from ._roots import RootSystem
+from ._roots import RootSystem, Terms, constant_terms, remembered
 from ._symmetric_space import Section, SymmetricSpace
 
 _LARGEST_CONDITION = 1e13
@@ -78,7 +77,7 @@ class SPD(Cone, SymmetricSpace):
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         """The frame is that of the identity, moved by the Cholesky factor of the centre."""
         step = congruence(cholesky(symmetrize64(center)), self._symmetric(coordinates.double()))
-        return self._round(self.exp(center.double(), step), common_dtype(center, coordinates))
+        return self.round_point(self.exp(center.double(), step), common_dtype(center, coordinates))
 
     def _hessian(self, mean: Tensor, x: Tensor, weights: Tensor) -> Callable[[Tensor], Tensor]:
         """In each point's eigenvectors it is ``s coth s``, for half the differences of the log eigenvalues."""
@@ -100,7 +99,10 @@ class SPD(Cone, SymmetricSpace):
     @property
     def roots(self) -> RootSystem:  # type: ignore[override]
         """``(e_j - e_i) / 2`` for ``i < j``, in the log eigenvalues, which are twice ``<x,u>``."""
-        return _roots(self.n)
+        return remembered(_roots, self.n)
+
+    def _terms(self) -> Terms:
+        return constant_terms(_roots, self.n)
 
     @property
     def boundary(self) -> FlagBoundary:  # type: ignore[override]
@@ -167,6 +169,8 @@ class SPD(Cone, SymmetricSpace):
 
     def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
         """``G T T^T G^T``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^T = center``."""
+        if self.n == 1:
+            return center * (2 * height).exp()[:, None, :, None].expand(-1, len(u), 1, 1)
         self._require_plane(_BLACK_BOXES)
         frame = u.mT @ torch.linalg.cholesky(u @ center @ u.mT)
         mixing = symmetrize(torch.einsum("kia,kjb->abkij", frame, frame))
@@ -179,6 +183,8 @@ class SPD(Cone, SymmetricSpace):
         return plane.radial_coordinates(x) if self.n == 2 else torch.linalg.eigvalsh(x).log() / 2
 
     def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
+        if self.n == 1:
+            return height
         self._require_plane(_BLACK_BOXES)
         return plane.radial_from_horospherical(height, offset)
 
@@ -211,7 +217,6 @@ class SPD(Cone, SymmetricSpace):
         return torch.stack([(coordinates[..., 0] - coordinates[..., 1]) / math.sqrt(2), coordinates[..., self.n]], -1)
 
 
-@functools.lru_cache(maxsize=8)
 def _roots(n: int) -> RootSystem:
     later, earlier = np.tril_indices(n, -1)
     axes = np.eye(n)

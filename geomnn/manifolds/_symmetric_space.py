@@ -16,7 +16,7 @@ from .._numerics.quadrature import Rule
 from .._util.arguments import ConvergenceWarning, finite, shaped, whole
 from ._boundary import Boundary
 from ._manifold import Manifold
-from ._roots import RootSystem
+from ._roots import RootSystem, Terms, plancherel
 
 # The nodes of a boundary rule are limited to 2 GiB.
 _MOST_RULE_NUMBERS = 1 << 28
@@ -113,7 +113,8 @@ class SymmetricSpace(Manifold):
         """
         raise NotImplementedError(
             f"{type(self).__name__} does not define horospherical_chart, which the transform of a black box needs; "
-            "give the transform with geomnn.Target(f, transform), or use geomnn.approximate"
+            "give the transform with geomnn.Target(f, transform), "
+            'or use geomnn.approximate with method="auto"'
         )
 
     def horospherical_density(self, offset: Tensor) -> Tensor:
@@ -122,18 +123,18 @@ class SymmetricSpace(Manifold):
 
     # What follows from the roots
 
-    def _spacings(self, like: Tensor) -> Tensor:
-        return like.new_tensor(self.horosphere_spacing).expand(self.rank)
+    @property
+    def _spacings(self) -> tuple[float, ...]:
+        spacing = self.horosphere_spacing
+        return spacing if isinstance(spacing, tuple) else (spacing,) * self.rank
 
     def largest_height(self, distance: float) -> float:
         """The largest ``|<x,u> - <y,u>|`` for points this far apart."""
-        spacing = self.horosphere_spacing
-        return distance / (min(spacing) if isinstance(spacing, tuple) else spacing)
+        return distance / min(self._spacings)
 
     def largest_distance(self, height: float) -> float:
         """The largest distance between parallel horospheres whose ``<x,u>`` are this far apart."""
-        spacing = self.horosphere_spacing
-        return height * (max(spacing) if isinstance(spacing, tuple) else spacing)
+        return height * max(self._spacings)
 
     @property
     def length_scale(self) -> float:
@@ -144,7 +145,7 @@ class SymmetricSpace(Manifold):
     def varrho(self) -> Tensor:
         """Half the sum of the positive roots, in the units of ``lam``. It has shape ``(rank,)``, in float64."""
         varrho = self.roots.varrho
-        return varrho * self._spacings(varrho)
+        return varrho * varrho.new_tensor(self._spacings)
 
     def amplitude(self, height: Tensor) -> Tensor:
         """``exp(varrho . height)`` for ``(..., rank)``: the modulus of every wave, and the weight of every neuron."""
@@ -157,8 +158,14 @@ class SymmetricSpace(Manifold):
         hundreds of dimensions it may exceed the range of the dtype, and is then infinite or zero.
         """
         lam = shaped("lam", lam, (self.rank,))
-        spacings = self._spacings(lam.double())
-        return (self.roots.plancherel(lam / spacings) / spacings.prod()).to(lam.dtype)
+        precise = lam.double()
+        return plancherel(self._terms(), precise / precise.new_tensor(self._spacings), units=self._spacings).to(
+            lam.dtype
+        )
+
+    def _terms(self) -> Terms:
+        """A built-in space gets them in a way that compiles."""
+        return self.roots._terms
 
     def laplace_eigenvalue(self, lam: Any) -> Tensor:
         """The eigenvalue of the Laplace-Beltrami operator on ``exp((i lam + varrho).<x,u>)``, for ``(..., rank)``.
@@ -166,7 +173,7 @@ class SymmetricSpace(Manifold):
         It is ``-(|lam|^2 + |varrho|^2) / horosphere_spacing^2``, and so has a factor 1/4 on SPD matrices.
         """
         lam = shaped("lam", lam, (self.rank,))
-        return -((lam**2 + self.varrho.to(lam) ** 2) / self._spacings(lam) ** 2).sum(-1)
+        return -((lam**2 + self.varrho.to(lam) ** 2) / lam.new_tensor(self._spacings) ** 2).sum(-1)
 
     # What follows from the boundary
 

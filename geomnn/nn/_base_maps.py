@@ -72,4 +72,4 @@ class BiMap(Parametrized):
     def forward(self, x: Tensor) -> Tensor:
         """The product is formed in float64, so that rounding cannot take it out of the cone."""
         x, weight = shaped("x", x, self.source.point_shape), self.weight.double()
-        return self.target._round(symmetrize((x.double() @ weight).mT @ weight), x.dtype)
+        return self.target.round_point(symmetrize((x.double() @ weight).mT @ weight), x.dtype)

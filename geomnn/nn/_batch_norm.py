@@ -52,9 +52,9 @@ class SPDBatchNorm(SelfMap):
             moved = symmetrize(shift @ points @ shift.mT)
         else:
             moved = expm(logm(points) - logm(mean) + log_bias)
-        return self.manifold._round(moved, x.dtype)
+        return self.manifold.round_point(moved, x.dtype)
 
     def _track(self, mean: Tensor) -> None:
         start = self.running_mean.double()
         end = self.manifold.exp(start, self.momentum * self.manifold.log(start, mean))
-        self.running_mean.copy_(self.manifold._round(end, self.running_mean.dtype))
+        self.running_mean.copy_(self.manifold.round_point(end, self.running_mean.dtype))

@@ -52,7 +52,7 @@ class GyroResidual(SelfMap):
         if isinstance(manifold, PoincareBall):
             return manifold.mobius_add(x, exp_at_origin(manifold, step))
         root = expm(step.double().unflatten(-1, manifold.point_shape) / 2)
-        return manifold._round(symmetrize(root @ x.double() @ root), x.dtype)
+        return manifold.round_point(symmetrize(root @ x.double() @ root), x.dtype)
 
 
 def _quiet_net(size: int, hidden: int | None) -> nn.Module:

@@ -4,7 +4,6 @@ Throughout, ``x`` has shape ``(points, 1, *point_shape)``. The neurons lie along
 and ``c``, which is a real matrix. The space's own tensors, such as a curvature, follow them to get their gradients.
 """
 
-import copy
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial, reduce
@@ -13,7 +12,7 @@ from operator import attrgetter
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.func import debug_unwrap
 
 from .._numerics.blocks import blocks
@@ -21,7 +20,7 @@ from .._numerics.elementary import dot
 from .._numerics.fused import full_product, is_transformed
 from .._numerics.tiled import Axis, Function, Tile, TiledSum
 from ..activations import Activation
-from ..manifolds import SymmetricSpace
+from ..manifolds import SymmetricSpace, variables, with_variables
 
 # Past this many numbers (points times neurons times the size of u), the backward pass computes each block again.
 _MOST_KEPT = 1 << 24
@@ -34,25 +33,6 @@ _ROWS = 256
 def neuron_values(space: SymmetricSpace, activation: Activation, height: Tensor, a: Tensor, b: Tensor) -> Tensor:
     """``sigma(a . <x,u> - b) exp(varrho . <x,u>)``, from ``height = <x,u>``. Leading axes broadcast."""
     return activation(dot(a, height) - b) * space.amplitude(height)
-
-
-def variables(space: nn.Module) -> list[Tensor]:
-    """The tensors on which a space's geometry depends: its parameters and any given curvature, and its factors'."""
-    own = [*space._parameters.values(), vars(space).get("given_curvature")]
-    inner = [tensor for child in space._modules.values() if child is not None for tensor in variables(child)]
-    return [tensor for tensor in own if isinstance(tensor, Tensor)] + inner
-
-
-def _with_variables(space: Any, values: Iterator[Tensor]) -> Any:
-    """A shallow copy that has the next ``values`` in the place of its ``variables``."""
-    twin = copy.copy(space)
-    twin._parameters = {name: next(values) for name, tensor in space._parameters.items() if tensor is not None}
-    if isinstance(vars(space).get("given_curvature"), Tensor):
-        vars(twin)["given_curvature"] = next(values)
-    twin._modules = {
-        name: _with_variables(child, values) for name, child in space._modules.items() if child is not None
-    }
-    return twin
 
 
 def neuron_sum(space: SymmetricSpace, activation: Activation, x: Tensor, *neurons: Tensor) -> Tensor:
@@ -88,7 +68,7 @@ def _kept(tiles: Iterable[Tile], x: Tensor, *neurons: Tensor) -> Tensor:
 def _block(*inputs: Tensor, space: Any, activation: Activation) -> Tensor:
     x, a, u, b, c, *shared = inputs
     if shared:
-        space = _with_variables(space, iter(shared))
+        space = with_variables(space, iter(shared))
     return full_product(neuron_values(space, activation, space.composite_distance(x, u), a, b), c)
 
 

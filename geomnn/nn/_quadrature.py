@@ -17,10 +17,9 @@ from .._numerics.profiles import NeuronSums, Profiles
 from .._numerics.tiled import Axis, TiledSum
 from .._util.arguments import positive, shaped
 from ..activations import Activation
-from ..manifolds import SymmetricSpace
+from ..manifolds import SymmetricSpace, variables
 from ._kinds import require
 from ._narrowing import check_range
-from ._neuron_sum import variables
 from ._quadrature_tiles import Tiling, cut, twin
 from ._tables import fingerprint, tabulate
 

@@ -80,4 +80,4 @@ class Whiten(SelfMap):
         x, factor = shaped("x", x, self.manifold.point_shape), self.factor.double()
         inverse = solve(factor, identity(factor))
         white = symmetrize(inverse @ x.double() @ inverse.mT)
-        return self.manifold._round(white if self.power == 1 else expm(self.power * logm(white)), x.dtype)
+        return self.manifold.round_point(white if self.power == 1 else expm(self.power * logm(white)), x.dtype)

@@ -123,13 +123,15 @@ def horocycles(
 ) -> Axes:
     """The curves in which ``count`` evenly spaced horospheres with normal ``u`` cut the drawing of a ball.
 
-    They are level lines of the last entry of ``<x,u>``. On SPD(2) the determinant, which the drawing fixes, gives the
-    other entry.
+    They are level lines of the last entry of ``<x,u>`` that varies on the drawing. On SPD(2) the determinant, which the
+    drawing fixes, gives the other entry.
     """
     mesh, count = Slice(space, radius, center), whole("count", count, 1)
-    heights = mesh.heights(u)[..., -1]
-    if heights.max() - heights.min() <= 1e-12 * (mesh.radius + heights.abs().max()):
+    entries = mesh.heights(u).unbind(-1)
+    varying = [entry for entry in entries if entry.max() - entry.min() > 1e-12 * (mesh.radius + entry.abs().max())]
+    if not varying:
         raise ValueError("the drawn surface lies in one horosphere with the normal u; choose another u")
+    heights = varying[-1]
     levels = torch.linspace(float(heights.min()), float(heights.max()), count + 2, dtype=torch.float64)[1:-1]
     ax = mesh.frame(ax)
     ax.contour(mesh.across, mesh.up, heights, levels=levels, colors="0.15", linewidths=0.8, linestyles="solid")

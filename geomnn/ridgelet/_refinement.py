@@ -28,7 +28,7 @@ _LEAST_SHARE_OF_GUESS = 0.6
 # After the planned grids come at most so many more. One that does not halve the error has stalled, and the next then
 # aims this much lower. So many stalls in a row end the run.
 _MOST_EXTRA_GRIDS, _STALL_STEP, _MOST_STALLS = 8, 4, 4
-# A stall within this multiple of the noise floor is put down to the noise.
+# A stall within this multiple of the noise floor is put down to the noise, once a better accuracy has been tried.
 _NEAR_NOISE = 300
 # What a tolerance that cannot be met may spend on its finest network. A function that reaches seven digits is smooth,
 # and is allowed a multiple of that.
@@ -119,7 +119,7 @@ class Refinement:
             if error <= (self.tol if is_coarse else max(self.tol, ERROR_SOURCES * final)) / 2:
                 return
             stalls = stalls + 1 if not is_coarse and error > before / 2 else 0
-            if stalls and error <= _NEAR_NOISE * spectrum.noise_floor:
+            if stalls >= (2 if accuracy > spectrum.floor else 1) and error <= _NEAR_NOISE * spectrum.noise_floor:
                 self.obstacle = spectrum.support.describe_noise()
                 return
             if stalls == _MOST_STALLS or (stalls and not binding and accuracy <= spectrum.floor):

@@ -65,7 +65,7 @@ def slope(curve: Callable[[float], Tensor]) -> Tensor:
     return (45 * first - 9 * second + third) / (60 * _STEP)
 
 
-def _gradient(function: Callable[[Tensor], Tensor], at: Tensor) -> Tensor:
+def gradient(function: Callable[[Tensor], Tensor], at: Tensor) -> Tensor:
     at = at.clone().requires_grad_()
     return torch.autograd.grad(function(at).sum() + 0 * at.sum(), at)[0]
 
@@ -84,9 +84,9 @@ def _metric(m: Manifold, t: Trial) -> None:
     require((square > 0).all(), "inner is not positive")
     t.close("inner is symmetric", m.inner(t.x, t.w, t.v), mixed, size=square)
     t.close("inner is linear", m.inner(t.x, t.v, 3 * t.v - t.w), 3 * square - mixed)
-    gradient = m.riemannian_gradient(t.x, t.noise[0])
-    t.close("riemannian_gradient is tangent", m.project_tangent(t.x, gradient), gradient)
-    t.close("riemannian_gradient raises the index", m.inner(t.x, gradient, t.v), t.pair(t.noise[0], t.v))
+    raised = m.riemannian_gradient(t.x, t.noise[0])
+    t.close("riemannian_gradient is tangent", m.project_tangent(t.x, raised), raised)
+    t.close("riemannian_gradient raises the index", m.inner(t.x, raised, t.v), t.pair(t.noise[0], t.v))
 
 
 def _geodesics(m: Manifold, t: Trial) -> None:
@@ -110,11 +110,11 @@ def _distances(m: Manifold, t: Trial) -> None:
     t.close("sqdist is the squared length of the geodesic", m.sqdist(t.x, t.y), square)
     t.close("dist is symmetric, and the root of sqdist", m.dist(t.y, t.x), square.sqrt())
     t.close("cdist is dist for every pair", m.cdist(t.x, t.y[:3]), m.dist(t.x[:, None], t.y[None, :3]))
-    gradient = m.riemannian_gradient(t.x, _gradient(lambda x: m.sqdist(x, t.y), t.x))
-    t.close("the gradient of sqdist is -2 log", gradient, -2 * t.v)
-    gradient = m.riemannian_gradient(t.x, _gradient(lambda x: m.sqdist(x, t.x), t.x))
-    t.close("the gradient of sqdist is zero at x = y", gradient, 0 * t.v, size=t.v)
-    require(_gradient(lambda x: m.dist(x, t.x), t.x).isfinite().all(), "the gradient of dist is not finite at x = y")
+    raised = m.riemannian_gradient(t.x, gradient(lambda x: m.sqdist(x, t.y), t.x))
+    t.close("the gradient of sqdist is -2 log", raised, -2 * t.v)
+    raised = m.riemannian_gradient(t.x, gradient(lambda x: m.sqdist(x, t.x), t.x))
+    t.close("the gradient of sqdist is zero at x = y", raised, 0 * t.v, size=t.v)
+    require(gradient(lambda x: m.dist(x, t.x), t.x).isfinite().all(), "the gradient of dist is not finite at x = y")
     time = t.x.new_zeros(_COUNT, requires_grad=True)
     (first,) = torch.autograd.grad(m.sqdist(t.x, m.exp(t.x, t.times(time, t.v))).sum(), time, create_graph=True)
     t.close("the Hessian of sqdist at x = y is twice the metric", torch.autograd.grad(first.sum(), time)[0], 2 * square)
@@ -172,7 +172,7 @@ def _gradients(m: Manifold, t: Trial) -> None:
                 curve = partial(height, name, length)
                 size = curve(0.3).abs() + curve(-0.3).abs() + 1e-2 * t.v.abs().max()
                 t.close(
-                    f"the gradient of {name} at {place}", _gradient(curve, t.x.new_zeros(())), slope(curve), size=size
+                    f"the gradient of {name} at {place}", gradient(curve, t.x.new_zeros(())), slope(curve), size=size
                 )
 
 

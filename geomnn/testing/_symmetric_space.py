@@ -4,6 +4,8 @@ Each is held against the Riemannian maps, which ``check_manifold`` has checked a
 off the geometry: for a vector ``v`` of the flat, the Hessian of ``v . <x,u>`` has the eigenvalues ``-alpha . v``.
 """
 
+import contextlib
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -11,12 +13,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..manifolds import Boundary, RootSystem, SymmetricSpace
-from ._manifold import Trial, check_manifold, require, run, slope
+from ..manifolds import Boundary, RootSystem, SymmetricSpace, variables, with_variables
+from ._manifold import Trial, check_manifold, gradient, require, run, slope
 
-# The resolutions at which the boundary rule is tried. The finest one with at most so many nodes is used.
-_RESOLUTIONS = (24, 16, 12, 8, 6, 4)
-_MOST_NODES = 50_000
+# The boundary rule is tried at the largest of these distances, in length scales, for which it has at most so many
+# nodes. Farther points see higher angular frequencies.
+_DISTANCES = (2, 1, 0.5, 0.2, 0.05, 0.01, 0.001)
+_MOST_NODES = 200_000
+# The resolution aims at this many e-folds below the tolerance.
+_SPARE_EFOLDS = 10
 # The mean over so many draws from the boundary may miss by this many standard errors.
 _DRAWS = 8192
 _STANDARD_ERRORS = 6
@@ -62,8 +67,10 @@ def _composite_distance(m: SymmetricSpace, t: _SpaceTrial) -> None:
         gradients = _gradients_of_height(m, t, x, u)
         identity = torch.eye(m.rank).to(x)
         t.close("times horosphere_spacing, its entries have orthonormal gradients", gradients.T @ gradients, identity)
-    along = m.composite_distance(_on_flat(m, t, t.u[0], t.chamber), t.u[0])
-    t.close("it is linear on the flat through the origin and u", t.spacing * along, t.chamber)
+    far = 5 * m.length_scale * torch.nn.functional.normalize(t.chamber[:1], dim=-1)
+    on_flat = torch.cat([t.chamber, far, -far])
+    along = m.composite_distance(_on_flat(m, t, t.u[0], on_flat), t.u[0])
+    t.close("it is linear on the flat through the origin and u", t.spacing * along, on_flat)
 
     coefficients = t.draw(len(t.x), 3, m.rank)
     values, combine = m.busemann(t.x, t.u[:3], t.one)
@@ -78,13 +85,10 @@ def _roots(m: SymmetricSpace, t: _SpaceTrial) -> None:
     require(roots.rank == m.rank, f"they have rank {roots.rank}, but rank is {m.rank}")
     v = t.chamber[0] / t.chamber[0].norm()
 
-    def gradient(w: Tensor) -> Tensor:
-        w = w.clone().requires_grad_()
-        return torch.autograd.grad(
-            (m.composite_distance(m.normal_point(t.x[0], w), t.u[0]) @ (t.spacing * v)).sum(), w
-        )[0]
+    def busemann_function(w: Tensor) -> Tensor:
+        return m.composite_distance(m.normal_point(t.x[0], w), t.u[0]) @ (t.spacing * v)
 
-    found = torch.linalg.eigvalsh(-_jacobian(gradient, m.dim, t.radius))
+    found = torch.linalg.eigvalsh(-_jacobian(functools.partial(gradient, busemann_function), m.dim, t.radius))
     rates = (roots.positive @ v).repeat_interleave(torch.tensor(roots.multiplicities, dtype=torch.long))
     expected = torch.cat([rates, v.new_zeros(m.rank)]).sort().values
     t.close("they give the principal curvatures of the horospheres", found, expected, size=1 / t.length)
@@ -115,6 +119,11 @@ def _boundary_points(m: SymmetricSpace, t: _SpaceTrial) -> None:
         least = float(torch.linalg.svdvals(turns.movedim(1, 0).flatten(1))[-1])
         require(least > 1e-6 * t.radius, "some combination of the tangents does not move the horospheres")
 
+        def turned(s: Any) -> Tensor:
+            return m.composite_distance(t.x, boundary.project(t.u + s * tangents[0]))[:, 0].sum()
+
+        t.close("the gradient of <x,u> in u", gradient(turned, 0 * t.one), slope(turned), size=t.length)
+
 
 def _rotated(m: SymmetricSpace, t: _SpaceTrial, distance: float) -> Tensor:
     """Points at this distance from the origin that are rotations of each other."""
@@ -122,25 +131,32 @@ def _rotated(m: SymmetricSpace, t: _SpaceTrial, distance: float) -> Tensor:
 
 
 def _boundary_rule(m: SymmetricSpace, t: _SpaceTrial) -> None:
-    affordable = [resolution for resolution in _RESOLUTIONS if m.boundary.rule_size(resolution) <= _MOST_NODES]
-    for resolution in affordable[:1]:
-        u, weights = m.boundary_rule(resolution)
-        require(len(u) == len(weights) == m.boundary.rule_size(resolution), "rule_size must count the rule's nodes")
+    size = m.boundary.rule_size
+    require(size(1000) > size(100) or not m.boundary.dim, "rule_size must grow with the resolution")
+    lam = t.draw(m.rank) / t.radius
+    efolds = _SPARE_EFOLDS - math.log(t.tol)
+    frequency = float(lam.norm() + m.varrho.norm())
+    for distance in (multiple * m.length_scale for multiple in _DISTANCES):
+        resolution = math.ceil(m.boundary_resolution(distance, frequency, efolds))
+        if size(resolution + 1) <= _MOST_NODES:
+            break
+    else:
+        return
+    x = _rotated(m, t, distance)
+    for either_parity in (resolution, resolution + 1):
+        u, weights = m.boundary_rule(either_parity)
+        require(len(u) == len(weights) == size(either_parity), "rule_size must count the rule's nodes")
         m.check_boundary(u, name="a node")
         t.close("the weights add up to one", weights.sum(), t.one)
-        # The rule's own error falls at least as this power of the distance.
-        x = _rotated(m, t, 0.5 * t.radius * t.tol ** (1 / resolution))
         heights = m.composite_distance(x[:, None], u)
         t.close("the Poisson kernel has mean one", m.amplitude(2 * heights) @ weights, t.one.expand(len(x)))
-        lam = t.draw(m.rank) / t.radius
         waves = m.amplitude(heights)[..., None] * torch.stack([(heights @ lam).cos(), (heights @ lam).sin()], -1)
         means = weights @ waves
-        t.close("the mean of a wave is unchanged by rotations", means, means[0].expand_as(means))
-        try:
-            spherical = m.spherical_function(lam, x[0]).to(torch.complex128)
-        except NotImplementedError:
-            continue
-        t.close("spherical_function is that mean", torch.view_as_real(spherical), means[0])
+        t.close("the mean of a wave is unchanged by rotations", means, means[0].expand_as(means), size=t.one)
+    if type(m).spherical_function is not SymmetricSpace.spherical_function:
+        with contextlib.suppress(NotImplementedError):
+            spherical = torch.view_as_real(m.spherical_function(lam, x[0]).to(torch.complex128))
+            t.close("spherical_function is that mean", spherical, means[0], size=t.one)
 
 
 def _boundary_sample(m: SymmetricSpace, t: _SpaceTrial) -> None:
@@ -190,6 +206,9 @@ def _chart(m: SymmetricSpace, t: _SpaceTrial) -> None:
     distances = m.dist(t.origin, m.horospherical_chart(x.new_zeros(sizes[1], m.rank), far, t.u[:1]))
     require((distances >= 4 * t.radius * (1 - t.tol)).all(), "an entry of the offset exceeds the point's distance")
 
+    mirrored = m.horospherical_chart(height, -offset, t.u[:1])[:, 0]
+    require((m.dist(mirrored, x[:, 0]) >= t.tol * offset.norm(dim=-1)).all(), "opposite offsets give the same point")
+
     centered = m.centered_chart(t.y[0], height, offset, t.u)
     relative = m.composite_distance(centered, t.u) - m.composite_distance(t.y[0], t.u)
     t.close("centered_chart has the given height", relative, heights)
@@ -211,6 +230,18 @@ def _chart(m: SymmetricSpace, t: _SpaceTrial) -> None:
         t.close("horospherical_density is exp(varrho . height) dx", density, m.amplitude(place[: m.rank]) * volume)
 
 
+def _learnt_curvature(m: SymmetricSpace, t: _SpaceTrial) -> None:
+    """A network's gradient in the space's own parameters goes through ``<x,u>`` and ``varrho``."""
+
+    def weight(s: Any) -> Tensor:
+        moved = with_variables(m, (tensor.double() + s * (0.01 + 0.1 * tensor.abs()) for tensor in variables(m)))
+        return moved.amplitude(moved.composite_distance(t.x, t.u)).log().sum()
+
+    if variables(m):
+        statement = "exp(varrho . <x,u>) has the right gradient in the parameters; if not, override varrho"
+        t.close(statement, gradient(weight, 0 * t.one), slope(weight), size=t.one)
+
+
 _CHECKS = (
     _composite_distance,
     _roots,
@@ -220,6 +251,7 @@ _CHECKS = (
     _boundary_sample,
     _isometry,
     _radial_coordinates,
+    _learnt_curvature,
 )
 
 
@@ -227,8 +259,8 @@ def check_symmetric_space(space: SymmetricSpace, *, tol: float = 1e-8, seed: int
     """Raise an AssertionError that lists where ``space`` breaks the contract of ``SymmetricSpace``.
 
     It runs ``check_manifold``. Then it holds the roots, the boundary, the composite distance, the isometry, the radial
-    coordinates and any chart against the metric, on the CPU, within half a length scale of the origin. It leaves out
-    ``heat_kernel`` and ``fast_transform``, and a boundary rule that has over 50,000 nodes at resolution 4.
+    coordinates and any chart against the metric, on the CPU, within a few length scales of the origin. It leaves out
+    ``heat_kernel`` and ``fast_transform``, and a boundary rule whose coarsest useful form has over 200,000 nodes.
 
     Args:
         tol: The relative error allowed in float64.
@@ -241,6 +273,7 @@ def check_symmetric_space(space: SymmetricSpace, *, tol: float = 1e-8, seed: int
     kinds: dict[str, Any] = {"roots": RootSystem, "boundary": Boundary}
     for name, kind in kinds.items():
         require(isinstance(getattr(space, name, None), kind), f"{space} must set {name} to a {kind.__name__}")
-    space = space._frozen()
-    check_manifold(space, radius=0.5 * space.length_scale, tol=tol, seed=seed)
-    run(space, _SpaceTrial(space, tol, seed), _CHECKS, [_chart])
+    require(isinstance(space.horosphere_spacing, int | float | tuple), "horosphere_spacing must be a number or a tuple")
+    check_manifold(space._frozen(), radius=0.5 * space.length_scale, tol=tol, seed=seed)
+    constant = with_variables(space, (tensor.detach().cpu() for tensor in variables(space)))
+    run(constant, _SpaceTrial(constant, tol, seed), _CHECKS, [_chart])

@@ -60,8 +60,8 @@ def test_each_axis_follows_its_law(sweep, device):
 
 @pytest.mark.parametrize(
     ("study", "reached"),
-    [(misprints.scalar_rows, 1e-8), (misprints.weight_rows, 1e-8), (misprints.varrho_rows, 1e-6)],
-    ids=["scalar", "weight", "varrho"],
+    [(misprints.scalar_rows, 1e-8), (misprints.varrho_rows, 1e-6)],
+    ids=["scalar", "varrho"],
 )
 def test_printed_formulas_stall_and_corrected_ones_converge(study, reached, device, monkeypatch):
     """Of each sequence of networks, a coarse one and a fine one."""

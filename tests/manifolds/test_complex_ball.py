@@ -79,6 +79,7 @@ def test_the_transform_of_a_black_box_on_the_complex_line():
 def test_a_long_step_stays_inside(dtype):
     x = PLANE.sample(5, generator=seeded(), dtype=dtype)
     PLANE.check_point(PLANE.exp(x, 100 * x.flip(1)))
+    PLANE.check_point(PLANE.sample(200, radius=10, generator=seeded(), dtype=dtype))
 
 
 def test_bad_input_is_named():
@@ -96,9 +97,13 @@ def test_the_file_uses_only_public_names():
     path = inspect.getsourcefile(gm.ComplexBall)
     tree = ast.parse(inspect.getsource(inspect.getmodule(gm.ComplexBall)))
     for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and node.module != "torch":
+        if isinstance(node, ast.ImportFrom) and node.module not in ("torch", "typing"):
             assert node.module == "geomnn.manifolds"
             assert {alias.name for alias in node.names} <= set(gm.manifolds.__all__)
     names = {getattr(node, "attr", None) or getattr(node, "name", "") or "" for node in ast.walk(tree)}
     assert not {name for name in names & set(dir(gm.SymmetricSpace)) if name[0] == "_" and name[-1] != "_"}
-    gm.testing.check_symmetric_space(runpy.run_path(path)["ComplexBall"](2))
+    copied = runpy.run_path(path)["ComplexBall"](2)
+    gm.testing.check_symmetric_space(copied)
+    assert copied.dist([[0, 0], [0, 0]], [[0.6, 0], [0, 0]]).item() == pytest.approx(math.atanh(0.6), rel=1e-15)
+    with pytest.raises(ValueError, match="view_as_real"):
+        copied.dist(copied.origin(), 0.1j * torch.ones(2, 2))

@@ -125,3 +125,20 @@ def test_approximate_and_plot(space):
     assert true_error(result, f, 0.5, center) < 0.02
     rim = gm.plot.function(space, f, radius=0.5, center=center, ax=Figure().subplots()).lines[0].get_xydata()
     assert largest(torch.from_numpy(rim).norm(dim=-1) - 0.5) < 1e-8
+
+
+def test_horocycles_on_a_product_follow_the_drawn_factor():
+    ax = gm.plot.horocycles(TWO_DISKS, [1, 0, 0, 1], radius=1, count=3, ax=Figure().subplots())
+    assert ax.collections[0].levels.tolist() == pytest.approx([-0.5, 0, 0.5], abs=1e-8)
+
+
+@pytest.mark.parametrize("method", ["importance", "sampling", "ridgelet"])
+def test_a_method_that_takes_the_transform_refuses_a_high_rank(method):
+    with pytest.raises(ValueError, match="limited to rank 3"):
+        gm.approximate(gm.Product(*[LINE] * 4), lambda x: x[:, 0], tol=0.1, method=method)
+
+
+def test_the_positive_numbers_are_a_line():
+    space = gm.SPD(1)
+    fhat = gm.helgason_transform(space, lambda x: torch.exp(-(x[:, 0, 0].log() ** 2)))
+    assert fhat([3.0], [[1.0]]).item() == pytest.approx(math.sqrt(math.pi) * math.exp(-(1.5**2) / 4), rel=1e-12)

@@ -170,7 +170,7 @@ def test_a_transform_that_does_not_broadcast_gives_the_same_network(device):
 def test_spaces_past_the_transforms_are_refused():
     with pytest.raises(NotImplementedError, match=r"SPD\(n=3\) has 6; give its transform with geomnn.Target"):
         gm.reconstruct(SPD3, WISHART.f)
-    with pytest.raises(NotImplementedError, match=r"not on SPD\(4\)"):
+    with pytest.raises(NotImplementedError, match=r"not on SPD\(n=4\)"):
         gm.reconstruct(gm.SPD(4), on_spd)
     with pytest.raises(ValueError, match=r"about [\d.]+e\+\d+ neurons"):
         gm.reconstruct(SPD3, WISHART, tol=1e-9)

@@ -53,6 +53,54 @@ def tilted(rule, resolution):
     return nodes, weights * (1 + 1e-4 * nodes[:, 0, 0])
 
 
+def rippled(rule, resolution):
+    """Right for a point near the origin, which sees low angular frequencies alone."""
+    nodes, weights = rule
+    weights = weights * (1 + 0.3 * torch.cos(8 * torch.atan2(nodes[:, 0, 1], nodes[:, 0, 0])))
+    return nodes, weights / weights.sum()
+
+
+class Learnt(Bidisk):
+    """The metric is ``scale^2`` times the bidisk's. It lacks a ``varrho`` that has a gradient."""
+
+    horospherical_chart = gm.SymmetricSpace.horospherical_chart
+
+    def __init__(self):
+        super().__init__()
+        self.scale = torch.nn.Parameter(torch.tensor(1.5, dtype=torch.float64))
+
+    @property
+    def roots(self):
+        return gm.RootSystem(torch.eye(2) / self.scale.detach()[None], [1, 1])
+
+    def inner(self, x, u, v):
+        return self.scale**2 * super().inner(x, u, v)
+
+    def composite_distance(self, x, u):
+        return self.scale * super().composite_distance(x, u)
+
+    def radial_coordinates(self, x):
+        return self.scale * super().radial_coordinates(x)
+
+
+class LearntWithVarrho(Learnt):
+    @property
+    def varrho(self):
+        return (0.5 / self.scale).expand(2)
+
+
+def test_a_learnt_curvature_is_checked_and_results_keep_its_value():
+    space = LearntWithVarrho()
+    gm.testing.check_symmetric_space(space)
+    x = space.sample(5, radius=0.3)
+    network = gm.approximate(space, lambda x: x[:, 0, 0], radius=0.3, width=4, method="random").network
+    before = network(x)
+    space.scale.data += 1
+    assert torch.equal(network(x), before)
+    with pytest.raises(ValueError, match="requires a gradient"):
+        gm.RootSystem(1 / space.scale.view(1, 1), [1])
+
+
 def mixed(heights, x, u):
     return heights @ torch.tensor([[0.6, 0.8], [-0.8, 0.6]], dtype=torch.float64).to(heights)
 
@@ -73,7 +121,29 @@ FAULTS = {
         "boundary rule: the weights add up",
     ),
     "uneven weights": (lambda: torus(**changed(Torus, "rule", tilted)), "boundary rule: the Poisson kernel"),
-    "a wrong size": (lambda: torus(rule_size=lambda self, resolution: resolution), "rule_size must count"),
+    "rippled weights": (lambda: torus(**changed(Torus, "rule", rippled)), "boundary rule: the Poisson kernel"),
+    "weights wrong at odd resolutions": (
+        lambda: torus(**changed(Torus, "rule", lambda rule, n: tilted(rule, n) if n % 2 else rule)),
+        "boundary rule: the Poisson kernel",
+    ),
+    "a rule that runs out": (
+        lambda: torus(rule=lambda self, n: Torus.rule(self, min(n, 8)), rule_size=lambda self, n: min(n, 8) ** 2),
+        "rule_size must grow",
+    ),
+    "a clamped composite distance": (
+        lambda: bidisk(**changed(Bidisk, "composite_distance", lambda h, x, u: h.clamp(-3, 3))),
+        "composite distance: it is linear",
+    ),
+    "a detached boundary point": (
+        lambda: bidisk(composite_distance=lambda self, x, u: Bidisk.composite_distance(self, x, u.detach())),
+        "the gradient of <x,u> in u",
+    ),
+    "a folded chart": (
+        lambda: bidisk(horospherical_chart=lambda self, h, o, u: Bidisk.horospherical_chart(self, h, o.abs(), u)),
+        "opposite offsets",
+    ),
+    "a varrho without its gradient": (Learnt, "learnt curvature: .* override varrho"),
+    "a wrong size": (lambda: torus(rule_size=lambda self, resolution: resolution**2 + 1), "rule_size must count"),
     "uneven draws": (lambda: torus(**changed(Torus, "sample", lambda u, n: u.abs())), "not uniform"),
     "the flags for a torus": (lambda: bidisk(boundary=gm.manifolds.FlagBoundary(2)), "boundary.dim must be"),
     "a stretched composite distance": (

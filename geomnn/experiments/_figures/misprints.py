@@ -1,4 +1,4 @@
-"""Three formulas of Sonoda et al. as printed in our copy, and corrected, on the same sequence of finer networks."""
+"""Two formulas of Sonoda et al. as printed in our copy, and corrected, on the same sequence of finer networks."""
 
 import functools
 from collections.abc import Callable
@@ -69,11 +69,6 @@ def scalar_rows(device: str) -> list[Row]:
     return corrected + [row for ladder in ladders for row in ladder.rows("scalar", "printed", power=ladder.space.dim)]
 
 
-def weight_rows(device: str) -> list[Row]:
-    ladder = _Ladder("disk", _RHO, device)
-    return ladder.rows("weight", "corrected") + ladder.rows("weight", "printed", exponent=lambda t: _RHO(t[:, 0]))
-
-
 def varrho_rows(device: str) -> list[Row]:
     ladder = _Ladder("spd", _RHO, device)
     printed = ladder.rows("varrho", "printed", exponent=lambda height: height @ height.new_tensor([-0.5, 0.25]))
@@ -81,25 +76,18 @@ def varrho_rows(device: str) -> list[Row]:
 
 
 def measure(device: str, report: Report) -> list[Row]:
-    return [
-        row for rows in tracked([scalar_rows, weight_rows, varrho_rows], report, "misprints") for row in rows(device)
-    ]
+    return [row for rows in tracked([scalar_rows, varrho_rows], report, "misprints") for row in rows(device)]
 
 
 _WORDS = {
     "scalar": ("The scalar product, on the disk", r"$|\omega|^{-\mathrm{rank}}$", r"$|\omega|^{-\mathrm{dim}}$"),
-    "weight": (
-        "The neuron's weight, on the disk",
-        r"$e^{\varrho\langle x,u\rangle}$",
-        r"$e^{\rho(\langle x,u\rangle)}$",
-    ),
     "varrho": (r"The vector $\varrho$, on SPD(2)", "$(-1/2,\\ 1/2)$", "$(-1/2,\\ 1/4)$"),
 }
 
 
 def draw(rows: list[Row]) -> Figure:
-    figure, axes = panels(1, 3, 3.7, 3.6)
-    for ax, letter, (formula, own) in zip(axes, "abc", groups(rows, "formula").items(), strict=True):
+    figure, axes = panels(1, 2, 3.7, 3.6)
+    for ax, letter, (formula, own) in zip(axes, "ab", groups(rows, "formula").items(), strict=True):
         title, *symbols = _WORDS[formula]
         for index, (form, symbol) in enumerate(zip(("corrected", "printed"), symbols, strict=True)):
             widths = groups(groups(own, "form")[form], "width")
