@@ -3,13 +3,22 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: run test lint benchmark figures ledger api mutate
+.PHONY: run test quick lint benchmark figures ledger api mutate
 
 run: $(INSTALLED)
 	$(BIN)/geomnn reconstruct
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests verify
+
+# The main job, the geometry, the layers, saved files and the public API.
+QUICK := tests/test_public_api.py tests/storage tests/testing tests/harmonic/test_helgason.py
+QUICK += $(addprefix tests/manifolds/test_,manifolds.py roots.py spaces.py complex_ball.py mean.py)
+QUICK += $(addprefix tests/ridgelet/test_,steps.py synthesis.py wavelets.py)
+QUICK += $(addprefix tests/nn/test_,features.py horospherical.py layers.py rresnet.py)
+
+quick: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(QUICK)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
