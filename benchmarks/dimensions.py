@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 import geomnn as gm
-from geomnn.harmonic._support import scatter
+from geomnn.harmonic import scatter
 
 HEADER = ("higher dimensions", "tol", "neurons", "numbers stored", "reported error", "error again", "processor seconds")
 
@@ -32,12 +32,19 @@ def gaussians(x: Tensor) -> Tensor:
 
 def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
     h3, h4, spd = gm.PoincareBall(3), gm.PoincareBall(4), gm.SPD(3)
+    disk = gm.PoincareBall(2)
+    mix = bumps(disk)
+    two_disks, cylinder = gm.Product(disk, disk), gm.Product(gm.Euclidean(1), disk)
+    both = gm.targets.product(two_disks, gm.targets.bump(disk, 3, [0.2, 0.1]), gm.targets.bump(disk, 2, [-0.1, 0.25]))
     for name, space, f, radius, tol in (
         ("R², black box", gm.Euclidean(2), gaussians, 1.5, 1e-8),
         ("R³, black box", gm.Euclidean(3), gaussians, 1.5, 1e-8),
         ("H³, black box", h3, bumps(h3).f, 1.5, 1e-11),
         ("H⁴, known transform", h4, bumps(h4), 1.5, 1e-5),
         ("H⁴, black box", h4, bumps(h4).f, 1.5, 1e-5),
+        ("R × H², black box", cylinder, lambda x: gaussians(x[:, :1]) * mix(x[:, 1:]), 1.0, 1e-8),
+        ("H² × H², known transform", two_disks, both, 1.0, 1e-6),
+        ("H² × H², black box", two_disks, both.f, 1.0, 1e-6),
         ("SPD(3), known transform", spd, wisharts(spd), 1.0, 1e-3),
     ):
         started = time.process_time()

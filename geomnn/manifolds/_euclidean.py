@@ -13,8 +13,9 @@ from .._numerics.pairwise_sqdist import squared_chords
 from .._numerics.smooth import safe_sqrt
 from .._util.arguments import Device, common_dtype, finite, shaped, whole
 from ._boundary import SphereBoundary, complete_frame
+from ._densities import Terms
 from ._mean import weighted_sum
-from ._roots import RootSystem, Terms, constant_terms, remembered
+from ._roots import RootSystem, constant_terms, remembered
 from ._spherical import spherical_function
 from ._symmetric_space import SymmetricSpace
 

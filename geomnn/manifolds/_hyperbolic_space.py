@@ -15,7 +15,8 @@ from . import _busemann as busemann
 from . import _hyperbolic_analysis as hyperbolic
 from ._boundary import SphereBoundary, complete_frame
 from ._curved import Curved
-from ._roots import RootSystem, constant_terms, plancherel, remembered
+from ._densities import plancherel
+from ._roots import RootSystem, constant_terms, remembered
 from ._spherical import spherical_function
 from ._symmetric_space import SymmetricSpace
 

@@ -1,21 +1,9 @@
-"""The harmonic data that a symmetric space's restricted roots determine.
+"""A symmetric space's restricted roots, and the harmonic data that they determine."""
 
-The Plancherel density is the product of Gindikin and Karpelevich. For an indivisible positive root ``alpha``, let ``m``
-and ``m2`` be the multiplicities of ``alpha`` and ``2 alpha``, and ``d = m + m2``. With
-
-    G(s) = 2^s Gamma((m/2 + 1 + s)/2) Gamma((m/2 + m2 + s)/2) / Gamma(s),
-    k = G(varrho . alpha / |alpha|^2) / sqrt(2 pi 2^(1 - d - m2)),
-
-the root adds the factor ``|alpha|^d |G(i lam . alpha / |alpha|^2)|^2 / (k pi^(d/2) 2 pi 2^(1 - d - m2))`` to
-``(2 pi)^-rank / |W|``, where ``W`` is the Weyl group. The constants make the density tend to that of flat space at high
-frequency. For whole multiplicities, ``|G|^2`` is a polynomial times ``tanh`` or ``coth``.
-"""
-
-import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -23,30 +11,15 @@ from numpy.typing import NDArray
 from scipy import linalg
 from torch import Tensor
 
-from .._numerics.elementary import long_product
 from .._numerics.quadrature import Rule
-from .._numerics.smooth import sinh_ratio, tanh_ratio
 from .._util.arguments import as_tensor, finite, shaped, whole
 from ._chambers import chamber_rule
+from ._densities import Root, Terms, plancherel, plancherel_terms, volume_density
 
 Array = NDArray[np.float64]
-Terms = tuple[tuple[Any, ...], float, int]
-"""The Plancherel density as plain numbers: the roots, and the mantissa and exponent of its constant."""
 
 # Roots are compared to this relative accuracy, so that they may be typed with nine digits.
 _TOLERANCE = 1e-7
-
-
-class _Root(NamedTuple):
-    """The multiplicities of an indivisible root and of its double. A flat one is the limit of a root of length zero."""
-
-    multiplicity: int
-    double: int = 0
-    flat: bool = False
-
-    @property
-    def dim(self) -> int:
-        return self.multiplicity + self.double
 
 
 class RootSystem:
@@ -91,7 +64,7 @@ class RootSystem:
         It has rank one, and one root of length zero and multiplicity ``dim - 1``.
         """
         system = cls.__new__(cls)
-        system._assemble(np.ones((1, 1)), [_Root(whole("dim", dim, 1) - 1, flat=True)])
+        system._assemble(np.ones((1, 1)), [Root(whole("dim", dim, 1) - 1, flat=True)])
         return system
 
     @classmethod
@@ -104,7 +77,7 @@ class RootSystem:
         system._assemble(vectors, [root for factor in factors for root in factor._roots])
         return system
 
-    def _assemble(self, vectors: Array, roots: list[_Root]) -> None:
+    def _assemble(self, vectors: Array, roots: list[Root]) -> None:
         """``vectors`` holds the indivisible roots. A flat one has a unit vector there, which gives its direction."""
         self._vectors = vectors
         self._roots = roots
@@ -204,23 +177,11 @@ class RootSystem:
         It is a constant times the product of ``sinh(alpha . H)^m`` over the positive roots.
         """
         radial = shaped("radial", radial, (self.rank,))
-        factors = (
-            multiple * along * sinh_ratio((multiple * length * along) ** 2)
-            for root, length, along in _along_roots(self._sparse, radial)
-            for multiple in [1] * root.multiplicity + [2] * root.double
-        )
-        constants = (
-            factor
-            for root, s in zip(self._roots, self._varrho_in_roots, strict=True)
-            for factor in [math.sqrt(4 * math.pi)] * root.dim + [1 / part for part in _factors_of_k(root, s)]
-        )
-        mantissa, exponent = _split_product(constants)
-        first = radial.new_full(radial.shape[:-1], mantissa, dtype=torch.float64)
-        return long_product(first, factors, exponent).to(radial.dtype)
+        return volume_density(self._sparse, self._varrho_in_roots, radial)
 
     @cached_property
     def _sparse(self) -> tuple[Any, ...]:
-        """For each indivisible root: the fields of ``_Root``, its length, and the nonzero entries of its direction."""
+        """For each indivisible root: the fields of ``Root``, its length, and the nonzero entries of its direction."""
         directions = self._vectors / self._norms[:, None]
         entries = [tuple((int(axis), float(row[axis])) for axis in row.nonzero()[0]) for row in directions]
         return tuple(zip(map(tuple, self._roots), self._lengths.tolist(), entries, strict=True))
@@ -232,14 +193,7 @@ class RootSystem:
 
     @cached_property
     def _terms(self) -> Terms:
-        factors = [1 / (2 * math.pi)] * self.rank
-        for root, s, height in zip(self._roots, self._varrho_in_roots, self._heights.round().tolist(), strict=True):
-            factors.append(height / (height + 1))
-            factors += [1 / part for part in _factors_of_k(root, s)]
-            factors += [1 / math.sqrt(math.pi)] * (root.dim % 2) + [1 / math.pi] * (root.dim // 2)
-            # What |G|^2 has beside _frequency_factors, over 2 pi 2^(1 - d - m2).
-            factors += [2.0] * (root.dim + root.double) if root.double else []
-        return self._sparse, *_split_product(factors)
+        return plancherel_terms(self._sparse, self._varrho_in_roots, self._heights.round().tolist(), self.rank)
 
     def into_chamber(self, height: Any) -> Tensor:
         """The image of ``(..., rank)`` under the Weyl group that lies in the closed positive chamber."""
@@ -266,21 +220,6 @@ class RootSystem:
         return max([_circle_resolution(length, radius, frequency, efolds) for length in longest], default=1.0)
 
 
-def plancherel(terms: Terms, lam: Tensor, stretch: float | Tensor = 1.0, units: Sequence[float] = ()) -> Tensor:
-    """The density for the roots times ``stretch``, which may have a gradient, divided by the ``units``.
-
-    Both enter the product factor by factor, since the density may be within range only when they have.
-    """
-    roots, mantissa, exponent = terms
-    factors = (
-        factor
-        for root, length, along in _along_roots(roots, lam)
-        for factor in _frequency_factors(root, along, length * stretch)
-    )
-    first = lam.new_full(lam.shape[:-1], mantissa, dtype=torch.float64)
-    return long_product(first, itertools.chain(factors, [1 / unit for unit in units]), exponent).to(lam.dtype)
-
-
 def constant_terms(build: Callable[..., RootSystem], *numbers: float) -> Terms:
     """Those of ``build(*numbers)``. ``torch.compile`` cannot trace that, so it calls this and keeps the result."""
     return remembered(build, *numbers)._terms
@@ -296,15 +235,7 @@ def remembered(build: Callable[..., RootSystem], *numbers: float) -> RootSystem:
     return build(*numbers)
 
 
-def _along_roots(roots: tuple[Any, ...], vector: Tensor) -> Iterator[tuple[_Root, float, Tensor]]:
-    """Each indivisible root, its length, and the component of ``vector`` along it, in float64."""
-    precise = vector.double()
-    for fields, length, entries in roots:
-        first, *others = [precise[..., axis] * entry for axis, entry in entries]
-        yield _Root(*fields), length, sum(others, first)
-
-
-def _pair_with_doubles(vectors: Array, counts: NDArray[np.int_]) -> tuple[Array, list[_Root]]:
+def _pair_with_doubles(vectors: Array, counts: NDArray[np.int_]) -> tuple[Array, list[Root]]:
     """The indivisible roots, each with the multiplicities of itself and of its double."""
     norms = np.linalg.norm(vectors, axis=1)
     directions = vectors / norms[:, None]
@@ -327,53 +258,7 @@ def _pair_with_doubles(vectors: Array, counts: NDArray[np.int_]) -> tuple[Array,
             )
         doubles[short] = counts[long]
         kept[long] = False
-    return vectors[kept], list(map(_Root, counts[kept].tolist(), doubles[kept].tolist()))
-
-
-def _frequency_factors(root: _Root, nu: Tensor, length: float | Tensor) -> Iterator[Tensor]:
-    """The factors of ``length^d |G(i nu / length)|^2`` that depend on ``nu``."""
-    m, square = root.multiplicity, nu**2
-    if not root.double:
-        if m % 2:
-            yield nu.abs() if root.flat else nu * torch.tanh(math.pi * nu / length)
-        shifts = [m % 2 / 2 + j for j in range(m // 2)]
-    else:
-        angle = math.pi * nu / (2 * length)
-        is_half_integer = m % 4 == 0
-        yield nu * torch.tanh(angle) / 2 if is_half_integer else square * length / (4 * math.pi * tanh_ratio(angle**2))
-        ends = (m // 2 + 1, m // 2 + root.double)
-        shifts = [shift for end in ends for shift in range(2 - is_half_integer, end, 2)]
-    for shift in shifts:
-        yield (square + (shift * length) ** 2) / (4 if root.double else 1)
-
-
-def _factors_of_k(root: _Root, s: float) -> list[float]:
-    """Numbers of moderate size whose product is ``k``. Without a double root, Legendre's formula joins two Gammas."""
-    m = root.multiplicity
-    if m == 0:
-        # The limit of Gamma(m) / Gamma(m/2).
-        return [0.5]
-    below = [1 / factor for factor in _factors_of_gamma(s)]
-    if not root.double:
-        return [*_factors_of_gamma(m / 2 + s), *below]
-    above = [*_factors_of_gamma((m / 2 + 1 + s) / 2), *_factors_of_gamma((m / 2 + root.double + s) / 2)]
-    halvings = s + (root.dim + root.double) / 2 - 1
-    return [*above, *below, *[2.0] * int(halvings), 2 ** (halvings % 1) / math.sqrt(math.pi)]
-
-
-def _factors_of_gamma(x: float) -> list[float]:
-    """``Gamma(x)`` by its recurrence, since it may overflow and its logarithm would lose digits."""
-    steps = math.ceil(x) - 1
-    return [math.gamma(x - steps), *(x - step for step in range(1, steps + 1))]
-
-
-def _split_product(factors: Iterable[float]) -> tuple[float, int]:
-    """A product as a mantissa and a power of two."""
-    mantissa, exponent = 1.0, 0
-    for factor in factors:
-        mantissa, shift = math.frexp(mantissa * factor)
-        exponent += shift
-    return mantissa, exponent
+    return vectors[kept], list(map(Root, counts[kept].tolist(), doubles[kept].tolist()))
 
 
 def _circle_resolution(length: float, radius: float, frequency: float, efolds: float) -> float:

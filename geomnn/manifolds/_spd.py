@@ -18,8 +18,9 @@ from . import _spd_kernels as kernels
 from . import _spd_plane as plane
 from ._boundary import FlagBoundary
 from ._cone import Cone, round_to_cone
+from ._densities import Terms
 from ._mean import weighted_sum
-from ._roots import RootSystem, Terms, constant_terms, remembered
+from ._roots import RootSystem, constant_terms, remembered
 from ._symmetric_space import Section, SymmetricSpace
 
 _LARGEST_CONDITION = 1e13

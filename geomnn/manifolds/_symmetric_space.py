@@ -15,8 +15,9 @@ from .._numerics.fused import vjp
 from .._numerics.quadrature import Rule
 from .._util.arguments import ConvergenceWarning, finite, shaped, whole
 from ._boundary import Boundary
+from ._densities import Terms, plancherel
 from ._manifold import Manifold
-from ._roots import RootSystem, Terms, plancherel
+from ._roots import RootSystem
 
 # The nodes of a boundary rule are limited to 2 GiB.
 _MOST_RULE_NUMBERS = 1 << 28
