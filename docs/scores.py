@@ -44,7 +44,7 @@ def _comparisons(rows: list[Replicated], with_control: bool, own: bool = False) 
     """The paper's comparisons on the graphs, or with the control those on the vowels; or our ``own``."""
     ours = {row.name: row.score for row in rows}
     lines = []
-    for comparison, verdict in compare(rows).items():
+    for comparison, verdict in sorted(compare(rows).items(), key=lambda pair: int(pair[0].table)):
         if comparison.ours == own and (own or (comparison.source == "vowels/spd") == with_control):
             measured = " against ".join(_shown(ours[name]) for name in comparison.names)
             last = _shown(ours[tables.control_of(comparison.names[0])]) if with_control else comparison.printed
