@@ -164,7 +164,7 @@ def test_syntheses_agree(device):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        *[("disk", {"method": method}) for method in gm.ridgelet._approximate.METHODS],
+        *[("disk", {"method": method}) for method in gm.approximation.METHODS],
         ("disk", {"points": DISK.sample(60, generator=seeded())}),
         ("spd", {"method": "refined"}),
     ],

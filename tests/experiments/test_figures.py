@@ -37,7 +37,7 @@ def assert_committed(rows, name, **wanted):
     [
         ("reconstruction", {"space": "disk", "activation": "step"}, lambda on: reconstruction.run("disk", "step", on)),
         ("methods", {"target": "smooth", "method": "reconstruct"}, lambda on: methods.run("smooth", "reconstruct", on)),
-        ("misprints", {"formula": "weight"}, misprints.weight_rows),
+        ("misprints", {"formula": "scalar"}, misprints.scalar_rows),
         ("rresnet", {"panel": "euler"}, rresnet.euler_rows),
     ],
     ids=[name for name in NAMES if name != "axes"],

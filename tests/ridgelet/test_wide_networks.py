@@ -1,4 +1,4 @@
-"""Networks with so many boundary points that their coefficients are mixed from a skeleton, and SPD(3)."""
+"""Networks with so many boundary points that their coefficients are interpolated, and SPD(3)."""
 
 import copy
 import dataclasses
@@ -11,7 +11,7 @@ import torch
 from scipy import special
 
 import geomnn as gm
-from geomnn.harmonic import _skeleton
+from geomnn.harmonic import _interpolative_decomposition
 from geomnn.nn import _quadrature
 from geomnn.ridgelet import _measure
 from tests.helpers import DISK, SPD2, at_distance, ball_points, largest, neuron_sum, on_disk, on_spd, seeded, tensor
@@ -30,7 +30,7 @@ CASES = {
 
 @functools.cache
 def built(name, device):
-    """A result, and the same on a boundary rule long enough for a skeleton."""
+    """A result, and the same on a boundary rule long enough for interpolation."""
     space, f, activation, tol, boundary = CASES[name]
     options = {"activation": activation, "tol": tol, "device": device}
     plain = gm.reconstruct(space, f, radius=0.7, center=space.sample(1, radius=0.4, generator=seeded(2))[0], **options)
@@ -109,7 +109,7 @@ def test_a_mixing_matrix_past_its_limit_is_not_allocated(monkeypatch, device):
     f, grid = gm.targets.bump(DISK, 2, [0.1, 0.2]), gm.Grid(boundary=1000, scale_step=0.5, scale_max=4, radius=0.3)
     R = gm.ridgelet_transform(DISK, f, gm.GaussianDerivative(4, 1.5), tol=1e-6, device=device)
     mixed = gm.synthesize(DISK, R, grid, activation="gaussian")
-    monkeypatch.setattr(_skeleton, "_LARGEST_MIXING", 999)
+    monkeypatch.setattr(_interpolative_decomposition, "_LARGEST_MIXING", 999)
     plain, x = gm.synthesize(DISK, R, grid, activation="gaussian"), ball_points(DISK, 0.3, count=10)
     assert stored(mixed) < plain.width <= stored(plain)
     assert largest(mixed(x) - plain(x)) < 1e-6
