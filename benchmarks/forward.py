@@ -49,8 +49,8 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
     u = disk.boundary_rule(96).nodes.to(device)
     expected = target.transform(lam.expand(96, -1, -1), u[:, None].expand(-1, 256, -1))
 
-    def ours() -> Tensor:
-        return gm.helgason_transform(disk, target.f, device=device)(lam, u[:, None])
+    def ours(verify: bool = True) -> Tensor:
+        return gm.helgason_transform(disk, target.f, device=device, verify=verify)(lam, u[:, None])
 
     polar_sum(target.f, lam, u[:1], as_written)
     fhat = gm.helgason_transform(disk, target.f, device=device)
@@ -58,6 +58,7 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
         "naive polar sum": timed(lambda: polar_sum(target.f, lam, u, as_written), device),
         "polar sum, tuned with real arithmetic": timed(lambda: polar_sum(target.f, lam, u, in_real_arithmetic), device),
         "geomnn, with its search for support and bandwidth": timed(ours, device, 7),
+        "geomnn with `verify=False`": timed(lambda: ours(verify=False), device, 7),
         "geomnn, a transform already made": timed(lambda: fhat(lam, u[:, None]), device, 7),
     }
     baseline = results["naive polar sum"][0]

@@ -119,7 +119,8 @@ class Refinement:
             if error <= (self.tol if is_coarse else max(self.tol, ERROR_SOURCES * final)) / 2:
                 return
             stalls = stalls + 1 if not is_coarse and error > before / 2 else 0
-            if stalls >= (2 if accuracy > spectrum.floor else 1) and error <= _NEAR_NOISE * spectrum.noise_floor:
+            is_worth_retry = stalls == 1 and accuracy > spectrum.floor and error > self.tol
+            if stalls and not is_worth_retry and error <= _NEAR_NOISE * spectrum.noise_floor:
                 self.obstacle = spectrum.support.describe_noise()
                 return
             if stalls == _MOST_STALLS or (stalls and not binding and accuracy <= spectrum.floor):
