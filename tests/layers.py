@@ -77,9 +77,11 @@ def _node_classifier(flat):
     return OnRing(nn.Chain(*entry, _block(field), nn.LinearDecoder(BALL, 2)))
 
 
+_OTHERS = [gm.ComplexBall(2), gm.Product(DISK, SPD2)]
+
 # From a name to the manifolds of the input, and to what builds the layer for one of them.
 _KINDS = {
-    "horospheres": ([BALL, SHEET, FLAT, SPD2, SPD4], _induced(nn.Horospheres, 4)),
+    "horospheres": ([BALL, SHEET, FLAT, SPD2, SPD4, *_OTHERS], _induced(nn.Horospheres, 4)),
     "learnt curvature": ([BALL, SHEET], lambda m: _induced(nn.Horospheres, 4)(_learnt(m))),
     "coordinate gradient": ([BALL], lambda m: _block(nn.InducedField(nn.Horospheres(m, 4), gradient="coordinate"))),
     "graph": ([BALL], lambda m: OnRing(_block(nn.InducedField(nn.Horospheres(m, 4), hidden=3, graph_power=2)))),
@@ -95,7 +97,10 @@ _KINDS = {
     "constant": ([LOG3], lambda m: _block(nn.ConstantField(m, log_coordinates=True))),
     "spectral": ([SPD2, SPD4], lambda m: _block(nn.SpectralField(m, hidden=3))),
     "convolution": ([SPD2], lambda m: _block(nn.SpectralField(m, nn.SpectralConvolution()))),
-    "horospherical network": ([BALL, SHEET, FLAT, SPD3], lambda m: nn.HorosphericalNetwork(m, 4, out_features=2)),
+    "horospherical network": (
+        [BALL, SHEET, FLAT, SPD3, *_OTHERS],
+        lambda m: nn.HorosphericalNetwork(m, 4, out_features=2),
+    ),
     "linear map": ([SPHERE], lambda m: nn.LinearMap(m, SPD2)),
     "from Euclidean": ([FLAT], lambda m: nn.FromEuclidean(m.dim, BALL)),
     "BiMap": ([SPD3], lambda m: nn.BiMap(m, SPD2)),
@@ -112,7 +117,7 @@ _KINDS = {
     "chain to a decoder": ([FLAT], _node_classifier),
 }
 LAYERS = {
-    f"{name} on {type(manifold).__name__}({getattr(manifold, 'n', manifold.dim)})": (manifold, build)
+    f"{name} on {repr(manifold).partition('(')[0]}({getattr(manifold, 'n', manifold.dim)})": (manifold, build)
     for name, (manifolds, build) in _KINDS.items()
     for manifold in manifolds
 }

@@ -57,7 +57,8 @@ def assert_compiled_agrees(name, function, arguments, parameters=(), backend="ea
 
 def differentiable_maps(manifold, dtype, device):
     for name, arguments in maps_with_arguments(manifold).items():
-        if name not in EAGER_ONLY:
+        # In flat space the amplitude is constant.
+        if name not in EAGER_ONLY and (name != "amplitude" or manifold.varrho.any()):
             yield name, getattr(manifold, name), [argument.to(device, dtype) for argument in arguments.values()]
 
 

@@ -25,8 +25,8 @@ ZOO = [
     gm.SPD(4),
     gm.SPDLogEuclidean(2),
     gm.SPDLogEuclidean(4),
-    gm.Product(gm.Hyperboloid(2, -2), gm.SPD(2), gm.Sphere(2), gm.Product(gm.Euclidean(1), gm.PoincareBall(2))),
     gm.Product(gm.PoincareBall(2, -0.5), gm.Euclidean(1)),
+    gm.Product(gm.Hyperboloid(2, -2), gm.SPD(2), gm.Sphere(2), gm.Product(gm.Euclidean(1), gm.PoincareBall(2))),
 ]
 
 
