@@ -23,6 +23,7 @@ SLOW = [
     gm.PoincareBall(3, learnable=True),
     gm.Hyperboloid(3, -0.6),
     gm.Hyperboloid(2, learnable=True),
+    gm.ComplexBall(2),
     gm.SPD(2),
     gm.SPD(3),
     gm.SPD(4),

@@ -19,6 +19,8 @@ ZOO = [
     gm.PoincareBall(3, -1e-6),
     gm.Hyperboloid(1, -9),
     gm.Hyperboloid(5, -0.6),
+    gm.ComplexBall(1),
+    gm.ComplexBall(3),
     gm.SPD(1),
     gm.SPD(2),
     gm.SPD(3),
@@ -112,7 +114,7 @@ def hard_pair(manifold, dtype, generator):
         parts = [hard_pair(factor, dtype, generator) for factor in manifold.factors]
         return tuple(manifold.join(*points) for points in zip(*parts, strict=True))
     efolds = -math.log(torch.finfo(dtype).eps)
-    unit = abs(getattr(manifold, "curvature", 1.0)) ** -0.5
+    unit = 0.5 if isinstance(manifold, gm.ComplexBall) else abs(getattr(manifold, "curvature", 1.0)) ** -0.5
     x = at(manifold, manifold.origin(), unit * efolds * uniform(generator, 0, 0.5) ** 1.3, generator)
     choice = uniform(generator, 0, 1)
     if choice < 0.4:
@@ -120,7 +122,7 @@ def hard_pair(manifold, dtype, generator):
         y = -y if isinstance(manifold, gm.Sphere) and choice < 0.15 else y
     else:
         y = at(manifold, manifold.origin(), unit * efolds * uniform(generator, 0, 0.4), generator)
-    if len(manifold.point_shape) == 2:
+    if isinstance(manifold, gm.SPD | gm.SPDLogEuclidean):
         spread = efolds / 8 * (uniform(generator, 0, 1) < 0.5)
         units = (spread * normal(generator, manifold.n).clamp(-2, 2) + uniform(generator, -efolds, efolds) / 2).exp()
         x, y = (units.outer(units) * point for point in (x, y))

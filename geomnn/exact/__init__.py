@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ._complex_ball import ComplexBall
 from ._heat import HeatKernel
 from ._matrix_functions import expm, logm, sqrtm
 from ._pairing import pairing
@@ -23,6 +24,7 @@ _ON_ARB |= {"enclose_error": "._certificate", "require_chart": "._certificate"}
 
 __all__ = [
     "SPD",
+    "ComplexBall",
     "Euclidean",
     "HeatKernel",
     "Hyperboloid",

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from ._complex_ball import ComplexBall
 from ._manifold import Manifold
 from ._product import SymmetricProduct
 from ._quadrics import Hyperboloid
@@ -20,6 +21,7 @@ _TWINS: dict[str, Callable[[Any], SymmetricSpace]] = {
     "Euclidean": lambda space: Euclidean(space.dim),
     "PoincareBall": lambda space: PoincareBall(space.dim, space.curvature),
     "Hyperboloid": lambda space: Hyperboloid(space.dim, space.curvature),
+    "ComplexBall": lambda space: ComplexBall(space.n),
     "SPD": lambda space: SPD(space.n),
     "Product": _product,
     "SymmetricProduct": _product,
@@ -57,6 +59,6 @@ def twin(space: Any) -> SymmetricSpace:
     if (name := _builtin_name(type(space))) in _TWINS:
         return _TWINS[name](space)
     raise TypeError(
-        "the space must be one of geomnn's Euclidean, PoincareBall, Hyperboloid and SPD, or a Product of them, "
-        f"not a {describe(space)}, which has no exact twin"
+        "the space must be one of geomnn's Euclidean, PoincareBall, Hyperboloid, ComplexBall and SPD, or a Product of "
+        f"them, not a {describe(space)}, which has no exact twin"
     )

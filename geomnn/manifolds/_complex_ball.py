@@ -121,7 +121,13 @@ class ComplexBall(SymmetricSpace):
         """``log((1 - |x|^2) / |1 - <x,u>|^2) / 2``, with the Hermitian product on the right, of shape ``(..., 1)``."""
         dtype, (x, u) = self._read(x=x, u=u)
         denominator = _hermitian(u - x, u)
-        return (_gap(x) / _real(denominator, denominator))[..., 0].log().div(2).to(dtype)
+        far = (_gap(x) / _real(denominator, denominator)).log()
+        # Near the origin that quotient is nearly one, and log1p keeps the relative accuracy.
+        is_near = _real(x, x) < 0.25
+        x = torch.where(is_near, x, 0.0)
+        along = _hermitian(x, u)
+        near = torch.log1p(-_real(x, x)) - torch.log1p(_real(along, along) - 2 * along[..., :1])
+        return (torch.where(is_near, near, far)[..., 0] / 2).to(dtype)
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
         return self.round_point(_moebius(-center if inverse else center, x), x.dtype)

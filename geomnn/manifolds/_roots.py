@@ -20,6 +20,8 @@ Array = NDArray[np.float64]
 
 # Roots are compared to this relative accuracy, so that they may be typed with nine digits.
 _TOLERANCE = 1e-7
+# Up to this dimension the Plancherel constant takes a few milliseconds.
+_MOST_EAGER_DIM = 1024
 
 
 class RootSystem:
@@ -56,6 +58,9 @@ class RootSystem:
             raise ValueError("a root cannot be zero; RootSystem.flat(dim) describes flat space")
         self._assemble(*_pair_with_doubles(vectors.numpy()[counts > 0], counts[counts > 0]))
         self._check_reflections()
+        # torch.compile can read the terms once they exist, and could not work them out.
+        if self.dim <= _MOST_EAGER_DIM:
+            _ = self._terms
 
     @classmethod
     def flat(cls, dim: int) -> Self:

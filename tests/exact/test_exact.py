@@ -19,6 +19,7 @@ SPACES = {
     "sphere": exact.Sphere(3, 0.3),
     "ball": exact.PoincareBall(3, -1.7),
     "hyperboloid": exact.Hyperboloid(3, "-0.6"),
+    "complex ball": exact.ComplexBall(2),
     "spd": exact.SPD(3),
     "log-euclidean": exact.SPDLogEuclidean(3),
     "product": exact.Product(exact.Hyperboloid(2, -2), exact.SPD(2), exact.Sphere(1)),

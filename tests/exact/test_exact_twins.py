@@ -133,6 +133,10 @@ def test_a_network_on_a_product_has_its_exact_value():
     assert float(exact.evaluate(network, X)) == pytest.approx(network(X).item(), rel=1e-11)
 
 
-def test_the_complex_ball_is_refused_by_name():
-    with pytest.raises(TypeError, match="not a ComplexBall"):
-        exact.evaluate(gm.nn.HorosphericalNetwork(gm.ComplexBall(2), 2), torch.zeros(2, 2))
+def test_a_network_on_the_complex_ball_has_its_exact_value():
+    network, x = gm.nn.HorosphericalNetwork(gm.ComplexBall(2), 5).double(), [[0.25, -0.5], [0.125, 0.375]]
+    assert float(exact.evaluate(network, x)) == pytest.approx(network(x).item(), rel=1e-11)
+    with pytest.raises(ValueError, match="ComplexBall"):
+        exact.HeatKernel(network.space, 1)
+    with pytest.raises(ValueError, match="not on ComplexBall"):
+        gm.certify(network, sympy.Lambda(sympy.symbols("p q"), 0), radius=1)

@@ -26,8 +26,7 @@ def test_no_manifold_is_left_out():
         return {kind}.union(*map(family, kind.__subclasses__()))
 
     ours = {kind for kind in family(gm.Manifold) if kind.__module__.startswith("geomnn.")}
-    # ComplexBall has no exact twin, so test_complex_ball.py holds it against its definition.
-    assert {kind for kind in ours if not inspect.isabstract(kind)} == {gm.ComplexBall, *map(type, ZOO)}
+    assert {kind for kind in ours if not inspect.isabstract(kind)} == set(map(type, ZOO))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
@@ -78,7 +77,7 @@ def test_gradients_on_hard_input(manifold, dtype, name, seed, device):
     second = manifold.log(x, y) if name == "exp" else y
     moves = manifold.log(x, y).double(), (second if name == "exp" else manifold.log(y, x)).double()
     weights = torch.rand(() if name == "sqdist" else x.shape, generator=generator).to(dtype)
-    if weights.ndim == 2:
+    if weights.ndim == 2 and not isinstance(manifold, gm.ComplexBall):
         # A loss that does not depend on the channels' units.
         weights = weights * x.diagonal().rsqrt().outer(x.diagonal().rsqrt())
     routes = both_gradients(

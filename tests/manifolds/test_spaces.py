@@ -86,7 +86,7 @@ def test_spherical_function_is_the_hypergeometric_one(dim, lam, r):
     assert float(gm.PoincareBall(dim).spherical_function([lam], x)) == pytest.approx(expected, abs=3e-14)
 
 
-@pytest.mark.parametrize("space", [*SPACES, gm.SPD(4), gm.Hyperboloid(2, -1e-12)], ids=repr)
+@pytest.mark.parametrize("space", [*SPACES, gm.SPD(4), gm.ComplexBall(2), gm.Hyperboloid(2, -1e-12)], ids=repr)
 @quick
 @seeds
 def test_composite_distance_and_varrho_are_the_exact_ones(space, seed):
