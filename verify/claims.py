@@ -2,6 +2,7 @@
 
 import enum
 import inspect
+import re
 from dataclasses import dataclass
 
 import pytest
@@ -132,6 +133,33 @@ class Role(enum.Enum):
 
 STATED, CASE, BACKGROUND, OURS = Role
 
+
+class Column(enum.Enum):
+    """A column of the ledger's table of spaces against the digits reached."""
+
+    BUSEMANN = "Busemann limit"
+    LAPLACE = "Laplace eigenfunctions"
+    PLANCHEREL = "Plancherel constant"
+    INVERSION = "Inversion"
+    RADIAL = "S[R[f]], radial f"
+    KNOWN = "S[R[f]], known transform"
+    BLACK_BOX = "S[R[f]], black box"
+
+
+BUSEMANN, LAPLACE, PLANCHEREL, INVERSION, RADIAL, KNOWN, BLACK_BOX = Column
+
+# Flat space; real, complex, quaternionic and octonionic hyperbolic space; and the matrices.
+_FAMILIES = ("R^n", "H^n", "CH^n", "HH^n", "OH^n", "SPD(n)", "HPD(n)", "Siegel(n)")
+
+
+def space_order(name):
+    """Where a space such as ``"CH^2"`` or ``"SPD(3)"`` stands among the rows of that table."""
+    size, family = re.search(r"\d+", name), re.sub(r"\d+", "n", name)
+    if size is None or family not in _FAMILIES:
+        raise ValueError(f"the space {name!r} must be one of {', '.join(_FAMILIES)}, with a number for n")
+    return _FAMILIES.index(family), int(size[0])
+
+
 SYMBOLIC = "symbolic identity"
 ENCLOSURE = "rigorous enclosure"
 FLOAT64 = "float64"
@@ -158,6 +186,7 @@ class Claim:
         inputs: Files that the check reads, relative to the repository. Their contents join its fingerprint.
         slow: Whether it runs only with ``--slow``.
         headline: Whether it is one of the theorems that open the ledger.
+        column: Its column in the table of spaces. It then names each error's row, as ``measured(error, space="CH^2")``.
     """
 
     paper: Paper
@@ -175,6 +204,7 @@ class Claim:
     slow: bool = False
     role: Role = STATED
     headline: bool = False
+    column: Column | None = None
 
     def faults(self, fixtures):
         """What keeps this from being a whole row of the ledger, for a check that takes these fixtures."""

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from . import ledger, record
-from .claims import COMPUTED, NOT_CHECKED, NOT_RUN, Conclusion, Verdict
+from .claims import COMPUTED, NOT_CHECKED, NOT_RUN, Conclusion, Verdict, space_order
 from .fingerprint import Sources
 
 # What a check has reported so far, in the form of a case of the record.
@@ -44,17 +44,23 @@ def measured(request):
     """``measured(error)`` reports an error that is held against the bound, and returns it.
 
     ``measured(value, label)`` reports any other number, such as the error of a printed form. ``measured(text)`` reports
-    a result in words.
+    a result in words. A claim with a ``column`` says where each error arose, as in ``measured(error, space="CH^2")``.
     """
     stash = request.node.stash
 
-    def report(value, label=None):
+    def report(value, label=None, *, space=None):
         if isinstance(value, str):
             stash[_RESULT].setdefault("measured", []).append(value)
         elif label:
             stash[_RESULT].setdefault("measured", []).append(f"{label}: {ledger.number(float(value))}")
         else:
             stash[_ERRORS].append(float(value))
+            if (space is None) != (request.function.claim.column is None):
+                raise TypeError("measured() takes space= if the claim has a column=, and only then")
+            if space is not None:
+                space_order(space)
+                spaces = stash[_RESULT].setdefault("spaces", {})
+                spaces[space] = ledger.worst([float(value), float(spaces.get(space, value))])
         return value
 
     return report

@@ -1,8 +1,9 @@
 """Writes paper_checks.md from the claims and the record of their runs: ``python -m verify.ledger``."""
 
 import importlib
+import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +20,11 @@ from .claims import (
     PAPERS,
     STATED,
     Claim,
+    Column,
     Conclusion,
     Grade,
     Verdict,
+    space_order,
 )
 from .fingerprint import Sources
 from .record import FAILED, NOT_RUN, PASSED, ROOT
@@ -32,6 +35,13 @@ _THEOREMS = """\
 S[γ] is the continuous network with coefficients γ and activation σ. R[f;ρ] is the ridgelet transform of f with the
 wavelet ρ, and ((σ,ρ)) is a scalar. "Measured" is the largest error on the sample.
 """
+_SPACES = """\
+The digits reached on each space: d digits is a largest error of at most 10^-d in all the recorded runs. Each figure
+links to the checks, which name their samples. An empty cell has no such run. H, CH, HH and OH are the real, complex,
+quaternionic and octonionic hyperbolic spaces. The last two columns are finite networks for an off-centre f, built to
+the tolerance that the check asks for.
+"""
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹", "^")
 _ERRATA = """\
 A *substantive* erratum changes a result or its meaning. A *typographical* one is a slip that the context repairs. Our
 copies of the papers are OCR text, and one that is *possibly OCR* may not be in the original: compare before you cite.
@@ -213,6 +223,33 @@ def _theorem(entry):
     return _place(entry) | {"Statement": entry.claim.statement} | _evidence(entry) | {"Measured": entry.error}
 
 
+def _spaces(entries):
+    """A check counts once all its cases have passed. One that failed marks the spaces that it reached."""
+    cells = defaultdict(lambda: defaultdict(list))
+    for entry in entries:
+        if entry.outcome != NOT_RUN:
+            for case in entry.results:
+                for space, error in case.get("spaces", {}).items():
+                    cells[space][entry.claim.column].append((float(error), entry))
+    return _table(
+        [
+            {"Space": space.translate(_SUPERSCRIPTS) if "^" in space else space}
+            | {column.value: _digits(cells[space][column]) for column in Column}
+            for space in sorted(cells, key=space_order)
+        ]
+    )
+
+
+def _digits(runs):
+    """From pairs of an error and its check. The link is to the check that did worst."""
+    if not runs:
+        return None
+    error, entry = max(runs, key=lambda run: (run[1].outcome == FAILED, run[0]))
+    if entry.outcome == FAILED:
+        return f"[{FAILED}]({entry.path})"
+    return f"[{math.floor(-math.log10(error)) if error else 'no error'}]({entry.path})"
+
+
 def _erratum(entry):
     claim = entry.claim
     sides = {"As printed in our copy": claim.printed, "Repaired": claim.repaired}
@@ -259,6 +296,9 @@ def render(entries):
         "## Theorems",
         _THEOREMS,
         _table([_theorem(entry) for entry in theorems]),
+        "## Spaces",
+        _SPACES,
+        _spaces(entries),
         "## Errata",
         _ERRATA,
         _table([_erratum(entry) for entry in errata]),

@@ -2,7 +2,8 @@
 
 It maps ``path::check`` to the check's fingerprint and to its cases, one for each set of parameters. A case that has not
 run is null. Any other has an ``outcome`` (passed, failed or not run) and the ``software`` that ran it. It may have the
-``bound`` with the largest ``error`` held against it, other ``measured`` values by label, and ``scores``.
+``bound`` with the largest ``error`` held against it, the largest on each of several ``spaces``, other ``measured``
+values by label, and ``scores``.
 """
 
 import json

@@ -122,6 +122,17 @@ def test_partly(n, bound, measured):
     """Partly."""
     assert measured(n) <= bound
 
+@check(bound=1e-3, column=KNOWN)
+def test_spaces(bound, measured):
+    """Spaces."""
+    for space, error in [("HPD(2)", 1e-3), ("H^10", ERROR / 4), ("H^10", 1e-12), ("H^3", 2e-7)]:
+        assert measured(error, space=space) <= bound
+
+@check(bound=1e-3, column=BLACK_BOX)
+def test_missed_space(bound, measured):
+    """Missed space."""
+    assert measured(0.1, space="H^3") <= bound
+
 @check(bound=1)
 def test_unasserted(bound, measured):
     """Unasserted."""
@@ -184,7 +195,7 @@ def row(project, text):
 
 def test_a_plain_run_counts_each_claim_once_and_writes_nothing(project):
     output = run(project, "pytest", "verify").stdout
-    assert "holds       passed 1; failed 3; skipped 2" in output
+    assert "holds       passed 2; failed 4; skipped 2" in output
     assert "computed    passed 1; failed 0; skipped 1" in output
     assert "not checked passed 0; failed 0; skipped 1" in output
     assert "1   needs the datasets" in output
@@ -213,11 +224,14 @@ def test_the_page_follows_the_record_through_a_parallel_run_an_edit_and_a_resump
     assert row(project, "Met") >= {"90", "91", "reproduced"}
     assert row(project, "Missed") >= {"97", "93", "not reproduced"}
     assert row(project, "Absent") >= {"50", "not run"}
+    table = f"| H³ | [6]({SAMPLE_PATH}) | [failed]({SAMPLE_PATH}) |\n| H¹⁰ | [9]({SAMPLE_PATH}) |  |\n| HPD(2) | [3]"
+    assert table in (project / "paper_checks.md").read_text(encoding="utf-8")
 
     (project / SAMPLE_PATH).write_text(SAMPLE.replace("2e-9", "3e-9").replace("test_unmeasured", "test_renamed"))
     run(project, "verify.ledger")
     assert "not run" in row(project, "Close.")
     assert "4e-9" not in row(project, "Close.")
+    assert "H¹⁰" not in (project / "paper_checks.md").read_text(encoding="utf-8")
     assert f"{SAMPLE_PATH}::test_unmeasured" not in json.loads((project / "verify" / "record.json").read_text())
 
     assert "5 deselected" in run(project, "pytest", "verify", "--record", "--resume").stdout

@@ -9,7 +9,7 @@ from scipy import linalg, special
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import CASE, FLOAT64, HOLDS, RIDGELET, claim
+from verify.claims import BLACK_BOX, CASE, FLOAT64, HOLDS, INVERSION, KNOWN, RIDGELET, claim
 
 from .references import ACTIVATIONS, largest
 
@@ -118,6 +118,7 @@ def in_spd_ball(count):
     method=FLOAT64,
     bound=1e-8,
     role=CASE,
+    column=BLACK_BOX,
     sample="two off-centre Gaussians, one times 1 + x₁, at 100 points within distance 1.5 of the origin",
 )
 @pytest.mark.parametrize("dim", [2, 3])
@@ -129,9 +130,8 @@ def test_flat_space(dim, bound, measured, device):
 
     points = np.resize([1.5, 0.4], (100, 1)) * on_sphere(100, dim)
     options = {"radius": 1.5, "tol": bound, "device": device}
-    assert (
-        measured(residual(gm.Euclidean(dim), f, "tanh", lambda x, u: u @ x[:, None], [0.0], points, **options)) <= bound
-    )
+    error = residual(gm.Euclidean(dim), f, "tanh", lambda x, u: u @ x[:, None], [0.0], points, **options)
+    assert measured(error, space=f"R^{dim}") <= bound
 
 
 @claim(
@@ -140,12 +140,14 @@ def test_flat_space(dim, bound, measured, device):
     verdict=HOLDS,
     method=FLOAT64,
     bound=1e-11,
+    column=BLACK_BOX,
     sample="two off-centre bumps, at 100 points within distance 1.5 of the origin",
 )
 def test_three_dimensional_ball(bound, measured, device):
     """On H³, with varrho = 1, S[R[f]] = ((σ,ρ)) f out to radius 1.5, for an f that is known only by its values."""
     options = {"radius": 1.5, "tol": bound, "device": device}
-    assert measured(residual(gm.PoincareBall(3), bumps, "tanh", ball_heights, [1.0], in_ball(3), **options)) <= bound
+    error = residual(gm.PoincareBall(3), bumps, "tanh", ball_heights, [1.0], in_ball(3), **options)
+    assert measured(error, space="H^3") <= bound
 
 
 @claim(
@@ -155,12 +157,14 @@ def test_three_dimensional_ball(bound, measured, device):
     method=FLOAT64,
     bound=1e-5,
     role=CASE,
+    column=KNOWN,
     sample="two off-centre powers of sech, at 100 points within distance 1.5 of the origin",
 )
 def test_four_dimensional_ball(bound, measured, device):
     """On H⁴, with varrho = 3/2, S[R[f]] = ((σ,ρ)) f out to radius 1.5, for an f whose transform is in closed form."""
     options = {"radius": 1.5, "tol": bound, "device": device}
-    assert measured(residual(gm.PoincareBall(4), sechs(4), "tanh", ball_heights, [1.5], in_ball(4), **options)) <= bound
+    error = residual(gm.PoincareBall(4), sechs(4), "tanh", ball_heights, [1.5], in_ball(4), **options)
+    assert measured(error, space="H^4") <= bound
 
 
 @claim(
@@ -171,12 +175,14 @@ def test_four_dimensional_ball(bound, measured, device):
     bound=1e-5,
     slow=True,
     role=CASE,
+    column=BLACK_BOX,
     sample="two off-centre bumps, at 100 points within distance 1.5 of the origin",
 )
 def test_four_dimensional_black_box(bound, measured, device):
     """On H⁴ the network can be built from values of f alone, by integrating it over three-dimensional horospheres."""
     options = {"radius": 1.5, "tol": bound, "device": device}
-    assert measured(residual(gm.PoincareBall(4), bumps, "tanh", ball_heights, [1.5], in_ball(4), **options)) <= bound
+    error = residual(gm.PoincareBall(4), bumps, "tanh", ball_heights, [1.5], in_ball(4), **options)
+    assert measured(error, space="H^4") <= bound
 
 
 @claim(
@@ -186,15 +192,14 @@ def test_four_dimensional_black_box(bound, measured, device):
     method=FLOAT64,
     bound=1e-3,
     slow=True,
+    column=KNOWN,
     sample="two off-centre Wishart functions, at 40 points within distance 1 of I",
 )
 def test_spd3(bound, measured, device):
     """On SPD(3), of rank 3, S[R[f]] = ((σ,ρ)) f out to radius 1, for an f whose transform is in closed form."""
     options = {"radius": 1.0, "tol": bound, "device": device}
-    assert (
-        measured(residual(gm.SPD(3), wisharts(), "gaussian", spd_heights, [-1.0, 0, 1], in_spd_ball(40), **options))
-        <= bound
-    )
+    error = residual(gm.SPD(3), wisharts(), "gaussian", spd_heights, [-1.0, 0, 1], in_spd_ball(40), **options)
+    assert measured(error, space="SPD(3)") <= bound
 
 
 @claim(
@@ -205,10 +210,12 @@ def test_spd3(bound, measured, device):
     bound=1e-10,
     slow=True,
     role=CASE,
+    column=INVERSION,
     sample="two off-centre Wishart functions, at 4 points within distance 1 of I",
 )
 def test_inversion_on_spd3(bound, measured, device):
     """On SPD(3), the inverse Helgason-Fourier transform of a closed-form fhat is f, out to radius 1."""
     f, points = wisharts(), in_spd_ball(4)
     values = gm.helgason_transform(gm.SPD(3), f, tol=bound, device=device).invert(points)
-    assert measured(largest((values - f(points)).numpy())) <= bound
+    error = largest((values - f(points)).numpy())
+    assert measured(error, space="SPD(3)") <= bound

@@ -5,7 +5,7 @@ import functools
 import pytest
 
 import geomnn as gm
-from verify.claims import BACKGROUND, CASE, FLOAT64, HOLDS, RIDGELET, claim
+from verify.claims import BACKGROUND, CASE, FLOAT64, HOLDS, INVERSION, RIDGELET, claim
 
 from .references import BOTH, DISK_FUNCTIONS, FUNCTIONS, SPD_FUNCTIONS, largest, with_function
 
@@ -24,18 +24,35 @@ def plancherel_error(name, device):
     return abs(transform(name, "mix", device).norm() ** 2 / BOTH[name].squared_norm - 1)
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-13, sample=DISK_FUNCTIONS)
+@claim(
+    RIDGELET,
+    "Proof sketch, inversion",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    sample=DISK_FUNCTIONS,
+    column=INVERSION,
+)
 @pytest.mark.parametrize("function", FUNCTIONS["disk"])
 def test_inversion_on_the_disk(function, bound, measured, device):
     """On the disk, the inverse Helgason-Fourier transform of fhat is f."""
-    assert measured(inversion_error("disk", function, device)) <= bound
+    assert measured(inversion_error("disk", function, device), space="H^2") <= bound
 
 
-@claim(RIDGELET, "Proof sketch, inversion", verdict=HOLDS, method=FLOAT64, bound=1e-11, role=CASE, sample=SPD_FUNCTIONS)
+@claim(
+    RIDGELET,
+    "Proof sketch, inversion",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-11,
+    role=CASE,
+    sample=SPD_FUNCTIONS,
+    column=INVERSION,
+)
 @pytest.mark.parametrize("function", FUNCTIONS["spd"])
 def test_inversion_on_spd(function, bound, measured, device):
     """On SPD(2), the inverse Helgason-Fourier transform of fhat is f."""
-    assert measured(inversion_error("spd", function, device)) <= bound
+    assert measured(inversion_error("spd", function, device), space="SPD(2)") <= bound
 
 
 @claim(

@@ -5,7 +5,7 @@ import pytest
 
 import geomnn as gm
 from geomnn import exact
-from verify.claims import CASE, CORRECTED, FLOAT64, HOLDS, RIDGELET, SUBSTANTIVE, TYPOGRAPHICAL, claim
+from verify.claims import BLACK_BOX, CASE, CORRECTED, FLOAT64, HOLDS, RIDGELET, SUBSTANTIVE, TYPOGRAPHICAL, claim
 
 from .references import (
     ACTIVATIONS,
@@ -59,13 +59,20 @@ def functions_and_widths(name):
 
 
 @claim(
-    RIDGELET, "Reconstruction formula", verdict=HOLDS, method=FLOAT64, bound=1e-13, headline=True, sample=DISK_FUNCTIONS
+    RIDGELET,
+    "Reconstruction formula",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    headline=True,
+    sample=DISK_FUNCTIONS,
+    column=BLACK_BOX,
 )
 @functions_and_widths("disk")
 @pytest.mark.parametrize("activation", ["gaussian", "tanh", "sigmoid", "softplus"])
 def test_smooth_activations_on_the_disk(activation, function, which, bound, measured, device):
     """S[R[f;ρ]] = ((σ,ρ)) f on the disk, for a Gaussian, tanh, sigmoid or softplus σ and a Gaussian derivative ρ."""
-    assert measured(residual("disk", activation, which, bound, device, function)) <= bound
+    assert measured(residual("disk", activation, which, bound, device, function), space="H^2") <= bound
 
 
 @claim(
@@ -77,11 +84,12 @@ def test_smooth_activations_on_the_disk(activation, function, which, bound, meas
     role=CASE,
     headline=True,
     sample=SPD_FUNCTIONS,
+    column=BLACK_BOX,
 )
 @functions_and_widths("spd")
 def test_gaussian_on_spd(function, which, bound, measured, device):
     """S[R[f;ρ]] = ((σ,ρ)) f on SPD(2), for a Gaussian σ and a Gaussian derivative ρ."""
-    assert measured(residual("spd", "gaussian", which, bound, device, function)) <= bound
+    assert measured(residual("spd", "gaussian", which, bound, device, function), space="SPD(2)") <= bound
 
 
 @claim(
