@@ -10,6 +10,7 @@ from .activations import Activation
 from .approximation import Approximation, approximate
 from .harmonic import HelgasonTransform, Target, from_numpy, helgason_transform
 from .manifolds import (
+    HPD,
     SPD,
     ComplexBall,
     Euclidean,
@@ -18,6 +19,7 @@ from .manifolds import (
     PoincareBall,
     Product,
     RootSystem,
+    Siegel,
     SPDLogEuclidean,
     Sphere,
     SymmetricSpace,
@@ -35,6 +37,7 @@ from .ridgelet import (
 from .storage import load, save
 
 __all__ = [
+    "HPD",
     "SPD",
     "Activation",
     "Approximation",
@@ -53,6 +56,7 @@ __all__ = [
     "RidgeletTransform",
     "RootSystem",
     "SPDLogEuclidean",
+    "Siegel",
     "Sphere",
     "SymmetricSpace",
     "Target",

@@ -77,7 +77,7 @@ def _node_classifier(flat):
     return OnRing(nn.Chain(*entry, _block(field), nn.LinearDecoder(BALL, 2)))
 
 
-_OTHERS = [gm.ComplexBall(2), gm.Product(DISK, SPD2)]
+_OTHERS = [gm.ComplexBall(2), gm.HPD(2), gm.Siegel(2), gm.Product(DISK, SPD2)]
 
 # From a name to the manifolds of the input, and to what builds the layer for one of them.
 _KINDS = {

@@ -115,6 +115,14 @@ def on_a_symmetric_product():
     return model, [points(space)]
 
 
+def on_complex_matrices():
+    space = gm.Product(gm.HPD(3), gm.Siegel(2))
+    model = nn.Sequential(
+        gm.nn.RResNet([gm.nn.InducedField(gm.nn.Horospheres(space, 2), hidden=2)]), gm.nn.HorosphericalNetwork(space, 3)
+    )
+    return model, [points(space)]
+
+
 def quadrature_complex():
     return synthesis(DISK, "tanh", 1 - 2j, center=polar(0.4, 1.0))
 
@@ -137,7 +145,7 @@ def quadrature_mixed():
 NETWORKS = [
     *(on_the_ball, on_matrices, on_a_product, on_a_graph, trained_on_a_graph, whitened, links, torch_layers),
     *(horospherical, horospherical_complex, quadrature_complex, quadrature_knots, quadrature_cube, quadrature_mixed),
-    on_a_symmetric_product,
+    *(on_a_symmetric_product, on_complex_matrices),
 ]
 
 

@@ -25,11 +25,18 @@ ZOO = [
     gm.SPD(2),
     gm.SPD(3),
     gm.SPD(4),
+    gm.HPD(1),
+    gm.HPD(3),
+    gm.HPD(4),
+    gm.Siegel(1),
+    gm.Siegel(2),
+    gm.Siegel(4),
     gm.SPDLogEuclidean(2),
     gm.SPDLogEuclidean(4),
     gm.Product(gm.PoincareBall(2, -0.5), gm.Euclidean(1)),
     gm.Product(gm.Hyperboloid(2, -2), gm.SPD(2), gm.Sphere(2), gm.Product(gm.Euclidean(1), gm.PoincareBall(2))),
 ]
+MATRICES = (gm.SPD, gm.SPDLogEuclidean, gm.HPD, gm.Siegel)
 
 
 def label(manifold):
@@ -108,6 +115,11 @@ def tangent(manifold, x, generator, length=1.0):
     return v * (length / manifold.inner(x, v, v).sqrt())
 
 
+def entrywise(manifold, matrix):
+    """A real matrix, shaped to multiply the entries of a point."""
+    return matrix[..., None] if len(manifold.point_shape) == 3 else matrix
+
+
 def hard_pair(manifold, dtype, generator):
     """Two points that may be far out, very close, nearly antipodal, ill-conditioned, tiny or of mixed units."""
     if isinstance(manifold, gm.Product):
@@ -122,10 +134,10 @@ def hard_pair(manifold, dtype, generator):
         y = -y if isinstance(manifold, gm.Sphere) and choice < 0.15 else y
     else:
         y = at(manifold, manifold.origin(), unit * efolds * uniform(generator, 0, 0.4), generator)
-    if isinstance(manifold, gm.SPD | gm.SPDLogEuclidean):
+    if isinstance(manifold, MATRICES):
         spread = efolds / 8 * (uniform(generator, 0, 1) < 0.5)
         units = (spread * normal(generator, manifold.n).clamp(-2, 2) + uniform(generator, -efolds, efolds) / 2).exp()
-        x, y = (units.outer(units) * point for point in (x, y))
+        x, y = (entrywise(manifold, units.outer(units)) * point for point in (x, y))
     return x.to(dtype), y.to(dtype)
 
 

@@ -1,4 +1,4 @@
-"""Eigendecompositions of float64 symmetric matrices, as constants: nothing here has a gradient.
+"""Eigendecompositions of symmetric or Hermitian matrices in double precision, as constants with no gradient.
 
 Eigenvalues come in no fixed order. Those of a positive definite matrix keep their relative accuracy, however small.
 """
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .fused import batch_first, is_traced, widen
-from .matrices import cholesky, diagonal, entries_first, from_rows, identity, is_small, solve, whiten
+from .matrices import cholesky, diagonal, entries_first, from_rows, identity, is_small, over_real, solve, whiten
 
 # One rotation diagonalises a 2 x 2 matrix. At 3 x 3, four sweeps leave up to 2e-15 and five leave rounding alone.
 _SWEEPS = {1: 0, 2: 1, 3: 5}
@@ -50,17 +50,46 @@ def relative_eigen(x: Tensor, factor: Tensor, y: Tensor, *, vectors: bool = True
     if is_small(x):
         return _one_sided_jacobi(solve(factor, cholesky(y)), vectors)
     # The ratio of the traces lies among the eigenvalues, so where it is near one, a shift by one loses nothing.
-    shift = ((diagonal(y).sum(-1) / diagonal(x).sum(-1) - 1).abs() < 0.5).to(x.dtype)[..., None]
+    shift = ((diagonal(y).real.sum(-1) / diagonal(x).real.sum(-1) - 1).abs() < 0.5).double()[..., None]
     values, basis = _lapack(whiten(factor, torch.addcmul(y, shift[..., None], x, value=-1)), vectors)
     return Eigen(*(_repair_op if is_traced() else _repair)(values + shift, basis, factor, y))
 
 
+def gram_eigen(matrix: Tensor, *, vectors: bool = True) -> Eigen:
+    """Of ``matrix matrix^T``, where only one plus each eigenvalue, and their sum, need be accurate."""
+    matrix = matrix.detach()
+    if is_small(matrix):
+        return _one_sided_jacobi(matrix, vectors)
+    if is_traced():
+        return _by_svd(matrix, vectors)
+    values, basis = _lapack(matrix @ matrix.mH, vectors)
+    poor = 1 + values[..., 0] <= _REPAIR_BELOW * values[..., -1]
+    if poor.any():
+        values[poor], basis[poor] = _by_svd(matrix[poor], vectors)
+    return Eigen(values.abs(), basis)
+
+
+def refine(matrix: Tensor, eigen: Eigen, least_gap: float) -> Eigen:
+    """One Newton step on the eigenvectors, between eigenvalues that differ by more than ``least_gap``.
+
+    LAPACK's eigenvectors have an absolute error of ``eps``. The residual is accurate entry by entry, so the step gives
+    relative accuracy to the entries that are small because blocks of the matrix are nearly decoupled.
+    """
+    values, vectors = eigen
+    residual = vectors.mH @ (matrix.detach() @ vectors - vectors * values[..., None, :])
+    gaps = values[..., None, :] - values[..., :, None]
+    return Eigen(values, vectors + vectors @ torch.where(gaps.abs() > least_gap, residual / gaps, 0.0))
+
+
 def _lapack(matrix: Tensor, vectors: bool) -> Eigen:
     """Torch raises for a whole batch if one matrix holds NaN; here that matrix alone gets NaN eigenvalues."""
-    poison = 0 * matrix.sum((-2, -1))[..., None]
-    matrix = matrix.nan_to_num(0.0, 0.0, 0.0)
-    values, basis = _eigh(matrix, vectors)
-    return Eigen(values + poison, basis)
+    values, basis = _eigh(matrix.nan_to_num(0.0, 0.0, 0.0), vectors)
+    return Eigen(values + _poison(matrix), basis)
+
+
+def _poison(matrix: Tensor) -> Tensor:
+    """Zero, or NaN for a matrix that is not finite."""
+    return (0 * matrix.sum((-2, -1))).real[..., None]
 
 
 def _eigh(matrix: Tensor, vectors: bool) -> tuple[Tensor, Tensor]:
@@ -78,19 +107,21 @@ def _repair(values: Tensor, vectors: Tensor, factor: Tensor, y: Tensor) -> tuple
     if not poor.any():
         return values, vectors
     quotient = solve(factor.expand(*poor.shape, -1, -1)[poor], cholesky(y.expand(*poor.shape, -1, -1)[poor]))
-    poison = 0 * quotient.sum((-2, -1))[..., None]
-    quotient = quotient.nan_to_num(0.0, 0.0, 0.0)
-    # With the largest rows and columns first, Householder's reduction respects channels that differ in their units.
-    rows, columns = (quotient.norm(dim=axis).argsort(dim=-1, descending=True) for axis in (-1, -2))
-    quotient = quotient.take_along_dim(rows[..., None], -2).take_along_dim(columns[..., None, :], -1)
     values, vectors = values.clone(), vectors.clone()
-    if vectors.shape[-1]:
-        left, singular, _ = torch.linalg.svd(quotient)
-        vectors[poor] = left.take_along_dim(rows.argsort(-1)[..., None], -2)
-    else:
-        singular = torch.linalg.svdvals(quotient)
-    values[poor] = singular**2 + poison
+    values[poor], vectors[poor] = _by_svd(quotient, bool(vectors.shape[-1]))
     return values, vectors
+
+
+def _by_svd(factor: Tensor, with_vectors: bool) -> Eigen:
+    """Of ``factor factor^T``, which is never formed."""
+    matrix = factor.nan_to_num(0.0, 0.0, 0.0)
+    # With the largest rows and columns first, Householder's reduction respects channels that differ in their units.
+    rows, columns = (matrix.norm(dim=axis).argsort(dim=-1, descending=True) for axis in (-1, -2))
+    matrix = matrix.take_along_dim(rows[..., None], -2).take_along_dim(columns[..., None, :], -1)
+    if not with_vectors:
+        return Eigen(torch.linalg.svdvals(matrix) ** 2 + _poison(factor), matrix[..., :0])
+    left, singular, _ = torch.linalg.svd(matrix)
+    return Eigen(singular**2 + _poison(factor), left.take_along_dim(rows.argsort(-1)[..., None], -2))
 
 
 @torch.library.custom_op("geomnn::repair_eigen", mutates_args=())
@@ -113,12 +144,13 @@ def _(info: Any, axes: tuple[int | None, ...], *tensors: Tensor) -> tuple[tuple[
 def _rotation(first: Tensor, second: Tensor, coupling: Tensor) -> tuple[Tensor, Tensor]:
     """The tangent and cosine of the smallest rotation that diagonalises ``[[first, coupling], [coupling, second]]``."""
     half = (second - first) / 2
-    tangent = coupling / (half + torch.hypot(half, coupling).clamp(min=_TINY).copysign(half))
-    return tangent, (1 + tangent * tangent).rsqrt()
+    size = coupling.abs() if coupling.is_complex() else coupling
+    tangent = over_real(coupling, half + torch.hypot(half, size).clamp(min=_TINY).copysign(half))
+    return tangent, (1 + (tangent * tangent.conj()).real).rsqrt()
 
 
 def _rotate(a: Tensor, b: Tensor, tangent: Tensor, cosine: Tensor) -> tuple[Tensor, Tensor]:
-    return torch.addcmul(a, b, tangent, value=-1).mul_(cosine), torch.addcmul(b, a, tangent).mul_(cosine)
+    return torch.addcmul(a, b, tangent, value=-1).mul_(cosine), torch.addcmul(b, a, tangent.conj()).mul_(cosine)
 
 
 def _schedule(n: int) -> list[tuple[int, int]]:
@@ -131,35 +163,36 @@ def _unit_vectors(matrix: Tensor) -> list[Tensor]:
 
 def _two_sided_jacobi(matrix: Tensor) -> Eigen:
     a, n = entries_first(matrix), matrix.shape[-1]
-    values, vectors = [a[i, i] for i in range(n)], _unit_vectors(matrix)
-    coupling = [[a[max(i, j), min(i, j)] for j in range(n)] for i in range(n)]
+    values, vectors = [a[i, i].real for i in range(n)], _unit_vectors(matrix)
+    coupling = [[a[i, j] if i > j else a[j, i].conj() for j in range(n)] for i in range(n)]
     for p, q in _schedule(n):
         tangent, cosine = _rotation(values[p], values[q], coupling[p][q])
-        change = tangent * coupling[p][q]
+        change = (tangent * coupling[q][p]).real
         values[p], values[q] = values[p] - change, values[q] + change
-        coupling[p][q] = coupling[q][p] = torch.zeros_like(change)
+        coupling[p][q] = coupling[q][p] = torch.zeros_like(tangent)
         for r in range(n):
             if r not in (p, q):
-                coupling[r][p], coupling[r][q] = _rotate(coupling[r][p], coupling[r][q], tangent, cosine)
-                coupling[p][r], coupling[q][r] = coupling[r][p], coupling[r][q]
+                coupling[p][r], coupling[q][r] = _rotate(coupling[p][r], coupling[q][r], tangent, cosine)
+                coupling[r][p], coupling[r][q] = coupling[p][r].conj(), coupling[q][r].conj()
         vectors[p], vectors[q] = _rotate(vectors[p], vectors[q], tangent, cosine)
-    return Eigen(torch.stack(values).movedim(0, -1), from_rows(vectors).mT)
+    return Eigen(torch.stack(values).movedim(0, -1), from_rows(vectors).mH)
 
 
 def _one_sided_jacobi(factor: Tensor, with_vectors: bool) -> Eigen:
     """Of ``factor factor^T``, which is never formed: the rows are rotated until they are orthogonal."""
     rows, vectors = list(entries_first(factor)), _unit_vectors(factor) if with_vectors else []
-    values = [_product(row, row) for row in rows]
+    values = [_product(row, row).real for row in rows]
     for p, q in _schedule(len(rows)):
         tangent, cosine = _rotation(values[p], values[q], _product(rows[p], rows[q]))
         rows[p], rows[q] = _rotate(rows[p], rows[q], tangent, cosine)
-        values[p], values[q] = _product(rows[p], rows[p]), _product(rows[q], rows[q])
+        values[p], values[q] = _product(rows[p], rows[p]).real, _product(rows[q], rows[q]).real
         if with_vectors:
             vectors[p], vectors[q] = _rotate(vectors[p], vectors[q], tangent, cosine)
-    return Eigen(torch.stack(values).movedim(0, -1), from_rows(vectors).mT if with_vectors else factor[..., :0])
+    return Eigen(torch.stack(values).movedim(0, -1), from_rows(vectors).mH if with_vectors else factor[..., :0])
 
 
 def _product(a: Tensor, b: Tensor) -> Tensor:
+    b = b.conj()
     total = a[0] * b[0]
     for k in range(1, len(a)):
         total = torch.addcmul(total, a[k], b[k])

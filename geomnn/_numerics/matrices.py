@@ -2,6 +2,8 @@
 
 Up to 3 x 3 the loops over entries are unrolled and the batch is kept last in memory, so that every operation is one
 pass over contiguous numbers. Shapes are ``(..., n, n)`` all the same. Nothing raises: a failed matrix becomes NaN.
+
+The matrices may be complex. Then read Hermitian for symmetric, and the conjugate transpose for ``^T``.
 """
 
 import math
@@ -17,14 +19,14 @@ def is_small(matrix: Tensor) -> bool:
 
 
 def symmetrize(matrix: Tensor) -> Tensor:
-    return (matrix + matrix.mT) * 0.5
+    return (matrix + matrix.mH) * 0.5
 
 
 def symmetrize64(matrix: Tensor) -> Tensor:
     """The symmetric part in float64, laid out for the functions here."""
     if is_small(matrix):
         matrix = matrix.movedim((-2, -1), (0, 1)).contiguous().movedim((0, 1), (-2, -1))
-    return symmetrize(matrix.double())
+    return symmetrize(matrix.to(torch.complex128 if matrix.is_complex() else torch.float64))
 
 
 def diagonal(matrix: Tensor) -> Tensor:
@@ -42,6 +44,13 @@ def entries_first(matrix: Tensor) -> Tensor:
 def from_rows(rows: list[Tensor]) -> Tensor:
     """Matrices from their rows, each of shape ``(n, ...)``."""
     return torch.stack(rows).movedim((0, 1), (-2, -1))
+
+
+def over_real(numerator: Tensor, divisor: Tensor) -> Tensor:
+    """The quotient by real numbers. Torch would make them complex, and lose both time and the last digit."""
+    if numerator.is_complex():
+        return torch.complex(numerator.real / divisor, numerator.imag / divisor)
+    return numerator / divisor
 
 
 def _aligned(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
@@ -62,12 +71,12 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
 
 def congruence(g: Tensor, matrix: Tensor) -> Tensor:
     """``g matrix g^T``."""
-    return matmul(matmul(g, matrix), g.mT)
+    return matmul(matmul(g, matrix), g.mH)
 
 
 def compose(vectors: Tensor, values: Tensor) -> Tensor:
     """``vectors diag(values) vectors^T``."""
-    return matmul(vectors * values[..., None, :], vectors.mT)
+    return matmul(vectors * values[..., None, :], vectors.mH)
 
 
 def cholesky(matrix: Tensor) -> Tensor:
@@ -81,20 +90,20 @@ def cholesky(matrix: Tensor) -> Tensor:
         for j in range(i + 1):
             rest = a[i, j]
             for k in range(j):
-                rest = torch.addcmul(rest, factor[i][k], factor[j][k], value=-1)
-            factor[i][j] = rest.sqrt() if i == j else rest / factor[j][j]
-    entries = torch.stack([entry for row in factor for entry in row])
+                rest = torch.addcmul(rest, factor[i][k], factor[j][k].conj(), value=-1)
+            factor[i][j] = rest.real.sqrt() if i == j else over_real(rest, factor[j][j])
+    entries = torch.stack([entry for row in factor for entry in row]).to(matrix.dtype)
     return entries.unflatten(0, (len(a), len(a))).movedim((0, 1), (-2, -1))
 
 
 def is_definite(matrix: Tensor) -> Tensor:
     if is_small(matrix):
-        return cholesky(matrix)[..., -1, -1] > 0
+        return cholesky(matrix)[..., -1, -1].real > 0
     return torch.linalg.cholesky_ex(matrix).info == 0
 
 
 def solve(triangle: Tensor, matrix: Tensor, *, upper: bool = False) -> Tensor:
-    """``triangle^-1 matrix``."""
+    """``triangle^-1 matrix``, for a triangle with a real diagonal."""
     if not is_small(triangle):
         return torch.linalg.solve_triangular(triangle, matrix, upper=upper)
     t, b = _aligned(triangle, matrix)
@@ -103,10 +112,10 @@ def solve(triangle: Tensor, matrix: Tensor, *, upper: bool = False) -> Tensor:
         rest = b[i]
         for k, row in rows.items():
             rest = torch.addcmul(rest, row, t[i, k], value=-1)
-        rows[i] = rest / t[i, i]
+        rows[i] = over_real(rest, t[i, i].real)
     return from_rows([rows[i] for i in range(len(t))])
 
 
 def whiten(factor: Tensor, matrix: Tensor) -> Tensor:
     """``factor^-1 matrix factor^-T`` for a lower triangular factor and a symmetric matrix."""
-    return solve(factor, solve(factor, matrix).mT)
+    return solve(factor, solve(factor, matrix).mH)

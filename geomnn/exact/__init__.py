@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from ._complex_ball import ComplexBall
 from ._heat import HeatKernel
+from ._hpd import HPD
 from ._matrix_functions import expm, logm, sqrtm
 from ._pairing import pairing
 from ._product import Product
 from ._quadrics import Hyperboloid, Sphere
+from ._siegel import Siegel
 from ._space_forms import Euclidean, PoincareBall
 from ._spd import SPD, SPDLogEuclidean
 
@@ -23,6 +25,7 @@ _ON_ARB = {"evaluate": "._evaluate", "PointReconstruction": "._reconstruct", "re
 _ON_ARB |= {"enclose_error": "._certificate", "require_chart": "._certificate"}
 
 __all__ = [
+    "HPD",
     "SPD",
     "ComplexBall",
     "Euclidean",
@@ -32,6 +35,7 @@ __all__ = [
     "PointReconstruction",
     "Product",
     "SPDLogEuclidean",
+    "Siegel",
     "Sphere",
     "evaluate",
     "expm",

@@ -10,18 +10,11 @@ import numpy as np
 
 from ._adaptive_precision import positive
 from ._arb import Ball, ball, dot
+from ._complex_matrices import as_complex, as_pairs
 from ._input import Array, read_count, show
 from ._mean import Operator, newton_mean
 from ._precision import mp
 from ._symmetric_space import Height, SymmetricSpace
-
-
-def _complex(pairs: Array) -> Array:
-    return np.array([mp.mpc(*pair) for pair in pairs], dtype=object)
-
-
-def _pairs(z: Array) -> Array:
-    return np.array([[entry.real, entry.imag] for entry in z], dtype=object)
 
 
 def _form(a: Array, b: Array) -> Any:
@@ -29,17 +22,17 @@ def _form(a: Array, b: Array) -> Any:
 
 
 def _lift(x: Array) -> Array:
-    return np.array([mp.one, *_complex(x)]) / mp.sqrt(positive(1 - (x * x).sum()))
+    return np.array([mp.one, *as_complex(x)]) / mp.sqrt(positive(1 - (x * x).sum()))
 
 
 def _lift_tangent(point: Array, v: Array) -> Array:
-    velocity = np.array([mp.zero, *_complex(v)]) * point[0]
+    velocity = np.array([mp.zero, *as_complex(v)]) * point[0]
     return velocity + point * _form(velocity, point)
 
 
 def _project_tangent(point: Array, velocity: Array) -> Array:
     """The derivative of ``point[1:] / point[0]``."""
-    return _pairs((velocity[1:] - point[1:] * (velocity[0] / point[0])) / point[0])
+    return as_pairs((velocity[1:] - point[1:] * (velocity[0] / point[0])) / point[0])
 
 
 def _aligned_lifts(x: Array, y: Array) -> tuple[Array, Array, Any]:
@@ -78,15 +71,15 @@ class ComplexBall(SymmetricSpace):
         return mp.re(_form(_lift_tangent(point, u), _lift_tangent(point, v)))
 
     def _riemannian_gradient(self, x: Array, g: Array) -> Array:
-        z, covector = _complex(x), _complex(g)
-        return _pairs(covector - z * mp.fdot(covector, z, conjugate=True)) * (1 - (x * x).sum())
+        z, covector = as_complex(x), as_complex(g)
+        return as_pairs(covector - z * mp.fdot(covector, z, conjugate=True)) * (1 - (x * x).sum())
 
     def _exp(self, x: Array, v: Array) -> Array:
         if not v.any():
             return x
         point, length = _lift(x), self._norm(x, v)
         end = point * mp.cosh(length) + _lift_tangent(point, v) * (mp.sinh(length) / length)
-        return _pairs(end[1:] / end[0])
+        return as_pairs(end[1:] / end[0])
 
     def _dist(self, x: Array, y: Array) -> Any:
         if (x == y).all():
@@ -113,7 +106,7 @@ class ComplexBall(SymmetricSpace):
         if not distance:
             return log, lambda v: v
         across = distance / mp.tanh(distance)
-        special = [(log, 1), (_pairs(_complex(log) * 1j), 2 * distance / mp.tanh(2 * distance))]
+        special = [(log, 1), (as_pairs(as_complex(log) * 1j), 2 * distance / mp.tanh(2 * distance))]
 
         def hessian(v: Array) -> Array:
             changes = (axis * ((value - across) * self._inner(x, axis, v) / distance**2) for axis, value in special)
@@ -128,7 +121,7 @@ class ComplexBall(SymmetricSpace):
         return [mp.mpf(self.n)]
 
     def _composite_distance(self, x: Array, u: Array) -> Any:
-        null = np.array([mp.sqrt((u * u).sum()), *_complex(u)])
+        null = np.array([mp.sqrt((u * u).sum()), *as_complex(u)])
         return [-mp.log(positive(abs(_form(_lift(x), null)) / null[0]))]
 
     def _arb_varrho(self) -> list[Ball]:

@@ -1,4 +1,4 @@
-"""Functions of a symmetric matrix, through its eigenvalues."""
+"""Functions of a symmetric matrix, through its eigenvalues. ``symmetrize`` and ``Spectrum`` take Hermitian ones too."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from ._precision import mp
 
 
 def symmetrize(matrix: Array) -> Array:
-    return (matrix + matrix.T) / 2
+    return (matrix + matrix.conj().T) / 2
 
 
 def logarithm(value: Any) -> Any:
@@ -26,12 +26,13 @@ class Spectrum:
     """A symmetric matrix as ``vectors diag(values) vectors^T``, at the working precision."""
 
     def __init__(self, matrix: Array) -> None:
-        values, vectors = mp.eigsy(mp.matrix(symmetrize(matrix).tolist()))
+        values, vectors = mp.eigh(mp.matrix(symmetrize(matrix).tolist()))
         self.values = list(values)
         self.vectors = np.array(vectors.tolist())
+        self.adjoint = self.vectors.conj().T
 
     def apply(self, function: Callable[[Any], Any]) -> Array:
-        return (self.vectors * [function(value) for value in self.values]) @ self.vectors.T
+        return (self.vectors * [function(value) for value in self.values]) @ self.adjoint
 
     def table(self, function: Callable[[Any, Any], Any]) -> Array:
         """The function on each pair of eigenvalues."""
@@ -39,16 +40,20 @@ class Spectrum:
 
     def scale(self, matrix: Array, factors: Array) -> Array:
         """Multiply the entries that ``matrix`` has in the basis of eigenvectors."""
-        return self.vectors @ (self.vectors.T @ matrix @ self.vectors * factors) @ self.vectors.T
+        return self.vectors @ (self.adjoint @ matrix @ self.vectors * factors) @ self.adjoint
 
 
-def definiteness_fault(matrix: Array) -> str | None:
-    """Why these fractions are not a positive definite matrix, or the rounding of one."""
+def definiteness_fault(matrix: Array, repeats: int = 1) -> str | None:
+    """Why these fractions are not a positive definite matrix, or the rounding of one.
+
+    The real form of a complex matrix ``repeats`` each pivot twice.
+    """
     found = pivots(symmetrize(matrix))
     if found[-1] <= 0:
-        return f"is not positive definite: pivot {len(found)} of its elimination is {show(found[-1])}"
+        place = (len(found) - 1) // repeats + 1
+        return f"is not positive definite: pivot {place} of its elimination is {show(found[-1])}"
     if ((matrix - matrix.T) ** 2 > np.outer(matrix.diagonal(), matrix.diagonal()) * ROUNDING_ALLOWANCE**2).any():
-        return "is not symmetric, by more than rounding explains"
+        return f"is not {'symmetric' if repeats == 1 else 'Hermitian'}, by more than rounding explains"
     return None
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ._adaptive_precision import positive
 from ._arb import Ball, ball
+from ._complex_matrices import arb_pivots
 from ._input import ROUNDING_ALLOWANCE, Array, pivots, read_count
 from ._manifold import Manifold
 from ._matrix_functions import Spectrum, definiteness_fault, logarithm, root, symmetrize
@@ -39,21 +40,24 @@ class PositiveMatrices(Manifold):
         return np.eye(self.n, dtype=object)
 
 
-class _Frame:
-    """The isometry ``y -> L^-1 y L^-T`` that takes ``x = L L^T`` to the identity, and its inverse."""
+class Frame:
+    """The isometry ``y -> L^-1 y L^-T`` that takes ``x = L L^T`` to the identity, and its inverse.
+
+    Like the affine-invariant formulas below, it serves Hermitian matrices too.
+    """
 
     def __init__(self, x: Array) -> None:
         self.factor, self.inverse = x * 0, x * 0
         for i, unit in enumerate(np.eye(len(x), dtype=object)):
-            column = x[i:, i] - self.factor[i:] @ self.factor[i]
-            self.factor[i:, i] = column / root(column[0])
+            column = x[i:, i] - self.factor[i:] @ self.factor[i].conj()
+            self.factor[i:, i] = column / root(column[0].real)
             self.inverse[i] = (unit - self.factor[i] @ self.inverse) / self.factor[i, i]
 
     def to_identity(self, y: Array) -> Array:
-        return self.inverse @ y @ self.inverse.T
+        return self.inverse @ y @ self.inverse.conj().T
 
     def from_identity(self, y: Array) -> Array:
-        return symmetrize(self.factor @ y @ self.factor.T)
+        return symmetrize(self.factor @ y @ self.factor.conj().T)
 
 
 class SPD(PositiveMatrices, SymmetricSpace):
@@ -88,8 +92,8 @@ class SPD(PositiveMatrices, SymmetricSpace):
 
     def _composite_distance(self, x: Array, u: Array) -> Any:
         """Making the rows of ``u`` orthonormal divides by the pivots of ``u u^T``."""
-        ratios = _Frame(u @ x @ u.T).factor.diagonal() / _Frame(u @ u.T).factor.diagonal()
-        return [mp.log(ratio) for ratio in ratios]
+        ratios = Frame(u @ x @ u.conj().T).factor.diagonal() / Frame(u @ u.conj().T).factor.diagonal()
+        return [mp.log(ratio.real) for ratio in ratios]
 
     def _arb_varrho(self) -> list[Ball]:
         return [ball(Fraction(2 * j + 1 - self.n, 2)) for j in range(self.n)]
@@ -101,8 +105,8 @@ class SPD(PositiveMatrices, SymmetricSpace):
 
         def half_log_pivots(u: list[Ball]) -> list[Ball]:
             flag = arb_mat(self.n, self.n, u)
-            turned = _arb_pivots(flag * matrix * flag.transpose())
-            gram = _arb_pivots(flag * flag.transpose())
+            turned = arb_pivots(flag * matrix * flag.transpose())
+            gram = arb_pivots(flag * flag.transpose())
             return [(pivot / norm).log() / 2 for pivot, norm in zip(turned, gram, strict=True)]
 
         return half_log_pivots
@@ -116,22 +120,22 @@ class SPD(PositiveMatrices, SymmetricSpace):
         return Cone if self.n == 2 else None
 
     def _exp(self, x: Array, v: Array) -> Array:
-        frame = _Frame(x)
+        frame = Frame(x)
         return frame.from_identity(Spectrum(frame.to_identity(v)).apply(mp.exp))
 
     def _log(self, x: Array, y: Array) -> Array:
-        frame = _Frame(x)
+        frame = Frame(x)
         return frame.from_identity(Spectrum(frame.to_identity(y)).apply(logarithm))
 
     def _dist(self, x: Array, y: Array) -> Any:
-        return mp.norm([logarithm(value) for value in Spectrum(_Frame(x).to_identity(y)).values])
+        return mp.norm([logarithm(value) for value in Spectrum(Frame(x).to_identity(y)).values])
 
     def _inner(self, x: Array, u: Array, v: Array) -> Any:
-        frame = _Frame(x)
-        return (frame.to_identity(u) * frame.to_identity(v)).sum()
+        frame = Frame(x)
+        return (frame.to_identity(u) * frame.to_identity(v).conj()).sum().real
 
     def _transport(self, x: Array, y: Array, v: Array) -> Array:
-        frame = _Frame(x)
+        frame = Frame(x)
         halfway = Spectrum(frame.to_identity(y)).apply(root)
         return frame.from_identity(halfway @ frame.to_identity(v) @ halfway)
 
@@ -144,7 +148,7 @@ class SPD(PositiveMatrices, SymmetricSpace):
         def stiffness(a: Any, b: Any) -> Any:
             return (a + b) / 2 * _log_slope(a, b)
 
-        frame = _Frame(x)
+        frame = Frame(x)
         spectrum = Spectrum(frame.to_identity(y))
         factors = spectrum.table(stiffness)
         log = frame.from_identity(spectrum.apply(logarithm))
@@ -152,16 +156,6 @@ class SPD(PositiveMatrices, SymmetricSpace):
 
     def _mean(self, points: list[Array], weights: Array) -> Array:
         return newton_mean(self, self._log_and_hessian, points, weights)
-
-
-def _arb_pivots(matrix: Any) -> list[Ball]:
-    """A pivot that rounding has swamped spoils the balls after it, and so asks for more precision."""
-    rows, found = matrix.tolist(), []
-    while rows:
-        (pivot, *top), *rest = rows
-        found.append(pivot)
-        rows = [[entry - first * above / pivot for entry, above in zip(row, top, strict=True)] for first, *row in rest]
-    return found
 
 
 def _log_slope(a: Any, b: Any) -> Any:

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from ._complex_ball import ComplexBall
+from ._hpd import HPD
 from ._manifold import Manifold
 from ._product import SymmetricProduct
 from ._quadrics import Hyperboloid
+from ._siegel import Siegel
 from ._space_forms import Euclidean, PoincareBall
 from ._spd import SPD
 from ._symmetric_space import SymmetricSpace
@@ -23,6 +25,8 @@ _TWINS: dict[str, Callable[[Any], SymmetricSpace]] = {
     "Hyperboloid": lambda space: Hyperboloid(space.dim, space.curvature),
     "ComplexBall": lambda space: ComplexBall(space.n),
     "SPD": lambda space: SPD(space.n),
+    "HPD": lambda space: HPD(space.n),
+    "Siegel": lambda space: Siegel(space.n),
     "Product": _product,
     "SymmetricProduct": _product,
 }
@@ -59,6 +63,6 @@ def twin(space: Any) -> SymmetricSpace:
     if (name := _builtin_name(type(space))) in _TWINS:
         return _TWINS[name](space)
     raise TypeError(
-        "the space must be one of geomnn's Euclidean, PoincareBall, Hyperboloid, ComplexBall and SPD, or a Product of "
-        f"them, not a {describe(space)}, which has no exact twin"
+        "the space must be one of geomnn's Euclidean, PoincareBall, Hyperboloid, ComplexBall, SPD, HPD and Siegel, or "
+        f"a Product of them, not a {describe(space)}, which has no exact twin"
     )

@@ -12,6 +12,7 @@ from ._cone import Cone as Cone
 from ._cone import round_to_cone as round_to_cone
 from ._curved import Curved as Curved
 from ._euclidean import Euclidean
+from ._hpd import HPD
 from ._hyperbolic_space import HyperbolicSpace as HyperbolicSpace
 from ._hyperboloid import Hyperboloid
 from ._manifold import Manifold
@@ -24,6 +25,7 @@ from ._matrix_functions import spectral as spectral
 from ._product import Product
 from ._product import SymmetricProduct as SymmetricProduct
 from ._roots import RootSystem
+from ._siegel import Siegel
 from ._spd import SPD
 from ._spd_log_euclidean import SPDLogEuclidean
 from ._spd_spectral_step import spectral_step as spectral_step
@@ -36,6 +38,7 @@ from ._symmetric_space import Section, SymmetricSpace
 from ._complex_ball import ComplexBall
 
 __all__ = [
+    "HPD",
     "SPD",
     "Boundary",
     "ComplexBall",
@@ -49,6 +52,7 @@ __all__ = [
     "Rule",
     "SPDLogEuclidean",
     "Section",
+    "Siegel",
     "Sphere",
     "SphereBoundary",
     "SymmetricSpace",

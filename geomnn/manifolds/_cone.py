@@ -1,4 +1,4 @@
-"""What both metrics on positive definite matrices share: the set itself, and staying inside it."""
+"""The set of positive definite matrices, whatever its metric: its coordinates, its checks, and staying inside it."""
 
 import math
 
@@ -13,6 +13,7 @@ from .._util.arguments import Device, common_dtype, whole
 from ._manifold import HEADROOM, Fault, Manifold
 
 _EPSILON = torch.finfo(torch.float64).eps
+SHRINKAGE = "; covariances of short or redundant recordings need shrinkage"
 
 
 class Cone(Manifold):
@@ -33,43 +34,56 @@ class Cone(Manifold):
     def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
         return symmetrize(torch.broadcast_tensors(x, v)[1].to(common_dtype(x, v)))
 
-    def _symmetric(self, coordinates: Tensor) -> Tensor:
-        """The first ``n`` coordinates fill the diagonal, the others the entries below it, row by row."""
-        rows, columns = torch.tril_indices(self.n, self.n, -1, device=coordinates.device)
-        matrix = torch.diag_embed(coordinates[..., : self.n])
-        matrix[..., rows, columns] = math.sqrt(2) * coordinates[..., self.n :]
-        return symmetrize(matrix)
-
     def _frame_coordinates(self, v: Tensor) -> Tensor:
-        rows, columns = torch.tril_indices(self.n, self.n, -1, device=v.device)
-        return torch.cat([diagonal(v), math.sqrt(2) * v[..., rows, columns]], -1)
+        return symmetric_coordinates(v)
 
     def round_point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         return x if x.dtype == dtype else round_to_cone(x, dtype)
 
     def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:
-        scale, skew = diagonal(x).abs().sqrt(), (x - x.mT).abs()
+        return [asymmetry(x, tolerance * diagonal(x).abs()), indefiniteness(x, dtype, SHRINKAGE)]
 
-        def indefinite(row: tuple[int, ...]) -> str:
-            correlations = unit_diagonal(x[row])
-            if correlations.isfinite().all():
-                smallest = float(torch.linalg.eigvalsh(correlations)[0])
-                if smallest > -singular_below(dtype):
-                    return (
-                        f"is not positive definite: it is singular to within the rounding of {dtype} (smallest "
-                        f"eigenvalue {smallest:.3g} on a unit diagonal); covariances of short or redundant recordings "
-                        "need shrinkage"
-                    )
-            smallest = float(torch.linalg.eigvalsh(x[row] / 2 + x[row].mT / 2)[0])
-            return f"is not positive definite (smallest eigenvalue {smallest:.3g})"
 
-        return [
-            Fault(
-                (skew > tolerance * scale[..., :, None] * scale[..., None, :]).flatten(-2).any(-1),
-                lambda row: f"is not symmetric (entries differ by {float(skew[row].max()):.3g})",
-            ),
-            Fault(~is_clearly_definite(x, dtype), indefinite),
-        ]
+def symmetric_matrix(coordinates: Tensor, n: int) -> Tensor:
+    """The first ``n`` coordinates fill the diagonal, the others the entries below it, row by row. It keeps the norm."""
+    rows, columns = torch.tril_indices(n, n, -1, device=coordinates.device)
+    matrix = torch.diag_embed(coordinates[..., :n])
+    matrix[..., rows, columns] = math.sqrt(2) * coordinates[..., n:]
+    return symmetrize(matrix)
+
+
+def symmetric_coordinates(matrix: Tensor) -> Tensor:
+    """The inverse of ``symmetric_matrix``."""
+    rows, columns = torch.tril_indices(matrix.shape[-1], matrix.shape[-1], -1, device=matrix.device)
+    return torch.cat([diagonal(matrix), math.sqrt(2) * matrix[..., rows, columns]], -1)
+
+
+def asymmetry(x: Tensor, allowed: Tensor, kind: str = "symmetric") -> Fault:
+    """Entry ``(i, j)`` may differ from its mirror image by the geometric mean of ``allowed_i`` and ``allowed_j``."""
+    root = allowed.sqrt()
+    skew = (x - x.mT).abs()
+    return Fault(
+        (skew > root[..., :, None] * root[..., None, :]).flatten(-2).any(-1),
+        lambda row: f"is not {kind} (entries differ by {float(skew[row].max()):.3g})",
+    )
+
+
+def indefiniteness(x: Tensor, dtype: torch.dtype, advice: str = "") -> Fault:
+    """``advice`` follows the description of a matrix that is singular to within the rounding of ``dtype``."""
+
+    def describe(row: tuple[int, ...]) -> str:
+        correlations = unit_diagonal(x[row])
+        if correlations.isfinite().all():
+            smallest = float(torch.linalg.eigvalsh(correlations)[0])
+            if smallest > -singular_below(dtype):
+                return (
+                    f"is not positive definite: it is singular to within the rounding of {dtype} (smallest "
+                    f"eigenvalue {smallest:.3g} on a unit diagonal){advice}"
+                )
+        smallest = float(torch.linalg.eigvalsh(x[row] / 2 + x[row].mT / 2)[0])
+        return f"is not positive definite (smallest eigenvalue {smallest:.3g})"
+
+    return Fault(~is_clearly_definite(x, dtype), describe)
 
 
 def within_range(eigen: Eigen, scale: Tensor, dtype: torch.dtype) -> tuple[Eigen, Tensor]:
@@ -78,25 +92,28 @@ def within_range(eigen: Eigen, scale: Tensor, dtype: torch.dtype) -> tuple[Eigen
     return Eigen(eigen.values.clamp(max=most), eigen.vectors), ~(eigen.values > most).any(-1)[..., None, None]
 
 
+def _margin(matrix: Tensor) -> float:
+    """If Cholesky's method accepts a matrix with a diagonal this much smaller, it accepts the matrix on any machine."""
+    return (4 if matrix.is_complex() else 2) * matrix.shape[-1] * _EPSILON
+
+
+def could_be_singular(matrix: Tensor, dtype: torch.dtype) -> Tensor:
+    """Which of the matrices, which are rounded to ``dtype``, might fail ``check_point``, as ``(..., 1, 1)``."""
+    trial = matrix.detach().to(torch.complex128 if matrix.is_complex() else torch.float64, copy=True)
+    diagonal(trial).mul_(1 - singular_below(dtype) - _margin(matrix)).sub_(HEADROOM * torch.finfo(dtype).tiny / 2)
+    return ~is_definite(trial)[..., None, None]
+
+
 def round_to_cone(matrix: Tensor, dtype: torch.dtype) -> Tensor:
     """Round a product ``G G^T`` to ``dtype``, and raise the diagonal of a result that could count as singular.
 
     It first gains an amount that cures underflow. If that is not enough, it gains a few last digits as well.
     """
     n, rounded, info = matrix.shape[-1], matrix.to(dtype), torch.finfo(dtype)
-    floor = HEADROOM * info.tiny
-    # If Cholesky's method accepts a matrix with a diagonal this much smaller, it accepts the matrix on any machine.
-    margin = 2 * n * _EPSILON
-
-    def is_unsafe(candidate: Tensor) -> Tensor:
-        trial = candidate.detach().to(torch.float64, copy=True)
-        diagonal(trial).mul_(1 - singular_below(dtype) - margin).sub_(floor / 2)
-        return ~is_definite(trial)[..., None, None]
-
-    unsafe = is_unsafe(rounded)
+    unsafe = could_be_singular(rounded, dtype)
     if not is_traced(rounded) and not may_hold(unsafe):
         return rounded
     eye = identity(rounded)
-    rounded = rounded + floor * eye * unsafe
-    lift = rounded.detach() * (singular_below(dtype) + n * info.eps + 2 * margin)
-    return rounded + torch.where(is_unsafe(rounded) & (eye > 0), lift, 0.0)
+    rounded = rounded + HEADROOM * info.tiny * eye * unsafe
+    lift = rounded.detach() * (singular_below(dtype) + n * info.eps + 2 * _margin(matrix))
+    return rounded + torch.where(could_be_singular(rounded, dtype) & (eye > 0), lift, 0.0)

@@ -1,50 +1,39 @@
 """Symmetric positive definite matrices with the affine-invariant metric."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from .._numerics.eigen import relative_eigen
 from .._numerics.fused import is_differentiated
-from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, matmul, symmetrize, symmetrize64, whiten
-from .._numerics.smooth import safe_sqrt, tanh_ratio
+from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, matmul, symmetrize, symmetrize64
+from .._numerics.smooth import safe_sqrt
 from .._util.arguments import common_dtype, finite, shaped
-from . import _hyperbolic_analysis as hyperbolic
 from . import _spd_kernels as kernels
 from . import _spd_plane as plane
+from ._affine_invariant import BLACK_BOXES, AffineInvariant
 from ._boundary import FlagBoundary
-from ._cone import Cone, round_to_cone
-from ._densities import Terms
-from ._mean import weighted_sum
-from ._roots import RootSystem, constant_terms, remembered
-from ._symmetric_space import Section, SymmetricSpace
+from ._cone import Cone, round_to_cone, symmetric_matrix
 
-_LARGEST_CONDITION = 1e13
 # The largest n for which the two coarsest boundary rules, whose difference shows the error, are affordable.
 _LARGEST_SPHERICAL = 5
-_BLACK_BOXES = "transforms of a function without a known one (see geomnn.Target)"
 
 
-class SPD(Cone, SymmetricSpace):
+class SPD(Cone, AffineInvariant):
     """Positive definite ``n x n`` matrices with metric ``tr(x^-1 u x^-1 v)``.
 
     A boundary point is an orthogonal matrix whose rows are the flag; their signs do not matter.
     """
 
-    horosphere_spacing = 2.0
+    _multiplicity = 1
 
     def __init__(self, n: int) -> None:
         super().__init__(n)
         self.rank, self.boundary_shape = self.n, self.point_shape
 
     def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
-        factor = cholesky(symmetrize64(x))
-        first = whiten(factor, symmetrize64(u))
-        return (first * (first if v is u else whiten(factor, symmetrize64(v)))).sum((-2, -1)).to(common_dtype(x, u, v))
+        return kernels.inner(x, u, v).to(common_dtype(x, u, v))
 
     def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
         return symmetrize(congruence(symmetrize64(x), symmetrize64(g))).to(common_dtype(x, g)).contiguous()
@@ -77,20 +66,11 @@ class SPD(Cone, SymmetricSpace):
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         """The frame is that of the identity, moved by the Cholesky factor of the centre."""
-        step = congruence(cholesky(symmetrize64(center)), self._symmetric(coordinates.double()))
+        step = congruence(cholesky(symmetrize64(center)), symmetric_matrix(coordinates.double(), self.n))
         return self.round_point(self.exp(center.double(), step), common_dtype(center, coordinates))
 
     def _hessian(self, mean: Tensor, x: Tensor, weights: Tensor) -> Callable[[Tensor], Tensor]:
-        """In each point's eigenvectors it is ``s coth s``, for half the differences of the log eigenvalues."""
-        factor = cholesky(mean)
-        values, vectors = relative_eigen(mean, factor, symmetrize64(x))
-        stiffness = 1 / tanh_ratio((values[..., :, None].log() - values[..., None, :].log()) ** 2 / 4)
-
-        def apply(v: Tensor) -> Tensor:
-            terms = congruence(vectors, stiffness * congruence(vectors.mT, whiten(factor, v)))
-            return symmetrize(congruence(factor, weighted_sum(weights, terms)))
-
-        return apply
+        return kernels.hessian(mean, x, weights)
 
     def _log_determinant(self, x: Tensor) -> Tensor:
         if self.n == 2:
@@ -98,25 +78,8 @@ class SPD(Cone, SymmetricSpace):
         return torch.logdet(x)
 
     @property
-    def roots(self) -> RootSystem:  # type: ignore[override]
-        """``(e_j - e_i) / 2`` for ``i < j``, in the log eigenvalues, which are twice ``<x,u>``."""
-        return remembered(_roots, self.n)
-
-    def _terms(self) -> Terms:
-        return constant_terms(_roots, self.n)
-
-    @property
     def boundary(self) -> FlagBoundary:  # type: ignore[override]
         return FlagBoundary(self.n)
-
-    @property
-    def length_scale(self) -> float:
-        return math.sqrt(2)
-
-    @property
-    def varrho(self) -> Tensor:
-        """``(2j - n - 1) / 2``. The vector that Sonoda et al. print belongs to the logs of the leading minors."""
-        return torch.arange(self.n, dtype=torch.float64) - (self.n - 1) / 2
 
     def composite_distance(self, x: Any, u: Any) -> Tensor:
         """Half the log pivots of ``u x u^T = L D L^T``, of shape ``(..., n)``.
@@ -165,60 +128,18 @@ class SPD(Cone, SymmetricSpace):
         rows = u @ factor if inverse else torch.linalg.solve_triangular(factor, u, upper=False, left=False)
         return torch.linalg.qr(rows.mT).Q.mT.contiguous()
 
-    def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
-        return self.centered_chart(self.origin(device=u.device), height, offset, u)
-
     def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
         """``G T T^T G^T``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^T = center``."""
         if self.n == 1:
             return center * (2 * height).exp()[:, None, :, None].expand(-1, len(u), 1, 1)
-        self._require_plane(_BLACK_BOXES)
+        self._require_rank_two(BLACK_BOXES)
         frame = u.mT @ torch.linalg.cholesky(u @ center @ u.mT)
         mixing = symmetrize(torch.einsum("kia,kjb->abkij", frame, frame))
         return torch.tensordot(plane.upright_points(height, offset), mixing, dims=2)
 
-    def horospherical_density(self, offset: Tensor) -> Tensor:
-        return 2 ** (self.n * (self.n + 3) / 4) * hyperbolic.unbending_density(offset)
-
     def radial_coordinates(self, x: Tensor) -> Tensor:
         return plane.radial_coordinates(x) if self.n == 2 else torch.linalg.eigvalsh(x).log() / 2
 
-    def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
-        if self.n == 1:
-            return height
-        self._require_plane(_BLACK_BOXES)
-        return plane.radial_from_horospherical(height, offset)
-
-    def resolvable_radius(self, center: Tensor) -> float:
-        radial = self.radial_coordinates(center)
-        return (math.log(_LARGEST_CONDITION) - 2 * float(radial[-1] - radial[0])) / math.sqrt(2)
-
-    def _require_plane(self, feature: str) -> None:
-        if self.n != 2:
-            raise NotImplementedError(f"{feature} are available on SPD(2), not on SPD({self.n})")
-
     def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
-        self._require_plane("heat kernels")
+        self._require_rank_two("heat kernels")
         return plane.heat_kernel(time, x, y)
-
-    def section(self, center: Tensor, plane: Tensor) -> Section:
-        """The surface of constant determinant on which the leading two-by-two block varies."""
-        if self.n == 1:
-            raise ValueError("SPD(1) holds no surface to draw")
-        coordinates = plane.new_zeros(*plane.shape[:-1], self.dim)
-        coordinates[..., 0] = plane[..., 0] / math.sqrt(2)
-        coordinates[..., 1] = -coordinates[..., 0]
-        coordinates[..., self.n] = plane[..., 1]
-        return Section(self.normal_point(center, coordinates), plane, ("stretch", "shear"))
-
-    def section_position(self, center: Tensor, x: Tensor) -> Tensor:
-        coordinates = self._frame_coordinates(
-            self.log(self.origin(device=x.device), self.translate(center, x, inverse=True))
-        )
-        return torch.stack([(coordinates[..., 0] - coordinates[..., 1]) / math.sqrt(2), coordinates[..., self.n]], -1)
-
-
-def _roots(n: int) -> RootSystem:
-    later, earlier = np.tril_indices(n, -1)
-    axes = np.eye(n)
-    return RootSystem((axes[later] - axes[earlier]) / 2, np.ones(len(later)))

@@ -2,11 +2,16 @@
 
 With ``x = L L^T`` and ``L^-1 y L^-T = U diag(l) U^T``, both maps are ``Q f(l) Q^T`` for ``Q = L U``. Their gradients
 are products with ``P = L^-T U``, so no factorisation is differentiated.
+
+The hand-written passes also serve Hermitian matrices. Their ``read`` gives the matrix that a tensor stores.
 """
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
+from .._numerics.complex_matrices import as_pairs
 from .._numerics.divided import EXP, LOG, slopes
 from .._numerics.eigen import Eigen, relative_eigen, symmetric_eigen
 from .._numerics.fused import Kernel
@@ -22,25 +27,48 @@ from .._numerics.matrices import (
     symmetrize64,
     whiten,
 )
+from .._numerics.smooth import tanh_ratio
 from .._util.arguments import common_dtype
 from ._cone import round_to_cone, within_range
 from ._matrix_functions import as_diagonal, motion, spectral
+from ._mean import weighted_sum
 
 Saved = tuple[Tensor, ...]
+Read = Callable[[Tensor], Tensor]
 
 
-def _decompose(x: Tensor, y: Tensor, vectors: bool = True) -> tuple[Tensor, Eigen]:
-    x = symmetrize64(x.detach())
+def inner(x: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    """``tr(x^-1 u x^-1 v)`` in float64."""
+    factor = cholesky(symmetrize64(x))
+    first = whiten(factor, symmetrize64(u))
+    return (first * (first if v is u else whiten(factor, symmetrize64(v)))).sum((-2, -1))
+
+
+def hessian(mean: Tensor, x: Tensor, weights: Tensor) -> Callable[[Tensor], Tensor]:
+    """Of half the variance. In a point's eigenvectors it is ``s coth s``, for half the gaps of the log eigenvalues."""
+    factor = cholesky(mean)
+    values, vectors = relative_eigen(mean, factor, symmetrize64(x))
+    stiffness = 1 / tanh_ratio((values[..., :, None].log() - values[..., None, :].log()) ** 2 / 4)
+
+    def apply(v: Tensor) -> Tensor:
+        terms = congruence(vectors, stiffness * congruence(vectors.mT, whiten(factor, v)))
+        return symmetrize(congruence(factor, weighted_sum(weights, terms)))
+
+    return apply
+
+
+def _decompose(x: Tensor, y: Tensor, read: Read = symmetrize64, vectors: bool = True) -> tuple[Tensor, Eigen]:
+    x = read(x.detach())
     factor = cholesky(x)
-    return factor, relative_eigen(x, factor, symmetrize64(y), vectors=vectors)
+    return factor, relative_eigen(x, factor, read(y.detach()), vectors=vectors)
 
 
-def _decompose_step(x: Tensor, v: Tensor) -> tuple[Tensor, Eigen, Tensor]:
+def _decompose_step(x: Tensor, v: Tensor, read: Read = symmetrize64) -> tuple[Tensor, Eigen, Tensor]:
     """The same for a tangent vector, and where its exp does not overflow."""
-    point = symmetrize64(x.detach())
+    point = read(x.detach())
     factor = cholesky(point)
-    eigen = symmetric_eigen(whiten(factor, symmetrize64(v.detach())))
-    return factor, *within_range(eigen, diagonal(point).amax(-1), common_dtype(x, v))
+    eigen = symmetric_eigen(whiten(factor, read(v.detach())))
+    return factor, *within_range(eigen, diagonal(point).real.amax(-1), common_dtype(x, v))
 
 
 class _Pencil:
@@ -74,33 +102,37 @@ def _linear_part(name: str, values: Tensor) -> tuple[int, Tensor]:
 
 
 def _like(result: Tensor, *sources: Tensor) -> Tensor:
+    if result.is_complex():
+        return as_pairs(result).to(common_dtype(*sources))
     return result.to(common_dtype(*sources)).contiguous()
 
 
-def sqdist_alone(x: Tensor, y: Tensor) -> Tensor:
+def sqdist_alone(x: Tensor, y: Tensor, read: Read = symmetrize64) -> Tensor:
     """With no gradient in view, the eigenvectors are not needed."""
-    return (_decompose(x, y, False)[1].values.log() ** 2).sum(-1)
+    return (_decompose(x, y, read, vectors=False)[1].values.log() ** 2).sum(-1)
 
 
 def _sqdist_formula(x: Tensor, y: Tensor) -> Tensor:
     return (_Pencil(x, y, *_decompose(x, y)).function("log") ** 2).sum((-2, -1))
 
 
-def _sqdist_forward(x: Tensor, y: Tensor) -> tuple[Tensor, Saved]:
-    factor, (values, vectors) = _decompose(x, y)
+def sqdist_forward(x: Tensor, y: Tensor, read: Read = symmetrize64) -> tuple[Tensor, Saved]:
+    factor, (values, vectors) = _decompose(x, y, read)
     logs = values.log()
     return (logs**2).sum(-1), (factor, values, vectors, logs)
 
 
-def _sqdist_backward(gradient: Tensor, x: Tensor, y: Tensor, *saved: Tensor) -> Saved:
+def sqdist_backward(gradient: Tensor, x: Tensor, y: Tensor, *saved: Tensor) -> Saved:
     factor, values, vectors, logs = saved
-    p, weights = solve(factor.mT, vectors, upper=True), logs * (2 * gradient[..., None])
+    p, weights = solve(factor.mH, vectors, upper=True), logs * (2 * gradient[..., None])
     return _like(symmetrize(compose(p, -weights)), x), _like(symmetrize(compose(p, weights / values)), y)
 
 
-def _map_backward(name: str, gradient: Tensor, x: Tensor, y: Tensor, *saved: Tensor) -> Saved:
-    (factor, values, vectors, q), f, gradient = saved, EXP if name == "exp" else LOG, symmetrize64(gradient)
-    p, turned = solve(factor.mT, vectors, upper=True), congruence(q.mT, gradient)
+def map_backward(name: str, read: Read, gradient: Tensor, x: Tensor, y: Tensor, *saved: Tensor) -> Saved:
+    factor, values, vectors, q = saved
+    f = EXP if name == "exp" else LOG
+    gradient = read(gradient)
+    p, turned = solve(factor.mH, vectors, upper=True), congruence(q.mH, gradient)
     sign, near = _linear_part(name, values)
     to_y = (slopes(f, values) - near) * turned
     # The map is homogeneous of degree one in (x, y), eigenvalue by eigenvalue. That fixes the other gradient.
@@ -116,8 +148,8 @@ def _log_formula(x: Tensor, y: Tensor) -> Tensor:
     return _like(_Pencil(x, y, *_decompose(x, y)).map("log"), x, y)
 
 
-def _log_forward(x: Tensor, y: Tensor) -> tuple[Tensor, Saved]:
-    factor, (values, vectors) = _decompose(x, y)
+def log_forward(x: Tensor, y: Tensor, read: Read = symmetrize64) -> tuple[Tensor, Saved]:
+    factor, (values, vectors) = _decompose(x, y, read)
     q = matmul(factor, vectors)
     return _like(symmetrize(compose(q, values.log())), x, y), (factor, values, vectors, q)
 
@@ -128,10 +160,12 @@ def _exp_formula(x: Tensor, v: Tensor) -> Tensor:
     return round_to_cone(torch.where(fits, value, value.detach()), common_dtype(x, v)).contiguous()
 
 
-def _exp_forward(x: Tensor, v: Tensor) -> tuple[Tensor, Saved]:
-    factor, (values, vectors), fits = _decompose_step(x, v)
+def exp_forward(
+    x: Tensor, v: Tensor, read: Read = symmetrize64, write: Callable[[Tensor, torch.dtype], Tensor] = round_to_cone
+) -> tuple[Tensor, Saved]:
+    factor, (values, vectors), fits = _decompose_step(x, v, read)
     q = matmul(factor, vectors)
-    value = round_to_cone(symmetrize(compose(q, values.exp())), common_dtype(x, v))
+    value = write(symmetrize(compose(q, values.exp())), common_dtype(x, v))
     return value.contiguous(), (factor, values, vectors, q.mul_(fits))
 
 
@@ -144,6 +178,6 @@ def transport(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
     )
 
 
-sqdist = Kernel(_sqdist_formula, _sqdist_forward, _sqdist_backward)
-log = Kernel(_log_formula, _log_forward, lambda *tensors: _map_backward("log", *tensors))
-exp = Kernel(_exp_formula, _exp_forward, lambda *tensors: _map_backward("exp", *tensors))
+sqdist = Kernel(_sqdist_formula, sqdist_forward, sqdist_backward)
+log = Kernel(_log_formula, log_forward, lambda *tensors: map_backward("log", symmetrize64, *tensors))
+exp = Kernel(_exp_formula, exp_forward, lambda *tensors: map_backward("exp", symmetrize64, *tensors))

@@ -8,7 +8,7 @@ from .._numerics.matrices import compose, congruence, diagonal, matmul, symmetri
 from .._numerics.pairwise_sqdist import squared_chords
 from .._numerics.smooth import safe_sqrt
 from .._util.arguments import common_dtype
-from ._cone import Cone, round_to_cone, within_range
+from ._cone import Cone, round_to_cone, symmetric_matrix, within_range
 from ._matrix_functions import as_diagonal, motion, spectral
 from ._mean import weighted_sum
 
@@ -103,7 +103,7 @@ class SPDLogEuclidean(Cone):
         return _exp(weighted_sum(weights, _Chart(x, scale).log()), scale, common_dtype(x))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        return self._step_in_log_coordinates(center, self._symmetric(coordinates))
+        return self._step_in_log_coordinates(center, symmetric_matrix(coordinates, self.n))
 
     def _step_in_log_coordinates(self, x: Tensor, change: Tensor) -> Tensor:
         """``expm(logm(x) + change)``."""

@@ -107,6 +107,8 @@ _CONVOLUTION = "in_channels out_channels kernel_size stride padding dilation gro
 
 CLASSES = {
     "ComplexBall": _entry(manifolds.ComplexBall, "n"),
+    "HPD": _entry(manifolds.HPD, "n"),
+    "Siegel": _entry(manifolds.Siegel, "n"),
     "Euclidean": _entry(manifolds.Euclidean, "dim"),
     "Hyperboloid": _curved(manifolds.Hyperboloid),
     "PoincareBall": _curved(manifolds.PoincareBall),

@@ -21,6 +21,8 @@ SPACES = {
     "hyperboloid": exact.Hyperboloid(3, "-0.6"),
     "complex ball": exact.ComplexBall(2),
     "spd": exact.SPD(3),
+    "hpd": exact.HPD(2),
+    "siegel": exact.Siegel(2),
     "log-euclidean": exact.SPDLogEuclidean(3),
     "product": exact.Product(exact.Hyperboloid(2, -2), exact.SPD(2), exact.Sphere(1)),
 }

@@ -15,6 +15,7 @@ from mpmath import mpf
 import geomnn as gm
 from geomnn import exact
 from geomnn.exact import symbolic
+from tests.helpers import seeded
 
 DISK = gm.PoincareBall(2)
 # On a line, a disk and SPD(2).
@@ -131,6 +132,12 @@ def test_a_network_on_a_product_has_its_exact_value():
     space = gm.Product(gm.Euclidean(1), DISK, gm.SPD(2))
     network = gm.nn.HorosphericalNetwork(space, 5).double()
     assert float(exact.evaluate(network, X)) == pytest.approx(network(X).item(), rel=1e-11)
+
+
+@pytest.mark.parametrize("space", [gm.HPD(1), gm.HPD(2), gm.HPD(3), gm.Siegel(1), gm.Siegel(3)], ids=repr)
+def test_a_network_on_complex_matrices_has_its_exact_value(space):
+    network, x = gm.nn.HorosphericalNetwork(space, 5).double(), space.sample(1, generator=seeded())[0]
+    assert float(exact.evaluate(network, x)) == pytest.approx(network(x).item(), rel=1e-11)
 
 
 def test_a_network_on_the_complex_ball_has_its_exact_value():

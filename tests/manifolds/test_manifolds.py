@@ -12,7 +12,21 @@ from hypothesis import strategies as st
 import geomnn as gm
 from benchmarks.accuracy import CASES, error
 from tests.helpers import largest, seeded
-from tests.zoo import ZOO, at, every_manifold, excess, hard_pair, normal, precise, rounded, tangent, twin, uniform
+from tests.zoo import (
+    MATRICES,
+    ZOO,
+    at,
+    entrywise,
+    every_manifold,
+    excess,
+    hard_pair,
+    normal,
+    precise,
+    rounded,
+    tangent,
+    twin,
+    uniform,
+)
 
 seeds = given(seed=st.integers(0, 2**32))
 
@@ -77,9 +91,11 @@ def test_gradients_on_hard_input(manifold, dtype, name, seed, device):
     second = manifold.log(x, y) if name == "exp" else y
     moves = manifold.log(x, y).double(), (second if name == "exp" else manifold.log(y, x)).double()
     weights = torch.rand(() if name == "sqdist" else x.shape, generator=generator).to(dtype)
-    if weights.ndim == 2 and not isinstance(manifold, gm.ComplexBall):
+    if weights.ndim and isinstance(manifold, MATRICES):
         # A loss that does not depend on the channels' units.
-        weights = weights * x.diagonal().rsqrt().outer(x.diagonal().rsqrt())
+        definite = x.reshape(manifold.n, manifold.n, -1)[..., int(isinstance(manifold, gm.Siegel))]
+        units = definite.diagonal().rsqrt()
+        weights = weights * entrywise(manifold, units.outer(units))
     routes = both_gradients(
         lambda *pair: (getattr(manifold, name)(*pair) * weights.to(device)).sum(), x.to(device), second.to(device)
     )

@@ -19,8 +19,11 @@ WITH_TRANSFORMS = [
     gm.Hyperboloid(3, -2.0),
     gm.Euclidean(3),
     SPD2,
+    gm.HPD(2),
+    gm.Siegel(1),
 ]
 SPACES = [*WITH_TRANSFORMS, gm.SPD(3)]
+COMPLEX = [gm.ComplexBall(2), gm.HPD(3), gm.Siegel(2), gm.Siegel(3)]
 every_space = pytest.mark.parametrize("space", SPACES, ids=repr)
 seeds = given(seed=st.integers(0, 2**32))
 quick = settings(max_examples=10, derandomize=True, deadline=None, database=None)
@@ -86,7 +89,7 @@ def test_spherical_function_is_the_hypergeometric_one(dim, lam, r):
     assert float(gm.PoincareBall(dim).spherical_function([lam], x)) == pytest.approx(expected, abs=3e-14)
 
 
-@pytest.mark.parametrize("space", [*SPACES, gm.SPD(4), gm.ComplexBall(2), gm.Hyperboloid(2, -1e-12)], ids=repr)
+@pytest.mark.parametrize("space", [*SPACES, gm.SPD(4), *COMPLEX, gm.Hyperboloid(2, -1e-12)], ids=repr)
 @quick
 @seeds
 def test_composite_distance_and_varrho_are_the_exact_ones(space, seed):

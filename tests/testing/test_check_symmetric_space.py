@@ -17,6 +17,8 @@ SPACES = [
     gm.Euclidean(3),
     *map(gm.SPD, (1, 2, 3, 6)),
     *map(gm.ComplexBall, (1, 2, 5)),
+    *map(gm.HPD, (1, 2, 3, 4)),
+    *map(gm.Siegel, (1, 2, 3, 4)),
     gm.Product(DISK, DISK),
     gm.Product(gm.Euclidean(1), gm.ComplexBall(2)),
     gm.Product(SPD2, gm.Product(DISK, gm.Euclidean(2))),

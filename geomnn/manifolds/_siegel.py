@@ -1,0 +1,221 @@
+"""Siegel's upper half space."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._numerics.elementary import dot
+from .._numerics.fused import is_traced, may_hold
+from .._numerics.matrices import cholesky, congruence, identity, matmul, symmetrize
+from .._numerics.smooth import safe_sqrt
+from .._util.arguments import Device, common_dtype, shaped, whole
+from . import _hyperbolic_analysis as hyperbolic
+from . import _siegel_kernels as kernels
+from ._affine_invariant import BLACK_BOXES
+from ._cone import asymmetry, indefiniteness, round_to_cone, symmetric_coordinates, symmetric_matrix
+from ._densities import Terms
+from ._manifold import Fault
+from ._roots import RootSystem, constant_terms, remembered
+from ._symmetric_space import SymmetricSpace
+from ._unitary import LagrangianFlagBoundary
+
+# Where no entry differs this much from the origin's, the logarithm of a pivot would lose over two digits.
+_NEAR = 0.01
+
+
+class Siegel(SymmetricSpace):
+    """The symmetric ``n x n`` matrices ``Z = X + iY`` with ``Y`` positive definite.
+
+    The metric is ``tr(Y^-1 dX Y^-1 dX + Y^-1 dY Y^-1 dY)``, so ``Siegel(1)`` is the half-plane of curvature -1. A point
+    has shape ``(n, n, 2)``, as ``view_as_real`` gives it, and the origin is ``iI``. A boundary point is a unitary
+    matrix of that shape; the signs of its rows do not matter. The maps compute in float64, whatever their input.
+
+    Example:
+        >>> z = torch.view_as_real(torch.tensor([[3j, 0], [0, 1j]], dtype=torch.complex128))
+        >>> gm.Siegel(2).dist(gm.Siegel(2).origin(), z)
+        tensor(1.0986, dtype=torch.float64)
+    """
+
+    def __init__(self, n: int) -> None:
+        super().__init__()
+        self.n = self.rank = whole("n", n, 1)
+        self.dim = self.n * (self.n + 1)
+        self.point_shape = self.boundary_shape = (self.n, self.n, 2)
+        self.boundary = LagrangianFlagBoundary(self.n)
+
+    def extra_repr(self) -> str:
+        return f"n={self.n}"
+
+    def _shaped(self, **given: Any) -> list[Tensor]:
+        return [shaped(name, value, self.point_shape) for name, value in given.items()]
+
+    # The set
+
+    def origin(self, *, dtype: torch.dtype = torch.float64, device: Device = None) -> Tensor:
+        return torch.nn.functional.pad(torch.eye(self.n, dtype=dtype, device=device)[..., None], (1, 0))
+
+    def round_point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+        return x if x.dtype == dtype else torch.stack([x[..., 0].to(dtype), round_to_cone(x[..., 1], dtype)], -1)
+
+    def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:
+        real, imag = x.unbind(-1)
+        indefinite = indefiniteness(imag, dtype)
+        return [
+            asymmetry(real, tolerance * x.abs().amax((-2, -1))),
+            asymmetry(imag, tolerance * imag.diagonal(dim1=-2, dim2=-1).abs()),
+            Fault(indefinite.rows, lambda row: f"has an imaginary part that {indefinite.describe(row)}"),
+        ]
+
+    def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
+        x, v = torch.broadcast_tensors(*self._shaped(x=x, v=v))
+        return kernels.join(kernels.split(v), common_dtype(x, v))
+
+    # The Riemannian maps
+
+    def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
+        point, *vectors = map(kernels.split, self._shaped(x=x, u=u, v=v))
+        factor = cholesky(point[1])
+        (a, b), (c, d) = (kernels.whitened(factor, vector) for vector in vectors)
+        return (a * c + b * d).sum((-2, -1)).to(common_dtype(x, u, v))
+
+    def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
+        point, covector = map(kernels.split, self._shaped(x=x, g=g))
+        return kernels.join(kernels.moved(point[1], covector), common_dtype(x, g))
+
+    def exp(self, x: Tensor, v: Tensor) -> Tensor:
+        return kernels.exp(*self._shaped(x=x, v=v))
+
+    def log(self, x: Tensor, y: Tensor) -> Tensor:
+        return kernels.log(*self._shaped(x=x, y=y))
+
+    def sqdist(self, x: Tensor, y: Tensor) -> Tensor:
+        return kernels.sqdist(*self._shaped(x=x, y=y)).to(common_dtype(x, y))
+
+    def dist(self, x: Tensor, y: Tensor) -> Tensor:
+        return safe_sqrt(kernels.sqdist(*self._shaped(x=x, y=y))).to(common_dtype(x, y))
+
+    def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+        return kernels.transport(*self._shaped(x=x, y=y, v=v))
+
+    def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
+        """The frame is that of the origin, carried to the centre by ``translate``.
+
+        The coordinates are those of ``SPD``, for the real and the imaginary part in turn. So the first two span the
+        half-plane in which only the leading entry varies.
+        """
+        upright = tuple(symmetric_matrix(coordinates[..., part::2].double(), self.n) for part in (0, 1))
+        step = kernels.join(kernels.moved(cholesky(kernels.split(center)[1]), upright), torch.float64)
+        return self.round_point(self.exp(center.double(), step), common_dtype(center, coordinates))
+
+    def _frame_coordinates(self, v: Tensor) -> Tensor:
+        return torch.stack([symmetric_coordinates(part) for part in v.unbind(-1)], -1).flatten(-2)
+
+    # The contract of a symmetric space
+
+    @property
+    def roots(self) -> RootSystem:  # type: ignore[override]
+        """``(e_j - e_i) / 2`` and ``(e_j + e_i) / 2`` for ``i < j``, and ``e_j``."""
+        return remembered(_roots, self.n)
+
+    def _terms(self) -> Terms:
+        return constant_terms(_roots, self.n)
+
+    @property
+    def length_scale(self) -> float:
+        return 1.0
+
+    @property
+    def varrho(self) -> Tensor:
+        """``j / 2`` for ``j = 1, ..., n``."""
+        return torch.arange(1, self.n + 1, dtype=torch.float64) / 2
+
+    def composite_distance(self, x: Any, u: Any) -> Tensor:
+        """The log pivots of the imaginary part of ``(A Z + B)(A - B Z)^-1``, for ``u = A + iB``, of shape ``(..., n)``.
+
+        It grows as the imaginary part does if ``u`` is the identity.
+        """
+        x = shaped("x", x, self.point_shape)
+        u = shaped("u", u, self.boundary_shape, x.device)
+        dtype, x, u = common_dtype(x, u), x.double(), u.double()
+        origin = self.origin(device=x.device)
+        is_near = (x - origin).abs().amax((-3, -2, -1)) < _NEAR
+        if not is_traced(x) and not may_hold(is_near):
+            return _log_pivots(x, u).to(dtype)
+        near = _log_pivots_near_origin(torch.where(is_near[..., None, None, None], x, origin), u)
+        return torch.where(is_near[..., None], near, _log_pivots(x, u)).to(dtype)
+
+    def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
+        """``X + L x L^T``, where ``center = X + i L L^T``."""
+        (shift, square), (real, imag) = kernels.split(center), kernels.split(x)
+        factor = cholesky(square)
+        if inverse:
+            return kernels.join(kernels.whitened(factor, (real - shift, imag)), x.dtype)
+        real, imag = kernels.moved(factor, (real, imag))
+        return kernels.join((real + shift, imag), x.dtype)
+
+    def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
+        """Gram-Schmidt, from the last row up, on the lower rows of ``u`` times the opposite isometry."""
+        opposite = center if inverse else self.translate(center, self.origin(device=center.device), inverse=True)
+        left, right = _lower_rows(opposite, u).chunk(2, -1)
+        return self.boundary.project(torch.stack([right, -left], -1).flip(-3)).flip(-3)
+
+    def radial_coordinates(self, x: Tensor) -> Tensor:
+        """The ``d_j`` for which a rotation takes ``x`` to ``i diag(exp(d))``, in ascending order."""
+        squares = kernels.Geodesic(self.origin(device=x.device), x, vectors=False).squares
+        return 2 * squares.sort(-1).values[..., :: squares.shape[-1] // self.n].sqrt().asinh()
+
+    def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
+        self._require_rank_one()
+        upright = torch.complex(hyperbolic.unbend(offset) * (height / 2).exp(), height.exp())
+        cosine, sine = u[:, 0, 0].unbind(-1)
+        below = sine * upright + cosine
+        real = ((cosine * upright - sine) / below).real
+        return torch.stack([real, upright.imag / below.abs() ** 2], -1)[..., None, None, :]
+
+    def horospherical_density(self, offset: Tensor) -> Tensor:
+        self._require_rank_one()
+        return hyperbolic.unbending_density(offset)
+
+    def _require_rank_one(self) -> None:
+        if self.n != 1:
+            raise NotImplementedError(f"{BLACK_BOXES} are available on Siegel(1), not on Siegel({self.n})")
+
+
+def _lower_rows(z: Tensor, u: Tensor) -> Tensor:
+    """``F = [-B L, (A - B X) L^-T]``: the lower rows of the rotation ``[[A, B], [-B, A]]`` times the ``g`` of ``z``."""
+    (real, imag), (a, b) = kernels.split(z), u.unbind(-1)
+    factor = cholesky(imag)
+    return torch.cat([matmul(-b, factor), matmul(a - matmul(b, real), kernels.inverse(factor).mT)], -1)
+
+
+def _log_pivots(z: Tensor, u: Tensor) -> Tensor:
+    """The rotated ``Y`` is the inverse of ``F F^T``, whose pivots Gram-Schmidt finds, from the last row of ``F`` up."""
+    rows, squares = _lower_rows(z, u), []
+    while rows.shape[-2]:
+        last, rows = rows[..., -1:, :], rows[..., :-1, :]
+        squares.append(dot(last, last))
+        rows = torch.addcmul(rows, (dot(rows, last) / squares[-1])[..., None], last, value=-1)
+    return -torch.cat(squares[::-1], -1).log()
+
+
+def _log_pivots_near_origin(z: Tensor, u: Tensor) -> Tensor:
+    """The same by elimination on ``F F^T - I``, which keeps the relative accuracy of a small result."""
+    (real, imag), (a, b) = kernels.split(z), u.unbind(-1)
+    back, rise = kernels.inverse(cholesky(imag)), imag - identity(imag)
+    inverse = matmul(back.mT, back)
+    ratio = matmul(real, inverse)
+    across = congruence(b, rise + matmul(ratio, real)) - congruence(a, matmul(inverse, rise))
+    excess, pivots = symmetrize(across - 2 * matmul(matmul(b, ratio), a.mT)), []
+    while excess.shape[-1]:
+        pivots.append(excess[..., -1:, -1])
+        column = excess[..., :-1, -1:]
+        excess = excess[..., :-1, :-1] - column * column.mT / (1 + pivots[-1][..., None])
+    return -torch.cat(pivots[::-1], -1).log1p()
+
+
+def _roots(n: int) -> RootSystem:
+    axes = np.eye(n)
+    later, earlier = (axes[index] for index in np.tril_indices(n, -1))
+    return RootSystem(np.concatenate([(later - earlier) / 2, (later + earlier) / 2, axes]), np.ones(n * n))
