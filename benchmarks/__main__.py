@@ -12,6 +12,7 @@ BENCHMARKS = (
     "reconstruction",
     "dimensions",
     "approximation",
+    "samples",
     "certificates",
     "accuracy",
     "manifolds",

@@ -10,7 +10,7 @@ from torch import Tensor
 from .._numerics.ascent import jitter, spread
 from .._numerics.blocks import blocks
 from .._util.arguments import Device, shaped
-from ..harmonic import Function, GeodesicBall, checked_call, enclosing_ball
+from ..harmonic import Function, GeodesicBall, checked_call, enclosing_ball, read_values
 from ..manifolds import SymmetricSpace
 from ..ridgelet import Effort, ErrorSearch, Network
 
@@ -124,21 +124,23 @@ class Ball(Domain):
 
 
 class Points(Domain):
-    """A site is an index. ``f`` is called once, at all the points, and errors are exact."""
+    """A site is an index. ``f`` is an array of the values, or is called once at all the points. Errors are exact."""
 
     exact = True
     resolution = 0.0
 
-    def __init__(self, space: SymmetricSpace, f: Function, points: Any, device: Device) -> None:
+    def __init__(self, space: SymmetricSpace, f: Any, points: Any, device: Device) -> None:
         x = shaped("points", points, space.point_shape, device).detach()
         if x.numel() == 0:
             raise ValueError("points is empty")
         space.check_point(points, name="points")
+        batch = x.shape[: x.ndim - len(space.point_shape)]
         self.points = x = x.double().reshape(-1, *space.point_shape)
         center, _ = enclosing_ball(space, x[:: math.ceil(len(x) / 256)])
         radius = float(space.dist(center, x).max())
         super().__init__(space, f, center, radius if radius > 1e-12 * space.length_scale else space.length_scale)
-        self.values = self._call(x)
+        self.values = self._call(x) if callable(f) else read_values("f", f, batch, self.device)
+        self.is_complex = self.values.is_complex()
         self.size, self.count = float(self.values.abs().max()), len(x)
         self._unused = torch.randperm(len(x), generator=torch.Generator().manual_seed(0)).to(self.device)
 

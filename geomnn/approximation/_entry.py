@@ -53,7 +53,7 @@ METHODS = {
 
 def approximate(
     space: SymmetricSpace,
-    f: Function | Target,
+    f: Function | Target | Any,
     *,
     radius: float = DEFAULT_RADIUS,
     center: Any = None,
@@ -76,7 +76,7 @@ def approximate(
 
     Args:
         f: Maps float64 points ``(n, *point_shape)`` to ``n`` values, real or complex. It is called in the closed ball
-            alone, or at the ``points`` alone.
+            alone, or at the ``points`` alone. With ``points`` it may be the array of the values there.
         radius: The ball's geodesic radius.
         center: The ball's centre; by default the origin.
         points: A compact set in place of the ball. The network promises nothing between them.
@@ -152,6 +152,8 @@ def _domain(
     space: SymmetricSpace, f: Function, radius: float, center: Any, points: Any, landmarks: Any, device: Device
 ) -> Domain:
     if points is None:
+        if not callable(f):
+            raise TypeError(f"f must be a function, not {type(f).__name__}; an array of values needs points=")
         return Ball(space, f, space._center(center, device), positive("radius", radius), landmarks)
     if landmarks is not None:
         raise ValueError("landmarks guide the search of a ball; on given points the error is exact, so add them there")

@@ -34,6 +34,7 @@ from ._target import CheckedTarget as CheckedTarget
 from ._target import Function as Function
 from ._target import Target, from_numpy
 from ._target import checked_call as checked_call
+from ._target import read_values as read_values
 from ._transform import HelgasonTransform, helgason_transform
 from ._unresolved import above_bandwidth as above_bandwidth
 

@@ -5,14 +5,17 @@ import functools
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .._util.arguments import as_tensor, first_row
+from .._util.arguments import Device, as_tensor, first_row, row_name
 from ..manifolds import SymmetricSpace
+
+if TYPE_CHECKING:
+    from ._samples import FittedTarget
 
 Function = Callable[[Tensor], Tensor]
 Transform = Callable[[Tensor, Tensor], Tensor]
@@ -28,6 +31,29 @@ class Target:
 
     f: Function
     transform: Transform | None = None
+
+    @staticmethod
+    def from_samples(space: SymmetricSpace, x: Any, y: Any, *, device: Device = None) -> "FittedTarget":
+        """A smooth decaying function near the noisy values ``y`` at the points ``x``, with a known transform.
+
+        It is ``sum_j w_j k_t(x_j, .)``, fitted by ridge regression on at most 1,000 of the points, where ``k_t`` is
+        ``space.heat_kernel``. The time ``t`` and the ridge maximise the marginal likelihood. A sparse fit with the
+        times ``t/2``, ``t`` and ``2t`` takes its place if that predicts better. Away from the samples the function is
+        an extrapolation, and so is the share of the transform that comes from there.
+
+        Args:
+            x: From 2 to 20,000 points, of shape ``(..., *point_shape)``. A repeated one counts once, with its mean.
+            y: Their values, real or complex, of shape ``(...)``.
+            device: Where to compute; by default that of ``x``.
+
+        Returns:
+            A target with five more attributes. ``held_out_error`` is the root mean square difference between each
+            ``y`` and a fit without its point, so it includes the noise. ``noise`` is the estimated deviation of
+            that. ``time`` is ``t``. The samples lie within ``radius`` of ``center``.
+        """
+        from ._samples import from_samples
+
+        return from_samples(space, x, y, device)
 
     def __call__(self, x: Any) -> Tensor:
         return self.f(as_tensor(x, name="x"))
@@ -72,6 +98,23 @@ def _through_numpy(g: Callable[..., Any], *arguments: Tensor) -> Tensor:
     tensors = [as_tensor(argument) for argument in arguments]
     values = g(*(tensor.detach().cpu().numpy().copy() for tensor in tensors))
     return torch.from_numpy(np.array(values, order="C")).to(tensors[0].device)
+
+
+def read_values(name: str, given: Any, batch: tuple[int, ...], device: torch.device) -> Tensor:
+    """A user's array of one finite value for each of a ``batch`` of points, flat, in float64 or complex128."""
+    try:
+        array = (given * 1.0).filled(np.nan) if np.ma.isMaskedArray(given) else given
+        values = array.detach() if isinstance(array, Tensor) else torch.from_numpy(np.array(array, order="C"))
+    except (TypeError, ValueError) as error:
+        raise NotTensorError(f"{name} must be an array of numbers, one for each point ({error})") from error
+    if values.shape not in (batch, (*batch, 1)):
+        raise ValueError(f"{name} must have one value for each point: shape {tuple(batch)}, not {tuple(values.shape)}")
+    values = values.to(device, torch.complex128 if values.is_complex() else torch.float64).reshape(batch)
+    if (row := first_row(~values.isfinite())) is not None:
+        raise ValueError(
+            f"{row_name(name, row)} is {'NaN' if values[row].isnan() else 'infinite'}; leave that point out"
+        )
+    return values.resolve_conj().flatten()
 
 
 class NotTensorError(TypeError, ValueError):
