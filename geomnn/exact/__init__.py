@@ -10,6 +10,7 @@ from ._matrix_functions import expm, logm, sqrtm
 from ._pairing import pairing
 from ._product import Product
 from ._quadrics import Hyperboloid, Sphere
+from ._roots import RootSystem
 from ._siegel import Siegel
 from ._space_forms import Euclidean, PoincareBall
 from ._spd import SPD, SPDLogEuclidean
@@ -34,6 +35,7 @@ __all__ = [
     "PoincareBall",
     "PointReconstruction",
     "Product",
+    "RootSystem",
     "SPDLogEuclidean",
     "Siegel",
     "Sphere",

@@ -14,6 +14,7 @@ from ._complex_matrices import as_complex, as_pairs
 from ._input import Array, read_count, show
 from ._mean import Operator, newton_mean
 from ._precision import mp
+from ._roots import Root
 from ._symmetric_space import Height, SymmetricSpace
 
 
@@ -119,6 +120,9 @@ class ComplexBall(SymmetricSpace):
 
     def _varrho(self) -> Any:
         return [mp.mpf(self.n)]
+
+    def _roots(self) -> list[Root]:
+        return [Root(np.array([mp.one]), 2 * self.n - 2, 1) if self.n > 1 else Root(np.array([2 * mp.one]), 1)]
 
     def _composite_distance(self, x: Array, u: Array) -> Any:
         null = np.array([mp.sqrt((u * u).sum()), *as_complex(u)])

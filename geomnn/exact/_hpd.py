@@ -10,6 +10,7 @@ from ._input import Array, pivots, read_count
 from ._matrix_functions import definiteness_fault, symmetrize
 from ._mean import Operator, newton_mean
 from ._precision import mp
+from ._roots import Root
 from ._spd import SPD
 from ._symmetric_space import Height, SymmetricSpace
 
@@ -20,6 +21,8 @@ class HPD(SymmetricSpace):
     ``varrho`` is ``2j - n - 1`` for ``j = 1, ..., n``. ``<x,u>`` is half the log pivots of ``u x u^*``, for a unitary
     ``u``. A rounded ``u`` stands for the flag of its rows.
     """
+
+    _spacing = 2
 
     def __init__(self, n: int, *, digits: int = 50) -> None:
         self.n = read_count(n, "n")
@@ -90,6 +93,12 @@ class HPD(SymmetricSpace):
 
     def _varrho(self) -> Any:
         return [mp.mpf(2 * j + 1 - self.n) for j in range(self.n)]
+
+    def _roots(self) -> list[Root]:
+        return [root._replace(multiplicity=2) for root in self._formulas._roots()]
+
+    def _radial(self, x: Array) -> Array:
+        return self._formulas._radial(as_complex(x))
 
     def _composite_distance(self, x: Array, u: Array) -> Any:
         return self._formulas._composite_distance(as_complex(x), as_complex(u))

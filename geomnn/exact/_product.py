@@ -122,6 +122,16 @@ class SymmetricProduct(Product, SymmetricSpace):
     def _varrho(self) -> Any:
         return [entry for factor in self.factors for entry in factor._varrho()]
 
+    def _by_rank(self, lam: Array) -> list[Array]:
+        return np.split(lam, list(accumulate(factor.rank for factor in self.factors))[:-1])
+
+    def _plancherel(self, lam: Array) -> Any:
+        return mp.fprod(factor._plancherel(part) for factor, part in zip(self.factors, self._by_rank(lam), strict=True))
+
+    def _spherical_function(self, lam: Array, x: Array) -> Any:
+        parts = zip(self._split(x), self._by_rank(lam), strict=True)
+        return mp.fprod(factor._spherical_function(frequency, point) for (factor, (point,)), frequency in parts)
+
     def _composite_distance(self, x: Array, u: Array) -> Any:
         parts = zip(self._split(x), self._split_boundary(u), strict=True)
         return [entry for (factor, (point,)), normal in parts for entry in factor._composite_distance(point, normal)]

@@ -15,6 +15,7 @@ from ._input import ROUNDING_ALLOWANCE, Array, read_count
 from ._matrix_functions import definiteness_fault, symmetrize
 from ._mean import Operator, newton_mean
 from ._precision import mp
+from ._roots import Root
 from ._spd import SPD, Frame
 from ._symmetric_space import Height, SymmetricSpace
 
@@ -127,6 +128,11 @@ class Siegel(SymmetricSpace):
 
     def _varrho(self) -> Any:
         return [mp.mpf(j + 1) / 2 for j in range(self.n)]
+
+    def _roots(self) -> list[Root]:
+        axes = np.eye(self.n, dtype=object) * mp.one
+        pairs = [(axes[j] + axes[i] * sign) / 2 for j in range(self.n) for i in range(j) for sign in (1, -1)]
+        return [Root(vector, 1) for vector in [*axes, *pairs]]
 
     def _composite_distance(self, x: Array, u: Array) -> Any:
         """The imaginary part is the inverse of the lower block of the rotated matrix."""

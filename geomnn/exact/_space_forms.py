@@ -14,11 +14,18 @@ from ._manifold import Manifold
 from ._mean import Operator, newton_mean, weighted_sum
 from ._planes import HyperbolicPlane, Plane
 from ._precision import mp
+from ._roots import Root
 from ._symmetric_space import ChartMaker, Height, SymmetricSpace
 
 
 def length(v: Array) -> Any:
     return mp.sqrt(v @ v)
+
+
+def flat_plancherel(dim: int, lam: Any) -> Any:
+    """Half the area of the sphere of radius ``lam``, over ``(2 pi)^dim``."""
+    half = mp.mpf(dim) / 2
+    return abs(lam) ** (dim - 1) / ((4 * mp.pi) ** half * mp.gamma(half))
 
 
 class Euclidean(SymmetricSpace):
@@ -30,6 +37,12 @@ class Euclidean(SymmetricSpace):
 
     def _varrho(self) -> Any:
         return [mp.zero]
+
+    def _plancherel(self, lam: Array) -> Any:
+        return flat_plancherel(self.dim, lam[0])
+
+    def _spherical_function(self, lam: Array, x: Array) -> Any:
+        return mp.hyp0f1(mp.mpf(self.dim) / 2, -(lam[0] ** 2) * (x @ x) / 4, maxterms=10**6)
 
     def _composite_distance(self, x: Array, u: Array) -> Any:
         return [x @ u / length(u)]
@@ -122,6 +135,12 @@ class Hyperbolic(Curved, SymmetricSpace):
 
     def _varrho(self) -> Any:
         return [(self.dim - 1) / (2 * self._radius)]
+
+    def _roots(self) -> list[Root]:
+        return [Root(np.array([1 / self._radius]), self.dim - 1)]
+
+    def _plancherel(self, lam: Array) -> Any:
+        return super()._plancherel(lam) if self.dim > 1 else flat_plancherel(1, lam[0])
 
     def _composite_distance(self, x: Array, u: Array) -> Any:
         return [self._radius * mp.log(positive(self._poisson_kernel(x, u / length(u))))]

@@ -14,6 +14,7 @@ from ._matrix_functions import Spectrum, definiteness_fault, logarithm, root, sy
 from ._mean import Operator, newton_mean, weighted_sum
 from ._planes import Plane, SPDPlane
 from ._precision import mp
+from ._roots import Root
 from ._symmetric_space import ChartMaker, Height, SymmetricSpace
 
 
@@ -67,6 +68,8 @@ class SPD(PositiveMatrices, SymmetricSpace):
     orthogonal ``u``; the horosphere lies twice this far from ``I``. A rounded ``u`` stands for the flag of its rows.
     """
 
+    _spacing = 2
+
     @property
     def rank(self) -> int:
         return self.n
@@ -89,6 +92,13 @@ class SPD(PositiveMatrices, SymmetricSpace):
 
     def _varrho(self) -> Any:
         return [j - (self.n - 1) / 2 for j in range(self.n)]
+
+    def _roots(self) -> list[Root]:
+        axes = np.eye(self.n, dtype=object) * mp.one
+        return [Root((axes[j] - axes[i]) / 2, 1) for j in range(self.n) for i in range(j)]
+
+    def _radial(self, x: Array) -> Array:
+        return np.array([logarithm(value) for value in Spectrum(x).values])
 
     def _composite_distance(self, x: Array, u: Array) -> Any:
         """Making the rows of ``u`` orthonormal divides by the pivots of ``u u^T``."""

@@ -1,6 +1,5 @@
 """Flat space, as a manifold and as the limit of hyperbolic space."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,7 @@ from .._util.arguments import Device, common_dtype, finite, shaped, whole
 from ._boundary import SphereBoundary, complete_frame
 from ._densities import Terms
 from ._mean import weighted_sum
-from ._roots import RootSystem, constant_terms, remembered
+from ._roots import RankOne, RootSystem, constant_terms, remembered
 from ._spherical import spherical_function
 from ._symmetric_space import SymmetricSpace
 
@@ -80,6 +79,9 @@ class Euclidean(SymmetricSpace):
     def _terms(self) -> Terms:
         return constant_terms(_roots, self.dim)
 
+    def _rank_one(self) -> RankOne:
+        return RankOne(0.0, self.dim - 1)
+
     @property
     def boundary(self) -> SphereBoundary:  # type: ignore[override]
         return SphereBoundary(self.dim)
@@ -120,9 +122,6 @@ class Euclidean(SymmetricSpace):
 
     def resolvable_radius(self, center: Tensor) -> float:
         return _RESOLVABLE
-
-    def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
-        return torch.exp(-self.sqdist(x, y) / (4 * time) - self.dim / 2 * math.log(4 * math.pi * time))
 
     def section_position(self, center: Tensor, x: Tensor) -> Tensor:
         return x[..., :2]

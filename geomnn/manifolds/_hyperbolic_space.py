@@ -16,7 +16,7 @@ from . import _hyperbolic_analysis as hyperbolic
 from ._boundary import SphereBoundary, complete_frame
 from ._curved import Curved
 from ._densities import plancherel
-from ._roots import RootSystem, constant_terms, remembered
+from ._roots import RankOne, RootSystem, constant_terms, remembered
 from ._spherical import spherical_function
 from ._symmetric_space import SymmetricSpace
 
@@ -60,6 +60,9 @@ class HyperbolicSpace(Curved, SymmetricSpace):
     def roots(self) -> RootSystem:  # type: ignore[override]
         """At the present curvature."""
         return remembered(_one_root, self._root, self.dim - 1)
+
+    def _rank_one(self) -> RankOne:
+        return RankOne(self._root if self.dim > 1 else 0.0, self.dim - 1)
 
     @property
     def boundary(self) -> SphereBoundary:  # type: ignore[override]
@@ -148,10 +151,6 @@ class HyperbolicSpace(Curved, SymmetricSpace):
 
     def resolvable_radius(self, center: Tensor) -> float:
         return _RESOLVABLE / self._root - float(self.radial_coordinates(center))
-
-    def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
-        c = self._root**2
-        return self._root**self.dim * hyperbolic.heat_kernel(self.dim, c * time, c * self.sqdist(x, y))
 
     def section_position(self, center: Tensor, x: Tensor) -> Tensor:
         return self._to_ball(x)[..., :2]

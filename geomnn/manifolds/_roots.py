@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -22,6 +22,22 @@ Array = NDArray[np.float64]
 _TOLERANCE = 1e-7
 # Up to this dimension the Plancherel constant takes a few milliseconds.
 _MOST_EAGER_DIM = 1024
+
+
+class RankOne(NamedTuple):
+    """The one root's length, which is zero in flat space, and the multiplicities of it and its double."""
+
+    length: float
+    multiplicity: int
+    double: int = 0
+
+    @property
+    def dim(self) -> int:
+        return 1 + self.multiplicity + self.double
+
+    @property
+    def varrho(self) -> float:
+        return self.length * (self.multiplicity / 2 + self.double)
 
 
 class RootSystem:
@@ -190,6 +206,13 @@ class RootSystem:
         directions = self._vectors / self._norms[:, None]
         entries = [tuple((int(axis), float(row[axis])) for axis in row.nonzero()[0]) for row in directions]
         return tuple(zip(map(tuple, self._roots), self._lengths.tolist(), entries, strict=True))
+
+    def _rank_one(self) -> RankOne:
+        """Of a system of rank one. One with no root is the line."""
+        if not self._sparse:
+            return RankOne(0.0, 0)
+        (multiplicity, double, _), length, _ = self._sparse[0]
+        return RankOne(length, multiplicity, double)
 
     @cached_property
     def _varrho_in_roots(self) -> list[float]:

@@ -9,7 +9,7 @@ from torch import Tensor
 from .._numerics.fused import is_differentiated
 from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, matmul, symmetrize, symmetrize64
 from .._numerics.smooth import safe_sqrt
-from .._util.arguments import common_dtype, finite, shaped
+from .._util.arguments import common_dtype, finite, positive, shaped
 from . import _spd_kernels as kernels
 from . import _spd_plane as plane
 from ._affine_invariant import BLACK_BOXES, AffineInvariant
@@ -141,5 +141,6 @@ class SPD(Cone, AffineInvariant):
         return plane.radial_coordinates(x) if self.n == 2 else torch.linalg.eigvalsh(x).log() / 2
 
     def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
-        self._require_rank_two("heat kernels")
-        return plane.heat_kernel(time, x, y)
+        if self.n != 2:
+            return super().heat_kernel(time, x, y)
+        return plane.heat_kernel(positive("time", time), x.double(), y.double()).to(common_dtype(x, y))

@@ -7,8 +7,9 @@ from torch import Tensor
 
 from .._numerics.elementary import cis
 from .._numerics.smooth import asinh_ratio
+from . import _heat, _spherical
 from . import _hyperbolic_analysis as hyperbolic
-from . import _spherical
+from ._roots import RankOne
 
 
 def _cholesky(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -72,4 +73,4 @@ def spherical_function(lam: Tensor, x: Tensor) -> Tensor:
 def heat_kernel(time: float, x: Tensor, y: Tensor) -> Tensor:
     mean, square = split(x, y)
     line = torch.exp(-(mean**2) / (2 * time)) / math.sqrt(4 * math.pi * time)
-    return line * hyperbolic.heat_kernel(2, time / 2, square) / 2
+    return line * _heat.heat_kernel(RankOne(1.0, 1), time / 2, square) / 2

@@ -1,11 +1,15 @@
-"""The spherical functions of hyperbolic space at curvature -1, and of flat space as their limit.
+"""The spherical functions of rank one, for a root of length one, and of flat space as their limit.
 
-At distance ``r`` in dimension ``d``, Mehler's integral reads
+At distance ``r`` in real hyperbolic space of dimension ``d``, Mehler's integral reads
 
     phi = C (r/2) / sinh(r/2) * cosh(r/2)^(2 - d) * int_-1^1 (1 - q^2)^((d - 3)/2) cos(lam r s) ds,
 
 with ``q = sinh(r s/2) / sinh(r/2)``, and ``C`` such that ``phi = 1`` at ``r = 0``. No factor grows with ``d`` or
 ``r``, so none overflows. The cost is linear in ``lam r``, where the boundary integral costs ``exp(r)``.
+
+If the double of the root has multiplicity ``m2``, the integrand gains Koornwinder's factor
+
+    cosh(r)^(-m2/2) 2F1(m2/2, 1 - m2/2; (d - 1)/2; z),    z = (cosh r - cosh rs) / (2 cosh r) < 1/2.
 """
 
 import math
@@ -24,7 +28,7 @@ _LARGEST_PHASE = 3e4
 _MIDPOINT_FROM = 32
 
 
-def spherical_function(dim: int, phase: Tensor, distance: Tensor) -> Tensor:
+def spherical_function(dim: int, phase: Tensor, distance: Tensor, double: int = 0) -> Tensor:
     """``phi_lam`` for float64 ``phase = lam * distance``. With ``distance = 0`` it is flat space's at that phase."""
     phase, distance = torch.broadcast_tensors(phase, distance)
     if dim == 1 or phase.numel() == 0:
@@ -32,18 +36,36 @@ def spherical_function(dim: int, phase: Tensor, distance: Tensor) -> Tensor:
     largest_phase = float(phase.detach().abs().max())
     if not largest_phase <= _LARGEST_PHASE:
         raise ValueError(f"frequency times distance is {largest_phase:.3g}; the spherical function is limited to 3e4")
-    if dim == 3:
+    if dim == 3 and not double:
         # The integrand is a plain cosine, and SciPy's Gauss-Legendre weights would cost two or three digits.
         return sin_ratio(phase**2) / sinh_ratio(distance**2)
     make_rule, density = (_gauss_rule, _gauss_density) if dim < _MIDPOINT_FROM else (_midpoint_rule, _midpoint_density)
-    s, weights = make_rule(dim, largest_phase, float(distance.detach().max())).to(phase.device)
+    # A double root brings the singularities twice as near.
+    s, weights = make_rule(dim, largest_phase, float(distance.detach().max()) * (2 if double else 1)).to(phase.device)
     phases, halves = phase.reshape(-1, 1), distance.reshape(-1, 1) / 2
     values = []
     for block in blocks(len(phases), len(s), phase.device):
         half = halves[block]
         amplitude = torch.exp((1 - dim / 2) * torch.log1p(half.sinh() ** 2)) / sinh_ratio(half**2)
-        values.append(amplitude[:, 0] * ((density(dim, half, s) * torch.cos(phases[block] * s)) @ weights))
+        integrand = density(dim, half, s) * torch.cos(phases[block] * s)
+        if double:
+            integrand = integrand * _double_root_factor(dim, double, half, s)
+        values.append(amplitude[:, 0] * (integrand @ weights))
     return torch.cat(values).reshape(phase.shape)
+
+
+def _double_root_factor(dim: int, double: int, half: Tensor, s: Tensor) -> Tensor:
+    """The hypergeometric series is cut where its terms are below rounding at ``z = 1/2``."""
+    series = [1.0]
+    while abs(series[-1]) * 2.0 ** -len(series) > 2**-56:
+        k = len(series) - 1
+        series.append(series[-1] * (k + double / 2) * (k + 1 - double / 2) / ((k + (dim - 1) / 2) * (k + 1)))
+    cosh = torch.cosh(2 * half)
+    z = torch.sinh(half * (1 + s)) * torch.sinh(half * (1 - s)) / cosh
+    total = torch.zeros_like(z)
+    for coefficient in reversed(series):
+        total = total * z + coefficient
+    return total * cosh ** (-double / 2)
 
 
 def _gauss_rule(dim: int, phase: float, distance: float) -> Rule:

@@ -13,11 +13,13 @@ from .._numerics.blocks import blocks
 from .._numerics.elementary import cis, dot
 from .._numerics.fused import vjp
 from .._numerics.quadrature import Rule
-from .._util.arguments import ConvergenceWarning, finite, shaped, whole
+from .._util.arguments import ConvergenceWarning, common_dtype, finite, shaped, whole
 from ._boundary import Boundary
 from ._densities import Terms, plancherel
+from ._heat import heat_kernel
 from ._manifold import Manifold
-from ._roots import RootSystem
+from ._roots import RankOne, RootSystem
+from ._spherical import spherical_function
 
 # The nodes of a boundary rule are limited to 2 GiB.
 _MOST_RULE_NUMBERS = 1 << 28
@@ -168,6 +170,10 @@ class SymmetricSpace(Manifold):
         """A built-in space gets them in a way that compiles."""
         return self.roots._terms
 
+    def _rank_one(self) -> RankOne:
+        """The same for the root of a space of rank one."""
+        return self.roots._rank_one()
+
     def laplace_eigenvalue(self, lam: Any) -> Tensor:
         """The eigenvalue of the Laplace-Beltrami operator on ``exp((i lam + varrho).<x,u>)``, for ``(..., rank)``.
 
@@ -205,11 +211,22 @@ class SymmetricSpace(Manifold):
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
         """``phi_lam(x) = int exp((i lam + varrho).<x,u>) du``.
 
-        The default is complex. It refines the integral to an absolute error of 1e-12, or gives a ConvergenceWarning.
+        In rank one it is real, and follows from the roots and the distance from the origin. The error is absolute:
+        below 1e-13 of the value at ``lam = 0``, which is at most one, beyond what rounding the distance causes. ``lam``
+        times the distance is limited to 3e4.
+
+        In a higher rank it is complex. The default refines the integral to an absolute error of 1e-12, or gives a
+        ConvergenceWarning.
         """
         self.check_point(x)
         x = shaped("x", x, self.point_shape)
         lam = finite("lam", lam, (self.rank,), x.device)
+        # A line with no root has one boundary point, so its wave is not averaged.
+        if self.rank == 1 and self.roots.multiplicities:
+            length, _, double = self._rank_one()
+            distance = self.dist(self.origin(device=x.device), x.double())
+            phase = lam[..., 0] * distance / self._spacings[0]
+            return spherical_function(self.dim, phase, length * distance, double).to(x.dtype)
         if self.boundary.rule_size(4) > _MOST_SPHERICAL_NODES:
             raise NotImplementedError(f"the spherical function is a boundary integral, which is too large on {self}")
         resolution = 2
@@ -280,8 +297,29 @@ class SymmetricSpace(Manifold):
         return None
 
     def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
-        """The kernel of ``exp(time * Laplacian)``, where a closed form is known."""
-        raise NotImplementedError(f"{type(self).__name__} does not define heat_kernel")
+        """The kernel of ``exp(time * Laplacian)``. The default serves every space of rank one, from its roots.
+
+        Its error is relative, far into the tail too. It has derivatives of every order in the points, at ``x = y`` too,
+        and none in a learnt curvature. The first call with a new ``time`` takes a few milliseconds more.
+
+        Args:
+            time: A positive number.
+            x, y: Points, of shape ``(..., *point_shape)``, whose leading axes broadcast.
+
+        Returns:
+            A tensor of shape ``(...)``, which is a probability density in either point for the Riemannian volume.
+
+        Example:
+            >>> space = gm.PoincareBall(5)
+            >>> space.heat_kernel(0.5, space.origin(), space.origin())
+            tensor(0.0018, dtype=torch.float64)
+        """
+        if self.rank > 1:
+            raise NotImplementedError(
+                f"{self} has rank {self.rank} and does not define heat_kernel, whose default needs rank one"
+            )
+        space = self._frozen()
+        return heat_kernel(space._rank_one(), time, space.sqdist(x.double(), y.double())).to(common_dtype(x, y))
 
     def section(self, center: Tensor, plane: Tensor) -> Section:
         """The surface through ``center`` that plots show, at the normal coordinates ``plane`` ``(..., 2)``.

@@ -47,8 +47,12 @@ def log_gamma(z: Tensor) -> Tensor:
 
 
 def heat_kernel(space: SymmetricSpace, time: float = 0.25, center: Any = None) -> Target:
-    """The kernel of ``exp(time * Laplacian)`` about ``center``, in flat space, H², H³, SPD(2) and their products."""
+    """The kernel of ``exp(time * Laplacian)`` about ``center``: in rank one, on SPD(2), and on their products."""
+    if not isinstance(space, SymmetricSpace):
+        raise TypeError(f"this target lives on a symmetric space, not on {space}")
     time, space = positive("time", time), space._frozen()
+    # A space that has no heat kernel says so now, and not when the target is first called.
+    space.heat_kernel(time, space.origin(), space.origin())
     return translate(space, center, partial(space.heat_kernel, time), partial(_heat_multiplier, space, time))
 
 
