@@ -103,7 +103,8 @@ def _eigh(matrix: Tensor, vectors: bool) -> tuple[Tensor, Tensor]:
 
 def _repair(values: Tensor, vectors: Tensor, factor: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """Redo the ill-conditioned matrices by the SVD of ``factor^-1 cholesky(y)``, whose condition is not squared."""
-    poor = values[..., 0] <= _REPAIR_BELOW * values[..., -1]
+    # Complex arithmetic rounds up to 2 sqrt(2) times as much as real arithmetic.
+    poor = values[..., 0] <= _REPAIR_BELOW * (math.sqrt(8) if y.is_complex() else 1) * values[..., -1]
     if not poor.any():
         return values, vectors
     quotient = solve(factor.expand(*poor.shape, -1, -1)[poor], cholesky(y.expand(*poor.shape, -1, -1)[poor]))

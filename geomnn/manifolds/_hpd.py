@@ -84,7 +84,7 @@ class HPD(AffineInvariant):
         return safe_sqrt(kernels.sqdist(*self._shaped(x=x, y=y))).to(common_dtype(x, y))
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-        return unembed(real.transport(*map(embed, self._shaped(x=x, y=y, v=v))))
+        return kernels.transport(*self._shaped(x=x, y=y, v=v))
 
     def congruence(self, g: Tensor, x: Tensor) -> Tensor:
         """``g x g^*``, an isometry for every invertible ``g``. Tangent vectors move by the same formula."""

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from .._numerics.complex_matrices import as_complex, as_pairs, embed, unembed
-from .._numerics.fused import Kernel, is_differentiated, may_hold
+from .._numerics.eigen import Eigen
+from .._numerics.fused import Kernel, is_differentiated, is_traced, may_hold
 from .._numerics.matrices import symmetrize64
 from . import _spd_kernels as real
 from ._cone import could_be_singular, round_to_cone
@@ -57,3 +58,12 @@ def sqdist(x: Tensor, y: Tensor) -> Tensor:
     if torch.compiler.is_compiling():
         return real.sqdist(embed(x), embed(y)) / 2
     return _sqdist(x, y) if is_differentiated(x, y) else real.sqdist_alone(x, y, hermitian)
+
+
+def transport(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+    """In the real form, from a decomposition at half its size."""
+    if is_traced():
+        return unembed(real.transport(embed(x), embed(y), embed(v)))
+    factor, (values, vectors) = real.decompose(x, y, hermitian)
+    doubled = embed(as_pairs(factor)), Eigen(values.repeat_interleave(2, -1), embed(as_pairs(vectors)))
+    return unembed(real.transport(embed(x), embed(y), embed(v), doubled))

@@ -57,7 +57,8 @@ def hessian(mean: Tensor, x: Tensor, weights: Tensor) -> Callable[[Tensor], Tens
     return apply
 
 
-def _decompose(x: Tensor, y: Tensor, read: Read = symmetrize64, vectors: bool = True) -> tuple[Tensor, Eigen]:
+def decompose(x: Tensor, y: Tensor, read: Read = symmetrize64, vectors: bool = True) -> tuple[Tensor, Eigen]:
+    """``L``, and ``l`` and ``U``, as constants."""
     x = read(x.detach())
     factor = cholesky(x)
     return factor, relative_eigen(x, factor, read(y.detach()), vectors=vectors)
@@ -109,15 +110,15 @@ def _like(result: Tensor, *sources: Tensor) -> Tensor:
 
 def sqdist_alone(x: Tensor, y: Tensor, read: Read = symmetrize64) -> Tensor:
     """With no gradient in view, the eigenvectors are not needed."""
-    return (_decompose(x, y, read, vectors=False)[1].values.log() ** 2).sum(-1)
+    return (decompose(x, y, read, vectors=False)[1].values.log() ** 2).sum(-1)
 
 
 def _sqdist_formula(x: Tensor, y: Tensor) -> Tensor:
-    return (_Pencil(x, y, *_decompose(x, y)).function("log") ** 2).sum((-2, -1))
+    return (_Pencil(x, y, *decompose(x, y)).function("log") ** 2).sum((-2, -1))
 
 
 def sqdist_forward(x: Tensor, y: Tensor, read: Read = symmetrize64) -> tuple[Tensor, Saved]:
-    factor, (values, vectors) = _decompose(x, y, read)
+    factor, (values, vectors) = decompose(x, y, read)
     logs = values.log()
     return (logs**2).sum(-1), (factor, values, vectors, logs)
 
@@ -145,11 +146,11 @@ def map_backward(name: str, read: Read, gradient: Tensor, x: Tensor, y: Tensor, 
 
 
 def _log_formula(x: Tensor, y: Tensor) -> Tensor:
-    return _like(_Pencil(x, y, *_decompose(x, y)).map("log"), x, y)
+    return _like(_Pencil(x, y, *decompose(x, y)).map("log"), x, y)
 
 
 def log_forward(x: Tensor, y: Tensor, read: Read = symmetrize64) -> tuple[Tensor, Saved]:
-    factor, (values, vectors) = _decompose(x, y, read)
+    factor, (values, vectors) = decompose(x, y, read)
     q = matmul(factor, vectors)
     return _like(symmetrize(compose(q, values.log())), x, y), (factor, values, vectors, q)
 
@@ -169,9 +170,9 @@ def exp_forward(
     return value.contiguous(), (factor, values, vectors, q.mul_(fits))
 
 
-def transport(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+def transport(x: Tensor, y: Tensor, v: Tensor, decomposition: tuple[Tensor, Eigen] | None = None) -> Tensor:
     """``E v E^T`` with ``E = (y x^-1)^(1/2)``."""
-    pencil = _Pencil(x, y, *_decompose(x, y))
+    pencil = _Pencil(x, y, *(decomposition or decompose(x, y)))
     halfway = matmul(pencil.q, matmul(pencil.factor, pencil.function("sqrt")))
     return _like(
         symmetrize(congruence(halfway, whiten(pencil.factor, congruence(pencil.p.mT, symmetrize64(v))))), x, y, v
