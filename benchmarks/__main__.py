@@ -16,6 +16,7 @@ BENCHMARKS = (
     "certificates",
     "accuracy",
     "manifolds",
+    "complex_matrices",
     "blocks",
     "training",
     "classifiers",

@@ -55,7 +55,7 @@ def _by_formula(function: Callable[..., Tensor], inputs: list[Tensor]) -> Callab
 def _prepare(task: Task, device: torch.device) -> tuple[dict[str, Callable[..., Tensor]], list[Tensor]]:
     inputs = [tensor.to(device).requires_grad_() for tensor in task.inputs]
     curvature = -1.0 if task.kind == "poincare" else None
-    maps = {library: operations(library, task.kind, inputs[0].shape[-1], curvature) for library in LIBRARIES}
+    maps = {library: operations(library, task.kind, inputs[0].shape[1], curvature) for library in LIBRARIES}
     return {library: own[task.operation] for library, own in maps.items() if own}, inputs
 
 
@@ -82,12 +82,15 @@ def _row(task: Task, best: dict[str, float], device: torch.device) -> tuple[str,
     return task.name, peer, f"{1e3 * best[peer]:.3g}", f"{1e3 * own[0]:.3g}", *(f"{best[peer] / t:.1f}" for t in own)
 
 
-def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
+def table(tasks: list[Task], device: torch.device) -> Iterator[tuple[str, ...]]:
     """All the races come first. The compiler and the formulas leave a large free heap, which changes what they show."""
     if len(LIBRARIES) == 1:
         raise SystemExit('this table needs a peer: pip install ".[peers]"')
-    generator = torch.Generator().manual_seed(0)
     with warnings.catch_warnings(action="ignore"):
-        tasks = [*_ball_tasks(generator), *_spd_tasks(generator)]
         for task, best in [(task, _race(task, device)) for task in tasks]:
             yield _row(task, best, device)
+
+
+def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
+    generator = torch.Generator().manual_seed(0)
+    return table([*_ball_tasks(generator), *_spd_tasks(generator)], device)

@@ -6,6 +6,7 @@ The peers run with their default settings. They come with the ``peers`` extra; o
 import importlib.util
 import os
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -15,7 +16,17 @@ import geomnn as gm
 
 Operations = dict[str, Callable[..., Tensor]]
 Library = Callable[[str, int, Tensor | float | None], Operations]
-"""From a kind of manifold, the length of a point's last axis and the signed curvature, to what the library supports."""
+"""From a kind of manifold, the size of a point's first axis and the signed curvature, to what the library supports."""
+
+
+def _on_pairs(operations: Operations) -> Operations:
+    """Maps of complex matrices, as maps of their views as pairs of reals."""
+
+    def viewed(function: Callable[..., Tensor], *pairs: Tensor) -> Tensor:
+        result = function(*map(torch.view_as_complex, pairs))
+        return torch.view_as_real(result.resolve_conj()) if result.is_complex() else result
+
+    return {name: partial(viewed, function) for name, function in operations.items()}
 
 
 def _geomnn(kind: str, size: int, curvature: Tensor | float | None) -> Operations:
@@ -25,6 +36,8 @@ def _geomnn(kind: str, size: int, curvature: Tensor | float | None) -> Operation
         "sphere": lambda: gm.Sphere(size - 1, curvature),
         "spd_affine": lambda: gm.SPD(size),
         "spd_logeuclid": lambda: gm.SPDLogEuclidean(size),
+        "hpd": lambda: gm.HPD(size),
+        "siegel": lambda: gm.Siegel(size),
     }[kind]()
     operations = {name: getattr(manifold, name) for name in ("dist", "sqdist", "exp", "log", "cdist")}
     return {**operations, "logm": gm.manifolds.logm}
@@ -40,6 +53,11 @@ def _geoopt(kind: str, size: int, curvature: Tensor | float | None) -> Operation
             "exp": lambda x, v: maps.project(maps.expmap(x, v, k=k.to(x)), k=k.to(x)),
             "log": lambda x, y: maps.logmap(x, y, k=k.to(x)),
         }
+    if kind == "hpd":
+        return {}
+    if kind == "siegel":
+        # It has no exponential map. Its optimisers take the retraction x + v, moved back into the space.
+        return _on_pairs({"dist": geoopt.UpperHalf().dist, "exp": geoopt.UpperHalf().retr})
     if kind == "spd_logeuclid":
         # Its exp and log are the affine-invariant ones.
         return {"dist": geoopt.SymmetricPositiveDefinite("LEM").dist, "logm": geoopt.linalg.sym_logm}
@@ -58,7 +76,7 @@ def _geomstats(kind: str, size: int, curvature: Tensor | float | None) -> Operat
     from geomstats.geometry import hyperboloid, hypersphere, poincare_ball, spd_matrices
 
     torch.set_default_dtype(dtype)
-    if curvature is not None and abs(curvature) != 1:
+    if kind in ("hpd", "siegel") or (curvature is not None and abs(curvature) != 1):
         return {}
     space = {
         "poincare": lambda: poincare_ball.PoincareBall(size),
@@ -93,6 +111,8 @@ def _hypll(kind: str, size: int, curvature: Tensor | float | None) -> Operations
 def _pyriemann(kind: str, size: int, curvature: Tensor | float | None) -> Operations:
     from pyriemann.geometry import base, distance, tangentspace
 
+    if kind == "hpd":
+        return _on_pairs(_pyriemann("spd_affine", size, curvature))
     if not kind.startswith("spd"):
         return {}
     metric, options = ("riemann", ({"Cm12": True}, {"C12": True})) if kind == "spd_affine" else ("logeuclid", ({}, {}))

@@ -28,7 +28,8 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
 
     The neurons start among the data and are trained in float64, as seen from the data's mean and on its scale. Ridge
     regression then sets the output weights. ``y`` has shape ``(count,)`` or ``(count, outputs)``. The defaults
-    suit a few dimensions and a few units of radius; beyond that, check the score on held-out points.
+    suit a few dimensions and a few units of radius; beyond that, check the score on held-out points. On a space over
+    the complex numbers, ``X`` may be a complex array.
 
     Args:
         alpha: The ridge penalty on the mean squared error, for neurons of unit variance. None chooses it by
@@ -97,6 +98,9 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
 
     def _points(self, space: SymmetricSpace, given: Any) -> Tensor:
         given = given if isinstance(given, Tensor) else np.asarray(given)
+        if (*given.shape[1:], 2) == space.point_shape and "complex" in str(given.dtype):
+            stack: Any = torch.stack if isinstance(given, Tensor) else np.stack
+            given = stack([given.real, given.imag], -1)
         if tuple(given.shape[1:]) != space.point_shape or not len(given):
             raise ValueError(
                 f"X must have shape (count, {str(space.point_shape)[1:-1].rstrip(',')}), not {given.shape}"
