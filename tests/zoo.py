@@ -67,7 +67,7 @@ def maps_with_arguments(manifold):
     if isinstance(manifold, gm.Product):
         maps["join"] = {f"part {index}": part for index, part in enumerate(manifold.split(x))}
     if isinstance(manifold, gm.SymmetricSpace):
-        boundary, lam = manifold.boundary_rule(3).nodes[0], normal(generator, manifold.rank)
+        boundary, lam = manifold.boundary.sample(1, generator=generator)[0], normal(generator, manifold.rank)
         maps["composite_distance"] = {"x": x, "u": boundary}
         maps["check_boundary"] = {"u": boundary}
         maps["plancherel"] = maps["laplace_eigenvalue"] = {"lam": lam}
@@ -75,7 +75,8 @@ def maps_with_arguments(manifold):
         maps["translate"] = {"center": y[0], "x": x}
         maps["translate_boundary"] = {"center": y[0], "u": boundary}
         maps["radial_coordinates"] = {"x": x}
-        maps["spherical_function"] = {"lam": lam, "x": manifold.origin().detach()}
+        if not (isinstance(manifold, gm.HPD | gm.Siegel) and manifold.n > 3):  # too large a boundary to integrate over
+            maps["spherical_function"] = {"lam": lam, "x": manifold.origin().detach()}
     return {name: arguments for name, arguments in maps.items() if hasattr(manifold, name)}
 
 

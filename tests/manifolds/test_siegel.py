@@ -88,3 +88,8 @@ def test_log_undoes_exp(n, length):
 def test_a_bad_matrix_is_named(matrix, cause):
     with pytest.raises(ValueError, match=rf"x\[1\] {cause}"):
         gm.Siegel(2).check_point(pairs(torch.tensor([[[1j, 0], [0, 1j]], matrix])))
+
+
+def test_a_spherical_function_past_the_limit_is_refused():
+    with pytest.raises(NotImplementedError, match=r"too large on Siegel\(n=4\)"):
+        gm.Siegel(4).spherical_function(torch.ones(4), gm.Siegel(4).origin())

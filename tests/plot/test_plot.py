@@ -49,7 +49,7 @@ def test_convergence_draws_the_given_rate_and_names_the_methods():
     assert high / low == pytest.approx(math.sqrt(last / first))
 
 
-@pytest.mark.parametrize("space", [DISK, SPD2], ids=str)
+@pytest.mark.parametrize("space", [DISK, SPD2, gm.ComplexBall(2), gm.HPD(3), gm.Siegel(2)], ids=str)
 def test_a_function_is_drawn_from_inside_the_ball_alone(space):
     ax = gm.plot.function(space, lambda x: (1 - space.dist(space.origin(), x)).sqrt(), radius=1, ax=new())
     assert 0 <= colours_at(ax)[0].min() < 1e-4
