@@ -35,6 +35,7 @@ from .ridgelet import (
     synthesize,
 )
 from .storage import load, save
+from .studies import Rate, Study, fit_rate, study
 
 __all__ = [
     "HPD",
@@ -52,17 +53,20 @@ __all__ = [
     "Manifold",
     "PoincareBall",
     "Product",
+    "Rate",
     "Reconstruction",
     "RidgeletTransform",
     "RootSystem",
     "SPDLogEuclidean",
     "Siegel",
     "Sphere",
+    "Study",
     "SymmetricSpace",
     "Target",
     "activations",
     "approximate",
     "certify",
+    "fit_rate",
     "from_numpy",
     "helgason_transform",
     "load",
@@ -73,6 +77,7 @@ __all__ = [
     "ridgelet_transform",
     "save",
     "storage",
+    "study",
     "synthesize",
     "targets",
     "testing",

@@ -6,6 +6,7 @@ from ._approximate import approximate
 from ._figures import figures
 from ._reconstruct import reconstruct
 from ._reproduce import reproduce
+from ._study import study
 from ._train import train
 
 __all__ = ["main"]
@@ -21,4 +22,5 @@ main.add_command(approximate)
 main.add_command(figures)
 main.add_command(reconstruct)
 main.add_command(reproduce)
+main.add_command(study)
 main.add_command(train)

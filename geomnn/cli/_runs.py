@@ -76,14 +76,14 @@ def build_and_report(
     failure = None
     try:
         with Processes(options.get("group")):
-            functions = _load(target, spaces)
+            functions = load_targets(target, spaces)
             prepare(options["device"], out)
         for space, f in functions.items():
             for variant in variants:
                 runs.append(_run(build, space, target, f, radius or SETTINGS[space].radius, variant, options, out))
     # A user's target can raise anything.
     except Exception as error:
-        failure = str(error) if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: {error}"
+        failure = describe_failure(error)
     if runs:
         _report(runs, out / f"{build.__name__}.png", as_json)
     failure = failure or "; ".join(run.shortfall for run in runs if run.shortfall)
@@ -109,13 +109,19 @@ def assist(
     """
     with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
         with Processes(options["group"]):
-            functions = _load(target, spaces)
+            functions = load_targets(target, spaces)
         for space, f in functions.items():
             for variant in variants:
                 build(SETTINGS[space].space, f, radius=radius or SETTINGS[space].radius, **variant, **options)
 
 
-def _load(target: str, spaces: tuple[str, ...]) -> dict[str, Function]:
+def describe_failure(error: Exception) -> str:
+    """On one line."""
+    text = str(error) if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: {error}"
+    return " ".join(text.split())
+
+
+def load_targets(target: str, spaces: tuple[str, ...]) -> dict[str, Function]:
     return {space: _load_target(target, space) for space in spaces or _default_spaces(target)}
 
 

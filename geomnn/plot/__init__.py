@@ -4,7 +4,9 @@ The names outside ``__all__`` serve the other packages, and are not public.
 """
 
 from ._ball import error, function, horocycles, neuron
+from ._convergence import Curve as Curve
 from ._convergence import convergence
+from ._convergence import curves as curves
 from ._flow import field, trajectories
 from ._spectrum import spectrum
 from ._style import LAW as LAW

@@ -1,8 +1,10 @@
 """Error against neurons."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
@@ -43,7 +45,52 @@ def convergence(
             ends = [min(widths), max(widths)]
             law = [errors[-1] * (width / widths[-1]) ** -rate for width in ends]
             ax.plot(ends, law, color="0.35", label=f"$n^{{-{rate:g}}}$" * (index == len(results) - 1), **LAW)
-    ax.set(xscale="log", yscale="log", xlabel="neurons", ylabel="largest error")
+    return _finish(ax, "neurons", "largest error")
+
+
+class Curve(NamedTuple):
+    """Points ``(neurons, value)``, several of which may share their neurons, and a law that holds up to a width.
+
+    ``label`` is plain text, and ``formula`` is mathtext.
+    """
+
+    label: str
+    points: list[tuple[float, float]]
+    law: Callable[[float], float] | None = None
+    formula: str = ""
+    last_fitted: float = math.inf
+
+
+def curves(drawn: Sequence[Curve], ylabel: str, ax: Axes | None) -> Axes:
+    """Geometric means with their ranges. A value of zero has no place on these axes, and is left out."""
+    ax = axes(ax)
+    for index, curve in enumerate(drawn):
+        neurons, values = np.array([point for point in curve.points if point[1] > 0]).reshape(-1, 2).T
+        widths = np.unique(neurons)
+        groups = [values[neurons == width] for width in widths]
+        means = np.exp([np.log(group).mean() for group in groups])
+        style: dict[str, Any] = series(index) | {"linewidth": 0.8}
+        ax.plot(widths, means, label=_plain(curve.label) + (curve.formula and f":  {curve.formula}"), **style)
+        if len(widths) < len(values):
+            ax.vlines(widths, list(map(min, groups)), list(map(max, groups)), color=colour(index), linewidth=1.0)
+        if curve.law is not None:
+            fitted = np.geomspace(widths[0], curve.last_fitted, 50)
+            ax.plot(fitted, list(map(curve.law, fitted)), color=colour(index), **LAW)
+            if (floor := widths > curve.last_fitted).any():
+                ax.plot(widths[floor], means[floor], linestyle="none", markerfacecolor="white", **style)
+    if not any(value > 0 for curve in drawn for _, value in curve.points):
+        ax.set(xlim=(1, 10), ylim=(0.1, 1))
+        ax.text(0.5, 0.5, "every value is zero", ha="center", transform=ax.transAxes)
+    return _finish(ax, "neurons $n$", ylabel)
+
+
+def _plain(text: str) -> str:
+    """Matplotlib reads mathematics between dollar signs, and hides a label that starts with an underscore."""
+    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def _finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
+    ax.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)
     low, high = ax.get_xlim()
     if low < 0.8:
         low, high = ax.set_xlim(left=0.8)
@@ -63,4 +110,4 @@ def _labels(results: Sequence[Result]) -> list[str]:
     methods = [getattr(result, "method", "reconstruct") for result in results]
     spaces = [str(result.network.space) for result in results]
     parts = [activations, *(names for names in (methods, spaces) if len(set(names)) > 1)]
-    return [", ".join(names) for names in zip(*parts, strict=True)]
+    return [_plain(", ".join(names)) for names in zip(*parts, strict=True)]

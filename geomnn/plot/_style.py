@@ -28,8 +28,9 @@ def colour(index: int) -> str:
 
 
 def series(index: int) -> dict[str, Any]:
-    """Series differ in their markers too, so that they survive printing in grey."""
-    return {"color": colour(index), "marker": _MARKERS[index % len(_MARKERS)], "markersize": 4.5, "linewidth": 1.3}
+    """Series differ in their markers too, so that they survive printing in grey. A colour returns with a new one."""
+    marker = _MARKERS[(index + index // len(_COLOURS)) % len(_MARKERS)]
+    return {"color": colour(index), "marker": marker, "markersize": 4.5, "linewidth": 1.3}
 
 
 def signed(values: Tensor) -> dict[str, Any]:

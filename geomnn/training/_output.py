@@ -2,11 +2,11 @@
 
 import csv
 import json
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from .._util.spreadsheet import as_text
 from ..storage import atomic_path, save
 from ._checkpoint import CHECKPOINT
 from ._loop import History, Point
@@ -20,7 +20,6 @@ _FILES = {
     "figure": "curve.png",
     "scores": "scores.json",
 }
-_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)[-=+@\t\r]")
 
 
 def refuse_to_overwrite(inputs: Iterable[Path | None], out: Path) -> None:
@@ -41,17 +40,12 @@ def write_outcome(outcome: Outcome, out: Path) -> dict[str, Any]:
         with atomic_path(files[kind]) as draft, draft.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
             writer.writerow(columns)
-            writer.writerows(zip(*(map(_as_text, column) for column in columns.values()), strict=True))
+            writer.writerows(zip(*(map(as_text, column) for column in columns.values()), strict=True))
     with atomic_path(files["figure"]) as draft:
         _draw_curves(outcome.history, draft)
     with atomic_path(files["scores"]) as draft:
         draft.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
     return record
-
-
-def _as_text(cell: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running a name as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def _draw_curves(history: History, path: Path) -> None:
