@@ -1,20 +1,28 @@
 """Activations, each with its Fourier transform ``sigma#(w) = int sigma(z) exp(-i w z) dz``."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
+from ._numerics.fourier import Transform, shape_of
 from ._util.arguments import as_tensor, whole
 
 __all__ = ["NAMES", "Activation", "get"]
+
+Sigma = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
 class Activation:
     """A real function ``sigma`` of one variable, with what the ridgelet transform needs to know of it.
+
+    ``Activation.from_function`` finds all of that from ``sigma`` alone.
 
     Attributes:
         function: ``sigma``, elementwise on tensors.
@@ -22,20 +30,61 @@ class Activation:
             which no admissible wavelet sees.
         pole_order: The ``k`` in ``|sigma#(w)| ~ |w|^-k`` near zero. Far out on either side, ``sigma`` tends to a
             polynomial of degree below ``k``.
-        parity: ``"even"`` or ``"odd"``: the parity of ``sigma`` up to a polynomial, which a wavelet must share.
+        parity: ``"even"`` or ``"odd"``: the parity of ``sigma`` up to a polynomial, which a wavelet must share. None if
+            it has neither; a wavelet then sees the part of ``sigma`` that has its own parity.
         name: What tables call it.
     """
 
     function: Callable[[Tensor], Tensor] = field(repr=False)
     fourier: Callable[[Tensor], Tensor] = field(repr=False)
     pole_order: int
-    parity: str
+    parity: str | None
     name: str = "custom"
 
     def __post_init__(self) -> None:
         whole("pole_order", self.pole_order, 0)
-        if self.parity not in ("even", "odd"):
-            raise ValueError(f'parity must be "even" or "odd", not {self.parity!r}')
+        if self.parity not in ("even", "odd", None):
+            raise ValueError(f'parity must be "even" or "odd", or None for neither, not {self.parity!r}')
+
+    @classmethod
+    def from_function(cls, sigma: Sigma, *, name: str | None = None) -> "Activation":
+        """The activation ``sigma``, with its growth, parity and Fourier transform found from its values.
+
+        The transform is computed when it is first needed, to about 1e-14 of its size. ``sigma`` may have kinks and
+        jumps, and may grow like a polynomial. One that oscillates for ever or grows faster, such as ``sin`` or ``exp``,
+        has no such transform, and serves only networks that are fitted or trained.
+
+        Args:
+            sigma: A real elementwise function of tensors. A module is copied, and the copy's weights stay fixed.
+                Torch's own form of a built-in activation, such as ``torch.tanh`` or ``nn.GELU()``, gives that one.
+            name: What tables call it; by default the function's own name.
+
+        Raises:
+            ValueError: If ``sigma`` is a polynomial, or is not a finite elementwise function.
+
+        Example:
+            >>> mish = gm.Activation.from_function(torch.nn.functional.mish)
+            >>> mish
+            Activation(pole_order=2, parity=None, name='mish')
+        """
+        if isinstance(sigma, type):
+            raise TypeError(f"the activation must be an instance, not a class; pass {sigma.__name__}()")
+        if not callable(sigma):
+            raise TypeError(f"sigma must be a function of tensors, not {sigma!r}")
+        if name is None and (built_in := _built_in_form(sigma)) is not None:
+            return built_in
+        if name is None:
+            name = getattr(sigma, "__name__", type(sigma).__name__ if isinstance(sigma, nn.Module) else "")
+            name = name if name.isidentifier() else "custom"
+        function = _FixedModule(sigma) if isinstance(sigma, nn.Module) else sigma
+        _check_elementwise(function, name)
+        transform = found_transform(function, name)
+        if transform.shape.parity == "polynomial":
+            raise ValueError(
+                f"the activation {name} is a polynomial: it is not admissible with any wavelet, as ((sigma,rho)) is "
+                "zero, and its networks are not universal"
+            )
+        return cls(function, transform, transform.shape.order or 0, transform.shape.parity, name)
 
     def __call__(self, z: Tensor) -> Tensor:
         return self.function(as_tensor(z))
@@ -47,6 +96,61 @@ class Activation:
         z = torch.cat([z, -z])
         degree = self.pole_order - 1
         return degree >= 0 and torch.allclose(self(z), z.abs() ** degree * self(z.sign()), rtol=1e-13, atol=0)
+
+
+class _FixedModule:
+    """A copy of a module, as a plain function that computes in the dtype and on the device of its argument."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self.module = copy.deepcopy(module).cpu().eval().requires_grad_(False)
+        self.weights = dict([*self.module.named_parameters(), *self.module.named_buffers()])
+        for part in self.module.modules():
+            if getattr(part, "inplace", None) is True:
+                vars(part)["inplace"] = False
+
+    def __call__(self, z: Tensor) -> Tensor:
+        if not self.weights:
+            return self.module(z)
+        weights = {key: part.to(z if part.is_floating_point() else z.device) for key, part in self.weights.items()}
+        return torch.func.functional_call(self.module, weights, (z,))
+
+
+class _OnVectors:
+    """``sigma`` as the numerical transform calls it: outside any graph, and on a copy."""
+
+    def __init__(self, sigma: Sigma) -> None:
+        self.sigma = sigma
+
+    def __call__(self, z: Tensor) -> Tensor:
+        with torch.no_grad():
+            return self.sigma(z.clone()).to(z)
+
+
+def found_transform(sigma: Sigma, name: str) -> Transform:
+    """The transform that the values of ``sigma`` give."""
+    try:
+        return Transform(_OnVectors(sigma), shape_of(_OnVectors(sigma)))
+    except ValueError as error:
+        raise ValueError(f"the activation {name} {error}") from error
+
+
+def _check_elementwise(sigma: Sigma, name: str) -> None:
+    z = torch.linspace(-2.9, 3.7, 12, dtype=torch.float64, device="cpu").view(3, 4)
+    given = z.clone()
+    try:
+        with torch.no_grad():
+            values, first_column = sigma(given), sigma(z[:, 0].clone())
+    except (TypeError, ValueError, RuntimeError, IndexError) as error:
+        error.add_note(f"the activation {name} must work elementwise on float64 tensors of any shape")
+        raise
+    if not (isinstance(values, Tensor) and values.is_floating_point()):
+        kind = values.dtype if isinstance(values, Tensor) else type(values).__name__
+        raise ValueError(f"the activation {name} must return a real floating tensor, not {kind}")
+    if not torch.equal(given, z):
+        raise ValueError(f"the activation {name} overwrites its argument; use a form that is not in place")
+    is_alike = values.shape == z.shape and first_column.shape == z[:, 0].shape
+    if not (is_alike and torch.allclose(values[:, 0], first_column, equal_nan=True)):
+        raise ValueError(f"the activation {name} must act on each entry by itself, and draw no random numbers")
 
 
 def _gaussian(z: Tensor) -> Tensor:
@@ -67,7 +171,7 @@ def _sigmoid_fourier(w: Tensor) -> Tensor:
 
 def _softplus(z: Tensor) -> Tensor:
     """Torch's own softplus turns linear at 20, which is wrong by 2e-9."""
-    return torch.nn.functional.softplus(z, threshold=40)
+    return functional.softplus(z, threshold=40)
 
 
 def _softplus_fourier(w: Tensor) -> Tensor:
@@ -86,6 +190,22 @@ def _step_fourier(w: Tensor) -> Tensor:
     return -1j * (1 / w)
 
 
+def _gelu_fourier(w: Tensor) -> Tensor:
+    return -(1 + 1 / w**2) * _gaussian(w)
+
+
+def _silu_fourier(w: Tensor) -> Tensor:
+    return -(math.pi**2) / (torch.sinh(math.pi * w) * torch.tanh(math.pi * w))
+
+
+def _elu_fourier(w: Tensor) -> Tensor:
+    return -(1 + 1j * w) / (w**2 * (1 + w**2))
+
+
+def _erf_fourier(w: Tensor) -> Tensor:
+    return -2j * (torch.exp(-(w**2) / 4) / w)
+
+
 _BUILT_IN = {
     activation.name: activation
     for activation in (
@@ -95,16 +215,45 @@ _BUILT_IN = {
         Activation(_softplus, _softplus_fourier, 2, "even", "softplus"),
         Activation(torch.relu, _relu_fourier, 2, "even", "relu"),
         Activation(_step, _step_fourier, 1, "odd", "step"),
+        Activation(functional.gelu, _gelu_fourier, 2, "even", "gelu"),
+        Activation(functional.silu, _silu_fourier, 2, "even", "silu"),
+        Activation(functional.elu, _elu_fourier, 2, None, "elu"),
+        Activation(torch.erf, _erf_fourier, 1, "odd", "erf"),
     )
 }
 
 NAMES = tuple(_BUILT_IN)
 
+# Torch's other names for them. A module counts only with its default arguments.
+_TORCH_FORMS: dict[str, tuple[Any, ...]] = {
+    "tanh": (functional.tanh, nn.Tanh),
+    "sigmoid": (functional.sigmoid, torch.special.expit, nn.Sigmoid),
+    "softplus": (functional.softplus, nn.Softplus),
+    "relu": (functional.relu, nn.ReLU),
+    "gelu": (nn.GELU,),
+    "silu": (nn.SiLU,),
+    "elu": (nn.ELU,),
+    "erf": (torch.special.erf,),
+}
 
-def get(activation: str | Activation) -> Activation:
-    """The built-in activation of this name; an ``Activation`` passes through."""
+
+def _built_in_form(sigma: Any) -> Activation | None:
+    for name, activation in _BUILT_IN.items():
+        for form in (activation.function, *_TORCH_FORMS.get(name, ())):
+            if sigma is form or (type(sigma) is form and repr(sigma) == repr(form())):
+                return activation
+    return None
+
+
+def get(activation: str | Activation | Sigma) -> Activation:
+    """The built-in activation of this name, or ``Activation.from_function`` of a function.
+
+    An ``Activation`` passes through.
+    """
     if isinstance(activation, Activation):
         return activation
-    if activation not in NAMES:
-        raise ValueError(f"activation must be one of {', '.join(NAMES)}, or a geomnn.Activation, not {activation!r}")
+    if callable(activation):
+        return Activation.from_function(activation)
+    if not isinstance(activation, str) or activation not in NAMES:
+        raise ValueError(f"activation must be one of {', '.join(NAMES)}, or a function of tensors, not {activation!r}")
     return _BUILT_IN[activation]

@@ -49,7 +49,7 @@ def test_a_users_own_exception_passes_through():
         ("disk", {"radius": math.inf}, "radius must be"),
         ("disk", {"tol": -1}, "tol must be"),
         ("disk", {"tol": math.nan}, "tol must be"),
-        ("disk", {"activation": "gelu"}, "one of gaussian, tanh"),
+        ("disk", {"activation": "gelo"}, "one of gaussian, tanh"),
         ("disk", {"rho": gm.GaussianDerivative(10, 2)}, "not admissible.*parity"),
         ("spd", {"rho": gm.GaussianDerivative(1, 2)}, "not admissible.*diverges"),
         (

@@ -6,7 +6,7 @@ from torch import Tensor
 from .._numerics.ascent import directions, uniform
 from .._numerics.elementary import dot
 from ..activations import Activation
-from ..ridgelet import default_wavelet
+from ..ridgelet import own_frequency
 from ._domain import Domain
 from ._least_squares import Data, Fit
 from ._neurons import Neurons
@@ -19,7 +19,7 @@ class Candidates:
         self.space, self.activation, self.generator, self.device = domain.space, activation, generator, domain.device
         self._reach = self.space.largest_height(domain.radius)
         # The length in the argument of sigma over which it turns.
-        self._turn = 2 / default_wavelet(activation, self.space.rank)._peak
+        self._turn = 2 / own_frequency(activation, self.space.rank)
         self._slope = self._turn / min(self._reach, self.space.largest_height(1.5 * self.space.length_scale))
 
     def _uniform(self, count: int, low: float, high: float) -> Tensor:

@@ -11,7 +11,17 @@ from ..activations import Activation
 from ..harmonic import MOST_DIMENSIONS
 from ..manifolds import MOST_RANK
 from ..nn import QuadratureNetwork
-from ..ridgelet import Effort, Limit, Nodes, Planner, admissible_pairing, default_wavelet, ridgelet_network
+from ..ridgelet import (
+    Effort,
+    Limit,
+    Nodes,
+    Planner,
+    Wavelet,
+    admissible_pairing,
+    default_wavelet,
+    ridgelet_network,
+    sampling_wavelet,
+)
 from ._domain import Domain
 from ._mollified import MollifiedSpectrum, first_bandwidth
 from ._neurons import Neurons
@@ -23,16 +33,19 @@ _BIAS_EFFORT = Effort(points=1024, rounds=8)
 
 
 class Quadrature:
-    """The plan of ``S[R[f]]`` at one bandwidth. Each axis of its grid errs by a fraction of what mollifying does."""
+    """The plan of ``S[R[f]]`` at one bandwidth. Each axis of its grid errs by a fraction of what mollifying does.
 
-    def __init__(self, domain: Domain, activation: Activation, bandwidth: float) -> None:
+    Without a wavelet, it chooses the one that suits sampling.
+    """
+
+    def __init__(self, domain: Domain, activation: Activation, rho: Wavelet | None, bandwidth: float) -> None:
         space = domain.space
         self.domain, self.bandwidth = domain, bandwidth
         self.spectrum = MollifiedSpectrum(domain, bandwidth)
         self.accuracy = 0.003 * self.spectrum.support.size * first_bandwidth(domain) / bandwidth
-        self.rho = default_wavelet(activation, space.rank)
-        self.pairing = admissible_pairing(activation, self.rho, space.rank)
         self.spectrum.estimate_bandwidth(self.accuracy)
+        self.rho = sampling_wavelet(self.spectrum, self.accuracy, activation) if rho is None else rho
+        self.pairing = admissible_pairing(activation, self.rho, space.rank)
         grid = Planner(self.spectrum, activation, self.rho, self.pairing, domain.center, domain.radius).grid(
             self.accuracy
         )
@@ -57,7 +70,7 @@ def _boundary(domain: Domain, bandwidth: float) -> int:
     return math.ceil(space.boundary_resolution(domain.radius, space.largest_distance(1.2 * bandwidth), 3.0))
 
 
-def plan(domain: Domain, activation: Activation, bandwidth: float, most: int) -> Quadrature | None:
+def plan(domain: Domain, activation: Activation, rho: Wavelet | None, bandwidth: float, most: int) -> Quadrature | None:
     """None if it has more than ``most`` neurons, or takes too many values of the extended function."""
     space = domain.space
     if space.dim > MOST_DIMENSIONS:
@@ -71,22 +84,24 @@ def plan(domain: Domain, activation: Activation, bandwidth: float, most: int) ->
         return None
     if MollifiedSpectrum(domain, bandwidth).calls(0.0) > allowed:
         return None
-    quadrature = Quadrature(domain, activation, bandwidth)
+    quadrature = Quadrature(domain, activation, rho, bandwidth)
     return quadrature if quadrature.nodes.width <= most else None
 
 
-def _widest(domain: Domain, activation: Activation, bandwidths: list[float], most: int) -> Quadrature | None:
-    return next(filter(None, (plan(domain, activation, bandwidth, most) for bandwidth in bandwidths)), None)
+def _widest(
+    domain: Domain, activation: Activation, rho: Wavelet | None, bandwidths: list[float], most: int
+) -> Quadrature | None:
+    return next(filter(None, (plan(domain, activation, rho, bandwidth, most) for bandwidth in bandwidths)), None)
 
 
-def first_plan(domain: Domain, activation: Activation, most: int) -> Quadrature:
+def first_plan(domain: Domain, activation: Activation, rho: Wavelet | None, most: int) -> Quadrature:
     if domain.space.rank > MOST_RANK:
         raise ValueError(
             f"this method takes the ridgelet transform, which is limited to rank {MOST_RANK}, and {domain.space} has "
             f'rank {domain.space.rank}; use method="auto"'
         )
     bandwidths = [first_bandwidth(domain) * 0.8**step for step in range(5)]
-    if (quadrature := _widest(domain, activation, bandwidths, most)) is None:
+    if (quadrature := _widest(domain, activation, rho, bandwidths, most)) is None:
         raise ValueError(
             f"the coarsest quadrature of the ridgelet transform here needs more than {most:,} neurons, or too many "
             'calls of f; allow more neurons, use a smaller domain, or use method="auto"'
@@ -97,14 +112,15 @@ def first_plan(domain: Domain, activation: Activation, most: int) -> Quadrature:
 def follow_the_proof(trials: Trials, activation: Activation) -> None:
     """Double the bandwidth until the error is within the tolerance."""
     domain, most = trials.domain, trials.goal.width or trials.goal.max_width
-    quadrature: Quadrature | None = first_plan(domain, activation, most)
+    trials.rho = rho = trials.rho or default_wavelet(activation, domain.space.rank)
+    quadrature: Quadrature | None = first_plan(domain, activation, rho, most)
     while quadrature is not None:
         bandwidth = quadrature.bandwidth
         if trials.meets(trials.measure(quadrature.build(trials), bandwidth)[0]) or not domain.size:
             return
-        quadrature = plan(domain, activation, 2 * bandwidth, most)
+        quadrature = plan(domain, activation, rho, 2 * bandwidth, most)
     trials.obstacle = f"a higher bandwidth passes max_width={most:,}, or the limit on the calls of f"
-    if quadrature := _widest(domain, activation, [factor * bandwidth for factor in (1.7, 1.45, 1.2)], most):
+    if quadrature := _widest(domain, activation, rho, [factor * bandwidth for factor in (1.7, 1.45, 1.2)], most):
         trials.measure(quadrature.build(trials), quadrature.bandwidth)
 
 
@@ -113,16 +129,20 @@ class RidgeletSampler:
 
     def __init__(self, trials: Trials, activation: Activation) -> None:
         self.trials, self.activation = trials, activation
-        self._adopt(first_plan(trials.domain, activation, _MOST_SAMPLED))
+        self._adopt(first_plan(trials.domain, activation, trials.rho, _MOST_SAMPLED))
+        trials.rho = self.quadrature.rho
 
     def _adopt(self, quadrature: Quadrature) -> None:
         self.quadrature, self.network = quadrature, quadrature.build(self.trials)
         self._c = self.network._sums.rows(slice(None)).flatten(1).T
         self._mass = torch.hypot(self._c[:, 0], self._c[:, 1:].sum(-1)).cpu()
+        self.trials.norms[quadrature.bandwidth] = float(self._mass.sum())
 
     def sharpen(self) -> bool:
         """Double the bandwidth, if that is within the limits."""
-        finer = plan(self.trials.domain, self.activation, 2 * self.quadrature.bandwidth, _MOST_SAMPLED)
+        finer = plan(
+            self.trials.domain, self.activation, self.quadrature.rho, 2 * self.quadrature.bandwidth, _MOST_SAMPLED
+        )
         if finer is not None:
             self._adopt(finer)
         return finer is not None

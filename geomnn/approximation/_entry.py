@@ -11,10 +11,10 @@ import torch
 from .. import activations
 from .._util.arguments import ConvergenceWarning, Device, positive, whole
 from .._util.progress import progress_bar
-from ..activations import Activation
+from ..activations import Activation, Sigma
 from ..harmonic import Function, Target, require_symmetric
 from ..manifolds import SymmetricSpace
-from ..ridgelet import DEFAULT_RADIUS
+from ..ridgelet import DEFAULT_RADIUS, Wavelet, admissible_pairing
 from ._constructive import follow_the_proof, sample
 from ._domain import Ball, Domain, Points
 from ._fitted import Greedy, Importance, RandomFeatures, Refined, Smallest
@@ -30,7 +30,7 @@ _MOST_FITTED = 10_000
 class Method(NamedTuple):
     """How to run it, its default ``max_width`` and tolerance (relative to the size of ``f``), and its most neurons.
 
-    A ``fitted`` method solves for its output weights.
+    A ``fitted`` method solves for its output weights. One that ``transforms`` has a wavelet.
     """
 
     run: Callable[[Trials, Activation], object]
@@ -38,6 +38,7 @@ class Method(NamedTuple):
     relative: float
     widest: int = _MOST_FITTED
     fitted: bool = True
+    transforms: bool = False
 
 
 METHODS = {
@@ -45,9 +46,9 @@ METHODS = {
     "refined": Method(lambda *task: Refined(*task).run(), 2500, 1e-2),
     "greedy": Method(lambda *task: Greedy(*task).run(), 2500, 1e-2),
     "random": Method(lambda *task: RandomFeatures(*task).run(), 2500, 3e-2),
-    "importance": Method(lambda *task: Importance(*task).run(), 2500, 3e-2),
-    "sampling": Method(sample, 65_536, 0.5, 50_000_000, fitted=False),
-    "ridgelet": Method(follow_the_proof, 20_000_000, 5e-2, 1_000_000_000, fitted=False),
+    "importance": Method(lambda *task: Importance(*task).run(), 2500, 3e-2, transforms=True),
+    "sampling": Method(sample, 65_536, 0.5, 50_000_000, fitted=False, transforms=True),
+    "ridgelet": Method(follow_the_proof, 20_000_000, 5e-2, 1_000_000_000, fitted=False, transforms=True),
 }
 
 
@@ -60,13 +61,14 @@ def approximate(
     points: Any = None,
     tol: float | None = None,
     width: int | None = None,
-    activation: str | Activation = "tanh",
+    activation: str | Activation | Sigma = "tanh",
     method: str = "auto",
     seed: int = 0,
     device: Device = None,
     progress: bool = False,
     max_width: int | None = None,
     landmarks: Any = None,
+    rho: Wavelet | None = None,
 ) -> Approximation:
     """A finite network within ``tol`` of a continuous ``f`` on a geodesic ball, or on given points.
 
@@ -85,7 +87,8 @@ def approximate(
             dimensions or with the step activation.
         width: Return the best network found with this many neurons; for ``"ridgelet"``, with at most so many.
             ``tol`` then only judges the result.
-        activation: A built-in name, or an ``Activation``.
+        activation: A built-in name, an elementwise function of tensors, or an ``Activation``. One without a
+            Fourier transform, such as ``torch.sin``, serves the methods that take none.
         method: ``"auto"`` is ``"refined"``, and then removes neurons while ``tol`` holds. ``"refined"`` moves greedy
             neurons by Levenberg-Marquardt. ``"greedy"`` picks them from random pools. ``"random"`` draws them blindly,
             and ``"importance"`` from ``|R[f]|``. All these fit the output weights. ``"sampling"`` draws from
@@ -97,6 +100,8 @@ def approximate(
         max_width: The search stops at this many neurons: by default 2,500 for the fitted methods, 65,536 for
             ``"sampling"`` and 2e7 for ``"ridgelet"``. It never passes 10,000, 5e7 and 1e9.
         landmarks: Points of the ball at or near which ``f`` has narrow features. Every search includes them.
+        rho: The wavelet of ``"ridgelet"``, ``"sampling"`` and ``"importance"``. By default the first has that of
+            ``reconstruct``, and the others choose one that makes ``R.norm(1) / |((sigma,rho))|`` small.
     """
     started = time.perf_counter()
     if not isinstance(space, SymmetricSpace):
@@ -104,6 +109,11 @@ def approximate(
     if not isinstance(method, str) or method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     space, activation, chosen = space._frozen(), activations.get(activation), METHODS[method]
+    if rho is not None:
+        if not chosen.transforms:
+            users = ", ".join(name for name, each in METHODS.items() if each.transforms)
+            raise ValueError(f"method={method!r} takes no transform and has no use for rho; those that do are {users}")
+        admissible_pairing(activation, rho, space.rank)
     tol = None if tol is None else positive("tol", tol)
     width = None if width is None else whole("width", width, 1)
     most = chosen.max_width if max_width is None else whole("max_width", max_width, 1)
@@ -127,6 +137,7 @@ def approximate(
         if tol is None:
             tol = _default_tolerance(chosen, domain, activation) if width is None else math.inf
         trials = Trials(domain, Goal(tol, width, most, width is None and max_width is None), generator, report, started)
+        trials.rho = rho
         chosen.run(trials, activation)
         best, history = trials.conclude(fitted=chosen.fitted)
 
@@ -145,6 +156,8 @@ def approximate(
         resolution=domain.resolution,
         probed=domain.radius,
         size=domain.size,
+        rho=trials.rho,
+        norm=trials.norms.get(best.bandwidth),
     )
 
 

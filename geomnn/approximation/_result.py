@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..ridgelet import Result
+from ..ridgelet import Result, Wavelet
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,6 +21,10 @@ class Approximation(Result):
         resolution: About the width of the widest feature of ``f`` that the search could have missed; zero on points.
         probed: How far from the centre ``f`` was called: the radius of the ball, or of one that holds the points.
         size: The largest ``|f|`` found, which is the error of the zero network.
+        rho: The wavelet, given or chosen, of a method that takes the transform.
+        norm: For ``"sampling"``, ``R.norm(1) / |((sigma,rho))|`` of the mollified ``f``, by the quadrature that the
+            neurons were drawn from. If ``|sigma| <= 1``, the mean square over the ball of the error that ``n`` draws
+            add is at most ``norm^2 / n`` in expectation (Maurey).
     """
 
     tol: float
@@ -29,6 +33,8 @@ class Approximation(Result):
     resolution: float = math.nan
     probed: float = math.nan
     size: float = math.nan
+    rho: Wavelet | None = None
+    norm: float | None = None
 
     def __repr__(self) -> str:
         return self._line(f"method={self.method!r}")

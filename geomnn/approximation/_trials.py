@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._util.progress import Report
 from ..nn import HorosphericalNetwork, QuadratureNetwork
-from ..ridgelet import Effort, Network, Step
+from ..ridgelet import Effort, Network, Step, Wavelet
 from ._domain import Domain
 
 # A search can miss the highest peak by a little, so it has to find this share of the tolerance.
@@ -43,11 +43,17 @@ class Trial(NamedTuple):
 
 
 class Trials:
-    """The best network of each width. ``obstacle`` says why the method stopped short, if it did."""
+    """The best network of each width. ``obstacle`` says why the method stopped short, if it did.
+
+    A method that takes the transform uses the wavelet ``rho``, or sets it. One that draws neurons from a quadrature
+    keeps the sum of its ``|c|`` in ``norms``, by bandwidth.
+    """
 
     def __init__(self, domain: Domain, goal: Goal, generator: torch.Generator, report: Report, started: float) -> None:
         self.domain, self.goal, self.generator, self.report, self.started = domain, goal, generator, report, started
         self.by_width: dict[int, Trial] = {}
+        self.rho: Wavelet | None = None
+        self.norms: dict[float | None, float] = {}
         self.obstacle = f"max_width={goal.max_width:,} allows no wider network"
 
     def _search(self, network: Network, thorough: bool) -> tuple[Tensor, Tensor]:

@@ -46,7 +46,7 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         space: SymmetricSpace,
         *,
         width: int = 64,
-        activation: str = "tanh",
+        activation: str | activations.Activation | activations.Sigma = "tanh",
         alpha: float | None = None,
         epochs: int = 200,
         learning_rate: float = 0.03,

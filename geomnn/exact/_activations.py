@@ -31,6 +31,18 @@ def _relu(z: Ball) -> Ball:
     return z if z > _ZERO else _ZERO if z <= _ZERO else z.union(_ZERO)
 
 
+def _gelu(z: Ball) -> Ball:
+    return z * (-z / arb(2).sqrt()).erfc() / 2
+
+
+def _silu(z: Ball) -> Ball:
+    return z * _sigmoid(z)
+
+
+def _elu(z: Ball) -> Ball:
+    return z if z > _ZERO else z.expm1() if z <= _ZERO else z.union(z.expm1())
+
+
 def step(z: Ball) -> Ball:
     """A ball that holds zero gives both values."""
     return _ONE if z > _ZERO else _ZERO if z <= _ZERO else _ZERO.union(_ONE)
@@ -48,6 +60,10 @@ SIGMAS: dict[str, Sigma] = {
     "softplus": _softplus,
     "relu": _relu,
     "step": step,
+    "gelu": _gelu,
+    "silu": _silu,
+    "elu": _elu,
+    "erf": arb.erf,
 }
 
 

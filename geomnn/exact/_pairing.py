@@ -17,6 +17,10 @@ _TRANSFORMS: dict[str, tuple[Callable[[Any], Any], int]] = {
     "softplus": (lambda w: -mp.pi / (w * mp.sinh(mp.pi * w)), 2),
     "relu": (lambda w: -1 / w**2, 2),
     "step": (lambda w: -1j / w, 1),
+    "gelu": (lambda w: -(1 + 1 / w**2) * mp.exp(-(w**2) / 2), 2),
+    "silu": (lambda w: -(mp.pi**2) * mp.cosh(mp.pi * w) / mp.sinh(mp.pi * w) ** 2, 2),
+    "elu": (lambda w: -1 / (w**2 * (1 - 1j * w)), 2),
+    "erf": (lambda w: -2j * mp.exp(-(w**2) / 4) / w, 1),
 }
 
 

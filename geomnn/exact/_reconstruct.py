@@ -53,7 +53,7 @@ def _read_terms(f: Any) -> list[HeatKernel]:
 
 
 def _read_wavelet(rho: Any, activation: str, rank: int) -> Wavelet:
-    pair = (rho.order, rho.width) if hasattr(rho, "order") else rho
+    pair = (rho.order, rho.width) if hasattr(rho, "width") else rho
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise TypeError(f"rho must be a geomnn.GaussianDerivative or a pair (order, width), not {rho!r}")
     order, width = read_count(pair[0], "the order of rho"), read(pair[1], "the width of rho", ()).item()

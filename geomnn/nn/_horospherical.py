@@ -12,7 +12,7 @@ from torch.nn.utils import parametrize
 from .. import activations
 from .._numerics.elementary import join_parts
 from .._util.arguments import as_tensor, common_dtype, finite, shaped, whole
-from ..activations import Activation
+from ..activations import Activation, Sigma
 from ..manifolds import SymmetricSpace
 from ._kinds import require
 from ._narrowing import check_range
@@ -36,7 +36,7 @@ class HorosphericalNetwork(Parametrized):
         width: int,
         *,
         out_features: int | None = None,
-        activation: str | Activation = "tanh",
+        activation: str | Activation | Sigma = "tanh",
     ) -> None:
         require("space", space, SymmetricSpace)
         width = whole("width", width, 1)
@@ -49,7 +49,7 @@ class HorosphericalNetwork(Parametrized):
 
     @classmethod
     def from_neurons(
-        cls, space: SymmetricSpace, a: Any, u: Any, b: Any, c: Any, *, activation: str | Activation = "tanh"
+        cls, space: SymmetricSpace, a: Any, u: Any, b: Any, c: Any, *, activation: str | Activation | Sigma = "tanh"
     ) -> Self:
         """The network with copies of these neurons, in the shapes of ``neurons``; ``c`` may be complex.
 
@@ -63,7 +63,7 @@ class HorosphericalNetwork(Parametrized):
     def _assemble(
         self,
         space: SymmetricSpace,
-        activation: str | Activation,
+        activation: str | Activation | Sigma,
         a: Tensor,
         u: Tensor,
         b: Tensor,

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .. import activations
 from .._util.arguments import finite, positive, whole
-from ..activations import Activation
+from ..activations import Activation, Sigma
 from ..harmonic import Function, Target, checked_call
 from ..manifolds import SymmetricSpace
 from ..nn import neuron_values, require
@@ -104,7 +104,7 @@ def neuron(
     *,
     radius: float,
     center: Any = None,
-    activation: str | Activation = "tanh",
+    activation: str | Activation | Sigma = "tanh",
     ax: Axes | None = None,
 ) -> Axes:
     """Colour a geodesic ball by ``sigma(a . <x,u> - b) exp(varrho . <x,u>)``. A line marks ``a . <x,u> = b``."""

@@ -10,6 +10,11 @@ from ._coefficients import ridgelet_network as ridgelet_network
 from ._grid import Grid
 from ._grid import Limit as Limit
 from ._grid import Nodes as Nodes
+from ._norms import sampling_wavelet as sampling_wavelet
+from ._pairing import admissible_pairing as admissible_pairing
+from ._pairing import default_wavelet as default_wavelet
+from ._pairing import own_frequency as own_frequency
+from ._pairing import pairing
 from ._planning import Planner as Planner
 from ._reconstruct import reconstruct
 from ._request import DEFAULT_RADIUS as DEFAULT_RADIUS
@@ -20,9 +25,7 @@ from ._sup_norm import ErrorSearch as ErrorSearch
 from ._sup_norm import Network as Network
 from ._synthesis import synthesize
 from ._transform import RidgeletTransform, ridgelet_transform
-from ._wavelet import GaussianDerivative, pairing
-from ._wavelet import admissible_pairing as admissible_pairing
-from ._wavelet import default_wavelet as default_wavelet
+from ._wavelet import GaussianDerivative, Wavelet
 
 __all__ = [
     "Approximation",
@@ -31,6 +34,7 @@ __all__ = [
     "Reconstruction",
     "RidgeletTransform",
     "Step",
+    "Wavelet",
     "approximate",
     "pairing",
     "reconstruct",

@@ -14,7 +14,7 @@ from .._util.distributed import ALONE, Processes
 from ..harmonic import Spectrum, interpolative_decomposition, ray_rule, rays_by_tile
 from ..nn import QuadratureNetwork, half_width, table_stretch
 from ._grid import Limit, Nodes, Row, fold_tail
-from ._wavelet import GaussianDerivative
+from ._wavelet import Wavelet
 
 
 def assemble(nodes: Nodes, u: Tensor, coefficients: Tensor, mixing: Tensor | None = None) -> QuadratureNetwork:
@@ -29,7 +29,7 @@ def assemble(nodes: Nodes, u: Tensor, coefficients: Tensor, mixing: Tensor | Non
 def ridgelet_network(
     spectrum: Spectrum,
     accuracy: float,
-    rho: GaussianDerivative,
+    rho: Wavelet,
     nodes: Nodes,
     factor: float,
     limit: Limit,
@@ -71,12 +71,12 @@ def ridgelet_network(
     return assemble(nodes, boundary.nodes, coefficients, mixing)
 
 
-def wavelet_density(rho: GaussianDerivative, margin: float) -> float:
+def wavelet_density(rho: Wavelet, margin: float) -> float:
     """Nodes for each e-fold of ``tau`` that resolve ``conj(rho#(w)) exp(i w b)`` out to ``|b| = margin``."""
-    return max(8.0, (margin + rho._extent) * 0.75 * rho._band_edge / (2 * math.pi))
+    return max(8.0, rho._per_efold, (margin + rho._extent) * 0.75 * rho._band_edge / (2 * math.pi))
 
 
-def _fill_row(target: Tensor, rays: Tensor, rule: Rule, row: Row, rho: GaussianDerivative, pole_order: int) -> None:
+def _fill_row(target: Tensor, rays: Tensor, rule: Rule, row: Row, rho: Wavelet, pole_order: int) -> None:
     band = int(torch.searchsorted(rule.nodes, rho._band_edge * row.sources[-1]))
     tau, rays = rule.nodes[:band], rays[..., :band]
     wavelets = rho.fourier(tau[:, None] / row.sources).conj() * (row.weights / (math.pi * row.sources))

@@ -97,6 +97,11 @@ class Nodes:
         if grid.directions ** (space.rank - 1) > 1e5:
             raise ValueError(f"directions={grid.directions} gives too many in rank {space.rank}; use a coarser grid")
         self.directions = space.roots.direction_rule(grid.directions, folded=folded).to(center.device)
+        if folded and activation.parity is None:
+            # The neurons at a and -a merge only if sigma is even or odd.
+            self.directions = Rule(
+                torch.cat([self.directions.nodes, -self.directions.nodes]), self.directions.weights.repeat(2) / 2
+            )
         scales, weights = radial_rule(space.rank, grid.scale_base, grid.scale_step, grid.scale_max).to(center.device)
         ends, reach = activation.pole_order, half_width(space, self.radius)
         if grid.knot_step is None:

@@ -11,7 +11,8 @@ from ..harmonic import Spectrum, boundary_resolution, direction_resolution, prob
 from ..nn import half_width
 from ._coefficients import wavelet_density
 from ._grid import Grid
-from ._wavelet import GaussianDerivative, fourier, log_frequencies, response
+from ._pairing import response, visible
+from ._wavelet import Wavelet, log_frequencies
 
 # All these are empirical.
 # For a rough function the bandwidth is expensive, so the cheap axes get only this share of the accuracy.
@@ -36,7 +37,7 @@ class Planner:
         self,
         spectrum: Spectrum,
         activation: Activation,
-        rho: GaussianDerivative,
+        rho: Wavelet,
         pairing: float,
         center: Tensor,
         radius: float,
@@ -63,6 +64,8 @@ class Planner:
             base, step, limit = self._scales(accuracy, share, directions)
             relative = min(share * accuracy / max(self.spectrum.moment(0, accuracy), accuracy), _COARSEST)
             homogeneous = self.activation.homogeneous
+            # An activation that nears its asymptotes slowly, as atan does, needs no bias where R[f] has died out.
+            widest = self.rho._extent + (0 if homogeneous else limit * (self.spectrum.extent(accuracy) + self._offset))
             self._grids[accuracy] = Grid(
                 boundary=math.ceil(self.boundary(accuracy)),
                 directions=directions,
@@ -70,7 +73,7 @@ class Planner:
                 scale_step=step,
                 scale_max=limit,
                 bias_step=1 / self.rho._band_edge if homogeneous else self._bias_step(relative),
-                bias_margin=self.rho._extent if homogeneous else self._bias_margin(relative),
+                bias_margin=widest if homogeneous else min(self._bias_margin(relative), widest),
                 knot_step=self._knot_step(accuracy) if homogeneous else None,
                 radius=self.radius,
                 center=self.center,
@@ -130,9 +133,7 @@ class Planner:
         weights = rho.fourier(w).abs() * w ** (1 - rank) / (16 * math.pi * abs(self.pairing))
         shifts = rho._band_edge / 1.8 * _CANDIDATE_RATIO ** torch.arange(_CANDIDATES, dtype=torch.float64)
         gaps = (shifts[:, None] - w).abs().clamp(min=0.05 * rho._peak)
-        aliasing = (
-            fourier(self.activation, gaps).abs() + fourier(self.activation, shifts[:, None] + w).abs()
-        ) @ weights
+        aliasing = (visible(self.activation, rho, gaps) + visible(self.activation, rho, shifts[:, None] + w)) @ weights
         return 2 * math.pi / float(shifts[_settled(aliasing, relative)])
 
     def _bias_margin(self, relative: float) -> float:

@@ -40,18 +40,19 @@ import torch
 from .._util.arguments import ConvergenceWarning, Device
 from .._util.distributed import Processes
 from .._util.progress import Report, progress_bar
-from ..activations import Activation
+from ..activations import Activation, Sigma
 from ..harmonic import MOST_LANDMARKS, CheckedTarget, Function, Target
 from ..manifolds import SymmetricSpace
 from ._grid import Grid
 from ._measure import Measurements
+from ._pairing import fault_of
 from ._refinement import Refinement
 from ._request import DEFAULT_RADIUS, Request
 from ._result import Reconstruction
 from ._sup_norm import ErrorSearch
 from ._synthesis import synthesize
 from ._transform import RidgeletTransform, ridgelet_transform
-from ._wavelet import GaussianDerivative
+from ._wavelet import Wavelet
 from ._window import Run, run_with_best_window
 
 
@@ -62,8 +63,8 @@ def reconstruct(
     radius: float = DEFAULT_RADIUS,
     center: Any = None,
     tol: float | None = None,
-    activation: str | Activation = "tanh",
-    rho: GaussianDerivative | None = None,
+    activation: str | Activation | Sigma = "tanh",
+    rho: Wavelet | None = None,
     grid: Grid | None = None,
     normalize: bool = True,
     device: Device = None,
@@ -85,9 +86,9 @@ def reconstruct(
         center: The ball's centre; by default the origin.
         tol: The absolute error allowed. The default is relative to the size of ``f``: 5e-14 on the disk; 5e-11 in
             dimension 3, or 5e-9 if the activation does not decay; 1e-4 in dimension 4 and 2e-3 above; no less
-            than 5e-7 for ReLU and 5e-4 for the step. Noise in ``f`` raises it, up to 1e-3, with a warning if that
-            costs more digits than rounding does.
-        activation: A built-in name, or an ``Activation``.
+            than 5e-7 for ReLU and 5e-4 for the step, and more for other activations with a kink. Noise in ``f`` raises
+            it, up to 1e-3, with a warning if that costs more digits than rounding does.
+        activation: A built-in name, an elementwise function of tensors, or an ``Activation``.
         rho: The wavelet; by default one that suits the activation.
         grid: Build on this grid alone, without refinement. The ball is the grid's, if it names one.
         normalize: If False the network equals ``((sigma,rho)) f``; ``tol`` and the error still refer to ``f``.
@@ -119,7 +120,7 @@ def reconstruct(
 
     if best.error > tol:
         worst = ", ".join(f"{entry:.6g}" for entry in request.ball.points(best.worst).flatten().tolist())
-        obstacle = run.refinement.obstacle
+        obstacle = fault_of(request.activation, request.rho).description or run.refinement.obstacle
         remark = f"the network's error is {best.error:.2e} at the point ({worst}), above tol={tol:.2e}: {obstacle}"
     if remark is not None:
         warnings.warn(remark, ConvergenceWarning, stacklevel=2)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ..harmonic import ERROR_SOURCES, ROUGH, GeodesicBall, above_bandwidth
 from ._grid import Grid, Nodes
 from ._measure import Measurements
+from ._pairing import default_wavelet
 from ._planning import Planner
 from ._request import ADVICE, Request
 from ._transform import RidgeletTransform
-from ._wavelet import default_wavelet
 
 # All these are empirical.
 # The coarse grids aim at these shares of the final one's digits. One is left out if it aims at less than a digit and a

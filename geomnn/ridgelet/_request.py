@@ -7,8 +7,9 @@ from typing import Any
 import torch
 
 from .. import activations
+from .._numerics.fourier import Transform
 from .._util.arguments import Device, positive
-from ..activations import Activation
+from ..activations import Activation, Sigma
 from ..harmonic import (
     ERROR_SOURCES,
     Function,
@@ -22,7 +23,8 @@ from ..harmonic import (
 )
 from ..manifolds import SymmetricSpace
 from ._grid import Grid, Limit
-from ._wavelet import GaussianDerivative, admissible_pairing, default_wavelet
+from ._pairing import admissible_pairing, aliasing, default_wavelet
+from ._wavelet import Wavelet
 
 DEFAULT_RADIUS = 1.0
 """Told apart, by identity, from a radius of one that was asked for."""
@@ -32,6 +34,12 @@ ADVICE = "use a smaller radius or a larger tol"
 # The least network gives two digits, and has this many neurons for each cell of one length scale (empirical).
 _TWO_DIGITS = math.log(100)
 _LEAST_NEURONS_IN_A_CELL = 20.0
+# An activation is smooth if so many biases in each wave of the wavelet reach the usual tolerance. Otherwise its default
+# tolerance is what the next numbers of them reach, by dimension (empirical).
+_SMOOTH_BY = 200
+_BIASES_PER_WAVE, _FEWEST_BIASES_PER_WAVE = {1: 40, 2: 40}, 10
+# Rounding costs one digit more if the transform is found numerically, and for SiLU, whose coefficients cancel more.
+_ONE_DIGIT_LESS = 5e-13
 
 
 class Request:
@@ -44,8 +52,8 @@ class Request:
         radius: float,
         center: Any,
         tol: float | None,
-        activation: str | Activation,
-        rho: GaussianDerivative | None,
+        activation: str | Activation | Sigma,
+        rho: Wavelet | None,
         grid: Grid | None,
         normalize: bool,
         device: Device,
@@ -93,14 +101,20 @@ class Request:
         if self.tol is not None:
             return Tolerance(self.tol)
         support = spectrum.support
-        usual = _relative_tolerance(self.space.dim, self.activation) * support.size
+        usual = _relative_tolerance(self.space.dim, self.activation, self.rho) * support.size
         return default_tolerance(usual, 2 * ERROR_SOURCES * spectrum.noise_floor, support.size, support)
 
 
-def _relative_tolerance(dim: int, activation: Activation) -> float:
+def _relative_tolerance(dim: int, activation: Activation, rho: Wavelet) -> float:
     """Empirical: what smooth functions reach in seconds, or in minutes above three dimensions."""
     smooth = {1: 5e-14, 2: 5e-14, 3: 5e-9 if activation.pole_order else 5e-11, 4: 1e-4}.get(dim, 2e-3)
-    return max(smooth, 5e-4 if activation.pole_order == 1 else 5e-7) if activation.homogeneous else smooth
+    if activation.homogeneous:
+        return max(smooth, 5e-4 if activation.pole_order == 1 else 5e-7)
+    if isinstance(activation.fourier, Transform) or activation.name == "silu":
+        smooth = max(smooth, _ONE_DIGIT_LESS)
+    rough = aliasing(activation, rho, _BIASES_PER_WAVE.get(dim, _FEWEST_BIASES_PER_WAVE))
+    is_smooth = aliasing(activation, rho, _SMOOTH_BY) < smooth
+    return smooth if is_smooth else max(smooth, min(10.0 ** math.ceil(math.log10(ERROR_SOURCES * rough + 1e-300)), 0.1))
 
 
 def _least_size(space: SymmetricSpace, radius: float) -> tuple[float, int]:

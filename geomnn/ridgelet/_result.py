@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..nn import HorosphericalNetwork, QuadratureNetwork
 from ._grid import Grid
-from ._wavelet import GaussianDerivative
+from ._wavelet import Wavelet
 
 
 class Step(NamedTuple):
@@ -76,7 +76,7 @@ class Reconstruction(Result):
 
     network: QuadratureNetwork
     pairing: float
-    rho: GaussianDerivative
+    rho: Wavelet
     grid: Grid
     tol: float
     faded: bool
@@ -89,7 +89,7 @@ class Reconstruction(Result):
     def _repr_html_(self) -> str:
         details = {
             "radius": f"{self.network.radius:g}",
-            "wavelet": f"order {self.rho.order}, width {self.rho.width:g}",
+            "wavelet": repr(self.rho),
             "((σ,ρ))": f"{self.pairing:.6g}",
         }
         return self._table(details | ({"window": "f is faded outside the ball"} if self.faded else {}))

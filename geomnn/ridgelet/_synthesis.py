@@ -16,7 +16,7 @@ from .._numerics.quadrature import Rule, legendre_rule
 from .._util.arguments import ConvergenceWarning, Device, finite, positive
 from .._util.distributed import Processes
 from .._util.progress import Report, progress_bar
-from ..activations import Activation
+from ..activations import Activation, Sigma
 from ..harmonic import checked_call, require_symmetric
 from ..manifolds import SymmetricSpace
 from ..nn import QuadratureNetwork
@@ -34,7 +34,7 @@ def synthesize(
     gamma: Gamma,
     grid: Grid,
     *,
-    activation: str | Activation = "tanh",
+    activation: str | Activation | Sigma = "tanh",
     tol: float = 1e-10,
     device: Device = None,
     max_width: int | None = None,
@@ -56,7 +56,7 @@ def synthesize(
     Args:
         factor: The network is this real number times the quadrature, such as ``1 / pairing``.
         fold: For a ridgelet transform, merge the directions of ``a`` that its symmetries make equal, as ``reconstruct``
-            does. That is exact if the wavelet has the activation's parity, and is refused otherwise.
+            does. That is exact unless the wavelet and the activation have opposite parities, and is refused then.
         accuracy: For a ridgelet transform, the error that each quadrature behind its values may cause in ``f``. By
             default it is a tenth of the transform's tolerance. A larger one is quicker.
         progress: For a ridgelet transform, show a progress bar; or call this with a stage and the fraction done.
@@ -72,7 +72,7 @@ def synthesize(
         factor = float(finite("factor", factor, ()))
         if isinstance(gamma, RidgeletTransform) and repr(gamma.space) != repr(space):
             raise ValueError(f"gamma is a ridgelet transform on {gamma.space}, not on {space}")
-        if fold and not (isinstance(gamma, RidgeletTransform) and gamma.rho.parity == activation.parity):
+        if fold and not (isinstance(gamma, RidgeletTransform) and activation.parity in (gamma.rho.parity, None)):
             raise ValueError("fold=True needs a ridgelet transform whose wavelet has the parity of the activation")
         home = gamma.fhat._spectrum.device if isinstance(gamma, RidgeletTransform) else device
         nodes = Nodes(space, grid, activation, space._center(grid.center, home), folded=fold)

@@ -9,12 +9,15 @@ from torch import Tensor
 from .._numerics.blocks import blocks
 from .._numerics.elementary import cis, distinct_rows, join_parts
 from .._numerics.quadrature import frequency_rule
-from .._util.arguments import Device, finite
+from .._util.arguments import Device, finite, positive
 from ..harmonic import Function, HelgasonTransform, Table, Target, along_rays, helgason_transform
 from ..manifolds import SymmetricSpace
-from ._wavelet import GaussianDerivative, require_wavelet
+from ._norms import norm
+from ._wavelet import Wavelet, require_wavelet
 
 _MOST_FREQUENCIES = 200_000
+# The default relative tolerances of the two norms. |R| has kinks, so its quadrature converges slowly.
+_NORM_TOLERANCES = {1: 1e-3, 2: 1e-10}
 
 
 class RidgeletTransform:
@@ -24,7 +27,7 @@ class RidgeletTransform:
     ``resolution`` and ``probed`` are those of ``fhat``.
     """
 
-    def __init__(self, fhat: HelgasonTransform, rho: GaussianDerivative) -> None:
+    def __init__(self, fhat: HelgasonTransform, rho: Wavelet) -> None:
         self.fhat, self.rho, self.space = fhat, rho, fhat.space
         self.error, self.converged = fhat.error, fhat.converged
         self.resolution, self.probed = fhat.resolution, fhat.probed
@@ -57,6 +60,31 @@ class RidgeletTransform:
                     )
         return join_parts(values).view(batch).to(home)
 
+    def norm(self, p: int = 2, *, tol: float | None = None) -> float:
+        """``(int |R(a,u,b)|^p da du db)^(1/p)``, for ``p`` 1 or 2.
+
+        ``norm(1) / |((sigma,rho))|`` is the sum of the moduli of the coefficients of the continuous network. It sets
+        Maurey's bound on the error of a network whose neurons are drawn from ``|R|``. ``norm(2)^2`` is
+        ``((rho,rho)) int int |plancherel fhat|^2 du dlam``. The first is infinite unless ``order > rank``, and the
+        second unless ``2 order >= rank``.
+
+        Args:
+            tol: The relative error allowed. The default is 1e-3 for ``p=1`` and 1e-10 for ``p=2``, or what the error
+                of the transform leaves. The quadrature is refined until it settles to that, or warns.
+
+        Example:
+            >>> disk = gm.PoincareBall(2)
+            >>> R = gm.ridgelet_transform(disk, gm.targets.bump(disk, 3), gm.GaussianDerivative(3, 1.0))
+            >>> round(R.norm(1), 2), round(R.norm(2), 4)
+            (1.46, 0.2068)
+        """
+        if isinstance(p, bool) or p not in (1, 2):
+            raise ValueError(f"p must be 1 or 2, not {p!r}")
+        spectrum, accuracy = self.fhat._spectrum, self.fhat._accuracy
+        if tol is None:
+            tol = max(_NORM_TOLERANCES[p], min(100 * accuracy / (spectrum.support.size or math.inf), 0.1))
+        return norm(spectrum, accuracy, self.rho, int(p), positive("tol", tol))
+
     def _slice(self, table: Table, rows: Tensor, a: Tensor, b: Tensor, scale: float, bias: float) -> Tensor:
         """The integral over ``w``, for ``scale / 2 <= |a| <= scale`` and ``|b| <= bias``."""
         spectrum, accuracy, rho = self.fhat._spectrum, self.fhat._accuracy, self.rho
@@ -66,7 +94,7 @@ class RidgeletTransform:
         if high * phase / (2 * math.pi) > _MOST_FREQUENCIES:
             raise ValueError(f"b = {float(b.abs().max()):.3g} is too far out for the ridgelet transform to resolve")
         low = 0.1 / max(phase, scale * self.space.length_scale)
-        w, weights = frequency_rule(low, high, 6 + math.sqrt(rho.order), phase / (2 * math.pi)).to(a.device)
+        w, weights = frequency_rule(low, high, rho._per_efold, phase / (2 * math.pi)).to(a.device)
         kernel = weights / math.pi * rho.fourier(w).conj()
         distinct, label = distinct_rows(a)
         values = b.new_empty(1 + spectrum.f.is_complex, len(b))
@@ -82,7 +110,7 @@ class RidgeletTransform:
 def ridgelet_transform(
     space: SymmetricSpace,
     f: Function | Target,
-    rho: GaussianDerivative,
+    rho: Wavelet,
     *,
     tol: float | None = None,
     center: Any = None,

@@ -1,35 +1,183 @@
-"""The wavelet ``rho``, and its scalar product with an activation."""
+"""The wavelet ``rho``, given by its Fourier transform."""
 
 import math
-import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .. import activations
-from .._util.arguments import ConvergenceWarning, as_tensor, positive, whole
-from ..activations import Activation
-from ..harmonic import checked_call
+from .._numerics.blocks import blocks
+from .._numerics.elementary import cis
+from .._numerics.quadrature import frequency_rule
+from .._util.arguments import as_tensor, finite, positive, whole
 
 _HIGHEST_ORDER = 100
-# The order of the default wavelet above the least admissible one. Cutting the scales at A costs about A^-excess.
-_EXCESS_ORDER = 17
+_MOST_FREQUENCIES = 1_000_000
+
+# All these are empirical.
+# A transform is surveyed at so many frequencies in each of so many octaves on either side of one.
+_PER_OCTAVE, _OCTAVES = 32, 40
+# Its band ends where it has fallen to this share of its largest value, which must be within this multiple of its peak.
+_NEGLIGIBLE, _WIDEST_BAND = 1e-16, 200
+# Its order is measured this many octaves below its peak, and to within this.
+_ORDER_OCTAVES, _ORDER_SLACK = 12, 0.1
+# A part of it counts as rounding below this share, and so does a wave in log(w) below the second.
+_STRAY, _NEGLIGIBLE_WAVE = 1e-10, 1e-14
+
+
+class Wavelet:
+    """A real even or odd function ``rho``, given by ``rho#(w) = int rho(z) exp(-i w z) dz``.
+
+    The declared order and parity are held against the transform, and a mistake in either is a ``ValueError``. A high
+    order gives far smaller networks, since cutting the scales at ``A`` costs about ``A^-order``.
+
+    Args:
+        fourier: ``rho#``, elementwise on tensors. It is real if ``rho`` is even, and imaginary if it is odd. It must
+            be smooth away from zero, and fall to rounding within 200 times the frequency of its peak.
+        order: The ``n`` in ``|rho#(w)| ~ |w|^n`` near zero, rounded down; at most 100. For a transform that vanishes
+            faster than every power, any ``n``.
+        parity: ``"even"`` or ``"odd"``.
+
+    Example:
+        >>> rho = gm.Wavelet(lambda w: w**12 * torch.exp(-(w**4) / 4), order=12, parity="even")
+        >>> round(gm.pairing("relu", rho, rank=1), 6)
+        -3.385138
+    """
+
+    order: int
+
+    def __init__(self, fourier: Callable[[Tensor], Tensor], order: int, parity: str) -> None:
+        if not callable(fourier):
+            raise TypeError(f"fourier must be a function of tensors, not {fourier!r}")
+        if parity not in ("even", "odd"):
+            raise ValueError(f'parity must be "even" or "odd", not {parity!r}')
+        self._function, self.order, self._parity = fourier, _read_order(order), parity
+        w, size = self._survey()
+        top = int((w * size).argmax())
+        self._check_order(w[:top], size[:top])
+        self._lowest = float(w[0])
+        self._band = float(w[top]), float(w[int((size > _NEGLIGIBLE * size.max()).nonzero()[-1]) + 1])
+        self._check_parity(log_frequencies(self, 1 / 16)[:160])
+        # The highest frequency of rho# as a function of log(w).
+        w = log_frequencies(self, 1 / 256)
+        waves = torch.fft.rfft(w * torch.view_as_real(self.fourier(w)).sum(-1)).abs()
+        self._cycles = int((waves > _NEGLIGIBLE_WAVE * waves.max()).nonzero()[-1]) * 256 / len(w)
+
+    def _given(self, w: Tensor) -> Tensor:
+        with torch.no_grad():
+            values = self._function(w.flatten().clone())
+        if not isinstance(values, Tensor) or values.shape != (w.numel(),):
+            raise ValueError("the wavelet's fourier must map a tensor of frequencies to a tensor of the same shape")
+        return values.to(w.device, torch.complex128).view(w.shape)
+
+    def _survey(self) -> tuple[Tensor, Tensor]:
+        """Frequencies, and ``|rho#|``. A formula may overflow far from its band, and the frequencies end there."""
+        steps = _PER_OCTAVE * _OCTAVES
+        w = 2 ** (torch.arange(-steps, steps + 1, dtype=torch.float64) / _PER_OCTAVE)
+        size = self._given(w).abs()
+        is_finite = size.isfinite()
+        if not size[is_finite].any():
+            raise ValueError("the wavelet's fourier is zero or not finite at every frequency")
+        stretch = (~is_finite).cumsum(0)
+        kept = is_finite & (stretch == stretch[torch.where(is_finite, w * size, 0).argmax()])
+        w, size = w[kept], size[kept]
+        beyond = w >= min(_WIDEST_BAND * float(w[(w * size).argmax()]), float(w[-1]))
+        if (left := float(size[beyond].max() / size.max())) > _NEGLIGIBLE:
+            raise ValueError(
+                f"the wavelet's fourier must stay finite and fall to {_NEGLIGIBLE:.0e} of its largest value within "
+                f"{_WIDEST_BAND} times the frequency of its peak, but it is {left:.1e} of it "
+                f"at or past w = {float(w[beyond][0]):.3g}"
+            )
+        return w, size
+
+    def _check_order(self, w: Tensor, size: Tensor) -> None:
+        """By the slope of ``log |rho#|`` over two octaves, among the frequencies below the peak."""
+        size = size[-_ORDER_OCTAVES * _PER_OCTAVE :: _PER_OCTAVE]
+        size = size[size > 1e-290]
+        if len(size) < 4:
+            return
+        slope, next_slope = size[:3].log2().diff().tolist()
+        is_power = abs(slope - next_slope) < _ORDER_SLACK
+        if slope < self.order - _ORDER_SLACK or (is_power and slope >= self.order + 1 - _ORDER_SLACK):
+            raise ValueError(
+                f"the wavelet is declared of order {self.order}, but its fourier vanishes at zero to the order "
+                f"{round(slope, 1) + 0:g}"
+            )
+
+    def _check_parity(self, w: Tensor) -> None:
+        right, left = self._given(w), self._given(-w)
+        allowed = _STRAY * float(right.abs().max())
+        is_even, is_odd = (bool((part.abs() <= allowed).all()) for part in (right - left, right + left))
+        if not (is_even if self.parity == "even" else is_odd):
+            found = "even" if is_even else "odd" if is_odd else "neither even nor odd; |w| may be meant in it for w"
+            raise ValueError(f"the wavelet's parity is declared {self.parity}, but its fourier is {found}")
+        if float((right - left.conj()).abs().max()) > allowed:
+            kind = "real" if is_even else "imaginary"
+            raise ValueError(
+                f"a real wavelet of {self.parity} parity has a fourier that is {kind}, and this one is not; "
+                "a factor 1j may be missing"
+            )
+
+    def __repr__(self) -> str:
+        return f"Wavelet(order={self.order}, parity={self.parity!r}, peak={self._peak:.3g})"
+
+    def __call__(self, z: Any) -> Tensor:
+        """``rho(z)``, by inverting the transform."""
+        given = as_tensor(z, name="z")
+        z = finite("z", given, ()).flatten()
+        reach = self._extent + (float(z.detach().abs().max()) if len(z) else 0.0)
+        if reach * self._band_edge / (2 * math.pi) > _MOST_FREQUENCIES:
+            raise ValueError(f"z = {reach:.3g} is too far out for the wavelet's transform to be inverted")
+        w, weights = frequency_rule(0.1 / reach, self._band_edge, self._per_efold, reach / (2 * math.pi)).to(z.device)
+        kernel = weights / math.pi * self.fourier(w)
+        parts = [(cis(z[block].outer(w)) @ kernel).real for block in blocks(len(z), len(w), z.device)]
+        return torch.cat([z[:0], *parts]).view(given.shape).to(given.dtype)
+
+    def fourier(self, w: Any) -> Tensor:
+        """``rho#(w)``, as a complex tensor."""
+        w = as_tensor(w, name="w").double()
+        inside = w.abs().clamp(self._lowest, self._band_edge)
+        values = self._given(inside) * (w.abs() / inside).clamp(max=1) ** self.order * (w.abs() <= self._band_edge)
+        return values.real + 0j if self.parity == "even" else 1j * (values.imag * w.sign())
+
+    @property
+    def parity(self) -> str:
+        """``"even"`` or ``"odd"``."""
+        return self._parity
+
+    @property
+    def _peak(self) -> float:
+        """The frequency about which ``rho#`` is concentrated."""
+        return self._band[0]
+
+    @property
+    def _band_edge(self) -> float:
+        """The frequency beyond which ``rho#`` is below rounding."""
+        return self._band[1]
+
+    @property
+    def _extent(self) -> float:
+        """The ``|z|`` beyond which ``rho`` is below rounding, but for a tail that its lowest frequencies cause."""
+        return 2 * math.pi * self._per_efold / self._peak
+
+    @property
+    def _per_efold(self) -> float:
+        """The nodes in each e-fold of ``w`` that resolve ``rho#``."""
+        return max(self._cycles, 6.0)
 
 
 @dataclass(frozen=True)
-class GaussianDerivative:
+class GaussianDerivative(Wavelet):
     """The derivative of this ``order`` (at most 100) of the normal density with standard deviation ``width``."""
 
     order: int
     width: float
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "order", whole("order", self.order, 0))
+        object.__setattr__(self, "order", _read_order(self.order))
         object.__setattr__(self, "width", positive("width", self.width))
-        if self.order > _HIGHEST_ORDER:
-            raise ValueError(f"order must be at most {_HIGHEST_ORDER}, not {self.order}")
 
     def __call__(self, z: Any) -> Tensor:
         """``rho(z)``, by the recurrence of the Hermite functions."""
@@ -51,106 +199,32 @@ class GaussianDerivative:
 
     @property
     def _peak(self) -> float:
-        """The frequency about which ``rho#`` is concentrated."""
         return math.sqrt(max(self.order, 1)) / self.width
 
     @property
     def _band_edge(self) -> float:
-        """The frequency beyond which ``rho#`` is below 1e-18 of its largest value."""
         return self._peak + (7.5 if self.order >= 8 else 9.2) / self.width
 
     @property
     def _extent(self) -> float:
-        """The ``|z|`` beyond which ``rho`` is below rounding."""
         return self.width * (math.sqrt(self.order) / 1.6 + 8.6)
+
+    @property
+    def _per_efold(self) -> float:
+        return 6 + math.sqrt(self.order)
+
+
+def _read_order(order: Any) -> int:
+    if (order := whole("order", order, 0)) > _HIGHEST_ORDER:
+        raise ValueError(f"order must be at most {_HIGHEST_ORDER}, not {order}")
+    return order
 
 
 def require_wavelet(rho: Any) -> None:
-    if not isinstance(rho, GaussianDerivative):
-        raise TypeError(f"rho must be a geomnn.GaussianDerivative, not {rho!r}")
+    if not isinstance(rho, Wavelet):
+        raise TypeError(f"rho must be a geomnn.GaussianDerivative or a geomnn.Wavelet, not {rho!r}")
 
 
-def fourier(activation: Activation, w: Tensor) -> Tensor:
-    """``sigma#`` at any shape of frequencies, checked."""
-    return checked_call("fourier", activation.fourier, w.flatten()).view(w.shape)
-
-
-def response(activation: Activation, rho: GaussianDerivative, w: Tensor) -> Tensor:
-    """The even part of ``sigma#(w) conj(rho#(w))`` for ``w > 0``. Both functions are real, so it is the real part."""
-    # Below and above these frequencies the product is negligible, and its factors could overflow.
-    safe = w.clamp(1e-20 * rho._peak, rho._band_edge)
-    return torch.where(w == safe, (fourier(activation, safe) * rho.fourier(safe).conj()).real, 0)
-
-
-def log_frequencies(rho: GaussianDerivative, step: float) -> Tensor:
+def log_frequencies(rho: Wavelet, step: float) -> Tensor:
     """Frequencies a factor ``exp(step)`` apart that cover the wavelet's band."""
     return rho._band_edge * torch.exp(-step * torch.arange(1, math.ceil(42 / step), dtype=torch.float64))
-
-
-def pairing(activation: str | Activation, rho: GaussianDerivative, rank: int) -> float:
-    """``((sigma,rho)) = (1/2pi) int sigma#(w) conj(rho#(w)) |w|^-rank dw``.
-
-    It is zero if the two differ in parity or ``sigma`` is a polynomial. The poster's exponent is the dimension; it has
-    to be the rank.
-
-    Raises:
-        ValueError: If the integral diverges at zero, which it does for ``order < pole_order + rank``.
-    """
-    activation, rank = activations.get(activation), whole("rank", rank, 1)
-    require_wavelet(rho)
-    if rho.order < activation.pole_order + rank:
-        raise ValueError(
-            f"the pair is not admissible: ((sigma,rho)) diverges for {activation.name} and a wavelet of order "
-            f"{rho.order} in rank {rank}; the order must be at least {activation.pole_order + rank}"
-        )
-    _check_parity(activation, log_frequencies(rho, 0.25))
-    if rho.parity != activation.parity:
-        return 0.0
-    for halving in range(6, 13):
-        step = 2.0**-halving
-        w = log_frequencies(rho, step)
-        terms = step / math.pi * response(activation, rho, w) * w ** (1 - rank)
-        value, change = float(terms.sum()), abs(float(terms[::2].sum() - terms[1::2].sum()))
-        if not math.isfinite(value):
-            raise ValueError(f"((sigma,rho)) overflows for {rho}; use a lower order or a larger width")
-        if change <= 1e-13 * float(terms.abs().sum()):
-            return value
-    warnings.warn(f"((sigma,rho)) = {value:.6g} settled only to {change:.1e}", ConvergenceWarning, stacklevel=2)
-    return value
-
-
-def _check_parity(activation: Activation, w: Tensor) -> None:
-    """A real even function has a real transform, and a real odd one an imaginary transform."""
-    values = fourier(activation, w) * w**activation.pole_order + 0j
-    stray = values.imag if activation.parity == "even" else values.real
-    if float(stray.abs().max()) > 1e-10 * float(values.abs().max()):
-        expected = "real" if activation.parity == "even" else "imaginary"
-        raise ValueError(f"the activation is declared {activation.parity}, but its fourier is not {expected}")
-
-
-def admissible_pairing(activation: Activation, rho: GaussianDerivative, rank: int) -> float:
-    """The pairing, which must not vanish if it is to be divided out."""
-    value = pairing(activation, rho, rank)
-    if rho.parity != activation.parity:
-        raise ValueError(
-            f"the pair is not admissible: {activation.name} is {activation.parity} and a wavelet of order {rho.order} "
-            f"is {rho.parity}, so ((sigma,rho)) is zero; use an order of the activation's parity"
-        )
-    w = log_frequencies(rho, 1 / 32)
-    if abs(value) <= 1e-13 * float((response(activation, rho, w).abs() * w ** (1 - rank)).sum()) / 32:
-        raise ValueError("the pair is not admissible: ((sigma,rho)) is zero, as it is for every polynomial activation")
-    return value
-
-
-def default_wavelet(activation: Activation, rank: int) -> GaussianDerivative:
-    """A wavelet of high order that peaks where ``sigma#`` has fallen to a fifth, its pole set aside.
-
-    A higher peak needs smaller scales and so fewer neurons, but larger coefficients that cancel.
-    """
-    order = activation.pole_order + rank + _EXCESS_ORDER
-    order += (order % 2 == 1) != (activation.parity == "odd")
-    w = torch.logspace(-3, 2, 201, dtype=torch.float64)
-    strength = fourier(activation, w).abs() * w**activation.pole_order
-    last = int((strength >= 0.2 * strength.max()).nonzero()[-1])
-    peak = 2.0 if last == len(w) - 1 else float(w[last])
-    return GaussianDerivative(order, float(f"{math.sqrt(order) / peak:.2g}"))

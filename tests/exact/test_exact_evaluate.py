@@ -21,6 +21,10 @@ SIGMAS = {
     "softplus": lambda z: mpmath.log1p(mpmath.exp(z)),
     "relu": lambda z: max(z, 0),
     "step": lambda z: int(z > 0),
+    "gelu": lambda z: z * mpmath.ncdf(z),
+    "silu": lambda z: z * mpmath.sigmoid(z),
+    "elu": lambda z: z if z > 0 else mpmath.expm1(z),
+    "erf": mpmath.erf,
 }
 SPACES = [
     ("Euclidean", 1),
@@ -165,17 +169,17 @@ def test_an_activation_of_ones_own():
     def silu(name):
         return on_line([2.0], [0.5], [1.0], gm.Activation(torch.nn.functional.silu, torch.exp, 2, "even", name))
 
-    found = exact.evaluate(silu("silu"), [1], sigma=lambda z: z / (1 + (-z).exp()))
+    found = exact.evaluate(silu("swish"), [1], sigma=lambda z: z / (1 + (-z).exp()))
     with mpmath.workdps(70):
         assert agree(found, 1.5 * mpmath.sigmoid(1.5), 50)
     with pytest.raises(TypeError, match="pass sigma="):
-        exact.evaluate(silu("silu"), [1])
+        exact.evaluate(silu("swish"), [1])
     with pytest.raises(ValueError, match="the built-in softplus is"):
         exact.evaluate(silu("softplus"), [1])
     with pytest.raises(ValueError, match="but sigma is"):
-        exact.evaluate(silu("silu"), [1], sigma=flint.arb.tanh)
+        exact.evaluate(silu("swish"), [1], sigma=flint.arb.tanh)
     with pytest.raises(TypeError, match=r"must return a flint\.arb"):
-        exact.evaluate(silu("silu"), [1], sigma=math.tanh)
+        exact.evaluate(silu("swish"), [1], sigma=math.tanh)
 
 
 def test_a_pole_of_sigma_is_an_error_and_not_a_zero():

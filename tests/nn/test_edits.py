@@ -175,7 +175,7 @@ def test_an_unedited_network_keeps_its_tables():
     ("edit", "error", "message"),
     [
         (lambda net: setattr(net, "radius", -1), ValueError, "radius must be a finite positive number"),
-        (lambda net: setattr(net, "activation", torch.sin), ValueError, "activation must be one of"),
+        (lambda net: setattr(net, "activation", "sine"), ValueError, "activation must be one of"),
         (lambda net: setattr(net, "space", gm.Sphere(2)), TypeError, "space must be a"),
         (lambda net: setattr(net, "space", gm.Euclidean(2)) or net.u.mul_(2), ValueError, r"the network's u\[0\]"),
         (lambda net: setattr(net, "u", net.u[:2]), ValueError, "the network's u must have shape"),

@@ -4,7 +4,6 @@ import itertools
 
 from matplotlib.figure import Figure
 
-from ... import activations
 from ..._catalogue import SETTINGS
 from ..._util.progress import Report
 from ...ridgelet import reconstruct
@@ -12,6 +11,7 @@ from ._panels import SPACE_NAMES, Row, curve, finish, groups, law, panels, track
 
 # A kink limits the error to this power of the step between knots, and so of 1/neurons up to logarithms.
 _RATES = {"relu": 2, "step": 1}
+_ACTIVATIONS = ("gaussian", "tanh", "sigmoid", "softplus", "relu", "step")
 # The tolerances are ten to minus these.
 _DIGITS = {
     "disk": {"smooth": [2, 4, 6, 8, 10, 12, 13], "relu": [2, 3, 4, 5, 6, 7, 8], "step": [1, 2, 3, 4]},
@@ -20,7 +20,7 @@ _DIGITS = {
 
 
 def measure(device: str, report: Report) -> list[Row]:
-    cases = list(itertools.product(SETTINGS, activations.NAMES))
+    cases = list(itertools.product(SETTINGS, _ACTIVATIONS))
     return [row for space, name in tracked(cases, report, "reconstruction") for row in run(space, name, device)]
 
 
