@@ -8,7 +8,7 @@ from ._certify import Certificate, certify
 from ._util.arguments import ConvergenceWarning
 from .activations import Activation
 from .approximation import Approximation, approximate
-from .harmonic import HelgasonTransform, Target, from_numpy, helgason_transform
+from .harmonic import HelgasonTransform, SphericalTransform, Target, from_numpy, helgason_transform, spherical_transform
 from .manifolds import (
     HPD,
     SPD,
@@ -61,6 +61,7 @@ __all__ = [
     "SPDLogEuclidean",
     "Siegel",
     "Sphere",
+    "SphericalTransform",
     "Study",
     "SymmetricSpace",
     "Target",
@@ -78,6 +79,7 @@ __all__ = [
     "reconstruct",
     "ridgelet_transform",
     "save",
+    "spherical_transform",
     "storage",
     "study",
     "synthesize",

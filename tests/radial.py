@@ -1,7 +1,10 @@
 """Spaces of rank one, and references for functions of the distance on them."""
 
+import math
+
 import mpmath
 import torch
+from scipy import special
 
 import geomnn as gm
 
@@ -75,3 +78,10 @@ class SlowHeights(gm.SymmetricSpace):
 
     def composite_distance(self, x, u):
         return self.ball.composite_distance(x, u) / 3
+
+
+def sech_transform(m, m2, power, lam):
+    """Of ``cosh(distance)^-power``, for a root of length one."""
+    logs = 2 * special.loggamma((power - m / 2 - m2 + 1j * lam.numpy()) / 2).real
+    logs += (m + m2 + 1) / 2 * math.log(math.pi) - math.lgamma(power / 2) - math.lgamma((power - m2 + 1) / 2)
+    return torch.from_numpy(logs).exp()

@@ -24,6 +24,7 @@ from ._scan import Scan as Scan
 from ._spectrum import ROUGH as ROUGH
 from ._spectrum import Spectrum as Spectrum
 from ._spectrum import Table as Table
+from ._spherical_transform import SphericalTransform, spherical_transform
 from ._support import DECADES as DECADES
 from ._support import EPSILON as EPSILON
 from ._support import Outline as Outline
@@ -38,4 +39,11 @@ from ._target import read_values as read_values
 from ._transform import HelgasonTransform, helgason_transform
 from ._unresolved import above_bandwidth as above_bandwidth
 
-__all__ = ["HelgasonTransform", "Target", "from_numpy", "helgason_transform"]
+__all__ = [
+    "HelgasonTransform",
+    "SphericalTransform",
+    "Target",
+    "from_numpy",
+    "helgason_transform",
+    "spherical_transform",
+]

@@ -24,6 +24,7 @@ from ._matrix_functions import motion as motion
 from ._matrix_functions import spectral as spectral
 from ._product import Product
 from ._product import SymmetricProduct as SymmetricProduct
+from ._roots import RankOne as RankOne
 from ._roots import RootSystem
 from ._siegel import Siegel
 from ._spd import SPD
