@@ -65,6 +65,7 @@ SPACES = {
     "SPD": ("test_spd_modules_follow_the_repaired_formulas", "test_plancherel_constant_of_spd_matrices"),
 }
 INDUCED, DESIGNS = "test_induced_modules_sum_riemannian_gradients", "test_network_of_the_four_spd_designs"
+SPHERICAL = "test_spherical_transform_up_to_dimension_64"
 PLANES, BARE = "test_pseudo_hyperplane_modules_find_the_minimum", "test_coordinate_gradient_is_the_transposed_jacobian"
 
 FAULTS = [
@@ -73,6 +74,11 @@ FAULTS = [
     # Flat space has varrho = 0, which no factor changes.
     *(member(f"{space}.varrho", result, hint) for space, (hint, _) in SPACES.items() if space != "Euclidean"),
     *(member(f"{space}.plancherel", result, hint) for space, (_, hint) in SPACES.items()),
+    member("RootSystem.plancherel", result, "test_plancherel_constant_from_the_roots"),
+    member("RootSystem.varrho", result, "test_inversion_from_the_roots"),
+    member("RootSystem.laplace_eigenvalue", result, SPHERICAL),
+    member("SphericalTransform.__call__", result, "test_reconstruction_of_a_radial_function"),
+    member("SphericalTransform.invert", result, SPHERICAL),
     Fault("pairing", "geomnn:pairing", result, ("test_scalar_of_a_gaussian",)),
     # Horospheres reach the composite distance by a path of their own.
     *(member(f"{space}.busemann", heights, INDUCED, name=f"Horospheres.{space}.distance") for space in SPACES),

@@ -39,7 +39,7 @@ def even_edges(length: float, widest: float) -> Tensor:
 
 
 def integration_matrix(times: int) -> Tensor:
-    """From values at the nodes of ``[0, 1]`` to the repeated integral from zero: at the nodes, and in a last row at 1."""
+    """From values at the nodes of ``[0, 1]`` to their repeated integral from zero, at the nodes and then at 1."""
     series = chebyshev.chebint(_TO_SERIES, times, lbnd=-1, scl=0.5)
     return torch.from_numpy(chebyshev.chebvander(np.append(2 * _GAUSS.nodes.numpy() - 1, 1), len(series) - 1) @ series)
 

@@ -125,8 +125,8 @@ class SphericalTransform:
             error += self.error * inverse.last_gain
         if not inverse.gain:
             remark = (
-                f"the multiplier is zero wherever it was sampled, up to |lam| = {spectrum.band * stretch:.3g} where the "
-                "transform of g ends; if it has a narrow window below that, say where with breakpoints="
+                f"the multiplier is zero wherever it was sampled, up to |lam| = {spectrum.band * stretch:.3g} where "
+                "the transform of g ends; if it has a narrow window below that, say where with breakpoints="
             )
             warnings.warn(remark, ConvergenceWarning, stacklevel=2)
         elif error > self._tol * max(inverse.gain, float(inverse.values.abs().max())):
@@ -148,7 +148,7 @@ class SphericalTransform:
         elif self._profile.noise > _ROUNDING:
             cause = f"the values of g have a relative noise of about {self._profile.noise:.0e}"
         elif spectrum.cancellation > _TOLERANCE / _ROUNDING:
-            cause = f"g is so wide for this dimension that waves of {spectrum.cancellation:.0e} times its size must cancel"
+            cause = f"g is so wide for this dimension that waves {spectrum.cancellation:.0e} times as large must cancel"
         else:
             cause = "that is what rounding leaves; if g has parts of very different widths, transform each on its own"
         return (

@@ -258,7 +258,7 @@ def test_bad_input_is_refused(heat):
     for space in (gm.SPD(2), gm.Product(H3, H3), gm.HPD(5).roots):
         with pytest.raises(ValueError, match="needs rank one"):
             gm.spherical_transform(space, gaussian)
-    with pytest.raises(TypeError, match="symmetric space or a geomnn.RootSystem"):
+    with pytest.raises(TypeError, match="must be a symmetric space or"):
         gm.spherical_transform(gm.Sphere(2), gaussian)
     refusals = {
         "limited to dimension 128": lambda: gm.spherical_transform(gm.Hyperboloid(129), gaussian),
