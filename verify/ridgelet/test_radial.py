@@ -64,11 +64,15 @@ def sech_transform(name, power, lam):
 
 
 def inversion(name, r):
-    """The inversion formula for the closed-form transform, by the midpoint rule in ``lam``."""
+    """The inversion formula for the closed-form transform, by the midpoint rule in ``lam``.
+
+    Each sum over the boundary is real and even in ``lam``, so the positive frequencies suffice. The imaginary part is
+    kept as error: an error in ``varrho`` would change the real part only to second order.
+    """
     roots, step = roots_of(name), 1 / 8
     lam, (heights, weights) = np.arange(step / 2, BAND, step), boundary_rule(name, r)
     density = sech_transform(name, sech_power(name), lam) * roots.plancherel(lam[:, None]).numpy()
-    return 2 * step * density @ np.cos(np.outer(lam, heights)) @ (weights * np.exp(roots.varrho.item() * heights))
+    return 2 * step * density @ np.exp(1j * np.outer(lam, heights)) @ (weights * np.exp(roots.varrho.item() * heights))
 
 
 def neurons(roots, ghat):
