@@ -9,7 +9,8 @@ from torch import Tensor
 from .._numerics.complex_matrices import as_complex, as_pairs, embed, unembed, working_form
 from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, symmetrize, symmetrize64
 from .._numerics.smooth import safe_sqrt
-from .._util.arguments import Device, common_dtype, shaped, whole
+from .._util.arguments import Device, common_dtype, finite, positive, shaped, whole
+from . import _hpd_harmonic as harmonic
 from . import _hpd_kernels as kernels
 from . import _hpd_plane as plane
 from . import _spd_kernels as real
@@ -123,6 +124,28 @@ class HPD(AffineInvariant):
         point, flag = (working_form(*each.double().unbind(-1)) for each in (x, u))
         roots = diagonal(cholesky(congruence(flag, symmetrize(point)))).real
         return roots[..., :: roots.shape[-1] // self.n].log().to(common_dtype(x, u))
+
+    def spherical_function(self, lam: Any, x: Any) -> Tensor:
+        """Complex, in closed form, and available up to ``n = 6``. Tied eigenvalues or frequencies cost no digits.
+
+        For ``n > 2``, second derivatives in ``x`` need distinct eigenvalues.
+        """
+        if self.n > harmonic.LARGEST_SPHERICAL:
+            raise NotImplementedError(f"the spherical function is available up to HPD(6), not on HPD({self.n})")
+        if self.n == 1:
+            return super().spherical_function(lam, x)
+        self.check_point(x)
+        x = shaped("x", x, self.point_shape)
+        lam = finite("lam", lam, (self.n,), x.device) / self.horosphere_spacing
+        value = harmonic.spherical_function(lam, self.origin(device=x.device), x.double())
+        return value.to(torch.promote_types(x.dtype, torch.complex64))
+
+    def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
+        """In closed form. For ``n > 2``, second derivatives, ``torch.func`` and compiled code cost ``n^6`` a pair."""
+        if self.n == 1:
+            return super().heat_kernel(time, x, y)
+        x, y = self._shaped(x=x, y=y)
+        return harmonic.heat_kernel(positive("time", time), x.double(), y.double()).to(common_dtype(x, y))
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
         """``L x L^*``, where ``center = L L^*``."""

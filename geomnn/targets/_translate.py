@@ -47,7 +47,7 @@ def log_gamma(z: Tensor) -> Tensor:
 
 
 def heat_kernel(space: SymmetricSpace, time: float = 0.25, center: Any = None) -> Target:
-    """The kernel of ``exp(time * Laplacian)`` about ``center``: in rank one, on SPD(2), and on their products."""
+    """The kernel of ``exp(time * Laplacian)`` about ``center``: in rank one, on SPD(2) and HPD, and on products."""
     if not isinstance(space, SymmetricSpace):
         raise TypeError(f"this target lives on a symmetric space, not on {space}")
     time, space = positive("time", time), space._frozen()

@@ -1,11 +1,13 @@
 """The heat kernel and the spherical function that every space of rank one gets from its roots."""
 
+import itertools
 import math
 import pickle
 
 import mpmath
 import pytest
 import torch
+from scipy import special
 
 import geomnn as gm
 from tests import radial
@@ -24,6 +26,8 @@ SPACES = [
     gm.SPD(1),
     gm.SPD(2),
     gm.HPD(1),
+    gm.HPD(2),
+    gm.HPD(3),
     gm.Siegel(1),
     gm.Product(gm.PoincareBall(4), gm.ComplexBall(2)),
     radial.SlowHeights(),
@@ -89,7 +93,7 @@ def test_what_underflows_is_zero_and_has_a_gradient():
         assert not torch.autograd.grad(values.sum(), x)[0].any()
 
 
-@pytest.mark.parametrize("space", [gm.PoincareBall(2), gm.ComplexBall(2)], ids=repr)
+@pytest.mark.parametrize("space", [gm.PoincareBall(2), gm.ComplexBall(2), gm.HPD(3)], ids=repr)
 def test_the_kernel_compiles_and_maps(space):
     x = space.sample(4, generator=seeded())
     expected = space.heat_kernel(0.37, x, x[0])
@@ -132,3 +136,59 @@ def test_the_spherical_function_of_a_users_space_is_its_boundary_integral():
     heights = space.composite_distance(x, u)
     expected = weights @ (space.amplitude(heights) * torch.cos(4 * heights[:, 0]))
     assert space.spherical_function([4.0], x).item() == pytest.approx(expected.item(), abs=1e-14)
+
+
+def hermitian(logs):
+    """With these log eigenvalues, in a fixed random frame."""
+    frame = torch.view_as_complex(gm.HPD(len(logs)).boundary.sample(1, generator=seeded())[0].contiguous())
+    return torch.view_as_real((frame * tensor(logs).exp()) @ frame.mH)
+
+
+@pytest.mark.parametrize(
+    ("lam", "logs"),
+    [
+        ([3, -40], [0.5, -1]),
+        ([2, 2], [0.3, 0.3]),
+        ([1, -4, 2.5], [0.2, 1.5, -1]),
+        ([30, 0, 30], [1, 1 + 1e-9, -0.5]),
+        ([0, 0, 0], [0, 0, 0]),
+        ([5, 5, -9, 5], [1, -1, 1, -1]),
+    ],
+)
+def test_the_spherical_function_of_hermitian_matrices(lam, logs, device):
+    space, x = gm.HPD(len(lam)), hermitian(logs).to(device)
+    twin = gm.exact.RootSystem(space.roots.positive, space.roots.multiplicities, digits=16)
+    expected = complex(twin.spherical_function([each / 2 for each in lam], logs))
+    assert space.spherical_function(lam, x).item() == pytest.approx(expected, abs=1e-13)
+    assert space.spherical_function(tensor([lam] * 3)[:, None], x.expand(2, *x.shape).float()).shape == (3, 2)
+    assert space.spherical_function(lam, x[None][:0]).shape == (0,)
+
+
+def test_the_spherical_function_of_hpd3_has_the_gradient_of_its_boundary_integral():
+    space, lam = gm.HPD(3), tensor([1, -0.5, 1])
+    x = hermitian([0.02, 0.02, -0.01]).requires_grad_()
+    gradients = [
+        space.project_tangent(x, torch.autograd.grad(value.real + value.imag, x)[0])
+        for value in (space.spherical_function(lam, x), space._mean_wave(lam, x, 8))
+    ]
+    assert largest(gradients[0] - gradients[1]) < 1e-10
+
+
+@pytest.mark.parametrize("logs", [[0.4, -1], [0.5, 0.5, -1], [1.5, 0.2, 0.2 + 1e-9, -2]])
+def test_the_heat_kernel_of_hermitian_matrices_is_the_inverse_of_its_multiplier(logs, device):
+    """At the centre by Gauss-Hermite quadrature, as the density is a polynomial; elsewhere by Gangolli's formula."""
+    space, n, time = gm.HPD(len(logs)), len(logs), 0.3
+    nodes, weights = map(torch.from_numpy, special.roots_hermite(n))
+    scale = 2 / math.sqrt(time)
+    density = space.plancherel(scale * torch.cartesian_prod(*[nodes] * n)) @ torch.cartesian_prod(*[weights] * n).prod(
+        -1
+    )
+    peak = scale**n * density * torch.exp(time * space.laplace_eigenvalue([0.0] * n))
+    halves = [(a - b) / 2 for a, b in itertools.combinations(logs, 2)]
+    fall = math.exp(-sum(each**2 for each in logs) / (4 * time)) * math.prod(z / math.sinh(z) for z in halves if z)
+    x = hermitian(logs).to(device).requires_grad_()
+    found = space.heat_kernel(time, space.origin().to(device), x)
+    assert found.item() == pytest.approx(peak.item() * fall, rel=1e-13, abs=0)
+    # The hand-written backward pass, against the formula that serves higher derivatives.
+    plain = torch.func.grad(lambda x: space.heat_kernel(time, space.origin().to(device), x))(x)
+    assert largest(torch.autograd.grad(found, x)[0] - plain) < 1e-12 * largest(plain)
