@@ -75,7 +75,7 @@ def maps_with_arguments(manifold):
         maps["translate"] = {"center": y[0], "x": x}
         maps["translate_boundary"] = {"center": y[0], "u": boundary}
         maps["radial_coordinates"] = {"x": x}
-        if not (isinstance(manifold, gm.HPD | gm.Siegel) and manifold.n > 3):  # too large a boundary to integrate over
+        if not (isinstance(manifold, gm.Siegel) and manifold.n > 3):  # too large a boundary to integrate over
             maps["spherical_function"] = {"lam": lam, "x": manifold.origin().detach()}
     return {name: arguments for name, arguments in maps.items() if hasattr(manifold, name)}
 
