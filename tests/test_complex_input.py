@@ -23,6 +23,8 @@ def test_every_public_method_is_tried(manifold):
     # The transforms, layers and plots call these on input that they have read. Not every space has them all.
     hooks = {"busemann", "centered_chart", "chart_radial_coordinates", "fast_transform", "heat_kernel", "round_point"}
     hooks |= {"horospherical_chart", "horospherical_density", "resolvable_radius", "section", "section_position"}
+    if isinstance(manifold, gm.Siegel) and manifold.n > 3:
+        public.remove("spherical_function")  # It refuses so large a boundary.
     assert public - without_points - hooks == set(maps_with_arguments(manifold))
 
 
