@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
@@ -14,13 +15,14 @@ from ._util.arguments import ConvergenceWarning, finite, positive, shaped
 from ._util.progress import progress_bar
 from .manifolds import SymmetricSpace
 
-_MOST_NEURONS = 10_000
-_SMOOTH = ("gaussian", "tanh", "sigmoid", "softplus")
+_MOST_NEURONS = 250_000
 # A certificate shows three digits. Rounding is reported once its estimate, which is pessimistic, reaches the second.
 _HARMLESS_ROUNDING = 0.01
 # The points at which rounding is estimated, and the step of the difference that stands for sigma' there (empirical).
 _ROUNDING_POINTS = 128
 _DIFFERENCE_STEP = 1e-3
+# The pairs of a point and a neuron that this estimate holds in memory at once.
+_ROUNDING_BLOCK = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +42,17 @@ class Certificate:
         return f"Certificate({float(lower):.3g} <= sup |net - f| <= {float(upper):.3g}, {ball})"
 
 
-def _activation_name(given: Any) -> str:
+def _activation_name(given: Any, proved: Collection[str]) -> str:
     """A name proves nothing, so the activation must be the built-in one itself."""
     activation = activations.get(given)
     if activation.name not in activations.NAMES or activation != activations.get(activation.name):
         cause = f"your own activation {activation.name!r} is known only by its values"
-    elif activation.name not in _SMOOTH:
-        cause = f"{activation.name} is not analytic"
+    elif activation.name not in proved:
+        cause = f"the proof has not been written for {activation.name}"
     else:
         return activation.name
-    raise ValueError(f"certify needs one of the built-in activations {', '.join(_SMOOTH)}; {cause}")
+    names = ", ".join(name for name in activations.NAMES if name in proved)
+    raise ValueError(f"certify needs one of the built-in activations {names}; {cause}")
 
 
 def _check_width(width: int) -> None:
@@ -73,12 +76,15 @@ def _rounding(space: SymmetricSpace, activation: str, neurons: Any, radius: floa
     # Half the points lie on the rim, where neurons are largest.
     distances = radius * torch.linspace(0, 2, _ROUNDING_POINTS, dtype=torch.float64).clamp(max=1)
     x = space.normal_point(center, distances[:, None] * torch.nn.functional.normalize(draws, dim=-1))
-    height = space.composite_distance(x[:, None], u)
-    z = (a * height).sum(-1) - b
-    slope = (sigma(z + _DIFFERENCE_STEP) - sigma(z - _DIFFERENCE_STEP)).abs() / (2 * _DIFFERENCE_STEP)
-    argument = (a.abs() * (1 + height.abs())).sum(-1) + b.abs()
-    errors = (sigma(z).abs() + slope * argument) * (height @ space.varrho).exp()
-    return epsilon * float((errors @ sizes).nan_to_num(nan=math.inf, posinf=math.inf).max())
+    worst = 0.0
+    for points in x.split(max(1, _ROUNDING_BLOCK // max(1, len(b)))):
+        height = space.composite_distance(points[:, None], u)
+        z = (a * height).sum(-1) - b
+        slope = (sigma(z + _DIFFERENCE_STEP) - sigma(z - _DIFFERENCE_STEP)).abs() / (2 * _DIFFERENCE_STEP)
+        argument = (a.abs() * (1 + height.abs())).sum(-1) + b.abs()
+        errors = (sigma(z).abs() + slope * argument) * (height @ space.varrho).exp()
+        worst = max(worst, float((errors @ sizes).nan_to_num(nan=math.inf, posinf=math.inf).max()))
+    return epsilon * worst
 
 
 def _warn_of_rounding(rounding: float, dtype: torch.dtype, upper: float) -> None:
@@ -101,10 +107,12 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
     ``ConvergenceWarning``.
 
     Args:
-        net: A network of at most 10,000 neurons and one output on ``PoincareBall(2)`` or ``SPD(2)``, with the
-            activation gaussian, tanh, sigmoid or softplus.
-        target: A ``sympy.Lambda`` of the disk's two coordinates, or of ``(x11, x12, x22)``, analytic on the ball.
-            Any assumptions on its symbols must hold on the whole ball.
+        net: A network with one output on ``PoincareBall(2)``, ``PoincareBall(3)`` or ``SPD(2)``, with a built-in
+            activation. It may have 10,000 neurons, or 250,000 if they are smooth and share boundary points of a
+            ``PoincareBall``, as those of ``reconstruct`` do.
+        target: A ``sympy.Lambda`` of the ball's coordinates, or of ``(x11, x12, x22)``, that is continuous on the ball.
+            It may have kinks, from ``Abs``, ``Max``, ``Min``, roots and distances. Any assumptions on its symbols must
+            hold on the whole ball.
         radius: The ball's geodesic radius.
         center: Its centre; the origin by default.
         progress: Show a progress bar, in the notebook or on standard error.
@@ -119,7 +127,8 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
         raise TypeError(f"net must have neurons(), space and activation, which a {type(net).__name__} lacks{hint}")
     space = net.space
     exact.require_chart(space)
-    activation, radius = _activation_name(net.activation), positive("radius", radius)
+    activation = _activation_name(net.activation, exact.PROVED_ACTIVATIONS)
+    radius = positive("radius", radius)
     center = shaped("center", space.origin() if center is None else center, space.point_shape)
     if center.shape != space.point_shape:
         raise ValueError(f"center must be one point, of shape {space.point_shape}, not {tuple(center.shape)}")

@@ -16,6 +16,7 @@ from ._space_forms import Euclidean, PoincareBall
 from ._spd import SPD, SPDLogEuclidean
 
 if TYPE_CHECKING:
+    from ._certificate import PROVED_ACTIVATIONS as PROVED_ACTIVATIONS
     from ._certificate import enclose_error as enclose_error
     from ._certificate import require_chart as require_chart
     from ._evaluate import evaluate
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 _ON_ARB = {"evaluate": "._evaluate", "PointReconstruction": "._reconstruct", "reconstruct_at": "._reconstruct"}
 # These serve geomnn.certify, and are not public.
-_ON_ARB |= {"enclose_error": "._certificate", "require_chart": "._certificate"}
+_ON_ARB |= dict.fromkeys(("PROVED_ACTIVATIONS", "enclose_error", "require_chart"), "._certificate")
 
 __all__ = [
     "HPD",

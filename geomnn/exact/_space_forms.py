@@ -199,9 +199,9 @@ class PoincareBall(Hyperbolic):
         return x * (2 / (1 + self._exact_curvature * (x @ x)))
 
     def _chart_maker(self) -> ChartMaker | None:
-        from ._certificate._charts import Disk
+        from ._certificate._charts import Poincare
 
-        return functools.partial(Disk, self._exact_curvature) if self.dim == 2 else None
+        return functools.partial(Poincare, self._exact_curvature) if self.dim in (2, 3) else None
 
     def _conformal_factor(self, x: Array) -> Any:
         return 2 / positive(1 + self._curvature * (x @ x))

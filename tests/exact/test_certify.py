@@ -28,14 +28,15 @@ network = gm.nn.HorosphericalNetwork.from_neurons
 
 
 def nothing(space=DISK):
-    u = np.eye(2) if space is SPD else np.eye(2)[0]
+    u = np.eye(2) if space is SPD else np.eye(space.dim)[0]
     return network(space, np.ones((1, space.rank)), u[None], [0.0], [0.0])
 
 
 def function(target):
     plain = sympy.lambdify(target.variables, target.expr)
-    columns = [0, 1] if len(target.variables) == 2 else [0, 1, 3]
-    return lambda x: torch.as_tensor(plain(*x.flatten(1)[:, columns].numpy().T)).expand(len(x))
+    return lambda x: torch.as_tensor(plain(*(x if x.ndim == 2 else x[:, [0, 0, 1], [0, 1, 1]]).numpy().T)).expand(
+        len(x)
+    )
 
 
 @torch.no_grad()
@@ -227,11 +228,18 @@ def test_a_spent_budget_warns_and_the_bounds_still_hold(monkeypatch):
 @pytest.mark.parametrize(
     ("expression", "message"),
     [
-        (sympy.Abs(P), "cannot enclose Abs"),
-        (sympy.Max(P, Q), "cannot enclose Max"),
-        (sympy.Piecewise((1, P > 0), (0, True)), "cannot enclose Piecewise"),
+        (sympy.Piecewise((1, P > 0), (0, True)), "Piecewise may jump"),
+        (sympy.sign(P), "sign may jump"),
+        (sympy.Heaviside(P), "Heaviside may jump"),
+        (sympy.Abs(P) / P, "pole"),
+        (sympy.Max(P, sympy.I * Q), "must be real"),
+        (sympy.Max(1, sympy.log(P)), r"log\(p\) is undefined"),
+        (sympy.sqrt(P), r"sqrt\(p\) is undefined"),
+        (sympy.sqrt((P - 0.125) ** 2 + Q**2 - 1e-20), r"near \(0.125, .*sqrt\(Max\(0"),
+        (sympy.acosh(-1 - P**2), "is undefined"),
+        (sympy.log(sympy.Abs(P - 0.1)), "is undefined"),
+        (sympy.Abs(P - 0.1) ** -0.5, "is undefined"),
         (sympy.Function("exp")(P), "cannot enclose exp"),
-        (sympy.conjugate(P), "cannot enclose conjugate"),
         (P + sympy.oo, "cannot enclose oo"),
         (sympy.nan, "cannot enclose nan"),
         (sympy.Tuple(P, Q), "cannot enclose"),
@@ -239,7 +247,6 @@ def test_a_spent_budget_warns_and_the_bounds_still_hold(monkeypatch):
         (P + sympy.Symbol("q", real=True), "free symbol q"),
         (1 / (P - 0.3), r"near \(0.3, .*pole"),
         (1e-300 / ((P - 0.1) ** 2 + (Q - 0.2) ** 2), r"near \(0.1, 0.2\)"),
-        (sympy.sqrt((P - 0.1) ** 2 + Q**2), "branch point"),
         (sympy.log(P + 0.46), "branch point"),
         (sympy.log(-1 + sympy.I * P), "branch cut"),
         (sympy.atan(2 * sympy.I + P), "branch cut"),
@@ -266,12 +273,17 @@ def layer(space=DISK, width=2, **options):
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [
-        (lambda: {"net": layer(activation="relu")}, ValueError, "relu is not analytic"),
-        (lambda: {"net": layer(activation="step")}, ValueError, "step is not analytic"),
         (lambda: {"net": layer(activation=impostor())}, ValueError, "your own activation"),
-        (lambda: {"net": layer(gm.PoincareBall(3))}, ValueError, r"PoincareBall\(2\) and SPD\(2\)"),
-        (lambda: {"net": layer(gm.SPD(3))}, ValueError, r"PoincareBall\(2\) and SPD\(2\)"),
+        (lambda: {"net": layer(activation=torch.atan)}, ValueError, "your own activation 'atan'"),
+        (lambda: {"net": layer(gm.PoincareBall(3))}, ValueError, "x1, x2, x3.*takes 2"),
+        (lambda: {"net": layer(gm.PoincareBall(4))}, ValueError, r"not on PoincareBall\(dim=4"),
+        (lambda: {"net": layer(gm.SPD(3))}, ValueError, r"PoincareBall\(3\) and SPD\(2\), not on SPD\(n=3"),
         (lambda: {"net": layer(gm.Hyperboloid(2))}, ValueError, "not on Hyperboloid"),
+        (lambda: {"net": layer(gm.ComplexBall(1))}, ValueError, "not on ComplexBall"),
+        (lambda: {"net": layer(gm.HPD(2))}, ValueError, "not on HPD"),
+        (lambda: {"net": layer(gm.Siegel(1))}, ValueError, "not on Siegel"),
+        (lambda: {"net": layer(gm.Euclidean(2))}, ValueError, "not on Euclidean"),
+        (lambda: {"net": layer(width=250_001)}, ValueError, "at most 250,000"),
         (lambda: {"net": layer(width=10_001)}, ValueError, "at most 10,000"),
         (lambda: {"net": layer(out_features=2)}, ValueError, "one output"),
         (

@@ -1,9 +1,12 @@
 """Polar coordinates about the centre of a ball, from the unit square or cube.
 
-Both spaces have a hyperbolic plane of curvature -1 with polar coordinates ``(t, theta)``, and SPD(2) has a flat
-coordinate ``s`` too. The last axis gives ``theta``, and the others give ``(s, t)``. On both spaces a neuron is
+Each space has a hyperbolic plane or 3-space of curvature -1, with the distance ``t`` from the centre and a unit vector
+as the direction. SPD(2) has a flat coordinate ``s`` too. The first axes give ``(s, t)``, and the last give the angles
+of the direction: the colatitude ``phi`` in 3-space, and the longitude ``theta``. For each boundary point ``u``,
 
-    weight sigma(slope log w + tilt s - bias) / sqrt(w),    w = cosh t - sinh t cos(theta - angle).
+    <x,u> = <center,u> + per_log_w log w + per_s s,    w = cosh t - sinh t (normal . direction),
+
+and ``exp(varrho . <x,u>)`` is its value at the centre times ``w^-power``.
 """
 
 import contextlib
@@ -16,27 +19,29 @@ from typing import Any, NamedTuple
 
 from flint import acb, arb
 
-from .._arb import Ball, ball
+from .._arb import Ball, ball, dot
 from .._input import Array
 from .._matrix_functions import symmetrize
 from .._symmetric_space import ChartMaker
 from .._twins import describe, twin
+from ._linear import Linear
 
 Box = Sequence[Ball]
 """A ball for each axis of the cube. One of them may be complex."""
+Vector = tuple[Ball, ...]
+
+FINEST = 2.0**-44
+"""No side of a cell is cut below this, so floats hold its ends exactly."""
 
 
-class Ridge(NamedTuple):
-    angle: Ball
-    slope: Ball
-    tilt: Ball
-    bias: Ball
+class Boundary(NamedTuple):
+    """A boundary point ``u`` as seen from the centre."""
+
+    normal: Vector
+    heights: Vector
+    """``<center,u>``."""
     weight: Ball
-
-
-def _argument(z: Ball) -> Ball:
-    """An argument of ``z``, from a branch whose cut is far away."""
-    return z.arg() if z.real.mid() >= 0 else (-z).arg() + arb.pi()
+    """``exp(varrho . <center,u>)``."""
 
 
 def _sign_within(reach: Ball, coordinate: Ball) -> int:
@@ -50,10 +55,15 @@ def _sign_within(reach: Ball, coordinate: Ball) -> int:
 
 
 class Chart(ABC):
+    """Its formulas take ``Linear`` enclosures, and real or complex balls. They are holomorphic where finite."""
+
     variables: tuple[str, ...]
     """The target's arguments; there are as many as the cube has axes."""
-    rank: int
+    angles: int
+    """How many of the axes are angles."""
     boundary_shape: tuple[int, ...]
+    per_log_w: Vector
+    per_s: Vector
     reach: Ball
     """The largest ``t``."""
     signs: tuple[int, ...]
@@ -61,69 +71,96 @@ class Chart(ABC):
 
     @abstractmethod
     def radial(self, *place: Ball) -> tuple[Ball, Ball]:
-        """``(s, t)`` from all the axes but the last."""
+        """``(s, t)`` from the axes that are not angles."""
 
     @abstractmethod
-    def points(self, s: Ball, t: Ball, turns: list[tuple[Ball, Ball]]) -> list[tuple[Ball, ...]]:
-        """The target's arguments for each ``(sin theta, cos theta)``, and then the ``invariant``.
-
-        The formulas are holomorphic wherever they are finite.
-        """
+    def points(self, s: Ball, t: Ball, directions: list[Vector]) -> list[Vector]:
+        """For each direction the target's arguments, and then the ``invariant``."""
 
     @abstractmethod
-    def ridge(self, a: list[Ball], u: list[Ball], b: Ball) -> Ridge:
-        """The neuron of coefficient 1. As in ``evaluate``, ``u`` stands for its direction or its flag."""
+    def boundary(self, u: list[Ball]) -> Boundary:
+        """As in ``evaluate``, ``u`` stands for its direction or its flag."""
 
     @abstractmethod
     def invariant(self, variables: Sequence[Any]) -> Any:
         """The expression that vanishes on the boundary. From the coordinates, ball arithmetic would lose it."""
 
+    @property
+    def power(self) -> float:
+        return self.angles / 2
+
+    def polar(self, place: Box) -> tuple[Ball, Ball, Vector]:
+        """``s``, ``t`` and the direction."""
+        return *self.radial(*place[: -self.angles]), _direction(*place[-self.angles :])
+
+    def point(self, place: Box) -> Vector:
+        s, t, direction = self.polar(place)
+        return self.points(s, t, [direction])[0]
+
     def lengths(self, box: Box) -> list[float]:
         """Roughly how long the sides are in the space, to choose a cut."""
-        outer = self.reach * box[0].real.abs_upper()
-        t = self.radial(*box[:-1])[1].real.abs_upper()
-        speeds = [self.reach, *[outer * arb.pi()] * (len(box) - 2), 2 * arb.pi() * t.sinh()]
+        half_turn = arb.pi() * self.radial(*box[: -self.angles])[1].real.abs_upper().sinh()
+        if self.angles == 2:
+            speeds = [self.reach, half_turn, 2 * half_turn * box[1].real.sin_pi().abs_upper()]
+        else:
+            outer = self.reach * box[0].real.abs_upper()
+            speeds = [self.reach, *[outer * arb.pi()] * (len(box) - 2), 2 * half_turn]
         return [float(speed * side.rad()) for speed, side in zip(speeds, box, strict=True)]
 
 
-class Disk(Chart):
-    """``sqrt(c) x = (z + y) / (1 + conj(y) z)`` for ``z = tanh(t/2) exp(i theta)`` and ``y = sqrt(c) center``.
+def _direction(*place: Ball) -> Vector:
+    """``theta`` is ``2 pi`` times the last place, and ``phi`` is ``pi`` times the one before, if there is one."""
+    sin, cos = (2 * place[-1]).sin_cos_pi()
+    if len(place) == 1:
+        return cos, sin
+    across, along = place[0].sin_cos_pi()
+    return across * cos, across * sin, along
+
+
+class Poincare(Chart):
+    """The disk or the 3-ball: ``sqrt(c) x`` is the Möbius sum of ``y = sqrt(c) center`` and ``tanh(t/2) direction``.
 
     The map is an isometry, so ``t = sqrt(c) d(center, x)``. It multiplies the Poisson kernel by its value at ``y``.
     """
 
-    variables, rank, boundary_shape = ("x1", "x2"), 1, (2,)
-
     def __init__(self, curvature: Fraction, radius: float, center: Array) -> None:
         c = -curvature
+        self.variables = tuple(f"x{index + 1}" for index in range(len(center)))
+        self.angles, self.boundary_shape = len(center) - 1, (len(center),)
         self.root = ball(c).sqrt()
+        self.per_log_w, self.per_s = (-1 / self.root,), (arb(0),)
         self.reach = self.root * radius
-        self.y = acb(*map(ball, center)) * self.root
+        self.y = [ball(entry) * self.root for entry in center]
         self.square, self.gap = ball(c * (center @ center)), ball(1 - c * (center @ center))
-        self.signs = tuple(_sign_within(self.reach, 2 * part / self.gap) for part in (self.y.real, self.y.imag))
+        self.signs = tuple(_sign_within(self.reach, 2 * part / self.gap) for part in self.y)
 
     def radial(self, *place: Ball) -> tuple[Ball, Ball]:
         return arb(0), self.reach * place[0]
 
-    def points(self, s: Ball, t: Ball, turns: list[tuple[Ball, Ball]]) -> list[tuple[Ball, ...]]:
-        tau, y1, y2 = (t / 2).tanh(), self.y.real, self.y.imag
+    def points(self, s: Ball, t: Ball, directions: list[Vector]) -> list[Vector]:
+        tau = (t / 2).tanh()
         square = tau * tau
-        found: list[tuple[Ball, ...]] = []
-        for sin, cos in turns:
-            shared = 1 + 2 * tau * (y1 * cos + y2 * sin)
+        if self.square.is_zero():
+            length, invariant = tau / self.root, 1 - square / self.root**2
+            return [(*[length * entry for entry in direction], invariant) for direction in directions]
+        found: list[Vector] = []
+        for direction in directions:
+            shared = 1 + 2 * tau * dot(self.y, direction)
             along, across, below = shared + square, self.gap * tau, shared + self.square * square
-            x1, x2 = ((along * y + across * turn) / (below * self.root) for y, turn in ((y1, cos), (y2, sin)))
-            found.append((x1, x2, 1 - (1 - self.gap * (1 - square) / below) / self.root**2))
+            x = [(along * y + across * entry) / (below * self.root) for y, entry in zip(self.y, direction, strict=True)]
+            found.append((*x, 1 - (1 - self.gap * (1 - square) / below) / self.root**2))
         return found
 
     def invariant(self, variables: Sequence[Any]) -> Any:
-        return 1 - variables[0] ** 2 - variables[1] ** 2
+        return 1 - sum(variable**2 for variable in variables)
 
-    def ridge(self, a: list[Ball], u: list[Ball], b: Ball) -> Ridge:
-        direction = acb(*u) / abs(acb(*u))
-        poisson = self.gap / abs(direction - self.y) ** 2
-        angle = _argument((direction - self.y) / (1 - self.y.conjugate() * direction))
-        return Ridge(angle, -a[0] / self.root, arb(0), b - a[0] * poisson.log() / self.root, poisson.sqrt())
+    def boundary(self, u: list[Ball]) -> Boundary:
+        """The normal is the Möbius sum of ``-y`` and ``u``."""
+        length = dot(u, u).sqrt()
+        chord = [entry / length - y for entry, y in zip(u, self.y, strict=True)]
+        poisson = self.gap / dot(chord, chord)
+        normal = tuple(poisson * entry - y for entry, y in zip(chord, self.y, strict=True))
+        return Boundary(normal, (poisson.log() / self.root,), poisson**self.power)
 
 
 class Cone(Chart):
@@ -133,7 +170,8 @@ class Cone(Chart):
     ``v = L^T e``, the first pivot is ``exp(s) |v|^2 w``, and the product of the two is ``det x = exp(2 s) det center``.
     """
 
-    variables, rank, boundary_shape = ("x11", "x12", "x22"), 2, (2, 2)
+    variables, angles, boundary_shape = ("x11", "x12", "x22"), 1, (2, 2)
+    per_log_w, per_s = (arb(0.5), arb(-0.5)), (arb(0.5), arb(0.5))
 
     def __init__(self, radius: float, center: Array) -> None:
         (first, mixed), (_, last) = symmetrize(center)
@@ -148,33 +186,33 @@ class Cone(Chart):
         sin, cos = place[1].sin_cos_pi()
         return distance * cos, distance * sin
 
-    def points(self, s: Ball, t: Ball, turns: list[tuple[Ball, Ball]]) -> list[tuple[Ball, ...]]:
+    def points(self, s: Ball, t: Ball, directions: list[Vector]) -> list[Vector]:
         p, q, r = self.factor
-        even, odd = s.exp() * t.cosh(), s.exp() * t.sinh()
+        odd, even = (s.exp() * part for part in t.sinh_cosh())
         rows = (p * p, p * p, arb(0)), (p * q, p * q, p * r), (q * q + r * r, q * q - r * r, 2 * q * r)
-        entries = [[even * i + odd * (j * cos + k * sin) for sin, cos in turns] for i, j, k in rows]
-        return list(zip(*entries, [self.determinant * (2 * s).exp()] * len(turns), strict=True))
+        entries = [[even * i + odd * (j * cos + k * sin) for cos, sin in directions] for i, j, k in rows]
+        return list(zip(*entries, [self.determinant * (2 * s).exp()] * len(directions), strict=True))
 
     def invariant(self, variables: Sequence[Any]) -> Any:
         first, mixed, last = variables
         return first * last - mixed**2
 
-    def ridge(self, a: list[Ball], u: list[Ball], b: Ball) -> Ridge:
+    def boundary(self, u: list[Ball]) -> Boundary:
         if (u[0] * u[3] - u[1] * u[2]).contains(0):
             raise ValueError("the network has a singular u, which is no flag")
         p, q, r = self.factor
         v = acb(p * u[0] + q * u[1], r * u[1]) / abs(acb(u[0], u[1]))
         first = abs(v).log()
         second = self.determinant.log() / 2 - first
-        bias = b - a[0] * first - a[1] * second
-        return Ridge(_argument(-v * v), (a[0] - a[1]) / 2, (a[0] + a[1]) / 2, bias, ((second - first) / 2).exp())
+        normal = -v / v.conjugate()
+        return Boundary((normal.real, normal.imag), (first, second), ((second - first) / 2).exp())
 
 
 def require_chart(space: Any) -> ChartMaker:
     with contextlib.suppress(TypeError):
         if (make_chart := twin(space)._chart_maker()) is not None:
             return make_chart
-    raise ValueError(f"certify works on PoincareBall(2) and SPD(2), not on {describe(space)}")
+    raise ValueError(f"certify works on PoincareBall(2), PoincareBall(3) and SPD(2), not on {describe(space)}")
 
 
 def chart_of(space: Any, radius: float, center: Any) -> Chart:
@@ -187,20 +225,24 @@ class Grid:
     """A product of real places on each axis. Lists over it have the last axis innermost."""
 
     def __init__(self, chart: Chart, places: list[list[Ball]]) -> None:
-        self.radial = [chart.radial(*place) for place in product(*places[:-1])]
-        self.angles = [2 * arb.pi() * place for place in places[-1]]
+        self.radial = [chart.radial(*place) for place in product(*places[: -chart.angles])]
+        self.directions = [_direction(*place) for place in product(*places[-chart.angles :])]
         self.hyperbolic = [(s, *t.sinh_cosh()) for s, t in self.radial]
         self.shape = tuple(map(len, places))
 
 
 class Region:
-    """A box, and the ranges of the real and imaginary parts of ``s``, ``t`` and ``theta`` on it."""
+    """A box, the ranges of the real parts of ``s``, ``t``, ``phi`` and ``theta``, and their largest imaginary parts.
+
+    A plane is the equator.
+    """
 
     def __init__(self, chart: Chart, box: Box) -> None:
         self.box = box
-        polar = [acb(part) for part in (*chart.radial(*box[:-1]), 2 * arb.pi() * box[-1])]
-        self.s, self.t, self.theta = (part.real for part in polar)
-        self.s_height, self.t_height, self.theta_height = (part.imag.abs_upper() for part in polar)
+        phi = arb.pi() * (box[-2] if chart.angles == 2 else 0.5)
+        polar = [acb(part) for part in (*chart.radial(*box[: -chart.angles]), phi, 2 * arb.pi() * box[-1])]
+        self.s, self.t, self.phi, self.theta = (part.real for part in polar)
+        self.s_height, self.t_height, self.phi_height, self.theta_height = (part.imag.abs_upper() for part in polar)
 
     @cached_property
     def middle(self) -> tuple[Ball, Ball]:
@@ -211,3 +253,37 @@ class Region:
     def outer(self) -> tuple[Ball, Ball]:
         """``sinh`` and ``cosh`` of the largest ``|t|``."""
         return self.t.abs_upper().sinh_cosh()
+
+
+class Patch:
+    """The cell ``middle + half xi``, for ``xi`` in ``[-1, 1]^d``, with what all the terms need of it."""
+
+    def __init__(self, chart: Chart, middle: list[float], half: list[float]) -> None:
+        self.chart, self.middle, self.half = chart, middle, half
+        self.box = [arb(*side) for side in zip(middle, half, strict=True)]
+
+    def halves(self, axis: int) -> list["Patch"]:
+        """The lower and the upper."""
+        half = [side / 2 if index == axis else side for index, side in enumerate(self.half)]
+        middles = [list(self.middle), list(self.middle)]
+        middles[0][axis] -= half[axis]
+        middles[1][axis] += half[axis]
+        return [Patch(self.chart, middle, half) for middle in middles]
+
+    def places(self, axis: int, nodes: list[Ball]) -> list[Ball]:
+        return [node * self.half[axis] + self.middle[axis] for node in nodes]
+
+    @cached_property
+    def region(self) -> Region:
+        return Region(self.chart, self.box)
+
+    @cached_property
+    def coordinates(self) -> list[Linear]:
+        return [Linear.coordinate(axis, middle, self.half[axis]) for axis, middle in enumerate(self.middle)]
+
+    @cached_property
+    def hyperboloid(self) -> tuple[Any, Linear, list[Linear]]:
+        """``s``, ``cosh t`` and ``sinh t direction``."""
+        s, t, direction = self.chart.polar(self.coordinates)
+        sinh, cosh = t.sinh_cosh()
+        return s, cosh, [sinh * entry for entry in direction]

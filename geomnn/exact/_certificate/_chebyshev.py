@@ -1,7 +1,7 @@
 """Chebyshev series in several variables on ``[-1, 1]^d``, as object arrays of real or complex balls."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -98,7 +98,7 @@ def trim(series: Series, allowed: Ball) -> tuple[Series, Ball, list[Ball]]:
     sizes, dropped = abs(series), arb(0)
     for axis in range(series.ndim):
         slices, end = np.moveaxis(sizes, axis, 0), arb(0)
-        while len(slices) > 1 and (longer := end + slices[-1].sum()) <= allowed:
+        while len(slices) > 1 and (longer := end + slices[-1:].sum()) <= allowed:
             slices, end = slices[:-1], longer
         sizes, dropped = np.moveaxis(slices, 0, axis), dropped + end
     owner = np.indices(sizes.shape).argmax(0)
@@ -114,12 +114,16 @@ class Decay(NamedTuple):
     rate: float
     majorant: Ball
 
+    def line_error(self, count: int) -> Ball:
+        """The error of interpolation along this axis alone, on ``count`` nodes."""
+        rho = arb(self.rate).exp()
+        return 4 * self.majorant * rho ** (1 - count) / (rho - 1)
+
     def error(self, count: int) -> Ball:
-        """This axis's share of the error of interpolation, on ``count`` nodes."""
+        """This axis's share of the error of interpolation along all axes."""
         if count > _MOST_NODES:
             raise ValueError(f"the Lebesgue constant is known to be under {_LEBESGUE} only up to {_MOST_NODES} nodes")
-        rho = arb(self.rate).exp()
-        return _LEBESGUE**self.axis * 4 * self.majorant * rho ** (1 - count) / (rho - 1)
+        return _LEBESGUE**self.axis * self.line_error(count)
 
     def needed(self, allowed: Ball) -> float:
         """The nodes that bring the error down to ``allowed``."""
@@ -127,3 +131,13 @@ class Decay(NamedTuple):
             return 1.0
         excess = float((self.error(1) / allowed).log())
         return 1 + max(excess, 0) / self.rate if math.isfinite(excess) else math.inf
+
+
+def best_decay(decays: Iterable[Decay], allowed: Ball) -> tuple[Decay | None, float]:
+    """The ellipses are tried in order while they lower the nodes needed. The best of them, and its nodes."""
+    best, least = None, math.inf
+    for decay in decays:
+        if not decay.majorant.is_finite() or not (needed := decay.needed(allowed)) < least:
+            break
+        best, least = decay, needed
+    return best, least

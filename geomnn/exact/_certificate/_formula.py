@@ -1,12 +1,12 @@
 """A SymPy target as a term of the error. The expression is read node by node, and never simplified.
 
-Each operation returns a finite ball only if it is holomorphic on the balls that it is given: a pole makes Arb's own
-result infinite, and branch cuts are tested here. So a finite value proves that the target is holomorphic on a box.
+Every operation must be finite (``_operations``). So a finite value on a box with a complex side proves the target
+holomorphic along that side, and an enclosure on a real cell proves it defined and continuous there.
 """
 
+import functools
 import heapq
-import math
-import operator
+import textwrap
 from collections.abc import Callable
 from typing import Any
 
@@ -14,37 +14,23 @@ import sympy
 from flint import acb, arb
 
 from .._arb import Ball
-from ._charts import Box, Chart, Grid, Region
+from . import _operations as operations
+from ._charts import FINEST, Box, Chart, Grid, Patch, Region
+from ._linear import Linear, UndefinedError
+from ._operations import FUNCTIONS, UNDEFINED, Operation
+from ._squares import with_squares
+from ._term import Enclosure
 
-_UNDEFINED, _UNBOUNDED = acb(arb("nan"), arb("nan")), arb("inf")
-# The boxes that may be tried for one majorant, and in showing that the target is analytic on the ball.
-_MAJORANT_BOXES, _DOMAIN_BOXES = 32, 40_000
-_TERMS = 12
-FINEST = 2.0**-44
-"""No side of a box in the cube is cut below this, so floats hold its ends exactly."""
+_UNBOUNDED = arb("inf")
+# The boxes that may be tried for one majorant, and in showing that the target is continuous on the ball.
+_MAJORANT_BOXES, _DOMAIN_BOXES = 32, 20_000
+# A node that has no enclosure on a cell with so short a half side is tried with squares (empirical).
+_SMALL_SIDE = 2.0**-7
+# The characters of an expression that a message shows.
+_SHOWN = 200
 
-
-def _principal(name: str, cut: Callable[[Ball], Ball]) -> Callable[[Ball], Ball]:
-    """A function whose branch cuts lie where ``cut(z)`` is real and at most zero."""
-
-    def guarded(z: Ball) -> Ball:
-        w = cut(z)
-        return getattr(z, name)() if w.real > 0 or w.imag > 0 or w.imag < 0 else _UNDEFINED
-
-    return guarded
-
-
-_MEROMORPHIC = ("exp", "sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh", "coth", "sech", "csch", "erf")
-_FUNCTIONS: dict[Any, Callable[[Ball], Ball]] = {
-    **{getattr(sympy, name): operator.methodcaller(name) for name in (*_MEROMORPHIC, "erfc", "sinc")},
-    sympy.log: _principal("log", lambda z: z),
-    sympy.acosh: _principal("acosh", lambda z: z - 1),
-    sympy.atan: _principal("atan", lambda z: 1 + z * z),
-    sympy.asinh: _principal("asinh", lambda z: 1 + z * z),
-    sympy.asin: _principal("asin", lambda z: 1 - z * z),
-    sympy.acos: _principal("acos", lambda z: 1 - z * z),
-    sympy.atanh: _principal("atanh", lambda z: 1 - z * z),
-}
+_PARTS = {sympy.Abs: operations.MODULUS, sympy.re: operations.REAL_PART, sympy.im: operations.IMAGINARY_PART}
+_JUMPS = ("Piecewise", "sign", "Heaviside", "floor", "ceiling", "frac", "Mod", "arg", "atan2", "DiracDelta")
 _CONSTANTS: dict[Any, Callable[[], Ball]] = {
     sympy.pi: arb.pi,
     sympy.E: arb.const_e,
@@ -63,26 +49,13 @@ def _constant(node: Any) -> Ball | None:
     return _CONSTANTS[node]() if node in _CONSTANTS else None
 
 
-def _square(z: Ball) -> Ball:
-    """A real ball times itself would reach below zero, which the exponential of a narrow spike blows up."""
-    return (z * z).nonnegative_part() if isinstance(z, arb) else z * z
+def _is_real(node: Any) -> bool:
+    """Without ``I`` a value is real, since no operation leaves its real domain."""
+    return type(node) in _PARTS or (node is not sympy.I and all(map(_is_real, node.args)))
 
 
-def _acosh_squared(z: Ball) -> Ball:
-    """A squared distance is holomorphic at ``z = 1``, where ``acosh`` branches.
-
-    With ``w = (z - 1) / 2`` it is ``-2 sum_n (-4 w)^n / (n^2 binom(2n, n))``, with coefficients of at most 4.
-    """
-    for sign, function in ((1, sympy.acosh), (-1, sympy.acos)):
-        if (value := _FUNCTIONS[function](z)).is_finite():
-            return sign * _square(value)
-    w, total = (z - 1) / 2, arb(0)
-    if not (size := w.abs_upper()) < 1:
-        return _UNDEFINED
-    for n in range(_TERMS, 0, -1):
-        total = (total - arb(2 * (-4) ** n) / (n * n * math.comb(2 * n, n))) * w
-    tail = arb(0, 1) * 4 * size ** (_TERMS + 1) / (1 - size)
-    return total + (acb(tail, tail) if isinstance(z, acb) else tail)
+def _show(node: Any) -> str:
+    return textwrap.shorten(str(node), _SHOWN, placeholder=" ...")
 
 
 def halves(box: Box, axis: int, imaginary: bool = False) -> list[Box]:
@@ -124,86 +97,162 @@ class Formula:
             raise ValueError(f"target must be a {example}, but it takes {len(target.variables)} argument(s)")
         for symbol, sign in zip(target.variables, chart.signs, strict=True):
             _check_assumptions(symbol, sign)
-        self.chart = chart
-        known = (*target.variables, chart.invariant(target.variables))
-        self._slots, self._constants = {node: slot for slot, node in enumerate(known)}, len(known)
-        self._steps: list[tuple[Callable[..., Ball], tuple[int, ...]]] = []
-        self._step(operator.neg, self._read(target.expr))
+        self.chart, self._target = chart, target
+        self._squares: dict[Any, Any] = {}
+        self._compile()
+
+    def _compile(self) -> None:
+        variables = self._target.variables
+        known = (*variables, self.chart.invariant(variables))
+        self._slots, self._inputs = {(node, False): slot for slot, node in enumerate(known)}, len(known)
+        self._steps: list[tuple[Operation, tuple[int, ...]]] = []
+        self._nodes: list[Any] = []
+        """The part of the expression that each step belongs to."""
+        self._step(operations.NEGATE, self._read(self._target.expr))
+        self._nodes[-1] = self._target.expr
         self.cost = 1 + len(self._steps) // 10
 
-    def _step(self, function: Callable[..., Ball], *slots: int) -> int:
-        self._steps.append((function, slots))
-        return self._constants + len(self._steps) - 1
+    def _step(self, operation: Operation, *slots: int) -> int:
+        self._steps.append((operation, slots))
+        self._nodes.append(None)
+        return self._inputs + len(self._steps) - 1
 
-    def _read(self, node: Any) -> int:
-        if node not in self._slots:
-            self._slots[node] = self._translate(node)
-        return self._slots[node]
+    def _read(self, node: Any, mirrored: bool = False) -> int:
+        """The slot of a node, or of its conjugate: off its cuts each function commutes with ``I -> -I``."""
+        key = node, mirrored and not _is_real(node)
+        if key not in self._slots:
+            first = len(self._nodes)
+            self._slots[key] = self._translate(*key)
+            self._nodes[first:] = [node if owner is None else owner for owner in self._nodes[first:]]
+        return self._slots[key]
 
-    def _translate(self, node: Any) -> int:
+    def _fold(self, operation: Operation, slots: list[int]) -> int:
+        return functools.reduce(functools.partial(self._step, operation), slots)
+
+    def _translate(self, node: Any, mirrored: bool) -> int:
+        kind = type(node)
         if isinstance(node, sympy.Symbol):
             raise ValueError(f"the target has the free symbol {node}, which is not one of its arguments")
         if isinstance(node, sympy.Expr) and (value := _constant(node)) is not None:
-            return self._step(lambda: value)
-        if type(node) in (sympy.Add, sympy.Mul):
-            total, *others = map(self._read, node.args)
-            for other in others:
-                total = self._step(operator.add if node.is_Add else operator.mul, total, other)
-            return total
-        if type(node) is sympy.Pow:
-            return self._power(*node.args)
-        if type(node) in _FUNCTIONS and len(node.args) == 1:
-            return self._step(_FUNCTIONS[type(node)], self._read(node.args[0]))
+            return self._step(operations.constant(-value if mirrored else value))
+        if kind in (sympy.Add, sympy.Mul):
+            slots = [self._read(argument, mirrored) for argument in node.args]
+            return self._fold(operations.ADD if node.is_Add else operations.MULTIPLY, slots)
+        if kind is sympy.Pow:
+            return self._power(node, mirrored)
+        if kind in FUNCTIONS and len(node.args) == 1:
+            return self._step(FUNCTIONS[kind], self._operand(node, mirrored))
+        if kind in (sympy.Max, sympy.Min):
+            return self._extreme(node)
+        if kind in _PARTS:
+            return self._part(kind, node.args[0])
+        if kind is sympy.conjugate:
+            return self._read(node.args[0], not mirrored)
+        if kind.__name__ in _JUMPS:
+            raise ValueError(
+                f"cannot enclose {_show(node)} in the target, which must be continuous: {kind.__name__} may jump; "
+                "write a kink with Abs, Max or Min"
+            )
+        names = sorted(function.__name__ for function in (*FUNCTIONS, *_PARTS, sympy.Max, sympy.Min, sympy.conjugate))
         raise ValueError(
-            f"cannot enclose {node} in the target, which must be analytic and built from numbers, arithmetic, powers "
-            f"and SymPy's {', '.join(sorted(function.__name__ for function in _FUNCTIONS))}"
+            f"cannot enclose {_show(node)} in the target, which must be built from numbers, arithmetic, powers and "
+            f"SymPy's {', '.join(names)}"
         )
 
-    def _power(self, base: Any, exponent: Any) -> int:
+    def _extreme(self, node: Any) -> int:
+        if not all(map(_is_real, node.args)):
+            raise ValueError(f"cannot enclose {_show(node)} in the target: its arguments must be real, with no I")
+        slots = [self._read(argument) for argument in node.args]
+        if type(node) is sympy.Max:
+            return self._fold(operations.MAX, slots)
+        negated = [self._step(operations.NEGATE, slot) for slot in slots]
+        return self._step(operations.NEGATE, self._fold(operations.MAX, negated))
+
+    def _part(self, kind: Any, argument: Any) -> int:
+        slot = self._read(argument)
+        if not _is_real(argument):
+            return self._step(_PARTS[kind], slot, self._read(argument, mirrored=True))
+        if kind is sympy.Abs:
+            return self._step(operations.ABS, slot)
+        return slot if kind is sympy.re else self._read(sympy.S.Zero)
+
+    def _power(self, node: Any, mirrored: bool) -> int:
+        base, exponent = node.args
         if type(base) is sympy.acosh and exponent.is_Integer and exponent > 0 and exponent % 2 == 0:
-            return self._whole_power(self._step(_acosh_squared, self._read(base.args[0])), int(exponent) // 2)
-        slot, value = self._read(base), _constant(exponent)
+            square = self._step(operations.ACOSH_SQUARED, self._operand(base, mirrored))
+            return self._whole_power(square, int(exponent) // 2)
+        slot, value = self._operand(node, mirrored), _constant(exponent)
         if value is not None and value.imag.is_zero() and value.real.is_integer() and abs(value) < 2**32:
             if value.real < 0:
-                slot, value = self._step(lambda z: 1 / z, slot), -value
+                slot, value = self._step(operations.INVERT, slot), -value
             return self._whole_power(slot, int(value.real.unique_fmpz()))
-        logarithm = self._step(_FUNCTIONS[sympy.log], slot)
-        return self._step(_FUNCTIONS[sympy.exp], self._step(operator.mul, logarithm, self._read(exponent)))
+        return self._step(operations.POWER, slot, self._read(exponent, mirrored))
 
     def _whole_power(self, slot: int, exponent: int) -> int:
         """By multiplication, as Arb's power of a real ball that holds zero is undefined."""
         if exponent < 2:
-            return slot if exponent else self._step(lambda: arb(1))
+            return slot if exponent else self._read(sympy.S.One)
         root = self._whole_power(slot, exponent // 2)
-        square = self._step(_square, root)
-        return self._step(operator.mul, square, slot) if exponent % 2 else square
+        square = self._step(operations.SQUARE, root)
+        return self._step(operations.MULTIPLY, square, slot) if exponent % 2 else square
+
+    def _operand(self, node: Any, mirrored: bool) -> int:
+        """The slot of a node's first argument. It is always computed as given too, so a pole in it is refused."""
+        given = self._read(node.args[0], mirrored)
+        if node not in self._squares:
+            return given
+        squares = self._read(self._squares[node])
+        return self._step(operations.AT_LEAST_ONE, given, squares) if type(node) is sympy.acosh else squares
+
+    def _add_squares(self, fault: Any) -> None:
+        """Write with squares the base of this root, and ``g^2 - 1`` for each ``acosh(g)`` in it."""
+        variables = self._target.variables
+        found = {node: with_squares(node.args[0], variables, power=2, shift=1) for node in fault.atoms(sympy.acosh)}
+        if fault.is_Pow and not fault.exp.is_Integer:
+            found[fault] = with_squares(fault.base, variables)
+        self._squares |= {node: squares for node, squares in found.items() if squares is not None and _is_real(node)}
+        self._compile()
 
     def _on(self, box: Box) -> Ball:
-        results = list(self._point(box))
+        results = list(self.chart.point(box))
         if not all(coordinate.is_finite() for coordinate in results):
-            return _UNDEFINED
-        for function, slots in self._steps:
-            value = function(*[results[slot] for slot in slots])
+            return UNDEFINED
+        for operation, slots in self._steps:
+            value = operation.on_balls(*[results[slot] for slot in slots])
             if not value.is_finite():
-                return _UNDEFINED
+                return UNDEFINED
             results.append(value)
         return results[-1]
 
-    def _point(self, box: Box) -> tuple[Ball, ...]:
-        return self.chart.points(*self.chart.radial(*box[:-1]), [(2 * box[-1]).sin_cos_pi()])[0]
-
     def values(self, grid: Grid) -> list[Ball]:
-        turns, found = [theta.sin_cos() for theta in grid.angles], []
+        found = []
         for s, t in grid.radial:
-            results: list[Any] = list(zip(*self.chart.points(s, t, turns), strict=True))
-            for function, slots in self._steps:
-                operands = [results[slot] for slot in slots]
-                results.append(list(map(function, *operands)) if operands else [function()] * len(turns))
+            results: list[Any] = list(zip(*self.chart.points(s, t, grid.directions), strict=True))
+            for operation, slots in self._steps:
+                function, operands = operation.on_balls, [results[slot] for slot in slots]
+                results.append(list(map(function, *operands)) if operands else [function()] * len(grid.directions))
             found += results[-1]
         return found
 
-    def range(self, region: Region) -> Ball:
-        return self._on(region.box)
+    def _trace(self, patch: Patch) -> tuple[list[Any], Any]:
+        """The enclosure of each slot, and the node at which they end early, if they do."""
+        results: list[Any] = []
+        try:
+            results += self.chart.point(patch.coordinates)
+            for operation, slots in self._steps:
+                results.append(operation.enclose(*[results[slot] for slot in slots]))
+        except UndefinedError:
+            return results, self._nodes[len(results) - self._inputs] if results else self._target.expr
+        return results, None
+
+    def enclose(self, patch: Patch) -> Enclosure:
+        results, fault = self._trace(patch)
+        if fault is not None:
+            return Enclosure(self, UNDEFINED)
+        kinked = any(isinstance(result, Linear) and result.kinked for result in results)
+        if isinstance(last := results[-1], Linear):
+            return Enclosure(self, last.constant, last.slopes, kinked)
+        return Enclosure(self, last, (), kinked)
 
     def _size(self, box: Box) -> Ball:
         value = self._on(box)
@@ -223,19 +272,34 @@ class Formula:
         sizes = [-size for size, _, _ in cover]
         return max(sizes) if all(size.is_finite() for size in sizes) else _UNBOUNDED
 
-    def check_domain(self) -> None:
-        """Refuse a target that is not analytic on the ball, before any work on the network."""
-        boxes: list[Box] = [[arb(0.5, 0.5)] * len(self.chart.variables)]
+    def _find_fault(self) -> tuple[Any, Patch] | None:
+        """A node and a small cell on which it has no enclosure, or None once cells with enclosures cover the cube."""
+        axes = len(self.chart.variables)
+        patches = [Patch(self.chart, [0.5] * axes, [0.5] * axes)]
+        rewritten = set()
         for _ in range(_DOMAIN_BOXES):
-            if not boxes:
-                return
-            box = boxes.pop()
-            if not self._size(box).is_finite():
-                if min(side.rad() for side in box) < FINEST:
+            patch = patches.pop()
+            if (node := self._trace(patch)[1]) is not None:
+                fault = node, patch
+                if min(patch.half) < FINEST:
                     break
-                boxes += self._cut(box)
-        near = ", ".join(f"{float(part):.4g}" for part in self._point([side.mid() for side in box])[: len(box)])
-        raise ValueError(
-            f"cannot enclose the target near ({near}): it or a part of it has a pole, a branch point or a branch cut "
-            "in the ball or close to it, or cancels too much there for ball arithmetic to rule that out"
-        )
+                if min(patch.half) < _SMALL_SIDE and node not in rewritten:
+                    rewritten.add(node)
+                    self._add_squares(node)
+                lengths = self.chart.lengths(patch.box)
+                patches += patch.halves(lengths.index(max(lengths)))
+            if not patches:
+                return None
+        return fault
+
+    def check_domain(self) -> None:
+        """Refuse a target that is not proved continuous on the ball, before any work on the network."""
+        if fault := self._find_fault():
+            node, patch = fault
+            point = self.chart.point([arb(middle) for middle in patch.middle])[:-1]
+            raise ValueError(
+                f"cannot enclose the target near ({', '.join(f'{float(part):.4g}' for part in point)}): "
+                f"{_show(node)} is undefined there, or has a pole or a branch cut in the ball or close to it, or "
+                "cancels too much for ball arithmetic to rule that out. If its argument only touches a branch "
+                "point, or passes it by rounding, write sqrt(Max(0, ...)) or acosh(Max(1, ...))"
+            )

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count
@@ -14,50 +14,50 @@ from flint import acb, arb
 
 from .._arb import Ball
 from . import _chebyshev as chebyshev
-from ._charts import Chart, Grid, Region
+from ._charts import FINEST, Chart, Grid, Patch, Region
 from ._chebyshev import Decay, Series
-from ._formula import FINEST, Formula
-from ._neurons import Neuron
+from ._formula import Formula
+from ._profiles import Bundle, check_terms
+from ._term import Term
 
-Term = Neuron | Formula
 Report = Callable[[str, float], None]
 
 # The search ends once upper <= _RATIO lower + _FLOOR size, where size adds up the terms' magnitudes.
 _RATIO, _FLOOR = 1.2, 2.0**-60
 # What all the interpolation on a cell, and one trimming along one axis, may add to it, as shares of the error.
 _INTERPOLATION, _TRIMMING = 0.04, 0.001
+# What all the bundles' polynomials may add, likewise.
+_CONDENSING = 0.01
 # By the number of axes: a term that needs more nodes than this on one of them waits for a smaller cell.
 _MOST_NODES = {2: 48, 3: 32}
 # The logarithms of rho that are tried, in order.
 _RATES = [0.35 * 1.2**k for k in range(16)]
 # Work is counted in values of one neuron at one point.
 _MOST_WORK, _MOST_CELLS = 150_000_000, 40_000
+# About the work of a majorant of a neuron and of the target, and of an enclosure on a cell, for each unit of cost.
+_NEURON_MAJORANT, _TARGET_MAJORANT, _ENCLOSING = 15, 300, 30
 
 
 @dataclass
 class Cell:
-    """On ``middle +- half``, the error is within ``remainder`` of ``series`` plus the ``pending`` terms."""
+    """On the ``patch``, the error is within ``remainder`` of ``series`` plus the ``pending`` terms."""
 
-    middle: list[float]
-    half: list[float]
+    patch: Patch
     series: Series
     remainder: Ball
     pending: list[Term]
     fresh: bool = True
-    """Whether the pending terms have yet to be tried on this cell."""
+    """Whether the pending terms are still worth trying on this cell."""
+    kinked: list[Term] = field(default_factory=list)
+    """Those of them that no series will resolve here."""
     shares: list[Ball] = field(default_factory=list)
     spread: Ball = None
 
-    def box(self) -> list[Ball]:
-        return [arb(middle, half) for middle, half in zip(self.middle, self.half, strict=True)]
-
-    def places(self, axis: int, nodes: list[Ball]) -> list[Ball]:
-        return [node * self.half[axis] + self.middle[axis] for node in nodes]
-
 
 class Search:
-    def __init__(self, chart: Chart, terms: list[Term], report: Report) -> None:
-        self.chart, self.terms, self.report = chart, terms, report
+    def __init__(self, chart: Chart, given: list[Term | Bundle], report: Report) -> None:
+        self.chart, self.given, self.report = chart, given, report
+        self.terms = [term for term in given if not isinstance(term, Bundle)]
         self.axes = range(len(chart.variables))
         self.work, self.left = 0, 0.0
         self.cells: list[tuple[Ball, int, Cell]] = []
@@ -68,13 +68,14 @@ class Search:
     def run(self) -> tuple[Ball, Ball, bool]:
         """The lower and the upper bound, and whether they met the aim."""
         axes = len(self.axes)
-        whole = Cell([0.5] * axes, [0.5] * axes, chebyshev.array([arb(0)], (1,) * axes), arb(0), self.terms)
         self._survey()
-        self._file(whole)
+        remainder = self._condense()
+        whole = Patch(self.chart, [0.5] * axes, [0.5] * axes)
+        self._file(Cell(whole, chebyshev.array([arb(0)], (1,) * axes), remainder, self.terms))
         for _ in range(_MOST_CELLS):
             if not self.cells or self._is_settled(-self.cells[0][0]) or self.work > _MOST_WORK:
                 break
-            if min(self.cells[0][2].half) < FINEST:
+            if min(self.cells[0][2].patch.half) < FINEST:
                 break
             cell = heapq.heappop(self.cells)[2]
             self.left -= self._share(cell)
@@ -82,7 +83,7 @@ class Search:
                 self._file(better)
             self.report("certifying", 1 - self.left)
         upper = max([self.settled, *[-bound for bound, _, _ in self.cells]])
-        (error,) = self._sum(self.terms, Grid(self.chart, self.witness))
+        (error,) = self._sum(self.given, Grid(self.chart, self.witness))
         return error.abs_lower() if error.is_finite() else arb(0), upper, self._is_settled(upper)
 
     def _is_settled(self, bound: Ball) -> bool:
@@ -90,9 +91,9 @@ class Search:
 
     def _share(self, cell: Cell) -> float:
         """A guess at the part of the whole task that is left in a cell."""
-        return math.prod(2 * half for half in cell.half) * (0.2 + 0.8 * len(cell.pending) / len(self.terms))
+        return math.prod(2 * half for half in cell.patch.half) * (0.2 + 0.8 * len(cell.pending) / len(self.terms))
 
-    def _sum(self, terms: list[Term], grid: Grid) -> list[Ball]:
+    def _sum(self, terms: Sequence[Term | Bundle], grid: Grid) -> list[Ball]:
         total = [arb(0)] * math.prod(grid.shape)
         for term in terms:
             total = list(map(add, total, term.values(grid)))
@@ -104,9 +105,25 @@ class Search:
         places = [[0.3, 0.7, 1.0], *[[0.1, 0.45, 0.8]] * (len(self.axes) - 2), [(k + 0.3) / 11 for k in range(11)]]
         balls = [[arb(place) for place in row] for row in places]
         grid = Grid(self.chart, balls)
-        self._note(chebyshev.array(self._sum(self.terms, grid), grid.shape), arb(0), balls)
-        sizes = [max(value.abs_lower() for value in term.values(grid)) for term in self.terms]
-        self.floor = sum((size for size in sizes if size.is_finite()), arb(0)) * _FLOOR
+        total, size = [arb(0)] * math.prod(grid.shape), arb(0)
+        for term in self.given:
+            values = term.values(grid)
+            total = list(map(add, total, values))
+            size += max((value.abs_lower() for value in values if value.is_finite()), default=0)
+        self._note(chebyshev.array(total, grid.shape), arb(0), balls)
+        self.floor = size * _FLOOR
+
+    def _condense(self) -> Ball:
+        """Add the terms that stand for the bundles, and return a bound on the difference."""
+        bundles = [term for term in self.given if isinstance(term, Bundle)]
+        remainder = arb(0)
+        for index, bundle in enumerate(bundles):
+            terms, error = bundle.condense((self.found + self.floor) * _CONDENSING / len(bundles))
+            self.terms += terms
+            remainder += error
+            check_terms(len(self.terms) - 1)
+            self.report("summing the neurons", (index + 1) / len(bundles))
+        return remainder
 
     def _note(self, errors: np.ndarray, remainder: Ball, places: list[list[Ball]]) -> None:
         """Keep the point of a grid with the largest error so far."""
@@ -122,59 +139,71 @@ class Search:
         """Bound the error on a cell, and queue the cell unless that bound is low enough."""
         cell.series, dropped, cell.shares = chebyshev.trim(cell.series, (self.found + self.floor) * _TRIMMING)
         cell.remainder += dropped
-        pending = arb(0)
-        if cell.pending:
-            region = Region(self.chart, cell.box())
-            pending = sum((term.range(region) for term in cell.pending), pending)
-        cell.spread = pending.rad() if pending.is_finite() else arb("inf")
-        bound = (cell.series.flat[0] + pending).abs_upper() + sum(cell.shares) + cell.remainder
-        bound = bound.upper() if bound.is_finite() and pending.is_finite() else arb("inf")
-        self.work += 2 * cell.series.size + 10 * sum(term.cost for term in cell.pending)
+        constant = cell.series.flat[0] + self._enclose_pending(cell)
+        bound = constant.abs_upper() + sum(cell.shares) + cell.remainder
+        bound = bound.upper() if bound.is_finite() and constant.is_finite() else arb("inf")
+        self.work += 2 * cell.series.size
         if self._is_settled(bound):
             self.settled = max(self.settled, bound)
         else:
             self.left += self._share(cell)
             heapq.heappush(self.cells, (-bound, next(self.serial), cell))
 
+    def _enclose_pending(self, cell: Cell) -> Ball:
+        """The constant part of the pending terms' enclosure. Its slopes join those of the series in the shares."""
+        self.work += _ENCLOSING * sum(term.cost for term in cell.pending)
+        parts = [term.enclose(cell.patch) for term in cell.pending]
+        cell.pending = [part.term for part in parts if part.term is not None]
+        cell.kinked = [part.term for part in parts if part.term is not None and part.kinked]
+        for axis in self.axes:
+            if slopes := [part.slopes[axis] for part in parts if len(part.slopes) > axis]:
+                index = tuple(int(other == axis) for other in self.axes)
+                own = cell.series[index] if cell.series.shape[axis] > 1 else arb(0)
+                cell.shares[axis] += abs(sum(slopes, own)) - abs(own)
+        smooth = sum((part.constant for part in parts if not part.kinked), arb(0))
+        if smooth.is_finite() and smooth.rad() <= (self.found + self.floor) * _INTERPOLATION:
+            cell.fresh = False
+        constant = sum((part.constant for part in parts if part.kinked), smooth)
+        cell.spread = constant.rad() if constant.is_finite() else arb("inf")
+        return constant
+
     def _halve(self, cell: Cell) -> list[Cell]:
-        places = [cell.places(axis, [arb(place) for place in chebyshev.PROBES]) for axis in self.axes]
+        places = [cell.patch.places(axis, [arb(place) for place in chebyshev.PROBES]) for axis in self.axes]
         errors = chebyshev.probe(cell.series)
         if cell.pending:
             errors = errors + chebyshev.array(self._sum(cell.pending, Grid(self.chart, places)), errors.shape)
         self._note(errors, cell.remainder, places)
         if cell.spread >= max(share.mid() for share in cell.shares):
-            scores = self.chart.lengths(cell.box())
+            scores = self.chart.lengths(cell.patch.box)
         else:
             scores = [share.mid() for share in cell.shares]
         axis = max(self.axes, key=scores.__getitem__)
-        parts = []
-        for sign in (-1, 1):
-            middle, half = list(cell.middle), list(cell.half)
-            half[axis] /= 2
-            middle[axis] += sign * half[axis]
-            parts.append(Cell(middle, half, chebyshev.halve(cell.series, axis, sign), cell.remainder, cell.pending))
-        return parts
+        return [
+            Cell(patch, chebyshev.halve(cell.series, axis, sign), cell.remainder, cell.pending)
+            for sign, patch in zip((-1, 1), cell.patch.halves(axis), strict=True)
+        ]
 
     def _absorb(self, cell: Cell) -> Cell:
         """Move into the series every pending term that few enough nodes resolve."""
 
         @cache
         def ellipse(axis: int, rate: float) -> Region:
-            box, (sinh, cosh) = cell.box(), arb(rate).sinh_cosh()
-            box[axis] = acb(arb(0, 1) * cosh, arb(0, 1) * sinh) * cell.half[axis] + cell.middle[axis]
+            box, (sinh, cosh) = list(cell.patch.box), arb(rate).sinh_cosh()
+            (box[axis],) = cell.patch.places(axis, [acb(arb(0, 1) * cosh, arb(0, 1) * sinh)])
             return Region(self.chart, box)
 
         allowed = (self.found + self.floor) * _INTERPOLATION / (2 * len(self.axes))
         groups: dict[tuple[int, ...], list[Term]] = defaultdict(list)
         series, remainder, pending = cell.series, cell.remainder, []
         for term in cell.pending:
-            if plan := self._plan(term, ellipse, allowed if isinstance(term, Formula) else allowed / len(self.terms)):
+            share = allowed if isinstance(term, Formula) else allowed / len(self.terms)
+            if term not in cell.kinked and (plan := self._plan(term, ellipse, share)):
                 groups[plan[0]].append(term)
                 remainder += plan[1]
             else:
                 pending.append(term)
         for shape, terms in groups.items():
-            grid = Grid(self.chart, [cell.places(axis, chebyshev.nodes(shape[axis])) for axis in self.axes])
+            grid = Grid(self.chart, [cell.patch.places(axis, chebyshev.nodes(shape[axis])) for axis in self.axes])
             series = chebyshev.add(series, chebyshev.interpolate(chebyshev.array(self._sum(terms, grid), shape)))
         return replace(cell, series=series, remainder=remainder, pending=pending, fresh=False)
 
@@ -182,16 +211,17 @@ class Search:
         self, term: Term, ellipse: Callable[[int, float], Region], allowed: Ball
     ) -> tuple[tuple[int, ...], Ball] | None:
         """The nodes on each axis and the error that they leave, or None if there would be too many."""
+
+        def decays(axis: int) -> Iterator[Decay]:
+            is_target = isinstance(term, Formula)
+            for rate in _RATES[:: 2 if is_target else 1]:
+                self.work += term.cost * (_TARGET_MAJORANT if is_target else _NEURON_MAJORANT)
+                yield Decay(axis, rate, term.majorant(ellipse(axis, rate)))
+
         shape: list[int] = []
         error = arb(0)
         for axis in reversed(self.axes):
-            least, best = math.inf, None
-            for rate in _RATES[:: 2 if isinstance(term, Formula) else 1]:
-                decay = Decay(axis, rate, term.majorant(ellipse(axis, rate)))
-                self.work += 300 * term.cost if isinstance(term, Formula) else 15
-                if not decay.majorant.is_finite() or not (needed := decay.needed(allowed)) < least:
-                    break
-                least, best = needed, decay
+            best, least = chebyshev.best_decay(decays(axis), allowed)
             if best is None or least > _MOST_NODES[len(self.axes)]:
                 return None
             shape.insert(0, 4 * math.ceil(least / 4))
