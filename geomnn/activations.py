@@ -10,12 +10,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ._numerics.fourier import Transform, shape_of
+from ._numerics.fourier import NoTransformError, Transform, shape_of
 from ._util.arguments import as_tensor, whole
 
 __all__ = ["NAMES", "Activation", "get"]
 
 Sigma = Callable[[Tensor], Tensor]
+
+# By this frequency the transform of a smooth activation has underflowed, or is lost in rounding (empirical).
+_PAST_SMOOTH = 2.0**14
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,16 @@ class Activation:
         z = torch.cat([z, -z])
         degree = self.pole_order - 1
         return degree >= 0 and torch.allclose(self(z), z.abs() ** degree * self(z.sign()), rtol=1e-13, atol=0)
+
+    @property
+    def _has_kink(self) -> bool:
+        """Whether its transform falls only like a power, as it does if ``sigma`` or a low derivative jumps."""
+        w = _PAST_SMOOTH * torch.logspace(0, 1, 32, dtype=torch.float64, device="cpu")
+        try:
+            size = self.fourier(w).abs()
+        except NoTransformError:
+            return False
+        return bool(0 < size[16:].max() < size[:16].max())
 
 
 class _FixedModule:

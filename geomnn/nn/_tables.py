@@ -30,7 +30,7 @@ def tabulate(
     """
     if activation.homogeneous and bool((sums.scales == 1).all() and (sums.biases.diff() >= 0).all()):
         return KnotSums(sums, activation.pole_order - 1)
-    if sums.directions.norm(dim=-1).max() > _ROUNDED_UNIT:
+    if sums.directions.norm(dim=-1).max() > _ROUNDED_UNIT or (not allowed and activation._has_kink):
         return None
     device = sums.table.device
     interval = half_width * stretch

@@ -34,10 +34,10 @@ ADVICE = "use a smaller radius or a larger tol"
 # The least network gives two digits, and has this many neurons for each cell of one length scale (empirical).
 _TWO_DIGITS = math.log(100)
 _LEAST_NEURONS_IN_A_CELL = 20.0
-# An activation is smooth if so many biases in each wave of the wavelet reach the usual tolerance. Otherwise its default
-# tolerance is what the next numbers of them reach, by dimension (empirical).
-_SMOOTH_BY = 200
-_BIASES_PER_WAVE, _FEWEST_BIASES_PER_WAVE = {1: 40, 2: 40}, 10
+# The default tolerance for an activation with a kink is what so many biases in each wave of the wavelet reach, on the
+# disk and in higher dimensions. It lies within these limits (all empirical).
+_BIASES_PER_WAVE, _FEWER_BIASES_PER_WAVE = 200, 20
+_TIGHTEST_AT_A_KINK, _LOOSEST_AT_A_KINK = 1e-5, 0.1
 # Rounding costs one digit more if the transform is found numerically, and for SiLU, whose coefficients cancel more.
 _ONE_DIGIT_LESS = 5e-13
 
@@ -110,11 +110,13 @@ def _relative_tolerance(dim: int, activation: Activation, rho: Wavelet) -> float
     smooth = {1: 5e-14, 2: 5e-14, 3: 5e-9 if activation.pole_order else 5e-11, 4: 1e-4}.get(dim, 2e-3)
     if activation.homogeneous:
         return max(smooth, 5e-4 if activation.pole_order == 1 else 5e-7)
+    if aliasing(activation, rho, _BIASES_PER_WAVE) > _ONE_DIGIT_LESS:
+        error = ERROR_SOURCES * aliasing(activation, rho, _BIASES_PER_WAVE if dim <= 2 else _FEWER_BIASES_PER_WAVE)
+        digits = math.ceil(math.log10(max(error, _TIGHTEST_AT_A_KINK)))
+        return max(smooth, min(10.0**digits, _LOOSEST_AT_A_KINK))
     if isinstance(activation.fourier, Transform) or activation.name == "silu":
-        smooth = max(smooth, _ONE_DIGIT_LESS)
-    rough = aliasing(activation, rho, _BIASES_PER_WAVE.get(dim, _FEWEST_BIASES_PER_WAVE))
-    is_smooth = aliasing(activation, rho, _SMOOTH_BY) < smooth
-    return smooth if is_smooth else max(smooth, min(10.0 ** math.ceil(math.log10(ERROR_SOURCES * rough + 1e-300)), 0.1))
+        return max(smooth, _ONE_DIGIT_LESS)
+    return smooth
 
 
 def _least_size(space: SymmetricSpace, radius: float) -> tuple[float, int]:

@@ -96,6 +96,31 @@ def test_the_spectrum_has_a_across_and_b_up(space, u):
     assert values[top] == pytest.approx(float(R([0.0] * (space.rank - 1) + [a[top]], u, b[top])), rel=1e-3)
 
 
+def test_the_neurons_nearest_to_the_picture_are_drawn_over_the_spectrum():
+    R = gm.ridgelet_transform(DISK, gm.targets.bump(DISK), gm.GaussianDerivative(2, 1.0), tol=1e-3)
+    u = [[math.cos(angle), math.sin(angle)] for angle in (0.1, 3.0, -0.2, 0.0, 1.0)]
+    a, b, c = [[1.0], [2.0], [-3.0], [9.0], [0.5]], [0.1, 0.2, 0.3, 0.4, 0.5], [-4.0, 3.0, 2.0, 1.0, 0.5]
+    network = gm.nn.HorosphericalNetwork.from_neurons(DISK, a, u, b, c)
+    dots = gm.plot.spectrum(R, [1.0, 0.0], network=network, count=2, ax=new()).collections[1]
+    assert np.column_stack([dots.get_offsets(), dots.get_array()]).tolist() == [[-3, 0.3, 2], [1, 0.1, -4]]
+    for wrong, error, message in [
+        ({"network": gm.nn.HorosphericalNetwork(SPD2, 3)}, ValueError, "the network is on SPD"),
+        ({"network": gm.nn.HorosphericalNetwork(DISK, 3, out_features=2)}, ValueError, "one output"),
+        ({"network": network, "bias_max": 0.01}, ValueError, "no neuron"),
+        ({"network": R}, TypeError, "horospherical network"),
+    ]:
+        with pytest.raises(error, match=message):
+            gm.plot.spectrum(R, [1.0, 0.0], ax=new(), **wrong)
+
+
+def test_in_higher_rank_the_neurons_along_the_direction_are_drawn():
+    R = gm.ridgelet_transform(SPD2, gm.targets.heat_kernel(SPD2, 0.3), gm.GaussianDerivative(3, 1.0), tol=1e-2)
+    a, u = [[2.0, 0.5], [0.1, -2.0]], [np.eye(2).tolist()] * 2
+    network = gm.nn.HorosphericalNetwork.from_neurons(SPD2, a, u, [0.0, 1.0], [1j, 3 + 4j])
+    dots = gm.plot.spectrum(R, np.eye(2), network=network, count=1, ax=new()).collections[1]
+    assert np.column_stack([dots.get_offsets(), dots.get_array()]).tolist() == [[-2, 1, 5]]
+
+
 def test_a_field_is_drawn_by_its_arrows_and_their_riemannian_length():
     arrows = gm.plot.field(gm.nn.EmbeddedField(DISK, lambda x: x.flip(-1)), radius=1, ax=new()).collections[0]
     assert np.stack([arrows.U, arrows.V]) == pytest.approx(np.stack([arrows.Y, arrows.X]), abs=1e-8)
