@@ -86,7 +86,7 @@ _KINDS = {
     "coordinate gradient": ([BALL], lambda m: _block(nn.InducedField(nn.Horospheres(m, 4), gradient="coordinate"))),
     "graph": ([BALL], lambda m: OnRing(_block(nn.InducedField(nn.Horospheres(m, 4), hidden=3, graph_power=2)))),
     "waves": ([BALL, SPD2], _induced(nn.LaplaceEigenfunctions, 3)),
-    "hyperplanes": ([FLAT], _induced(nn.Hyperplanes, 3)),
+    "hyperplanes": ([FLAT, gm.Euclidean(1)], _induced(nn.Hyperplanes, 3)),
     "pseudo-hyperplanes": ([DISK, SPHERE], _induced(nn.PseudoHyperplanes, 2, radius=0.5)),
     "searched pseudo-hyperplanes": ([gm.Product(gm.Euclidean(2))], _induced(nn.PseudoHyperplanes, 2, radius=0.5)),
     "eigenvalues": ([SPD2, SPD3, LOG4], _induced(nn.Eigenvalues)),

@@ -55,7 +55,9 @@ def test_a_training_step_is_one_graph_that_does_not_wait(name, device):
     layer, x = make(name, device, torch.float64)
     found, waits = traced_step(layer, x, layer.parameters())
     torch.testing.assert_close(found, step(layer, x, layer.parameters()), rtol=1e-10, atol=1e-11)
-    factorisations = {"_linalg_eigh", "repair_eigen"} if getattr(LAYERS[name][0], "n", 0) > 3 else set()
+    space = LAYERS[name][0]
+    size = getattr(space, "n", 0) * (2 if isinstance(space, gm.HPD | gm.Siegel) else 1)
+    factorisations = {"_linalg_eigh", "repair_eigen"} if size > 3 else set()
     assert waits <= ({"mean_search", "mean_solve"} if name in SEARCHES else factorisations)
 
 

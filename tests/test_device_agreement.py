@@ -46,7 +46,7 @@ def waits(device):
 
 def assert_waits_only_at_factorisations(work, manifold, device):
     """Past 3 x 3 an eigendecomposition waits, and one flag read straight after it says if any matrix needs repair."""
-    large = getattr(manifold, "n", 0) > 3
+    large = getattr(manifold, "n", 0) * (2 if isinstance(manifold, gm.Siegel) else 1) > 3
     if large and device.type != simulated.NAME:
         pytest.skip("only the simulated device names the operation that waits")
     work()

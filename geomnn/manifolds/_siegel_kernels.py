@@ -228,7 +228,7 @@ def exp(x: Tensor, v: Tensor) -> Tensor:
     values = values.clamp(-most, most)
 
     # Householder's method is accurate row by row if the largest rows come first.
-    order = (vectors.chunk(2, -2)[1].norm(dim=-2) * (values / 2).exp()).argsort(dim=-1, descending=True)
+    order = (vectors.chunk(2, -2)[1].square().sum(-2) * values.exp()).argsort(dim=-1, descending=True)
     values, vectors = values.take_along_dim(order, -1), vectors.take_along_dim(order[..., None, :], -1)
     halves = (values / 2).exp()[..., None, :]
     top, bottom = vectors.chunk(2, -2)

@@ -94,7 +94,8 @@ class Hyperplanes(Features):
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
         x = as_tensor(x, name="x")
         weight = self.weight.to(x.dtype)
-        length = weight.norm(dim=-1)
+        # With a negative dim, torch 2.11 traces the wrong shape for the norm along an axis of length one.
+        length = weight.norm(dim=1)
         normals = weight / length[:, None]
         distances = full_product(x, normals.T) + self.bias.to(x.dtype) / length
         if self.signed:
