@@ -104,9 +104,17 @@ def _log_x_over_sinh(x: np.ndarray) -> np.ndarray:
     return np.log(x / -np.expm1(-2 * x)) - x
 
 
+def _log_silu_fourier(w: np.ndarray) -> np.ndarray:
+    """``x^2 cosh(x) / sinh(x)^2`` at ``x = pi w``."""
+    return 2 * _log_x_over_sinh(np.pi * w) + np.logaddexp(np.pi * w, -np.pi * w)
+
+
 SMOOTH = {
     "gaussian": Smooth(0, (0, 0), (0, 0), lambda w: -(w**2) / 2, lambda e: math.sqrt(2 * e), 2.0),
     "tanh": Smooth(1, (-1, 0), (1, 0), lambda w: _log_x_over_sinh(np.pi * w / 2), lambda e: e / 2, 2.0),
     "sigmoid": Smooth(1, (0, 0), (1, 0), lambda w: _log_x_over_sinh(np.pi * w), lambda e: e, 1.0),
     "softplus": Smooth(2, (0, 0), (0, 1), lambda w: _log_x_over_sinh(np.pi * w), lambda e: e, 1.0),
+    "gelu": Smooth(2, (0, 0), (0, 1), lambda w: np.log1p(w**2) - w**2 / 2, lambda e: math.sqrt(2 * e), 2.0),
+    "silu": Smooth(2, (0, 0), (0, 1), _log_silu_fourier, lambda e: e + math.log(2 * e), 1.0),
+    "erf": Smooth(1, (-1, 0), (1, 0), lambda w: -(w**2) / 4, math.sqrt, 2.0),
 }

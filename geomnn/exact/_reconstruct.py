@@ -108,7 +108,7 @@ def reconstruct_at(
         f: A heat kernel, or a list of them that stands for their sum.
         x: One point of their space.
         digits: At most 100.
-        activation: ``"gaussian"``, ``"tanh"``, ``"sigmoid"`` or ``"softplus"``.
+        activation: The name of an analytic one: any built-in but ``"relu"``, ``"step"`` and ``"elu"``.
         rho: A ``GaussianDerivative`` or a pair ``(order, width)``. By default, one whose order suits ``digits``.
 
     Raises:

@@ -36,8 +36,8 @@ def fourier(activation: Activation, w: Tensor) -> Tensor:
         return activation.fourier(w)
     except NoTransformError as error:
         raise NoTransformError(
-            f"the activation {activation.name} {error}, so it has no Fourier transform that the ridgelet transform "
-            'can use; it works in approximate with a method that takes no transform, such as "auto"'
+            f"the activation {activation.name} {error}, so its values give no Fourier transform; it works in "
+            'approximate with a method that takes none, such as "auto"'
         ) from None
 
 

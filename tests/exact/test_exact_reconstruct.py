@@ -36,6 +36,7 @@ def assert_honest(terms, x, digits, activation="gaussian", **options):
         (DISK, 0.5, [0.3, 0.1], [0.3, 0.1], 20, "tanh"),
         (DISK, 0.2, [0.1, 0.6], [0.3, 0.2], 10, "sigmoid"),
         (DISK, 2, [-0.4, 0], [0.3, 0.2], 10, "softplus"),
+        *[(DISK, 0.5, [0.1, 0.2], [0.3, 0], 14, activation) for activation in ("gelu", "silu", "erf")],
         (DISK, 0.5, [0.3, 0], [0, 0], 1, "tanh"),
         (DISK, 0.02, [0.5, 0], [0, 0.2], 8, "gaussian"),
         (DISK, "1e-6", None, [1e-3, 0], 10, "gaussian"),
