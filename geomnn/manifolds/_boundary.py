@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .._numerics.elementary import dot
-from .._numerics.quadrature import Rule, sphere_rule, sphere_rule_size
+from .._numerics.quadrature import Rule, legendre_rule, sphere_rule, sphere_rule_size
 from .._util.arguments import finite, first_row, row_name, whole
 
 # A boundary point may be off by this much, which allows for float32.
@@ -85,11 +85,11 @@ class SphereBoundary(Boundary):
         return _unit(value.flatten(-len(self.shape))).reshape(value.shape)
 
     def rule(self, resolution: int) -> Rule:
-        nodes, weights = sphere_rule(self.dim + 1, resolution)
+        nodes, weights = hopf_rule(resolution) if self.dim == 3 else sphere_rule(self.dim + 1, resolution)
         return Rule(nodes.unflatten(1, self.shape), weights)
 
     def rule_size(self, resolution: int) -> int:
-        return sphere_rule_size(self.dim + 1, resolution)
+        return hopf_rule_size(resolution) if self.dim == 3 else sphere_rule_size(self.dim + 1, resolution)
 
     def tangents(self, u: Tensor) -> Tensor:
         return complete_frame(u.flatten(1))[:, 1:].movedim(1, 0).unflatten(2, self.shape)
@@ -205,6 +205,25 @@ class ProductBoundary(Boundary):
     def check(self, u: Any, *, name: str = "u") -> None:
         for index, (factor, part) in enumerate(self._each(finite(name, u, self.shape))):
             factor.check(part, name=f"factor {index} of {name}")
+
+
+def hopf_rule(resolution: int) -> Rule:
+    """The mean over the unit sphere of C^2 = R^4, exact for polynomials of degree below ``resolution``.
+
+    At ``(sqrt(y) exp(i s), sqrt(1 - y) exp(i t))`` the measure is uniform in ``y``, ``s`` and ``t``, and a polynomial
+    has only the modes ``j s + k t`` with ``|j| + |k|`` up to its degree. A lattice integrates those with half the nodes
+    of a square grid, so this rule has half the nodes of ``sphere_rule``.
+    """
+    y, weights = legendre_rule((resolution + 3) // 4, 0, 1)
+    count = (resolution**2 + 1) // 2
+    lattice = torch.arange(count)[:, None] * torch.tensor([1, (resolution - 1) | 1]) % count
+    phases = 2 * math.pi * (lattice.double() + 0.25) / count
+    nodes = torch.polar(torch.stack([y, 1 - y], -1).sqrt()[:, None], phases)
+    return Rule(torch.view_as_real(nodes).view(-1, 4), (weights / count).repeat_interleave(count))
+
+
+def hopf_rule_size(resolution: int) -> int:
+    return (resolution + 3) // 4 * ((resolution**2 + 1) // 2)
 
 
 def complete_frame(first: Tensor) -> Tensor:

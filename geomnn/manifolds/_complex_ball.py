@@ -120,14 +120,15 @@ class ComplexBall(SymmetricSpace):
     def composite_distance(self, x: Tensor, u: Tensor) -> Tensor:
         """``log((1 - |x|^2) / |1 - <x,u>|^2) / 2``, with the Hermitian product on the right, of shape ``(..., 1)``."""
         dtype, (x, u) = self._read(x=x, u=u)
-        denominator = _hermitian(u - x, u)
-        far = (_gap(x) / _real(denominator, denominator)).log()
+        # Many points meet many boundary points, so the products are matrix products.
+        real, imaginary = (torch.einsum("...ij,...ij->...", x, axis) for axis in (u, _times_i(u)))
+        square = _real(x, x)[..., 0, 0]
+        imaginary = imaginary**2
+        far = ((1 - square) / ((_real(u, u)[..., 0, 0] - real) ** 2 + imaginary)).log()
         # Near the origin that quotient is nearly one, and log1p keeps the relative accuracy.
-        is_near = _real(x, x) < 0.25
-        x = torch.where(is_near, x, 0.0)
-        along = _hermitian(x, u)
-        near = torch.log1p(-_real(x, x)) - torch.log1p(_real(along, along) - 2 * along[..., :1])
-        return (torch.where(is_near, near, far)[..., 0] / 2).to(dtype)
+        is_near = square < 0.25
+        near = torch.log1p(-square) - torch.log1p((real * (real - 2) + imaginary) * is_near)
+        return (torch.where(is_near, near, far)[..., None] / 2).to(dtype)
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
         return self.round_point(_moebius(-center if inverse else center, x), x.dtype)
@@ -136,14 +137,34 @@ class ComplexBall(SymmetricSpace):
         return self.boundary.project(_moebius(-center if inverse else center, u))
 
     def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
-        """A horosphere is the Heisenberg group. The last offset runs along its centre, which belongs to the root 2."""
+        return self.centered_chart(self.origin(device=u.device), height, offset, u)
+
+    def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
+        """A horosphere is the Heisenberg group. The last offset runs along its centre, which belongs to the root 2.
+
+        A point ``z`` is the line through ``(1, z)``. There, turning towards ``u`` and moving to the centre are linear.
+        """
         across = torch.view_as_complex(2 * torch.sinh(offset[:, :-1] / 2).unflatten(1, (self.n - 1, 2)).contiguous())
         bend = torch.complex(across.abs().square().sum(1, keepdim=True) / 2, offset[:, -1:].sinh())
-        upright = torch.cat([height.sinh() + bend, across * torch.exp(-height / 2)], 1) / (height.cosh() + bend)
-        # A unitary matrix whose first column is u.
-        first = torch.view_as_complex(u.contiguous())[..., None]
-        frame = torch.cat([first, torch.linalg.qr(first, mode="complete").Q[..., 1:]], -1)
-        return torch.view_as_real(torch.einsum("kij,nj->nki", frame, upright))
+        upright = torch.cat([height.cosh() + bend, height.sinh() + bend, across * torch.exp(-height / 2)], 1)
+        # The rows of a unitary matrix, of which the first is u as the centre sees it.
+        first = torch.view_as_complex(self.translate_boundary(center, u, inverse=True).contiguous())[..., None]
+        frame = torch.view_as_real(torch.cat([first, torch.linalg.qr(first, mode="complete").Q[..., 1:]], -1).mT)
+        axes = torch.cat([_hermitian(frame, center), _shrink_across(center, frame)], -2)
+        lifted = torch.cat([_complex(center.new_ones(1, 1)), center]).expand(len(u), 1, -1, -1)
+        matrices = torch.cat([lifted, axes], 1)
+        # In real arithmetic, with the short axes first, which is three times quicker.
+        matrices = torch.stack([matrices, _times_i(matrices)], 2).flatten(1, 2)
+        lines = torch.view_as_real(upright).flatten(1) @ matrices.permute(2, 3, 1, 0)
+        real, imaginary = lines[0] / (lines[0, 0] ** 2 + lines[0, 1] ** 2)
+        quotients = [(a * real + b * imaginary, b * real - a * imaginary) for a, b in lines[1:]]
+        return torch.stack([part for pair in quotients for part in pair], -1).unflatten(-1, self.point_shape)
+
+    def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
+        """The cosh of the distance is ``|cosh(height) + bend|``."""
+        bend = 2 * torch.sinh(offset[:, :-1] / 2).square().sum(1, keepdim=True)
+        square = height.sinh() ** 2 + bend * (2 * height.cosh() + bend) + offset[:, -1:].sinh() ** 2
+        return square.sqrt() * asinh_ratio(square)
 
     def horospherical_density(self, offset: Tensor) -> Tensor:
         return torch.cosh(offset[..., :-1] / 2).prod(-1) * torch.cosh(offset[..., -1])
@@ -154,8 +175,9 @@ class ComplexBall(SymmetricSpace):
 
 
 def _real(z: Tensor, w: Tensor) -> Tensor:
-    """The real part of ``<z,w>``, of shape ``(..., 1, 1)``."""
-    return (z * w).sum((-2, -1), keepdim=True)
+    """The real part of ``<z,w>``, of shape ``(..., 1, 1)``. Torch sums short axes far quicker as a matrix product."""
+    terms = (z * w).flatten(-2)
+    return (terms @ terms.new_ones(terms.shape[-1]))[..., None, None]
 
 
 def _gap(z: Tensor) -> Tensor:

@@ -1,7 +1,6 @@
-"""Targets on hyperbolic space. Here ``d`` is the distance from the centre, in radii of curvature."""
+"""Targets on the spaces of rank one. Here ``d`` is the distance from the centre, in radii of curvature."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,29 +8,11 @@ import torch
 from torch import Tensor
 
 from .._numerics.blocks import blocks
+from .._numerics.smooth import sinh_ratio
 from .._util.arguments import positive
 from ..harmonic import Target
-from ..manifolds import HyperbolicSpace
+from ..manifolds import HyperbolicSpace, SymmetricSpace
 from ._translate import log_gamma, translate
-
-
-def _radial(
-    space: HyperbolicSpace, center: Any, profile: Callable[[Tensor], Tensor], spherical: Callable[[Tensor], Tensor]
-) -> Target:
-    """``profile(cosh d - 1)``, whose spherical transform at curvature -1 is ``spherical``."""
-    if not isinstance(space, HyperbolicSpace):
-        raise TypeError(f"this target lives on hyperbolic space, not on {space}")
-    space = space._frozen()
-    return translate(space, center, partial(_kernel, space, profile), partial(_rescaled, space, spherical))
-
-
-def _kernel(space: HyperbolicSpace, profile: Callable[[Tensor], Tensor], y: Tensor, x: Tensor) -> Tensor:
-    return profile(space._chordal(y, x) * (2 / space.length_scale**2))
-
-
-def _rescaled(space: HyperbolicSpace, spherical: Callable[[Tensor], Tensor], lam: Tensor) -> Tensor:
-    scale = space.length_scale
-    return scale**space.dim * spherical(scale * lam[..., 0])
 
 
 def _scaled_bessel(order: Tensor, k: float) -> Tensor:
@@ -48,31 +29,55 @@ def _scaled_bessel(order: Tensor, k: float) -> Tensor:
 
 
 def bump(space: HyperbolicSpace, sharpness: float = 3.0, center: Any = None) -> Target:
-    """``exp(-sharpness (cosh d - 1))``."""
+    """``exp(-sharpness (cosh d - 1))``, on real hyperbolic space."""
     k = positive("sharpness", sharpness)
-    return _radial(space, center, partial(_bump, k), partial(_bump_transform, space.dim, k))
+    if not isinstance(space, HyperbolicSpace):
+        raise TypeError(f"this target lives on real hyperbolic space, not on {space}")
+    space = space._frozen()
+    return translate(space, center, partial(_bump, space, k), partial(_bump_transform, space, k))
 
 
-def _bump(k: float, rise: Tensor) -> Tensor:
-    return torch.exp(-k * rise)
+def _bump(space: HyperbolicSpace, k: float, y: Tensor, x: Tensor) -> Tensor:
+    return torch.exp(-k * (space._chordal(y, x) * (2 / space.length_scale**2)))
 
 
-def _bump_transform(dim: int, k: float, lam: Tensor) -> Tensor:
-    return 2 * (2 * math.pi / k) ** ((dim - 1) / 2) * _scaled_bessel(lam, k)
+def _bump_transform(space: HyperbolicSpace, k: float, lam: Tensor) -> Tensor:
+    scale, dim = space.length_scale, space.dim
+    return scale**dim * (2 * (2 * math.pi / k) ** ((dim - 1) / 2) * _scaled_bessel(scale * lam[..., 0], k))
 
 
-def sech(space: HyperbolicSpace, power: float = 6.0, center: Any = None) -> Target:
-    """``cosh(d)^-power``, which is square-integrable for ``power > (dim - 1) / 2``."""
-    s, varrho = positive("power", power), (space.dim - 1) / 2
+def sech(space: SymmetricSpace, power: float = 6.0, center: Any = None) -> Target:
+    """``cosh(d)^-power``, on any curved space of rank one, such as ``PoincareBall(n)`` and ``ComplexBall(n)``.
+
+    ``d`` is in units of the largest radius of curvature, and so are ``varrho`` and ``lam`` here. The function is
+    square-integrable for ``power > varrho``. With ``s = power``, and ``m`` the multiplicity of the double root, its
+    transform about the origin is
+    ``pi^(dim/2) |Gamma((s - varrho + i lam)/2)|^2 / (Gamma(s/2) Gamma((s - m + 1)/2))``.
+
+    Example:
+        >>> f = gm.targets.sech(gm.ComplexBall(2), 8, center=[[0.6, 0.0], [0.0, 0.0]])
+        >>> f(torch.zeros(2, 2, dtype=torch.float64))  # (1 - 0.6^2)^4
+        tensor(0.1678, dtype=torch.float64)
+    """
+    s = positive("power", power)
+    if not isinstance(space, SymmetricSpace) or space.rank != 1 or (space.dim > 1 and not space.varrho.any()):
+        raise TypeError(f"this target lives on a hyperbolic space, which is curved and of rank one, not on {space}")
+    space = space._frozen()
+    single, double = (*space.roots.multiplicities, 0, 0)[:2]
+    varrho = single / 2 + double
     if s <= varrho:
         raise ValueError(f"power must exceed {varrho} for the function to be square-integrable, not {power}")
-    return _radial(space, center, partial(_sech, s), partial(_sech_transform, varrho, s))
+    radius = space.length_scale * (2 if double else 1)
+    constant = math.log(math.pi * radius**2) * space.dim / 2 - math.lgamma(s / 2) - math.lgamma((s - double + 1) / 2)
+    transform = partial(_sech_transform, constant, s - varrho, space.largest_height(radius))
+    return translate(space, center, partial(_sech, space, radius, s), transform)
 
 
-def _sech(s: float, rise: Tensor) -> Tensor:
-    return torch.exp(-s * rise.log1p())
+def _sech(space: SymmetricSpace, radius: float, s: float, y: Tensor, x: Tensor) -> Tensor:
+    """Through ``cosh d = 1 + 2 sinh(d/2)^2``, whose derivatives exist at the centre."""
+    square = space.sqdist(y, x) / (2 * radius) ** 2
+    return torch.exp(-s * torch.log1p(2 * square * sinh_ratio(square) ** 2))
 
 
-def _sech_transform(varrho: float, s: float, lam: Tensor) -> Tensor:
-    constant = varrho * math.log(math.pi) + (s - 1) * math.log(2) - math.lgamma(s)
-    return torch.exp(constant + 2 * log_gamma((s - varrho + 1j * lam) / 2).real)
+def _sech_transform(constant: float, excess: float, unit: float, lam: Tensor) -> Tensor:
+    return torch.exp(constant + 2 * log_gamma((excess + 1j * unit * lam[..., 0]) / 2).real)
