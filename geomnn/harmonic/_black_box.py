@@ -49,7 +49,7 @@ class SampledSpectrum(Spectrum):
 
     def __init__(self, f: CheckedTarget, support: Support) -> None:
         super().__init__(f, support)
-        self.tail_floor = 20 * support.remainder
+        self.tail_floor = support.tail_floor
         self.floor = max(self.noise_floor, self.tail_floor)
         self._estimated_for, self._caution = math.inf, 1.0
         self._grids: dict[tuple[float, float], HorosphereGrid] = {}
@@ -142,7 +142,7 @@ class SampledSpectrum(Spectrum):
         aliasing = aliasing.flip(1).cummax(1).values.flip(1)
         noise = self._noise(float(aliasing[0, int(0.8 * half)]), float(aliasing[0, -1]))
         self._aliasing = torch.where(aliasing > noise, aliasing, 0)
-        return float(self._aliasing[0, -1]) / _AVERAGING, HorosphereIntegrals(grid, lines[0].sum(1))
+        return float(self._aliasing[0, -1]) / _AVERAGING, grid.on_box(lines[0].sum(1))
 
     def _try_heights(self, grid: HorosphereGrid) -> float:
         """Learn the spectrum. Returns what a cut just below the Nyquist frequency would lose."""

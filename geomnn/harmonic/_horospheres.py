@@ -115,20 +115,28 @@ class HorosphereGrid:
         total = u.new_zeros(len(self.heights), len(u))
         for sheet, place, values in self.samples(f, u):
             total = total.to(values.dtype).index_put_((sheet,), self.weigh(sheet, place, values), accumulate=True)
-        return HorosphereIntegrals(self, total)
+        return self.on_box(total)
+
+    def on_box(self, integrals: Tensor) -> "HorosphereIntegrals":
+        """From the integrals ``(horospheres, k)``."""
+        box = integrals.new_zeros(*self.shape, integrals.shape[-1])
+        box[(self.heights - self.corner).unbind(-1)] = integrals
+        return HorosphereIntegrals(box, self.height_step, self.corner.tolist())
 
 
 class HorosphereIntegrals:
-    """The integrals for ``k`` boundary points, on the box of heights. Calling it gives their Fourier transform."""
+    """The integrals ``(..., k)`` for ``k`` boundary points, on a box of heights that starts at ``step * corner``.
 
-    def __init__(self, grid: HorosphereGrid, integrals: Tensor) -> None:
-        self.step = grid.height_step
+    Calling it gives their Fourier transform.
+    """
+
+    def __init__(self, box: Tensor, step: float, corner: list[int]) -> None:
+        self.step = step
         self.axes = [
-            self.step * (first + torch.arange(length, dtype=torch.float64, device=integrals.device))
-            for first, length in zip(grid.corner.tolist(), grid.shape, strict=True)
+            step * (first + torch.arange(length, dtype=torch.float64, device=box.device))
+            for first, length in zip(corner, box.shape[:-1], strict=True)
         ]
-        self.box = integrals.new_zeros(*grid.shape, integrals.shape[-1])
-        self.box[(grid.heights - grid.corner).unbind(-1)] = integrals * self.step ** len(self.axes)
+        self.box = box * step ** len(self.axes)
 
     def __call__(self, lam: Tensor) -> Tensor:
         """``(m, rank)`` to ``(k, m)``; zero past the Nyquist frequency, where the sums would only repeat."""

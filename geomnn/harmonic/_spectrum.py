@@ -84,6 +84,10 @@ class Spectrum(ABC):
         """The numbers that ``at_boundary`` keeps for one boundary point."""
         return 1
 
+    def missed(self, x: Tensor) -> Tensor:
+        """At each point, how far ``f`` is from the function whose spectrum this is; zero where that is not known."""
+        return x.new_zeros(len(x))
+
     def bandwidth(self, accuracy: float) -> float:
         """The ``|lam|`` beyond which the spectrum adds less than ``accuracy``."""
         above = min(int((self._tail > accuracy).sum()), len(self._tail) - 1)

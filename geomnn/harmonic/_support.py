@@ -96,6 +96,11 @@ class Support:
     probed: float = 0.0
     single_precision: bool = False
 
+    @property
+    def tail_floor(self) -> float:
+        """The best accuracy of an integral that ends where float64 does. The factor is empirical."""
+        return 20 * self.remainder
+
     def describe_noise(self) -> str:
         return f"values of f carry noise or rounding errors of about {self.noise:.0e}"
 

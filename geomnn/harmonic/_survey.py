@@ -16,6 +16,7 @@ from ._black_box import SampledSpectrum
 from ._limits import check_integrable
 from ._parts import FAR, SumOfSpectra, cell_centers, growth, in_cell, left_on_cuts, restricted
 from ._peaks import Peaks, find_peaks
+from ._polar import PolarSpectrum
 from ._scan import Scan
 from ._spectrum import KnownSpectrum, Spectrum, ZeroSpectrum
 from ._support import Support, locate
@@ -42,7 +43,7 @@ class Coverage(NamedTuple):
 
 
 def spectrum_of(f: CheckedTarget, support: Support, accuracy: float) -> Spectrum:
-    """From the target's own formula, or else the space's fast transform, or else integrals over horospheres."""
+    """From the target's own formula, the space's fast transform, a polar grid or horospherical ones, in that order."""
     if support.size == 0:
         return ZeroSpectrum(f, support)
     transform = f.target.transform
@@ -51,7 +52,8 @@ def spectrum_of(f: CheckedTarget, support: Support, accuracy: float) -> Spectrum
         transform = f.space.fast_transform(f, support.center, radius, accuracy)
     if transform is None:
         check_integrable(f.space)
-        return SampledSpectrum(f, support)
+        harmonics = f.space.harmonics
+        return SampledSpectrum(f, support) if harmonics is None else PolarSpectrum(f, support, harmonics)
     return KnownSpectrum(f, support, transform)
 
 
@@ -85,13 +87,13 @@ class Survey:
     def spectra(self, accuracy: float) -> Iterator[Spectrum]:
         """The ways to transform all the peaks above ``accuracy``: on one grid, or as parts that lie far apart.
 
-        If there are two, the second is for the case that the first falls short.
+        Each is for the case that those before it fall short.
         """
         f, space = self._f, self._f.space
         self._significant = peaks = self._peaks.points[self._peaks.heights > max(accuracy, 100 * self._support.noise)]
         centers = cell_centers(space, peaks)
         if len(centers) < 2 or f.target.transform is not None:
-            yield self._whole(accuracy)
+            yield from self._whole(accuracy)
             return
         if (overlap := left_on_cuts(f, centers, peaks, self._probed)) <= accuracy:
             yield self._in_parts(centers, overlap, accuracy)
@@ -101,15 +103,18 @@ class Survey:
         overlap = left_on_cuts(f, centers, peaks, self._probed) if len(centers) > 1 else math.inf
         worthwhile = overlap <= _LARGEST_OVERLAP * self.size
         if not worthwhile or space.dist(centers[0], centers).max() <= _WITHIN_REACH * space.length_scale:
-            yield self._whole(accuracy)
+            yield from self._whole(accuracy)
         if worthwhile:
             yield self._in_parts(centers, overlap, accuracy)
 
-    def _whole(self, accuracy: float) -> Spectrum:
+    def _whole(self, accuracy: float) -> Iterator[Spectrum]:
         f, support = self._f, self._support
         if len(self._significant) > 1 or self.size > 2 * support.size:
             support = locate(f, self._start, self._radius, torch.cat([self._significant, self._marked]))
-        return spectrum_of(f, support, accuracy)
+        yield (spectrum := spectrum_of(f, support, accuracy))
+        # A narrow bump far from the centre takes harmonics of a high degree, and horospherical grids may do better.
+        if isinstance(spectrum, PolarSpectrum) and len(self._significant) > 1:
+            yield SampledSpectrum(f, support)
 
     def _in_parts(self, centers: Tensor, overlap: float, accuracy: float) -> Spectrum:
         self._centers = centers

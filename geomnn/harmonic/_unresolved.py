@@ -22,7 +22,8 @@ _LEAST_BANDWIDTH = 10
 
 def unresolved(spectrum: Spectrum, accuracy: float, points: Tensor, probed: GeodesicBall) -> Tensor:
     """For each point, about the height of the feature that the spectrum lacks there."""
-    return torch.maximum(above_bandwidth(spectrum, accuracy, points, probed), _between_nodes(spectrum, points))
+    lost = torch.maximum(above_bandwidth(spectrum, accuracy, points, probed), _between_nodes(spectrum, points))
+    return torch.maximum(lost, spectrum.missed(points))
 
 
 def above_bandwidth(spectrum: Spectrum, accuracy: float, points: Tensor, probed: GeodesicBall) -> Tensor:

@@ -12,6 +12,7 @@ from ._cone import Cone as Cone
 from ._cone import round_to_cone as round_to_cone
 from ._curved import Curved as Curved
 from ._euclidean import Euclidean
+from ._harmonics import Harmonics, HopfHarmonics
 from ._hpd import HPD
 from ._hyperbolic_space import HyperbolicSpace as HyperbolicSpace
 from ._hyperboloid import Hyperboloid
@@ -45,6 +46,8 @@ __all__ = [
     "ComplexBall",
     "Euclidean",
     "FlagBoundary",
+    "Harmonics",
+    "HopfHarmonics",
     "Hyperboloid",
     "Manifold",
     "PoincareBall",

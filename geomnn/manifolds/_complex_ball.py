@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from geomnn.manifolds import RootSystem, SphereBoundary, SymmetricSpace, asinh_ratio, tanh_ratio
+from geomnn.manifolds import HopfHarmonics, RootSystem, SphereBoundary, SymmetricSpace, asinh_ratio, tanh_ratio
 
 
 class ComplexBall(SymmetricSpace):
@@ -36,6 +36,7 @@ class ComplexBall(SymmetricSpace):
         self.point_shape = (self.n, 2)
         self.roots = RootSystem([[1.0], [2.0]], [2 * self.n - 2, 1])
         self.boundary = SphereBoundary(self.n, 2)
+        self.harmonics = HopfHarmonics if self.n == 2 else None
 
     def extra_repr(self) -> str:
         return f"n={self.n}"

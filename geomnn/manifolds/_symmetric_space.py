@@ -16,6 +16,7 @@ from .._numerics.quadrature import Rule
 from .._util.arguments import ConvergenceWarning, common_dtype, finite, shaped, whole
 from ._boundary import Boundary
 from ._densities import Terms, plancherel
+from ._harmonics import Harmonics
 from ._heat import heat_kernel
 from ._manifold import Manifold
 from ._roots import RankOne, RootSystem
@@ -71,11 +72,14 @@ class SymmetricSpace(Manifold):
     Attributes:
         horosphere_spacing: The distance between horospheres whose ``<x,u>`` differ by one: a number, or one for each
             entry. It is 1, but 2 on SPD matrices. ``roots`` refers to ``horosphere_spacing * <x,u>``.
+        harmonics: Optional, in rank one: a subclass of ``Harmonics``. A black box is then sampled once, on a polar
+            grid, and not once for each boundary point.
     """
 
     horosphere_spacing: float | tuple[float, ...] = 1.0
     roots: RootSystem
     boundary: Boundary
+    harmonics: Callable[[int], Harmonics] | None = None
     rank: int = _Default(lambda space: space.roots.rank)  # type: ignore[assignment]
     boundary_shape: tuple[int, ...] = _Default(lambda space: space.boundary.shape)  # type: ignore[assignment]
 
