@@ -39,6 +39,7 @@ def member(path, distort, *hints, name=None):
     return Fault(name or path.removeprefix("nn."), f"geomnn:{path}", distort, hints)
 
 
+COMPLEX = "ComplexBall", "HPD", "Siegel"
 MAPS = {
     "exp": argument(2),
     "dist": result,
@@ -55,6 +56,7 @@ MANIFOLDS = {
     "SPD": "test_maps_of_table_5",
     "SPDLogEuclidean": "test_maps_of_table_5",
     "Product": "test_network_on_a_product",
+    **dict.fromkeys(COMPLEX, "test_maps_of_the_complex_spaces"),
 }
 # The checks of each symmetric space's layers, and of its Plancherel constant.
 HYPERBOLIC = "test_hyperbolic_modules_follow_the_printed_formulas", "test_plancherel_constant_of_hyperbolic_space"
@@ -64,6 +66,14 @@ SPACES = {
     "Hyperboloid": HYPERBOLIC,
     "SPD": ("test_spd_modules_follow_the_repaired_formulas", "test_plancherel_constant_of_spd_matrices"),
 }
+HARMONIC = {
+    "composite_distance": (result, "test_composite_distance_is_the_busemann_limit"),
+    "varrho": (result, "test_plane_waves_are_laplace_eigenfunctions"),
+    "laplace_eigenvalue": (result, "test_plane_waves_are_laplace_eigenfunctions"),
+    "plancherel": (result, "test_plancherel_constant_of_complex_spaces"),
+}
+FEATURES = "test_horosphere_features_of_complex_spaces"
+POLAR = "test_transform_of_a_black_box_on_the_complex_hyperbolic_plane"
 INDUCED, DESIGNS = "test_induced_modules_sum_riemannian_gradients", "test_network_of_the_four_spd_designs"
 SPHERICAL = "test_spherical_transform_up_to_dimension_64"
 PLANES, BARE = "test_pseudo_hyperplane_modules_find_the_minimum", "test_coordinate_gradient_is_the_transposed_jacobian"
@@ -79,10 +89,15 @@ FAULTS = [
     member("RootSystem.laplace_eigenvalue", result, SPHERICAL),
     member("SphericalTransform.__call__", result, "test_reconstruction_of_a_radial_function"),
     member("SphericalTransform.invert", result, SPHERICAL),
+    *(member(f"{space}.{name}", *fault) for space in COMPLEX for name, fault in HARMONIC.items()),
+    member("manifolds.HopfHarmonics.kernel", result, POLAR, name="HopfHarmonics.kernel"),
+    member("manifolds.HopfHarmonics.expand", result, POLAR, name="HopfHarmonics.expand"),
     Fault("pairing", "geomnn:pairing", result, ("test_scalar_of_a_gaussian",)),
     # Horospheres reach the composite distance by a path of their own.
     *(member(f"{space}.busemann", heights, INDUCED, name=f"Horospheres.{space}.distance") for space in SPACES),
     *(member(f"{space}.busemann", gradient, INDUCED, name=f"Horospheres.{space}.gradient") for space in SPACES),
+    *(member(f"{space}.busemann", heights, FEATURES, name=f"Horospheres.{space}.distance") for space in COMPLEX),
+    *(member(f"{space}.busemann", gradient, FEATURES, name=f"Horospheres.{space}.gradient") for space in COMPLEX),
     *(
         member(f"nn.{features}.linearize", gradient, hint, name=f"{features}.gradient")
         for features, hint in {

@@ -31,7 +31,12 @@ def require_symmetric(space: Any) -> SymmetricSpace:
             f"the transforms are available up to rank {MOST_RANK}, as on SPD(2) and SPD(3), not on {space}; "
             "use geomnn.approximate"
         )
-    return space._frozen()
+    space = space._frozen()
+    try:
+        space.roots.direction_rule(1, folded=True)
+    except NotImplementedError as error:
+        raise NotImplementedError(f"{space} has no transforms: {error}; use geomnn.approximate") from None
+    return space
 
 
 def check_dimension(space: SymmetricSpace, f: Function | Target) -> None:

@@ -22,6 +22,8 @@ _ROUGH_GROWTH = 2.6
 # A known transform is scanned at this many frequencies, on a band that starts at so many radians across the core of f
 # and doubles until its last quarter is negligible. Empirical.
 _BAND_NODES, _FIRST_BAND, _MOST_DOUBLINGS = 256, 8, 10
+# The probe directions are a few nodes of a rule of this resolution, or random points if that rule is too large.
+_PROBE_RESOLUTION, _MOST_PROBE_NODES = 7, 100_000
 
 Table = Callable[[Tensor], Tensor]
 """Maps frequencies ``(m, rank)`` to values ``(k, m)``, for ``k`` boundary points fixed beforehand."""
@@ -51,7 +53,10 @@ class Spectrum(ABC):
         self.max_bandwidth = math.inf
         self.floor = self.noise_floor
         self._frequencies = self._mass = self._tail = torch.zeros(1, dtype=torch.float64, device=self.device)
-        nodes = self.space.boundary_rule(7).nodes
+        if self.space.boundary.rule_size(_PROBE_RESOLUTION) <= _MOST_PROBE_NODES:
+            nodes = self.space.boundary_rule(_PROBE_RESOLUTION).nodes
+        else:
+            nodes = self.space.boundary.sample(10, generator=torch.Generator().manual_seed(0))
         chosen = torch.linspace(0, 0.8 * len(nodes), 5 if self.space.dim <= 2 else 3).long()
         self._probe_directions = self.space.translate_boundary(support.center, nodes[chosen].to(self.device))
 

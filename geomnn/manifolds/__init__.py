@@ -5,6 +5,7 @@ The names outside ``__all__`` serve the other packages, and are not public.
 
 from .._numerics.quadrature import Rule
 from .._numerics.smooth import asinh_ratio, sinh_ratio, tanh_ratio
+from ._affine_invariant import AffineInvariant as AffineInvariant
 from ._ball import PoincareBall
 from ._boundary import Boundary, FlagBoundary, SphereBoundary
 from ._chambers import MOST_RANK as MOST_RANK

@@ -1,6 +1,7 @@
 """The harmonic data that real and complex positive definite matrices share, under the metric ``tr(x^-1 u x^-1 v)``."""
 
 import math
+from abc import abstractmethod
 
 import numpy as np
 import torch
@@ -25,6 +26,12 @@ class AffineInvariant(SymmetricSpace):
     horosphere_spacing = 2.0
     n: int
     _multiplicity: int
+
+    @abstractmethod
+    def _inverse(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def _log_determinant(self, x: Tensor) -> Tensor: ...
 
     @property
     def roots(self) -> RootSystem:  # type: ignore[override]

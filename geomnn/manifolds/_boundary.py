@@ -207,23 +207,34 @@ class ProductBoundary(Boundary):
             factor.check(part, name=f"factor {index} of {name}")
 
 
+def torus_lattice(resolution: int) -> Tensor:
+    """Pairs of angles ``(s, t)`` over which ``exp(i (j s + k t))`` has mean zero for ``0 < |j| + |k| < resolution``.
+
+    They are the multiples of one pair, and half as many as a square grid takes.
+    """
+    count = torus_lattice_size(resolution)
+    lattice = torch.arange(count)[:, None] * torch.tensor([1, (resolution - 1) | 1]) % count
+    return 2 * math.pi * (lattice.double() + 0.25) / count
+
+
+def torus_lattice_size(resolution: int) -> int:
+    return (resolution**2 + 1) // 2
+
+
 def hopf_rule(resolution: int) -> Rule:
     """The mean over the unit sphere of C^2 = R^4, exact for polynomials of degree below ``resolution``.
 
     At ``(sqrt(y) exp(i s), sqrt(1 - y) exp(i t))`` the measure is uniform in ``y``, ``s`` and ``t``, and a polynomial
-    has only the modes ``j s + k t`` with ``|j| + |k|`` up to its degree. A lattice integrates those with half the nodes
-    of a square grid, so this rule has half the nodes of ``sphere_rule``.
+    has only the modes with ``|j| + |k|`` up to its degree. This rule has half the nodes of ``sphere_rule``.
     """
     y, weights = legendre_rule((resolution + 3) // 4, 0, 1)
-    count = (resolution**2 + 1) // 2
-    lattice = torch.arange(count)[:, None] * torch.tensor([1, (resolution - 1) | 1]) % count
-    phases = 2 * math.pi * (lattice.double() + 0.25) / count
+    phases = torus_lattice(resolution)
     nodes = torch.polar(torch.stack([y, 1 - y], -1).sqrt()[:, None], phases)
-    return Rule(torch.view_as_real(nodes).view(-1, 4), (weights / count).repeat_interleave(count))
+    return Rule(torch.view_as_real(nodes).view(-1, 4), (weights / len(phases)).repeat_interleave(len(phases)))
 
 
 def hopf_rule_size(resolution: int) -> int:
-    return (resolution + 3) // 4 * ((resolution**2 + 1) // 2)
+    return (resolution + 3) // 4 * torus_lattice_size(resolution)
 
 
 def complete_frame(first: Tensor) -> Tensor:

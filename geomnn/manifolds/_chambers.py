@@ -15,8 +15,9 @@ from .._numerics.quadrature import Rule, legendre_rule
 
 MOST_RANK = 3
 
-# The nodes on a chamber's arc of one radian, relative to those in a quarter turn: 0.6 for a sixth of a turn. Empirical.
-_ARC_DENSITY = 0.6 / (math.pi / 3)
+# The nodes on a chamber's arc, relative to those in a quarter turn. Empirical. Even on a narrow arc it must be over a
+# half: a rule is tested against one whose resolution is higher by two, and that has to be another rule.
+_ARC_DENSITY = 0.6
 
 
 def chamber_rule(simple: NDArray[np.float64], resolution: int, folded: bool) -> Rule:
@@ -53,7 +54,7 @@ def _arc(walls: NDArray[np.float64], resolution: int) -> Rule:
     first, second = torch.from_numpy(walls)
     start = torch.nn.functional.normalize(second - (first @ second) * first, dim=0)
     opening = math.acos(-float(first @ second))
-    angles, weights = legendre_rule(math.ceil(_ARC_DENSITY * opening * resolution - 1e-9), 0, opening)
+    angles, weights = legendre_rule(math.ceil(_ARC_DENSITY * resolution - 1e-9), 0, opening)
     return Rule(angles.cos().outer(start) + angles.sin().outer(first), weights)
 
 

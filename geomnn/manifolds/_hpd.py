@@ -113,6 +113,14 @@ class HPD(AffineInvariant):
         doubled = real.hessian(embed(mean), embed(x), weights)
         return lambda v: unembed(doubled(embed(v)))
 
+    def _inverse(self, x: Tensor) -> Tensor:
+        return as_pairs(torch.linalg.inv(as_complex(x))).to(x.dtype)
+
+    def _log_determinant(self, x: Tensor) -> Tensor:
+        if self.n == 2:
+            return (x[..., 0, 0, 0] * x[..., 1, 1, 0] - x[..., 1, 0, 0] ** 2 - x[..., 1, 0, 1] ** 2).log()
+        return torch.linalg.slogdet(as_complex(x)).logabsdet.to(x.dtype)
+
     # The contract of a symmetric space
 
     def composite_distance(self, x: Any, u: Any) -> Tensor:

@@ -1,5 +1,6 @@
 """Siegel's upper half space."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from torch import Tensor
 
 from .._numerics.elementary import dot
 from .._numerics.fused import is_traced, may_hold
-from .._numerics.matrices import cholesky, congruence, identity, matmul, symmetrize
+from .._numerics.matrices import cholesky, identity, matmul
 from .._numerics.smooth import safe_sqrt
 from .._util.arguments import Device, common_dtype, shaped, whole
 from . import _hyperbolic_analysis as hyperbolic
@@ -183,11 +184,23 @@ class Siegel(SymmetricSpace):
             raise NotImplementedError(f"{BLACK_BOXES} are available on Siegel(1), not on Siegel({self.n})")
 
 
+def _rotation_rows(u: Tensor) -> Tensor:
+    """``[-B, A]``, the lower rows of the rotation ``[[A, B], [-B, A]]``."""
+    return torch.cat([-u[..., 1], u[..., 0]], -1)
+
+
+def _times(rows: Tensor, top: Sequence[Tensor], bottom: Sequence[Tensor]) -> Tensor:
+    """``rows`` times a block matrix. Where many points meet many boundary points, this is one large matrix product."""
+    matrix = torch.cat([torch.cat(list(top), -1), torch.cat(list(bottom), -1)], -2)
+    return torch.einsum("...ik,...kj->ij...", rows, matrix).movedim((0, 1), (-2, -1))
+
+
 def _lower_rows(z: Tensor, u: Tensor) -> Tensor:
-    """``F = [-B L, (A - B X) L^-T]``: the lower rows of the rotation ``[[A, B], [-B, A]]`` times the ``g`` of ``z``."""
-    (real, imag), (a, b) = kernels.split(z), u.unbind(-1)
+    """``F = [-B, A] g``, where the isometry ``g = [[L, X L^-T], [0, L^-T]]`` takes the origin to ``z``."""
+    real, imag = kernels.split(z)
     factor = cholesky(imag)
-    return torch.cat([matmul(-b, factor), matmul(a - matmul(b, real), kernels.inverse(factor).mT)], -1)
+    back = kernels.inverse(factor).mT
+    return _times(_rotation_rows(u), (factor, matmul(real, back)), (torch.zeros_like(back), back))
 
 
 def _log_pivots(z: Tensor, u: Tensor) -> Tensor:
@@ -197,22 +210,30 @@ def _log_pivots(z: Tensor, u: Tensor) -> Tensor:
         last, rows = rows[..., -1:, :], rows[..., :-1, :]
         squares.append(dot(last, last))
         rows = torch.addcmul(rows, (dot(rows, last) / squares[-1])[..., None], last, value=-1)
-    return -torch.cat(squares[::-1], -1).log()
+    return -_joined(squares[::-1]).log()
 
 
 def _log_pivots_near_origin(z: Tensor, u: Tensor) -> Tensor:
     """The same by elimination on ``F F^T - I``, which keeps the relative accuracy of a small result."""
-    (real, imag), (a, b) = kernels.split(z), u.unbind(-1)
+    (real, imag), rows = kernels.split(z), _rotation_rows(u)
     back, rise = kernels.inverse(cholesky(imag)), imag - identity(imag)
     inverse = matmul(back.mT, back)
     ratio = matmul(real, inverse)
-    across = congruence(b, rise + matmul(ratio, real)) - congruence(a, matmul(inverse, rise))
-    excess, pivots = symmetrize(across - 2 * matmul(matmul(b, ratio), a.mT)), []
+    half = _times(rows, (rise + matmul(ratio, real), ratio), (ratio.mT, -matmul(inverse, rise)))
+    excess = torch.add(
+        *(matmul(left, right.mT) for left, right in zip(half.chunk(2, -1), rows.chunk(2, -1), strict=True))
+    )
+    pivots = []
     while excess.shape[-1]:
         pivots.append(excess[..., -1:, -1])
         column = excess[..., :-1, -1:]
         excess = excess[..., :-1, :-1] - column * column.mT / (1 + pivots[-1][..., None])
-    return -torch.cat(pivots[::-1], -1).log1p()
+    return -_joined(pivots[::-1]).log1p()
+
+
+def _joined(columns: list[Tensor]) -> Tensor:
+    """Side by side, but stored one after another, which is quicker for all that follows."""
+    return torch.stack([column[..., 0] for column in columns]).movedim(0, -1)
 
 
 def _roots(n: int) -> RootSystem:

@@ -72,6 +72,9 @@ class SPD(Cone, AffineInvariant):
     def _hessian(self, mean: Tensor, x: Tensor, weights: Tensor) -> Callable[[Tensor], Tensor]:
         return kernels.hessian(mean, x, weights)
 
+    def _inverse(self, x: Tensor) -> Tensor:
+        return torch.linalg.inv(x)
+
     def _log_determinant(self, x: Tensor) -> Tensor:
         if self.n == 2:
             return torch.addcmul(x[..., 0, 0] * x[..., 1, 1], x[..., 0, 1], x[..., 1, 0], value=-1).log()

@@ -10,7 +10,7 @@ from torch import Tensor
 from .._numerics.complex_matrices import as_complex, as_pairs, embed, unembed
 from .._numerics.quadrature import Rule
 from .._util.arguments import finite, first_row, row_name, whole
-from ._boundary import _TOLERANCE, Boundary, FlagBoundary
+from ._boundary import _TOLERANCE, Boundary, FlagBoundary, torus_lattice, torus_lattice_size
 
 
 class UnitaryBoundary(Boundary):
@@ -31,15 +31,15 @@ class UnitaryBoundary(Boundary):
     def rule(self, resolution: int) -> Rule:
         nodes, weights = _flag_rule(self.n, resolution)
         if self._with_phases:
-            half_turn = _phases(resolution, math.pi)
-            turns = torch.cartesian_prod(*[half_turn] * self.n).view(-1, self.n, 1)
+            turns = _row_phases(self.n, resolution)[..., None]
             nodes = (turns * nodes[:, None]).flatten(0, 1)
             weights = weights.repeat_interleave(len(turns)) / len(turns)
         return Rule(as_pairs(nodes), weights)
 
     def rule_size(self, resolution: int) -> int:
         angles, heights = _counts(self.n, resolution)
-        return (angles * heights) ** math.comb(self.n, 2) * resolution ** (self.n * self._with_phases)
+        turns = torus_lattice_size(resolution) if self.n == 2 else resolution**self.n
+        return (angles * heights) ** math.comb(self.n, 2) * (turns if self._with_phases else 1)
 
     def tangents(self, u: Tensor) -> Tensor:
         """The real and the imaginary rotation of each pair of rows, and any change of a row's phase."""
@@ -74,6 +74,13 @@ class LagrangianFlagBoundary(UnitaryBoundary):
 
 def _phases(count: int, period: float) -> Tensor:
     return torch.exp(1j * period * (torch.arange(count, dtype=torch.float64) + 0.25) / count)
+
+
+def _row_phases(n: int, resolution: int) -> Tensor:
+    """Each runs over half a turn. A term of degree ``d`` in a wave has modes whose moduli add up to ``d`` at most."""
+    if n == 2:
+        return torch.exp(0.5j * torus_lattice(resolution))
+    return torch.cartesian_prod(*[_phases(resolution, math.pi)] * n).view(-1, n)
 
 
 def _counts(n: int, resolution: int) -> tuple[int, int]:

@@ -25,6 +25,8 @@ _NARROW_MARGIN = 3
 _BOUNDARY_GROWTH = 1.2
 # This share of the guessed boundary resolution may suffice. A request is refused at once only if even that is too much.
 _LEAST_SHARE_OF_GUESS = 0.6
+# From this dimension on the guess is close, and to prove it wrong near the default limits would take many minutes.
+_CLOSE_GUESS_FROM = 6
 # After the planned grids come at most so many more. One that does not halve the error has stalled, and the next then
 # aims this much lower. So many stalls in a row end the run.
 _MOST_EXTRA_GRIDS, _STALL_STEP, _MOST_STALLS = 8, 4, 4
@@ -217,6 +219,9 @@ class Refinement:
         return self._nodes(grid).width <= width and self._calls(grid, accuracy) <= calls
 
     def _may_fit(self) -> bool:
+        if self.request.space.dim >= _CLOSE_GUESS_FROM and self.request.limit.given is None:
+            accuracy = _NARROW_MARGIN * self._final.accuracy
+            return self._fits(self._planner.grid(accuracy), accuracy)
         grid = self._planner.grid(self._final.accuracy)
         coarser = dataclasses.replace(grid, boundary=math.ceil(_LEAST_SHARE_OF_GUESS * grid.boundary))
         return self._fits(coarser, self._final.accuracy)

@@ -49,9 +49,9 @@ def _bump_transform(space: HyperbolicSpace, k: float, lam: Tensor) -> Tensor:
 def sech(space: SymmetricSpace, power: float = 6.0, center: Any = None) -> Target:
     """``cosh(d)^-power``, on any curved space of rank one, such as ``PoincareBall(n)`` and ``ComplexBall(n)``.
 
-    ``d`` is in units of the largest radius of curvature, and so are ``varrho`` and ``lam`` here. The function is
-    square-integrable for ``power > varrho``. With ``s = power``, and ``m`` the multiplicity of the double root, its
-    transform about the origin is
+    ``d`` is in units of the largest radius of curvature, which is 1/2 on ``ComplexBall(1)`` and 1 on the others. So are
+    ``varrho`` and ``lam`` here. The function is square-integrable for ``power > varrho``. With ``s = power``, and ``m``
+    the multiplicity of the double root, its transform about the origin is
     ``pi^(dim/2) |Gamma((s - varrho + i lam)/2)|^2 / (Gamma(s/2) Gamma((s - m + 1)/2))``.
 
     Example:
@@ -63,7 +63,7 @@ def sech(space: SymmetricSpace, power: float = 6.0, center: Any = None) -> Targe
     if not isinstance(space, SymmetricSpace) or space.rank != 1 or (space.dim > 1 and not space.varrho.any()):
         raise TypeError(f"this target lives on a hyperbolic space, which is curved and of rank one, not on {space}")
     space = space._frozen()
-    single, double = (*space.roots.multiplicities, 0, 0)[:2]
+    _, single, double = space.roots._rank_one()
     varrho = single / 2 + double
     if s <= varrho:
         raise ValueError(f"power must exceed {varrho} for the function to be square-integrable, not {power}")

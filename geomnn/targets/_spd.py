@@ -1,4 +1,4 @@
-"""Targets on SPD matrices."""
+"""Targets on real and complex positive definite matrices."""
 
 import math
 from functools import partial
@@ -9,26 +9,36 @@ from torch import Tensor
 
 from .._util.arguments import positive
 from ..harmonic import Target
-from ..manifolds import SPD
+from ..manifolds import AffineInvariant
 from ._translate import log_gamma, translate
 
 
-def wishart(space: SPD, power: float = 2.0, center: Any = None) -> Target:
-    """``(det(y) exp(n - tr y))^power`` with ``y = center^-1 x``: a Wishart density, scaled to height one."""
-    if not isinstance(space, SPD):
-        raise TypeError(f"this target lives on SPD matrices, not on {space}")
-    s, n = positive("power", power), space.n
-    if s <= (n - 1) / 4:
-        raise ValueError(f"power must exceed {(n - 1) / 4} for the function to be square-integrable, not {power}")
-    return translate(space, center, partial(_wishart, space, s), partial(_wishart_transform, n, s))
+def wishart(space: AffineInvariant, power: float = 2.0, center: Any = None) -> Target:
+    """``(det(y) exp(n - tr y))^power`` with ``y = center^-1 x``: a Wishart density on ``SPD`` or ``HPD``, of height 1.
+
+    It is square-integrable for ``power > k``, where ``k`` is ``(n - 1) / 4`` on ``SPD`` and twice that on ``HPD``. With
+    ``s = power``, its transform about the identity is the product of
+    ``(2 pi)^k Gamma(s - k - i lam_j / 2) s^(i lam_j / 2 - s) e^s``.
+
+    Example:
+        >>> x = torch.view_as_real(torch.tensor([[2, 1j], [-1j, 1]], dtype=torch.complex128))
+        >>> gm.targets.wishart(gm.HPD(2), 1)(x)  # exp(2 - 3)
+        tensor(0.3679, dtype=torch.float64)
+    """
+    if not isinstance(space, AffineInvariant):
+        raise TypeError(f"this target lives on SPD or HPD matrices, not on {space}")
+    s, k = positive("power", power), (space.dim - space.n) / (2 * space.n)
+    if s <= k:
+        raise ValueError(f"power must exceed {k} for the function to be square-integrable, not {power}")
+    return translate(space, center, partial(_wishart, space, s), partial(_wishart_transform, k, s))
 
 
-def _wishart(space: SPD, s: float, center: Tensor, x: Tensor) -> Tensor:
+def _wishart(space: AffineInvariant, s: float, center: Tensor, x: Tensor) -> Tensor:
     ratio = space._log_determinant(x) - space._log_determinant(center)
-    trace = x.flatten(-2) @ torch.linalg.inv(center).flatten()
+    trace = x.flatten(-center.ndim) @ space._inverse(center).flatten()
     return torch.exp(s * (ratio + space.n - trace))
 
 
-def _wishart_transform(n: int, s: float, lam: Tensor) -> Tensor:
-    logs = s + (0.5j * lam - s) * math.log(s) + log_gamma(s - (n - 1) / 4 - 0.5j * lam)
-    return (2 * math.pi) ** (n * (n - 1) / 4) * logs.sum(-1).exp()
+def _wishart_transform(k: float, s: float, lam: Tensor) -> Tensor:
+    logs = k * math.log(2 * math.pi) + s + (0.5j * lam - s) * math.log(s) + log_gamma(s - k - 0.5j * lam)
+    return logs.sum(-1).exp()

@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._numerics.quadrature import legendre_rule
 from ..manifolds import Boundary, RootSystem, SymmetricSpace, variables, with_variables
 from ._manifold import Trial, check_manifold, gradient, require, run, slope
 
@@ -25,6 +26,8 @@ _SPARE_EFOLDS = 10
 # The mean over so many draws from the boundary may miss by this many standard errors.
 _DRAWS = 8192
 _STANDARD_ERRORS = 6
+# Harmonics are tried up to this degree, with so many nodes across a sphere's heights.
+_DEGREE, _HEIGHTS = 4, 40
 
 
 class _SpaceTrial(Trial):
@@ -230,6 +233,33 @@ def _chart(m: SymmetricSpace, t: _SpaceTrial) -> None:
         t.close("horospherical_density is exp(varrho . height) dx", density, m.amplitude(place[: m.rank]) * volume)
 
 
+def _harmonics(m: SymmetricSpace, t: _SpaceTrial) -> None:
+    """The kernel must give the integral of each harmonic times a wave over a sphere, which is taken in two ways."""
+    if m.harmonics is None:
+        return
+    require(m.rank == 1, f"they serve only rank one, not {m.rank}")
+    harmonics, lower, r = m.harmonics(_DEGREE), m.harmonics(_DEGREE - 1), t.length
+    values, identity = harmonics(t.u), torch.eye(len(harmonics.degrees)).to(t.x)
+    t.close("those of lower degree come in the same order", lower(t.u), values[:, harmonics.degrees < _DEGREE])
+    t.close("those of odd degree are odd", harmonics(-t.u), values * (-1) ** harmonics.degrees)
+    t.close("expand finds the coefficients", harmonics.expand(harmonics(harmonics.nodes).T), identity)
+
+    efolds = _SPARE_EFOLDS - math.log(t.tol)
+    v, weights = m.boundary_rule(math.ceil(m.boundary_resolution(t.radius, 1 / t.radius, efolds)) + 2 * _DEGREE)
+    on_rule, top = harmonics(v), m.largest_height(1.0) * r
+    t.close("they are orthonormal", on_rule.T @ (weights[:, None] * on_rule), identity)
+    sphere = m.normal_point(t.origin, r * v.flatten(1))
+    chart = m.horospherical_chart(top.view(1, 1), r.new_zeros(1, m.dim - 1), v)[0]
+    t.close("a boundary point is the normal coordinates of its direction", sphere, chart)
+    heights = m.composite_distance(sphere, t.u[:, None])
+    waves = m.amplitude(heights) * torch.exp(heights[..., 0] / top)
+    angles, steps = legendre_rule(_HEIGHTS, 0, math.pi)
+    kernel = harmonics.kernel(top * angles.cos(), r.expand(_HEIGHTS))
+    multiples = (top * steps * angles.sin() * angles.cos().exp()) @ kernel
+    integrals = m.roots.volume_density(r[None]) * (waves * weights) @ on_rule
+    t.close("kernel gives their integrals over horospheres", values * multiples[harmonics.kinds], integrals)
+
+
 def _learnt_curvature(m: SymmetricSpace, t: _SpaceTrial) -> None:
     """A network's gradient in the space's own parameters goes through ``<x,u>`` and ``varrho``."""
 
@@ -251,6 +281,7 @@ _CHECKS = (
     _boundary_sample,
     _isometry,
     _radial_coordinates,
+    _harmonics,
     _learnt_curvature,
 )
 
@@ -259,8 +290,8 @@ def check_symmetric_space(space: SymmetricSpace, *, tol: float = 1e-8, seed: int
     """Raise an AssertionError that lists where ``space`` breaks the contract of ``SymmetricSpace``.
 
     It runs ``check_manifold``. Then it holds the roots, the boundary, the composite distance, the isometry, the radial
-    coordinates and any chart against the metric, on the CPU, within a few length scales of the origin. It leaves out
-    ``heat_kernel`` and ``fast_transform``, and a boundary rule whose coarsest useful form has over 200,000 nodes.
+    coordinates and any chart or harmonics against the metric, on the CPU, within a few length scales of the origin. It
+    leaves out ``heat_kernel``, ``fast_transform``, and a boundary rule that needs over 200,000 nodes to be useful.
 
     Args:
         tol: The relative error allowed in float64.

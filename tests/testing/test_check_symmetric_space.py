@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import geomnn as gm
+from geomnn.manifolds import HopfHarmonics as Hopf
 from tests.helpers import DISK, SPD2
 from tests.own_spaces import Bidisk, Torus
 
@@ -188,6 +189,14 @@ FAULTS = {
     "a chart without its density": (
         lambda: bidisk(horospherical_density=gm.SymmetricSpace.horospherical_density),
         "needs horospherical_density",
+    ),
+    "a scaled kernel of the harmonics": (
+        lambda: complex_plane(harmonics=type("Faulty", (Hopf,), changed(Hopf, "kernel", lambda k, h, r: 1.000001 * k))),
+        "harmonics: kernel gives",
+    ),
+    "harmonics of another complex structure": (
+        lambda: complex_plane(harmonics=type("Faulty", (Hopf,), {"__call__": lambda self, u: Hopf(self.degree)(u.mT)})),
+        "harmonics: ",
     ),
     "no isometry": (lambda: bidisk(translate=gm.SymmetricSpace.translate), "does not define translate"),
     "a wrong metric": (lambda: bidisk(inner=lambda self, x, u, v: (u * v).sum((-2, -1))), "geodesics"),

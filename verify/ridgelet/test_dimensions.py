@@ -1,4 +1,4 @@
-"""The reconstruction formula past two dimensions. The networks are unnormalised, and summed here block by block."""
+"""The reconstruction formula past two dimensions. The networks are unnormalised."""
 
 import math
 
@@ -8,15 +8,10 @@ import torch
 from scipy import linalg, special
 
 import geomnn as gm
-from geomnn import exact
 from verify.claims import BLACK_BOX, CASE, FLOAT64, HOLDS, INVERSION, KNOWN, RIDGELET, claim
 
-from .references import ACTIVATIONS, largest
-
-
-def on_sphere(count, dim):
-    points = np.random.default_rng(0).normal(size=(count, dim))
-    return points / np.linalg.norm(points, axis=1, keepdims=True)
+from .networks import on_sphere, residual
+from .references import largest
 
 
 def ball_heights(x, u):
@@ -25,27 +20,6 @@ def ball_heights(x, u):
 
 def spd_heights(x, u):
     return np.log(np.linalg.cholesky(u @ x @ u.swapaxes(1, 2)).diagonal(axis1=1, axis2=2))
-
-
-def neuron_sum(network, sigma, heights, varrho, points):
-    total, share = np.zeros(len(points)), network.width // len(network.u)
-    step = math.ceil(500_000 / share)
-    for start in range(0, len(network.u), step):
-        a, u, b, c = (part.cpu().numpy() for part in network.neurons(slice(start, start + step)))
-        a, u, b, c = a.reshape(-1, share, len(varrho)), u[::share], b.reshape(-1, share), c.reshape(-1, share)
-        for index, x in enumerate(points):
-            height = heights(x, u)
-            total[index] += (c * sigma((a @ height[..., None])[..., 0] - b)).sum(1) @ np.exp(height @ varrho)
-    return total
-
-
-def residual(space, f, activation, heights, varrho, points, **options):
-    """The largest of |S[R[f]] / ((σ,ρ)) - f|: neuron by neuron at two points, and from the tables at all of them."""
-    result = gm.reconstruct(space, f, activation=activation, normalize=False, **options)
-    scalar = float(exact.pairing(activation, result.rho.order, result.rho.width, len(varrho), digits=18))
-    sums = neuron_sum(result.network, ACTIVATIONS[activation], heights, np.array(varrho), points[:2])
-    values = f(torch.from_numpy(points)).numpy()
-    return largest(np.r_[sums / scalar - values[:2], result.network(points).numpy() / scalar - values])
 
 
 def in_ball(dim):

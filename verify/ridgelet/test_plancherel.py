@@ -9,7 +9,7 @@ import torch
 from scipy import special
 
 import geomnn as gm
-from verify.claims import FLOAT64, HOLDS, OURS, RIDGELET, claim
+from verify.claims import FLOAT64, HOLDS, OURS, PLANCHEREL, RIDGELET, claim
 
 from .references import gauss, largest, midpoints, sech_spectrum, sphere_area
 
@@ -43,6 +43,7 @@ def radial_inverse(space, spectrum, heights, varrho, high, device):
     method=FLOAT64,
     bound=2e-14,
     role=OURS,
+    column=PLANCHEREL,
     sample="sech⁹ of the distance, at the 3 distances 0, 0.4 and 1, in two models and at three curvatures",
 )
 @pytest.mark.parametrize("curvature", [-1.0, -0.37, -2.5])
@@ -53,7 +54,7 @@ def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, measur
     for dim in range(2, 9):
         # At lam = i varrho the transform is the integral of f, which ties the pair to Riemannian volume.
         volume = sphere_area(dim) * special.beta(dim / 2, (power - dim + 1) / 2) / 2
-        assert measured(abs(sech_spectrum(dim, power, 0.5j * (dim - 1)) / volume - 1)) <= bound
+        assert measured(abs(sech_spectrum(dim, power, 0.5j * (dim - 1)) / volume - 1), space=f"H^{dim}") <= bound
         values = radial_inverse(
             model(dim, curvature),
             lambda lam, dim=dim: sech_spectrum(dim, power, lam / root) / root**dim,
@@ -62,7 +63,7 @@ def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, measur
             root * 50,
             device,
         )
-        assert measured(largest(values - np.cosh(DISTANCES) ** -power)) <= bound
+        assert measured(largest(values - np.cosh(DISTANCES) ** -power), space=f"H^{dim}") <= bound
 
 
 @claim(
@@ -101,6 +102,7 @@ def wishart_factor(n, power, lam):
     method=FLOAT64,
     bound=1e-13,
     role=OURS,
+    column=PLANCHEREL,
     sample="two Wishart functions on each space, at the one point I",
 )
 @pytest.mark.parametrize("power", [2.5, 4])
@@ -111,7 +113,8 @@ def test_plancherel_constant_of_spd_matrices(n, power, bound, measured, device):
     factor = functools.partial(wishart_factor, n, power)
     # At i lam = varrho the transform is the integral of f, which ties the pair to Riemannian volume.
     volume = 2 ** (n * (n - 1) / 4) * math.exp(special.multigammaln(power, n)) * (math.e / power) ** (n * power)
-    assert measured(abs(factor(-1j * (np.arange(n) - (n - 1) / 2)).prod() / volume - 1)) <= bound
+    error = abs(factor(-1j * (np.arange(n) - (n - 1) / 2)).prod() / volume - 1)
+    assert measured(error, space=f"SPD({n})") <= bound
 
     # One of the n! orderings, by the gaps between entries. Only the transform depends on where the second entry is.
     second, (gap, weights) = midpoints(0.5, 140) - 70, graded(7, 100)
@@ -127,7 +130,8 @@ def test_plancherel_constant_of_spd_matrices(n, power, bound, measured, device):
     # The density is read in every ordering and at many shifts, so that its symmetries are not taken on trust.
     random = np.random.default_rng(0)
     lam = random.permuted(lam, axis=-1) + random.normal(size=(*summed.shape, 1))
-    assert measured(abs(math.factorial(n) * np.sum(summed * density(gm.SPD(n), lam, device)) - 1)) <= bound
+    error = abs(math.factorial(n) * np.sum(summed * density(gm.SPD(n), lam, device)) - 1)
+    assert measured(error, space=f"SPD({n})") <= bound
 
 
 @claim(

@@ -50,6 +50,22 @@ def test_maps_of_the_quadrics(name, curvature, device, bound, measured):
     method=FLOAT64,
     bound=1e-13,
     role=OURS,
+    sample="each map in size 2, at 3 random points within distance 1.2 of the origin",
+)
+@pytest.mark.parametrize("name", ["ComplexBall", "HPD", "Siegel"])
+def test_maps_of_the_complex_spaces(name, device, bound, measured):
+    """Our complex ball, Hermitian matrices and Siegel space have the metric, projection, gradient, exp, log and
+    distance of their definitions."""
+    assert measured(max(errors(twins.space(name, 2), device))) < bound
+
+
+@claim(
+    RRESNET,
+    "Section 4.1",
+    verdict=HOLDS,
+    method=FLOAT64,
+    bound=1e-13,
+    role=OURS,
     sample="each map and one random network, at 3 random points",
 )
 def test_network_on_a_product(device, bound, measured):
