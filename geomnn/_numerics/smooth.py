@@ -23,6 +23,7 @@ def _tanh_series() -> tuple[float, ...]:
 
 _ASINH = tuple(math.comb(2 * k, k) / (-4) ** k / (2 * k + 1) for k in range(_TERMS))
 _ATAN = tuple((-1) ** k / (2 * k + 1) for k in range(_TERMS))
+_COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(_TERMS // 2))
 _SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(_TERMS // 2))
 _SINH = tuple(abs(term) for term in _SIN)
 _TANH = _tanh_series()
@@ -64,6 +65,13 @@ def asinh_ratio(square: Tensor) -> Tensor:
 def atan_ratio(square: Tensor) -> Tensor:
     """``atan(s) / s``."""
     return _over_root(torch.atan, _ATAN, square)
+
+
+def cos_of_root(square: Tensor) -> Tensor:
+    """``cos(s)``."""
+    if not is_differentiated(square):
+        return square.sqrt().cos()
+    return _over_root(lambda s: s * s.cos(), _COS, square)
 
 
 def sin_ratio(square: Tensor) -> Tensor:

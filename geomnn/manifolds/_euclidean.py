@@ -98,8 +98,8 @@ class Euclidean(SymmetricSpace):
         """Real: the mean of ``cos(lam x . u)``, a Bessel function. The error is absolute, and below 1e-13."""
         self.check_point(x)
         x = shaped("x", x, self.point_shape)
-        phase = finite("lam", lam, (1,), x.device)[..., 0] * safe_sqrt(dot(x.double(), x))
-        return spherical_function(self.dim, phase, phase.new_zeros(())).to(x.dtype)
+        lam = finite("lam", lam, (1,), x.device)[..., 0]
+        return spherical_function(self.dim, lam, dot(x.double(), x), 0.0).to(x.dtype)
 
     def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         normals = -u.to(x.dtype)

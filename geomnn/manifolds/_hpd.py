@@ -134,10 +134,7 @@ class HPD(AffineInvariant):
         return roots[..., :: roots.shape[-1] // self.n].log().to(common_dtype(x, u))
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
-        """Complex, in closed form, and available up to ``n = 6``. Tied eigenvalues or frequencies cost no digits.
-
-        For ``n > 2``, second derivatives in ``x`` need distinct eigenvalues.
-        """
+        """Complex, in closed form, and available up to ``n = 6``. Tied eigenvalues or frequencies cost no digits."""
         if self.n > harmonic.LARGEST_SPHERICAL:
             raise NotImplementedError(f"the spherical function is available up to HPD(6), not on HPD({self.n})")
         if self.n == 1:

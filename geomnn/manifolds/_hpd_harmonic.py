@@ -9,6 +9,10 @@ determinant, the spherical function is Harish-Chandra's
 which is 0/0 at a tie in ``H`` or in ``lam``. The quotient is the determinant of the divided differences of
 ``exp(i lam H)`` in both variables. By Opitz's formula those form a column of ``exp(i Z(lam) kron Z(H))``, where ``Z``
 has its argument on the diagonal and ones below it. No step of that divides.
+
+Eigenvalues have no second derivatives at a tie, so ``H`` is held constant. ``Z(H)`` is the multiplication by ``t``
+modulo the characteristic polynomial of ``log x``, in Newton's basis. That polynomial is smooth in ``x``, and a change
+in it changes only the last column of ``Z(H)``. This gives the derivatives of every order.
 """
 
 import math
@@ -19,14 +23,14 @@ from torch import Tensor
 from .._numerics.blocks import blocks
 from .._numerics.complex_matrices import as_complex, embed, unembed
 from .._numerics.elementary import cis
-from .._numerics.fused import Kernel, vjp
-from .._numerics.matrices import cholesky, symmetrize64, whiten
+from .._numerics.fused import Kernel, is_differentiated, vjp
+from .._numerics.matrices import cholesky, diagonal, identity, symmetrize64, whiten
 from .._numerics.quadrature import legendre_rule
 from .._numerics.smooth import sin_ratio, sinh_ratio
 from . import _hpd_kernels as kernels
 from . import _hpd_plane as plane
 from . import _spd_kernels as real
-from ._matrix_functions import expm, logm
+from ._matrix_functions import expm, logm, variation
 
 LARGEST_SPHERICAL = 6
 """The largest ``n`` at which the cancellation in the determinant has been measured."""
@@ -93,25 +97,61 @@ def spherical_function(lam: Tensor, origin: Tensor, x: Tensor) -> Tensor:
     if n == 2:
         mean, square = plane.split(origin, x)
         return cis(mean * lam.sum(-1)) * sin_ratio((lam[..., 0] - lam[..., 1]) ** 2 * square) / sinh_ratio(square)
-    lam, logs = torch.broadcast_tensors(lam.sort(descending=True).values, _log_eigenvalues(x))
-    shift = cis(n * lam.mean(-1) * logs.mean(-1))
-    lam, logs = (each - each.mean(-1, keepdim=True) for each in (lam, logs))
-    if not lam.numel():
+    logs = _log_eigenvalues(x.detach())
+    mean, log_j, changes = logs.mean(-1), _log_j(logs), torch.zeros_like(logs)
+    logs = logs - mean[..., None]
+    if is_differentiated(x):
+        moving_mean, coefficients = _characteristic_polynomial(x)
+        mean, changes = mean + variation(moving_mean), variation(coefficients)
+        log_j = log_j + variation(_log_j_between(origin, x))
+    shift = cis(lam.sum(-1) * mean)
+    if not shift.numel():
         return shift
+    lam = lam.sort(descending=True).values - lam.mean(-1, keepdim=True)
     phase = float((lam[..., 0] - lam[..., -1]).mul(logs[..., 0] - logs[..., -1]).detach().max())
     if phase > _LARGEST_PHASE:
         raise ValueError(f"frequency times distance is {phase:.3g}; the spherical function is limited to 3e4")
-    rows = lam.reshape(-1, n), logs.reshape(-1, n)
-    quotients = [_quotient(rows[0][block], rows[1][block]) for block in blocks(len(rows[0]), n**4, lam.device)]
-    return shift * _log_j(logs).exp() * torch.cat(quotients).view(shift.shape)
+    rows = [each.reshape(-1, n) for each in torch.broadcast_tensors(lam, logs, changes)]
+    quotients = [_quotient(*(each[block] for each in rows)) for block in blocks(shift.numel(), n**4, lam.device)]
+    return shift * log_j.exp() * torch.cat(quotients).view(shift.shape)
 
 
-def _quotient(lam: Tensor, logs: Tensor) -> Tensor:
-    """Harish-Chandra's formula without ``j``, for rows of mean zero. Only their product matters, so they share it."""
+def _characteristic_polynomial(x: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean of ``H``, and the coefficients of ``t^(n-1), ..., 1`` in ``prod(t - H_l + mean)``.
+
+    The recurrence is Faddeev and LeVerrier's, in the real form, whose traces are twice as large.
+    """
+    logarithm = logm(embed(x))
+    mean = diagonal(logarithm).mean(-1)
+    centered = logarithm - mean[..., None, None] * identity(logarithm)
+    product, coefficients = centered, []
+    for k in range(1, x.shape[-2] + 1):
+        coefficients.append(diagonal(product).sum(-1) / (-2 * k))
+        product = centered @ product + coefficients[-1][..., None, None] * centered
+    return mean, torch.stack(coefficients, -1)
+
+
+def _quotient(lam: Tensor, logs: Tensor, changes: Tensor) -> Tensor:
+    """Harish-Chandra's formula without ``j``, for rows of mean zero.
+
+    ``changes`` is zero, with the derivatives of the coefficients of the characteristic polynomial of ``logs``.
+    """
     n = lam.shape[-1]
-    balance = ((lam.detach().norm(dim=-1) + 1) / (logs.detach().norm(dim=-1) + 1)).sqrt()[:, None]
-    ones = torch.diag(lam.new_ones(n - 1), -1)
+    # Only the product of lam and logs matters, so both are scaled to the same size.
+    balance = ((lam.detach().norm(dim=-1) + 1) / (logs.norm(dim=-1) + 1)).sqrt()[:, None]
+    ones, axes = torch.diag(lam.new_ones(n - 1), -1), torch.eye(n).to(lam)
     first, second = torch.diag_embed(lam / balance) + ones, torch.diag_embed(logs * balance) + ones
+    # Horner's rule, for the change of the polynomial in Newton's basis.
+    column = torch.zeros_like(logs)
+    for k in range(n):
+        column = (second @ column[..., None])[..., 0] + changes[:, k, None] * balance ** (k + 1) * axes[0]
+    second = second - column[..., None] * axes[-1]
     product = torch.einsum("bik,bjl->bijkl", first, second).reshape(-1, n * n, n * n)
     differences = torch.linalg.matrix_exp(1j * product)[..., 0].reshape(-1, n, n)
-    return torch.linalg.det(differences) * (math.prod(map(math.factorial, range(n))) / 1j ** (n * (n - 1) // 2))
+    return _determinant(differences) * (math.prod(map(math.factorial, range(n))) / 1j ** (n * (n - 1) // 2))
+
+
+def _determinant(matrix: Tensor) -> Tensor:
+    """Torch's own has wrong second derivatives if the first is taken in forward mode."""
+    permutation, _, upper = torch.linalg.lu(matrix)
+    return math.prod(diagonal(upper).unbind(-1), start=torch.linalg.det(permutation.detach()))

@@ -90,8 +90,8 @@ class HyperbolicSpace(Curved, SymmetricSpace):
         self.check_point(x)
         x = shaped("x", x, self.point_shape)
         lam = finite("lam", lam, (1,), x.device)[..., 0]
-        root, distance = self._c(lam) ** 0.5, self.dist(self.origin(device=x.device), x.double())
-        return spherical_function(self.dim, lam * distance, root * distance).to(x.dtype)
+        sqdist = self.sqdist(self.origin(device=x.device), x.double())
+        return spherical_function(self.dim, lam, sqdist, self._c(lam)).to(x.dtype)
 
     def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         dtype, points = torch.promote_types(x.dtype, torch.float32), x.reshape(-1, x.shape[-1]).double()

@@ -28,9 +28,14 @@ def spectral(name: str, eigen: Eigen, matrix: Tensor, *directions: Tensor) -> Te
     return function.apply(name, *eigen, matrix, *directions)
 
 
+def variation(value: Tensor) -> Tensor:
+    """Zero, with the derivatives of ``value``."""
+    return value - value.detach()
+
+
 def motion(frame: Tensor, matrix: Tensor) -> Tensor:
     """Zero, with the derivatives of ``frame^T matrix frame``."""
-    return congruence(frame.mT, matrix - matrix.detach())
+    return congruence(frame.mT, variation(matrix))
 
 
 def as_diagonal(values: Tensor) -> tuple[Eigen, Tensor]:

@@ -32,7 +32,7 @@ from .._numerics.smooth import asinh_ratio
 from .._util.arguments import common_dtype
 from ._cone import round_to_cone
 from ._manifold import HEADROOM
-from ._matrix_functions import as_diagonal, motion, spectral
+from ._matrix_functions import as_diagonal, motion, spectral, variation
 
 Parts = tuple[Tensor, ...]
 # The longest step along one axis, for which products of two exponentials stay within float64.
@@ -78,11 +78,6 @@ def _velocity(generator: Tensor) -> Parts:
     """The inverse of ``_generator``."""
     (a, b), (c, d) = (rows.chunk(2, -1) for rows in generator.chunk(2, -2))
     return (b + c) / 2, (a - d) / 2
-
-
-def _change(value: Tensor) -> Tensor:
-    """Zero, with the derivatives of ``value``."""
-    return value - value.detach()
 
 
 class Geodesic:
@@ -150,7 +145,7 @@ class _Pencil:
     @staticmethod
     def _near_identity(z: Tensor, factor: Tensor, frame: Tensor) -> Parts:
         """``L`` with its derivatives, and ``h`` and its inverse in the ``frame``."""
-        real, imag = whitened(factor, tuple(map(_change, split(z))))
+        real, imag = whitened(factor, tuple(map(variation, split(z))))
         root = cholesky(identity(imag) + imag)
         back, zero = inverse(root), torch.zeros_like(root)
         pair = _blocks(root, real @ back.mT, zero, back.mT), _blocks(back, -back @ real, zero, root.mT)
@@ -162,8 +157,8 @@ class _Pencil:
 
 def _sqdist_formula(x: Tensor, y: Tensor) -> Tensor:
     pencil = _Pencil(x, y)
-    logarithm = torch.diag_embed(pencil.values) + _change(pencil.function("log"))
-    return pencil.geodesic.sqdist() + _change(logarithm.square().sum((-2, -1))) / 2
+    logarithm = torch.diag_embed(pencil.values) + variation(pencil.function("log"))
+    return pencil.geodesic.sqdist() + variation(logarithm.square().sum((-2, -1))) / 2
 
 
 def _sqdist_forward(x: Tensor, y: Tensor) -> tuple[Tensor, Parts]:
@@ -194,7 +189,7 @@ def log(x: Tensor, y: Tensor) -> Tensor:
         geodesic = Geodesic(x, y)
         return join(moved(geodesic.first, *geodesic.velocities(both=False)), common_dtype(x, y))
     pencil = _Pencil(x, y)
-    changes = _velocity(congruence(pencil.start, _change(pencil.function("log"))))
+    changes = _velocity(congruence(pencil.start, variation(pencil.function("log"))))
     velocity = tuple(part + change for part, change in zip(pencil.velocity, changes, strict=True))
     return join(moved(pencil.first, velocity), common_dtype(x, y))
 
@@ -238,7 +233,7 @@ def exp(x: Tensor, v: Tensor) -> Tensor:
     outer = matmul(factor, root)
     if is_differentiated(generator):
         eigen, matrix = as_diagonal(values)
-        change = _change(spectral("exp", eigen, matrix + motion(vectors, generator))) / (halves.mT * halves) @ basis
+        change = variation(spectral("exp", eigen, matrix + motion(vectors, generator))) / (halves.mT * halves) @ basis
         # The point whose matrix is O^T (I + change) O equals iI, and has the derivatives of the end before g moves it.
         back = inverse(cholesky(identity(root) + symmetrize(basis.mT @ change))).mT
         upper = basis.mT @ (bottom.mT @ top - top.mT @ bottom) @ change

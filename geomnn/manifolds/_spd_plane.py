@@ -63,11 +63,7 @@ def radial_from_horospherical(height: Tensor, offset: Tensor) -> Tensor:
 
 def spherical_function(lam: Tensor, x: Tensor) -> Tensor:
     mean, square = split(torch.eye(2, dtype=x.dtype, device=x.device), x)
-    # The function is even in the distance, so the floor changes no value; it keeps the gradient finite at x = cI.
-    distance = square.clamp(min=1e-300).sqrt()
-    return cis(mean * lam.mean(-1)) * _spherical.spherical_function(
-        2, (lam[..., 0] - lam[..., 1]) / 2 * distance, distance
-    )
+    return cis(mean * lam.mean(-1)) * _spherical.spherical_function(2, (lam[..., 0] - lam[..., 1]) / 2, square, 1.0)
 
 
 def heat_kernel(time: float, x: Tensor, y: Tensor) -> Tensor:

@@ -228,9 +228,8 @@ class SymmetricSpace(Manifold):
         # A line with no root has one boundary point, so its wave is not averaged.
         if self.rank == 1 and self.roots.multiplicities:
             length, _, double = self._rank_one()
-            distance = self.dist(self.origin(device=x.device), x.double())
-            phase = lam[..., 0] * distance / self._spacings[0]
-            return spherical_function(self.dim, phase, length * distance, double).to(x.dtype)
+            sqdist = self.sqdist(self.origin(device=x.device), x.double())
+            return spherical_function(self.dim, lam[..., 0] / self._spacings[0], sqdist, length**2, double).to(x.dtype)
         if self.boundary.rule_size(4) > _MOST_SPHERICAL_NODES:
             raise NotImplementedError(f"the spherical function is a boundary integral, which is too large on {self}")
         resolution = 2

@@ -38,6 +38,11 @@ def at(space, distance):
     return space.normal_point(space.origin(), distance * torch.eye(space.dim, dtype=torch.float64)[0])
 
 
+def laplacian(space, f, x):
+    """At the centre of normal coordinates it is the trace of the Hessian."""
+    return torch.autograd.functional.hessian(lambda v: f(space.normal_point(x, v)), x.new_zeros(space.dim)).trace()
+
+
 @pytest.mark.parametrize(
     ("space", "length", "m", "m2", "time", "distance"),
     [
@@ -65,14 +70,11 @@ def test_the_error_is_relative(space, length, m, m2, time, distance, device):
 @pytest.mark.parametrize("distance", [0, 1e-9, 0.8])
 @pytest.mark.parametrize("space", SPACES, ids=lambda space: f"{type(space).__name__}{space.dim}")
 def test_the_kernel_solves_the_heat_equation(space, distance):
-    """At the centre of normal coordinates the Laplacian is the trace of the Hessian."""
     x, y, step = at(space, distance), space.origin(), 1e-4
-    hessian = torch.autograd.functional.hessian(
-        lambda v: space.heat_kernel(0.3, space.normal_point(x, v), y), torch.zeros(space.dim, dtype=torch.float64)
-    )
+    found = laplacian(space, lambda x: space.heat_kernel(0.3, x, y), x)
     values = [space.heat_kernel(0.3 + k * step, x, y).item() for k in (-2, -1, 1, 2)]
     rate = (values[0] - 8 * values[1] + 8 * values[2] - values[3]) / (12 * step)
-    assert hessian.trace().item() == pytest.approx(rate, rel=1e-9, abs=0)
+    assert found.item() == pytest.approx(rate, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize("space", SPACES, ids=lambda space: f"{type(space).__name__}{space.dim}")
@@ -192,3 +194,34 @@ def test_the_heat_kernel_of_hermitian_matrices_is_the_inverse_of_its_multiplier(
     # The hand-written backward pass, against the formula that serves higher derivatives.
     plain = torch.func.grad(lambda x: space.heat_kernel(time, space.origin().to(device), x))(x)
     assert largest(torch.autograd.grad(found, x)[0] - plain) < 1e-12 * largest(plain)
+
+
+@pytest.mark.parametrize(
+    ("space", "x"),
+    [
+        *[(space, space.origin()) for space in [*SPACES, gm.Hyperboloid(33)]],
+        (gm.SPD(2), 3 * gm.SPD(2).origin()),
+        (gm.HPD(3), hermitian([0.3, 0.3, -0.5])),
+        (gm.HPD(3), hermitian([0.3, 0.3 + 1e-13, -0.5])),
+        (gm.HPD(4), hermitian([2, -1, 2, 0.5])),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_the_spherical_function_is_an_eigenfunction_at_the_origin_and_at_ties(space, x):
+    lam = torch.linspace(1.3, -0.4, space.rank, dtype=torch.float64)
+    expected = space.laplace_eigenvalue(lam) * space.spherical_function(lam, x).real
+    found = laplacian(space, lambda y: space.spherical_function(lam, y).real, x)
+    assert found.item() == pytest.approx(expected.item(), rel=1e-11, abs=0)
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit.script`:DeprecationWarning")
+def test_the_spherical_function_of_hpd3_has_second_derivatives_in_forward_mode():
+    space, lam, logs = gm.HPD(3), tensor([1, 1, -2]), [0.3, 0.3, -0.5]
+    x, step = hermitian(logs), at(space, 0.5) - space.origin()
+
+    def along(t):
+        return space.spherical_function(lam, x + t * step).real
+
+    values = [along(k / 100) for k in range(-2, 3)]
+    expected = torch.stack(values) @ tensor([-1, 16, -30, 16, -1]) * (100**2 / 12)
+    assert torch.func.jacfwd(torch.func.jacfwd(along))(tensor(0)).item() == pytest.approx(expected.item(), rel=1e-7)
