@@ -24,12 +24,17 @@ _TOLERANCE, _ROUNDING = 1e-10, 1e-13
 _PHASES = (128, 256, 512, 1024, 2048, 4096)
 # The error is measured at finitely many points, and may be this many times as large between them.
 _SAFETY = 2.0
+# Why an inversion misses its tolerance, if that of g itself does not.
+_AMPLIFIED = (
+    "the multiplier magnifies the transform's rounding, or is itself too rough; damp it at high frequencies, give its "
+    "singularities as breakpoints=, or pass a larger tol to spherical_transform"
+)
 
 
 class SphericalTransform:
     """``ghat(lam) = int g(d(o,x)) phi_lam(x) dx``, which ``spherical_transform`` returns.
 
-    It is the Helgason-Fourier transform of ``g(d(o,x))``, at every boundary point.
+    It is the Helgason-Fourier transform of ``g(d(o,x))``, at every boundary point. No result carries a gradient.
 
     Attributes:
         error: About the largest difference between ``g`` and ``invert``, measured at some thousands of distances.
@@ -47,6 +52,7 @@ class SphericalTransform:
         self._spacing = 1.0 if isinstance(space, RootSystem) else space.largest_distance(1.0)
         root = space._rank_one()
         self._dim = root.dim
+        self._geometry = (root, self._spacing)
         self._profile = profile = Profile(root, g, device)
         self.probed = profile.probed
         self._tol = _TOLERANCE * profile.size if tol is None else tol
@@ -84,7 +90,10 @@ class SphericalTransform:
         if not inside.all() and not (spectrum.is_complete and self.converged):
             if frequencies.max() * spectrum.radius > LARGEST_PHASE:
                 limit = LARGEST_PHASE / self._profile.radius * self._spacing
-                raise ValueError(f"the transform of this g has not ended, and lam is limited to {limit:.3g}")
+                raise ValueError(
+                    f"lam is limited to {limit:.3g} for this g, which reaches out to distance "
+                    f"{self._profile.radius:.3g}; a g whose tail ends sooner allows more"
+                )
             values[~inside] = spectrum.integrate(frequencies[~inside])
         # The unit is a power of two, whose own power may be out of range where the values are not.
         mantissa, exponent = math.frexp(self._profile.size)
@@ -110,6 +119,8 @@ class SphericalTransform:
             raise ValueError(f"{row_name('distance', row)} is negative")
         if multiplier is None and breakpoints is not None:
             raise ValueError("breakpoints describe a multiplier, but none is given")
+        if isinstance(multiplier, SphericalTransform) and multiplier._geometry != self._geometry:
+            raise ValueError(f"the multiplier is a transform on {multiplier.space}, and this one is on {self.space}")
         breakpoints = read_breakpoints(breakpoints)
         r = distance.cpu().flatten()
         # Past its radius g is zero, unless a multiplier spreads it.
@@ -130,7 +141,9 @@ class SphericalTransform:
             )
             warnings.warn(remark, ConvergenceWarning, stacklevel=2)
         elif error > self._tol * max(inverse.gain, float(inverse.values.abs().max())):
-            warnings.warn(f"the inversion is accurate only to about {error:.1e}", ConvergenceWarning, stacklevel=2)
+            cause = _AMPLIFIED if self.converged else self._cause(spectrum)
+            remark = f"the inversion is accurate only to about {error:.1e}, because {cause}"
+            warnings.warn(remark, ConvergenceWarning, stacklevel=2)
         values = inverse.values.new_zeros(len(r)).index_put_((near,), size * inverse.values)
         return values.view(distance.shape).to(distance.device)
 
@@ -138,23 +151,38 @@ class SphericalTransform:
         """What the caller should be warned of."""
         if (spectrum := self._spectrum) is None:
             return f"g is zero wherever it was probed, out to distance {self.probed:.3g}"
-        is_cut_short = self._profile.tail > self._tol / self._profile.size
-        if self.converged and not is_cut_short:
+        if self.converged and not self._is_cut_short():
             return None
-        if is_cut_short:
-            cause = "g decays too slowly to be followed to its end"
-        elif not spectrum.is_complete:
-            cause = "g is not smooth as an even function, or has too long a tail for its finest detail"
-        elif self._profile.noise > _ROUNDING:
-            cause = f"the values of g have a relative noise of about {self._profile.noise:.0e}"
-        elif spectrum.cancellation > _TOLERANCE / _ROUNDING:
-            cause = f"g is so wide for this dimension that waves {spectrum.cancellation:.0e} times as large must cancel"
-        else:
-            cause = "that is what rounding leaves; if g has parts of very different widths, transform each on its own"
+        accuracy = "is accurate to" if self.error < self._profile.size else "may have no correct digit: it errs by"
         return (
-            f"the inverse is accurate to about {self.error:.1e}, and the transform to {self.value_error:.1e} of its "
-            f"largest value: {cause}"
+            f"the inverse {accuracy} about {self.error:.1e}, and the transform is accurate to {self.value_error:.1e} "
+            f"of its largest value: {self._cause(spectrum)}"
         )
+
+    def _is_cut_short(self) -> bool:
+        return self._profile.tail > self._tol / self._profile.size
+
+    def _cause(self, spectrum: RadialSpectrum) -> str:
+        """Why the tolerance was missed, and the way out."""
+        if self._is_cut_short():
+            return "g decays too slowly to be followed to its end; multiply it by a wide Gaussian, or pass a larger tol"
+        if not spectrum.is_complete:
+            return (
+                "g is not smooth as an even function, or has too long a tail for its finest detail; smooth it, or "
+                "invert under a multiplier that decays"
+            )
+        if self._profile.noise > _ROUNDING:
+            return (
+                f"the values of g have a relative noise of about {self._profile.noise:.0e}; compute them in float64, "
+                "or pass a larger tol"
+            )
+        if spectrum.cancellation > _TOLERANCE / _ROUNDING:
+            return (
+                f"terms of the inversion integral {spectrum.cancellation:.0e} times as large as g must cancel, which "
+                "magnifies the transform's rounding; in this dimension use a narrower or smoother g, or pass a "
+                "larger tol"
+            )
+        return "rounding leaves that much; if g has parts of very different widths, transform each on its own"
 
 
 def _even_part(multiplier: Multiplier, stretch: float, device: torch.device, lam: Tensor) -> Tensor:

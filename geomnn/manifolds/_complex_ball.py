@@ -182,7 +182,9 @@ def _real(z: Tensor, w: Tensor) -> Tensor:
 
 
 def _gap(z: Tensor) -> Tensor:
-    return 1 - _real(z, z)
+    """NaN outside the ball, where the product of two negative gaps would pass for a valid one."""
+    gap = 1 - _real(z, z)
+    return gap.masked_fill(gap < 0, torch.nan)
 
 
 def _times_i(z: Tensor) -> Tensor:

@@ -26,6 +26,7 @@ from numpy.polynomial.chebyshev import chebval
 from scipy import fft, special
 from torch import Tensor
 
+from .._numerics.fused import is_differentiated
 from .._numerics.smooth import sinh_ratio
 from .._util.arguments import positive
 from ._roots import Array, RankOne
@@ -62,6 +63,13 @@ class _Series(NamedTuple):
         return np.asarray(chebval(np.log1p(r**2 / 4) * (2 / math.log1p(self.limit / 4)) - 1, self.coefficients), float)
 
 
+def read_time(time: float) -> float:
+    """A positive number. A tensor that is differentiated is refused, since its derivative would be lost."""
+    if isinstance(time, Tensor) and (time.numel() != 1 or is_differentiated(time)):
+        raise ValueError("time must be one number without a gradient; the heat kernel is differentiable in x and y")
+    return positive("time", time)
+
+
 def heat_kernel(root: RankOne, time: float, sqdist: Tensor) -> Tensor:
     """The kernel of ``exp(time * Laplacian)`` from the squared distance. It is computed in float64."""
     length, m, m2 = root
@@ -69,11 +77,10 @@ def heat_kernel(root: RankOne, time: float, sqdist: Tensor) -> Tensor:
     # Flat space and real dimension 3 need no correction, so there the time may be a tensor.
     is_closed_form = length == 0 or (m in (0, 2) and m2 == 0)
     if isinstance(time, Tensor) and is_closed_form:
+        time = time.double()
         logarithm = time.log()
     else:
-        if isinstance(time, Tensor) and (time.requires_grad or time.numel() != 1):
-            raise ValueError("time must be one number without a gradient; the heat kernel is differentiable in x and y")
-        time = positive("time", time)
+        time = read_time(time)
         logarithm = math.log(time)
     exponent = precise / (-4 * time) - (root.varrho**2 * time + root.dim / 2 * (logarithm + math.log(4 * math.pi)))
     if length == 0:

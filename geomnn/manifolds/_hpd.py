@@ -9,13 +9,14 @@ from torch import Tensor
 from .._numerics.complex_matrices import as_complex, as_pairs, embed, unembed, working_form
 from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, symmetrize, symmetrize64
 from .._numerics.smooth import safe_sqrt
-from .._util.arguments import Device, common_dtype, finite, positive, shaped, whole
+from .._util.arguments import Device, common_dtype, finite, shaped, whole
 from . import _hpd_harmonic as harmonic
 from . import _hpd_kernels as kernels
 from . import _hpd_plane as plane
 from . import _spd_kernels as real
 from ._affine_invariant import BLACK_BOXES, AffineInvariant
 from ._cone import SHRINKAGE, asymmetry, indefiniteness, symmetric_coordinates, symmetric_matrix
+from ._heat import read_time
 from ._manifold import Fault
 from ._unitary import ComplexFlagBoundary
 
@@ -150,7 +151,7 @@ class HPD(AffineInvariant):
         if self.n == 1:
             return super().heat_kernel(time, x, y)
         x, y = self._shaped(x=x, y=y)
-        return harmonic.heat_kernel(positive("time", time), x.double(), y.double()).to(common_dtype(x, y))
+        return harmonic.heat_kernel(read_time(time), x.double(), y.double()).to(common_dtype(x, y))
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
         """``L x L^*``, where ``center = L L^*``."""

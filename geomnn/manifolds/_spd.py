@@ -9,12 +9,13 @@ from torch import Tensor
 from .._numerics.fused import is_differentiated
 from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, matmul, symmetrize, symmetrize64
 from .._numerics.smooth import safe_sqrt
-from .._util.arguments import common_dtype, finite, positive, shaped
+from .._util.arguments import common_dtype, finite, shaped
 from . import _spd_kernels as kernels
 from . import _spd_plane as plane
 from ._affine_invariant import BLACK_BOXES, AffineInvariant
 from ._boundary import FlagBoundary
 from ._cone import Cone, round_to_cone, symmetric_matrix
+from ._heat import read_time
 
 # The largest n for which the two coarsest boundary rules, whose difference shows the error, are affordable.
 _LARGEST_SPHERICAL = 5
@@ -146,4 +147,4 @@ class SPD(Cone, AffineInvariant):
     def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
         if self.n != 2:
             return super().heat_kernel(time, x, y)
-        return plane.heat_kernel(positive("time", time), x.double(), y.double()).to(common_dtype(x, y))
+        return plane.heat_kernel(read_time(time), x.double(), y.double()).to(common_dtype(x, y))

@@ -211,11 +211,16 @@ def test_a_jump_spoils_the_inverse_but_not_the_values():
 def test_a_missed_tolerance_names_its_cause_and_its_size(space, g, cause):
     with pytest.warns(gm.ConvergenceWarning, match=cause):
         ghat = gm.spherical_transform(space, g)
-    with pytest.warns(gm.ConvergenceWarning):
+    with pytest.warns(gm.ConvergenceWarning, match=cause):
         error = largest(ghat.invert(DISTANCES) - g(DISTANCES))
     assert not ghat.converged
     assert ghat.error / 1000 < error < ghat.error
     assert gm.spherical_transform(space, g, tol=1e-4).converged
+
+
+def test_an_inverse_with_no_correct_digit_says_so():
+    with pytest.warns(gm.ConvergenceWarning, match="no correct digit.*narrower or smoother g"):
+        gm.spherical_transform(gm.Hyperboloid(32), lambda r: torch.exp(-(r**2)))
 
 
 def test_zero_is_a_warning_and_has_the_transform_zero():
@@ -269,6 +274,7 @@ def test_bad_input_is_refused(heat):
         r"lam\[1\] is not finite": lambda: heat([0, math.nan]),
         r"distance\[1\] is negative": lambda: heat.invert([0, -1]),
         "distance is limited": lambda: heat.invert(1e5, gaussian),
+        "multiplier is a transform on": lambda: heat.invert(1, gm.spherical_transform(gm.Euclidean(3), gaussian)),
         "none is given": lambda: heat.invert(1, breakpoints=[1]),
     }
     for message, call in refusals.items():

@@ -82,6 +82,12 @@ def test_a_long_step_stays_inside(dtype):
     PLANE.check_point(PLANE.sample(200, radius=10, generator=seeded(), dtype=dtype))
 
 
+def test_two_points_outside_give_nan():
+    x, y = torch.tensor([[[1.5, 0], [0, 0]], [[1.7, 0.1], [0, 0]]])
+    for value in (PLANE.dist(x, y), PLANE.log(x, y), PLANE.transport(x, y, x), PLANE.inner(x, y, y)):
+        assert value.isnan().all()
+
+
 def test_bad_input_is_named():
     with pytest.raises(ValueError, match="n must be an integer"):
         gm.ComplexBall(0)

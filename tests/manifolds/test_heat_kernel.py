@@ -118,9 +118,16 @@ def test_the_target_is_refused_when_it_is_made():
 
 
 @pytest.mark.parametrize("time", [0, -1, math.nan, tensor([1, 2]), tensor(1).requires_grad_()], ids=str)
-def test_a_bad_time_is_refused(time):
+@pytest.mark.parametrize("space", [gm.PoincareBall(4), gm.SPD(2), gm.HPD(3)], ids=repr)
+def test_a_bad_time_is_refused(space, time):
     with pytest.raises(ValueError, match="time must be"):
-        gm.PoincareBall(4).heat_kernel(time, torch.zeros(4), torch.zeros(4))
+        space.heat_kernel(time, space.origin(), space.origin())
+
+
+def test_a_time_in_float32_costs_no_digits():
+    space = gm.Hyperboloid(3)
+    found = space.heat_kernel(torch.tensor(2.0, dtype=torch.float32), space.origin(), space.origin())
+    assert found.item() == pytest.approx(math.exp(-2) / (8 * math.pi) ** 1.5, rel=1e-14, abs=0)
 
 
 @pytest.mark.parametrize("n", [1, 2, 15, 16, 200])
@@ -214,7 +221,6 @@ def test_the_spherical_function_is_an_eigenfunction_at_the_origin_and_at_ties(sp
     assert found.item() == pytest.approx(expected.item(), rel=1e-11, abs=0)
 
 
-@pytest.mark.filterwarnings("ignore:`torch.jit.script`:DeprecationWarning")
 def test_the_spherical_function_of_hpd3_has_second_derivatives_in_forward_mode():
     space, lam, logs = gm.HPD(3), tensor([1, 1, -2]), [0.3, 0.3, -0.5]
     x, step = hermitian(logs), at(space, 0.5) - space.origin()

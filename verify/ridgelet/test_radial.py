@@ -174,7 +174,8 @@ def test_spherical_transform_up_to_dimension_64(name, bound, measured):
     """Our spherical transform is the closed form. Its inverse is the function, or under a multiplier its Laplacian.
 
     With c = cosh d, the Laplacian of c^-s is
-    s (s - 2 varrho) c^-s - s (s + 1 - m2) c^-(s+2). Errors are relative to the largest value.
+    s (s - 2 varrho) c^-s - s (s + 1 - m2) c^-(s+2). Errors are relative to the largest value. Near the centre the
+    transform is fitted to the function, within its noise, so the closed form and the Laplacian are the stricter tests.
     """
     roots, s, (m, m2) = roots_of(name), sech_power(name), multiplicities(name)
     ghat = gm.spherical_transform(roots, lambda r: r.cosh() ** -s)
