@@ -96,6 +96,11 @@ def cholesky(matrix: Tensor) -> Tensor:
     return entries.unflatten(0, (len(a), len(a))).movedim((0, 1), (-2, -1))
 
 
+def log_determinant(matrix: Tensor) -> Tensor:
+    """Of a positive definite matrix. Torch's own has wrong second derivatives in forward mode."""
+    return 2 * diagonal(cholesky(symmetrize(matrix))).real.log().sum(-1)
+
+
 def is_definite(matrix: Tensor) -> Tensor:
     if is_small(matrix):
         return cholesky(matrix)[..., -1, -1].real > 0

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .._numerics.complex_matrices import as_complex, as_pairs, embed, unembed, working_form
-from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, symmetrize, symmetrize64
+from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, log_determinant, symmetrize, symmetrize64
 from .._numerics.smooth import safe_sqrt
 from .._util.arguments import Device, common_dtype, finite, shaped, whole
 from . import _hpd_harmonic as harmonic
@@ -120,7 +120,7 @@ class HPD(AffineInvariant):
     def _log_determinant(self, x: Tensor) -> Tensor:
         if self.n == 2:
             return (x[..., 0, 0, 0] * x[..., 1, 1, 0] - x[..., 1, 0, 0] ** 2 - x[..., 1, 0, 1] ** 2).log()
-        return torch.linalg.slogdet(as_complex(x)).logabsdet.to(x.dtype)
+        return log_determinant(as_complex(x)).to(x.dtype)
 
     # The contract of a symmetric space
 

@@ -7,7 +7,16 @@ import torch
 from torch import Tensor
 
 from .._numerics.fused import is_differentiated
-from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, matmul, symmetrize, symmetrize64
+from .._numerics.matrices import (
+    cholesky,
+    congruence,
+    diagonal,
+    is_definite,
+    log_determinant,
+    matmul,
+    symmetrize,
+    symmetrize64,
+)
 from .._numerics.smooth import safe_sqrt
 from .._util.arguments import common_dtype, finite, shaped
 from . import _spd_kernels as kernels
@@ -79,7 +88,7 @@ class SPD(Cone, AffineInvariant):
     def _log_determinant(self, x: Tensor) -> Tensor:
         if self.n == 2:
             return torch.addcmul(x[..., 0, 0] * x[..., 1, 1], x[..., 0, 1], x[..., 1, 0], value=-1).log()
-        return torch.logdet(x)
+        return log_determinant(x)
 
     @property
     def boundary(self) -> FlagBoundary:  # type: ignore[override]

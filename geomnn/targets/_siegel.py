@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from .._numerics.complex_matrices import as_complex
+from .._numerics.matrices import diagonal, log_determinant
 from .._util.arguments import positive
 from ..harmonic import Target
 from ..manifolds import Siegel
@@ -36,8 +37,9 @@ def berezin(space: Siegel, power: float = 4.0, center: Any = None) -> Target:
 
 def _berezin(s: float, center: Tensor, x: Tensor) -> Tensor:
     first, second = as_complex(center), as_complex(x)
-    logs = [torch.linalg.slogdet(matrix).logabsdet for matrix in (first.imag, second.imag, (second - first.conj()) / 2)]
-    return torch.exp(s * (logs[0] + logs[1] - 2 * logs[2])).to(x.dtype)
+    # Torch's own determinant has wrong second derivatives in forward mode.
+    mixed = diagonal(torch.linalg.lu((second - first.conj()) / 2).U).abs().log().sum(-1)
+    return torch.exp(s * (log_determinant(first.imag) + log_determinant(second.imag) - 2 * mixed)).to(x.dtype)
 
 
 def _berezin_transform(n: int, s: float, lam: Tensor) -> Tensor:

@@ -90,3 +90,18 @@ def test_a_target_refuses_another_space_and_a_power_with_no_transform(space, lea
     for other in {PLANE, HPD2, SIEGEL2} - {space}:
         with pytest.raises(TypeError, match="this target lives on"):
             MAKERS[space](other)
+
+
+@pytest.mark.parametrize("space", [gm.SPD(2), gm.SPD(3), gm.SPD(4), gm.HPD(3), gm.Siegel(1), gm.Siegel(2)], ids=repr)
+def test_targets_with_a_determinant_have_second_derivatives_in_every_mode(space):
+    center, x, y = space.sample(3, radius=0.5, generator=seeded())
+    target = (gm.targets.berezin if isinstance(space, gm.Siegel) else gm.targets.wishart)(space, 4, center)
+
+    def along(t):
+        return target((x + t * (y - x))[None])[0]
+
+    zero, step = torch.zeros((), dtype=torch.float64), 1e-4
+    expected = float(along(zero + step) - 2 * along(zero) + along(zero - step)) / step**2
+    for outer in (torch.func.jacfwd, torch.func.jacrev):
+        for inner in (torch.func.jacfwd, torch.func.jacrev):
+            assert float(outer(inner(along))(zero)) == pytest.approx(expected, rel=1e-5)
