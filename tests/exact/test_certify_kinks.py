@@ -64,6 +64,24 @@ def test_known_suprema_of_rough_targets(space, expression, supremum):
     check_supremum(nothing(space), expression, 1.0, supremum)
 
 
+@pytest.mark.parametrize(
+    ("curvature", "center", "tip", "radius"),
+    [(-1, [0, 0], [0.3, 0.1], 6.0), (-1, [0.99, 0], [0.99, 0.001], 1.0), (-1.7, [0.1, 0.7], [0.12, 0.69], 2.0)],
+)
+def test_a_distance_is_enclosed_near_the_rim(curvature, center, tip, radius):
+    distance = symbolic.PoincareBall(2, curvature).dist(tip, [P, Q])
+    farthest = radius + float(gm.exact.PoincareBall(2, curvature).dist(center, tip))
+    check_supremum(nothing(gm.PoincareBall(2, curvature)), distance, radius, farthest, center)
+
+
+@pytest.mark.parametrize(
+    ("expression", "supremum"),
+    [(0.3 * (P**2 + Q**2 - 1), 0.3), (2 - 2 * P**2 - Q**2, 2), (1 + P**2 + Q**2, 1 + math.tanh(1) ** 2)],
+)
+def test_only_a_true_multiple_of_the_invariant_is_read_as_one(expression, supremum):
+    check_supremum(nothing(), expression, 2.0, supremum)
+
+
 def test_the_distance_on_spd_is_enclosed_at_its_tip():
     distance = symbolic.SPD(2).dist(sympy.eye(2), sympy.Matrix([[P, Q], [Q, R]]))
     check_supremum(nothing(SPD), Max(0, 1 - 20 * distance, evaluate=False), 0.1, 1.0)

@@ -124,7 +124,7 @@ class Poincare(Chart):
     """
 
     def __init__(self, curvature: Fraction, radius: float, center: Array) -> None:
-        c = -curvature
+        self.c = c = -curvature
         self.variables = tuple(f"x{index + 1}" for index in range(len(center)))
         self.angles, self.boundary_shape = len(center) - 1, (len(center),)
         self.root = ball(c).sqrt()
@@ -141,18 +141,19 @@ class Poincare(Chart):
         tau = (t / 2).tanh()
         square = tau * tau
         if self.square.is_zero():
-            length, invariant = tau / self.root, 1 - square / self.root**2
+            length, invariant = tau / self.root, 1 - square
             return [(*[length * entry for entry in direction], invariant) for direction in directions]
         found: list[Vector] = []
         for direction in directions:
-            shared = 1 + 2 * tau * dot(self.y, direction)
-            along, across, below = shared + square, self.gap * tau, shared + self.square * square
-            x = [(along * y + across * entry) / (below * self.root) for y, entry in zip(self.y, direction, strict=True)]
-            found.append((*x, 1 - (1 - self.gap * (1 - square) / below) / self.root**2))
+            # The step from y is computed by itself, since it is small near the rim.
+            scale = self.gap / (1 + 2 * tau * dot(self.y, direction) + self.square * square)
+            length = scale * tau
+            x = [(y + length * (entry + tau * y)) / self.root for y, entry in zip(self.y, direction, strict=True)]
+            found.append((*x, scale * (1 - square)))
         return found
 
     def invariant(self, variables: Sequence[Any]) -> Any:
-        return 1 - sum(variable**2 for variable in variables)
+        return 1 - sum(variable**2 * self.c.numerator / self.c.denominator for variable in variables)
 
     def boundary(self, u: list[Ball]) -> Boundary:
         """The normal is the Möbius sum of ``-y`` and ``u``."""

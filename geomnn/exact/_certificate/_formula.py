@@ -54,6 +54,18 @@ def _is_real(node: Any) -> bool:
     return type(node) in _PARTS or (node is not sympy.I and all(map(_is_real, node.args)))
 
 
+def _ratio(first: Any, second: Any) -> Any:
+    """The number that is exactly the ratio of two sums, or None. SymPy multiplies such a factor into each term."""
+    terms, others = ([term.as_coeff_Mul() for term in total.args] for total in (first, second))
+    scales = {monomial: scale for scale, monomial in others}
+    if len(terms) != len(others) or {monomial for _, monomial in terms} != scales.keys():
+        return None
+    if not all(scale.is_finite for scale, _ in terms):
+        return None
+    ratios = {sympy.Rational(scale) / scales[monomial] for scale, monomial in terms}
+    return ratios.pop() if len(ratios) == 1 else None
+
+
 def _show(node: Any) -> str:
     return textwrap.shorten(str(node), _SHOWN, placeholder=" ...")
 
@@ -98,12 +110,12 @@ class Formula:
         for symbol, sign in zip(target.variables, chart.signs, strict=True):
             _check_assumptions(symbol, sign)
         self.chart, self._target = chart, target
+        self._invariant = chart.invariant(target.variables)
         self._squares: dict[Any, Any] = {}
         self._compile()
 
     def _compile(self) -> None:
-        variables = self._target.variables
-        known = (*variables, self.chart.invariant(variables))
+        known = (*self._target.variables, self._invariant)
         self._slots, self._inputs = {(node, False): slot for slot, node in enumerate(known)}, len(known)
         self._steps: list[tuple[Operation, tuple[int, ...]]] = []
         self._nodes: list[Any] = []
@@ -135,6 +147,8 @@ class Formula:
             raise ValueError(f"the target has the free symbol {node}, which is not one of its arguments")
         if isinstance(node, sympy.Expr) and (value := _constant(node)) is not None:
             return self._step(operations.constant(-value if mirrored else value))
+        if kind is sympy.Add and (factor := _ratio(node, self._invariant)) is not None:
+            return self._step(operations.MULTIPLY, self._read(factor), self._read(self._invariant))
         if kind in (sympy.Add, sympy.Mul):
             slots = [self._read(argument, mirrored) for argument in node.args]
             return self._fold(operations.ADD if node.is_Add else operations.MULTIPLY, slots)
