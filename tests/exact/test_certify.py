@@ -236,7 +236,6 @@ def test_a_spent_budget_warns_and_the_bounds_still_hold(monkeypatch):
         (sympy.Max(1, sympy.log(P)), r"log\(p\) is undefined"),
         (sympy.sqrt(P), r"sqrt\(p\) is undefined"),
         (sympy.sqrt((P - 0.125) ** 2 + Q**2 - 1e-20), r"near \(0.125, .*sqrt\(Max\(0"),
-        (sympy.acosh(-1 - P**2), "is undefined"),
         (sympy.log(sympy.Abs(P - 0.1)), "is undefined"),
         (sympy.Abs(P - 0.1) ** -0.5, "is undefined"),
         (sympy.Function("exp")(P), "cannot enclose exp"),

@@ -9,6 +9,7 @@ from sympy import Abs, I, Lambda, Max, Min, Rational, acosh, sqrt
 
 import geomnn as gm
 from geomnn.exact import symbolic
+from geomnn.exact._certificate import _search
 
 from .test_certify import DISK, RIM, SPD, WAVE, ZERO, P, Q, R, check_against_samples, fit, network, nothing
 
@@ -179,6 +180,22 @@ def test_a_sharp_neuron_among_many_with_its_boundary_point_is_seen(slope, unit):
     a, b = [[1.0]] * 40 + [[slope]], [*np.repeat(np.linspace(-1, 1, 20), 2), slope / 4]
     net = network(DISK, a, [[0.6, 0.8]] * 41, b, np.multiply([100.0, -100.0] * 20 + [1.0], unit), activation="gaussian")
     check_supremum(net, 0, 0.5, math.exp(1 / 8 + 1 / (8 * slope**2)))
+
+
+def test_the_error_of_summing_neurons_into_a_polynomial_is_part_of_the_bound(monkeypatch):
+    """The polynomial is allowed to be useless. The supremum is that of 40 equal gaussians."""
+    monkeypatch.setattr(_search, "_CONDENSING", 1e3)
+    monkeypatch.setattr(_search, "_MOST_CELLS", 20)
+    net = network(DISK, [[4.0]] * 40, [[0.6, 0.8]] * 40, [1.0] * 40, [1 / 40] * 40, activation="gaussian")
+    with pytest.warns(gm.ConvergenceWarning):
+        bound = gm.certify(net, ZERO, radius=1)
+    assert bound.lower <= math.exp(1 / 8 + 1 / 128) <= bound.upper
+
+
+@pytest.mark.parametrize("argument", [1 + P, 1 - 1e-10 + (P - 0.125) ** 2 + Q**2, -1 - P**2])
+def test_an_acosh_of_what_falls_below_one_is_refused(argument):
+    with pytest.raises(ValueError, match=r"acosh\(.*is undefined there"):
+        gm.certify(nothing(), Lambda((P, Q), acosh(argument)), radius=1)
 
 
 def test_too_many_kinked_neurons_are_refused_though_they_share_a_boundary_point():
