@@ -23,10 +23,10 @@ NAMES = ("reconstruction", "axes", "methods", "misprints", "rresnet")
 @folder("figures", "NAME.png and NAME.csv")
 @JSON
 def figures(names: tuple[str, ...], device: str, out: Path, as_json: bool) -> None:
-    """Run the studies, and write each one's figure and numbers. Without a NAME, all run, in five to ten minutes.
+    """Run the studies, and write each one's figure and numbers. Without a NAME, all run, in about twenty minutes.
 
     \b
-    reconstruction  error against neurons, for every activation on both spaces
+    reconstruction  error against neurons, for six activations on both spaces
     axes            error along each axis of the quadrature, with its law
     methods         the methods of approximation, on a smooth and a kinked target
     misprints       the printed formulas stall, and the corrected ones converge

@@ -35,8 +35,12 @@ def assert_committed(rows, name, **wanted):
 @pytest.mark.parametrize(
     ("name", "wanted", "rerun"),
     [
-        ("reconstruction", {"space": "disk", "activation": "step"}, lambda on: reconstruction.run("disk", "step", on)),
-        ("methods", {"target": "smooth", "method": "reconstruct"}, lambda on: methods.run("smooth", "reconstruct", on)),
+        (
+            "reconstruction",
+            {"space": "disk", "activation": "step"},
+            lambda on: reconstruction.run("disk", ("step",), on),
+        ),
+        ("methods", {"target": "smooth", "method": "quadrature"}, lambda on: methods.run("smooth", "quadrature", on)),
         ("misprints", {"formula": "scalar"}, misprints.scalar_rows),
         ("rresnet", {"panel": "euler"}, rresnet.euler_rows),
     ],
@@ -44,6 +48,12 @@ def assert_committed(rows, name, **wanted):
 )
 def test_a_part_of_each_study_gives_the_committed_numbers_again(name, wanted, rerun, device):
     assert_committed(rerun(device), name, **wanted)
+
+
+@pytest.mark.parametrize("method", ["greedy", "random", "importance", "sampling"])
+def test_a_small_network_of_each_seeded_method_gives_the_committed_error_again(method, monkeypatch):
+    monkeypatch.setitem(methods._METHODS, method, methods.Method(method, (16,)))
+    assert_committed(methods.run("smooth", method, "cpu"), "methods", target="smooth", method=method, width=16, seed=0)
 
 
 @pytest.mark.parametrize("sweep", axes.SWEEPS, ids=lambda sweep: f"{sweep.axis}, {sweep.series}")

@@ -254,6 +254,15 @@ def test_the_pdf_is_one_column_wide_embeds_its_fonts_and_is_the_same_each_time(s
     assert content == (tmp_path / "b.pdf").read_bytes()
 
 
+def test_bare_functions_are_activations_and_one_without_a_transform_fails_at_the_narrowest_width(built):
+    study = small(activations=[torch.sin, lambda z: z.atan(), lambda z: (2 * z).atan()])
+    assert list(study.rates) == [("sin", "random"), ("custom", "random"), ("custom 2", "random")]
+    built.clear()
+    with pytest.raises(ValueError, match="no Fourier transform"):
+        small(widths=[3, 50], activations=torch.sin, methods=["random", "sampling"])
+    assert [case[2] for case in built] == [3, 3]
+
+
 def test_names_stay_text_and_apart(tmp_path):
     name = r"=$\nonsense$<b>"
     study = small(activations=[dataclasses.replace(gm.activations.get(n), name=name) for n in ("tanh", "gaussian")])

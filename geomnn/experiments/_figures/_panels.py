@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from ..._util.progress import Report
 from ...plot import LAW, colour, series
+from ...studies import Study
 
 Row = dict[str, Any]
 Item = TypeVar("Item")
@@ -19,6 +20,11 @@ def tracked(items: Sequence[Item], report: Report, stage: str) -> Iterator[Item]
     for index, item in enumerate(items):
         report(stage, index / len(items))
         yield item
+
+
+def study_rows(study: Study, **columns: str) -> list[Row]:
+    """With these columns in front, and without the times, which would change the file at every run."""
+    return [columns | {key: value for key, value in row.items() if key != "seconds"} for row in study.rows]
 
 
 def groups(rows: list[Row], key: str) -> dict[Any, list[Row]]:
@@ -51,3 +57,9 @@ def finish(ax: Axes, letter: str, title: str, **settings: Any) -> None:
     ax.set_title(f"({letter}) {title}", loc="left", fontsize="medium")
     ax.set(**{"yscale": "log", **settings})
     ax.grid(alpha=0.25)
+
+
+def legend_below(ax: Axes, source: Axes) -> None:
+    """Put the legend of ``source`` under the labels of ``ax``."""
+    entries = source.get_legend_handles_labels()
+    ax.legend(*entries, loc="upper left", bbox_to_anchor=(0, -0.21), frameon=False, fontsize="small", borderaxespad=0)
