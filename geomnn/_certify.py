@@ -23,6 +23,8 @@ _ROUNDING_POINTS = 128
 _DIFFERENCE_STEP = 1e-3
 # The pairs of a point and a neuron that this estimate holds in memory at once.
 _ROUNDING_BLOCK = 2**20
+# A call that misses the sum by more than this multiple of the estimate is not put down to rounding (empirical).
+_ROUNDING_MARGIN = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,37 +65,64 @@ def _check_width(width: int) -> None:
         )
 
 
-def _rounding(space: SymmetricSpace, activation: str, neurons: Any, radius: float, center: Tensor) -> float:
-    """About the most that summing the neurons in their own dtype loses on the ball. It is an estimate, not a bound.
+def _sample(space: SymmetricSpace, radius: float, center: Tensor) -> Tensor:
+    """Points of the ball. Half of them lie on the rim, where neurons are largest."""
+    draws = torch.randn(_ROUNDING_POINTS, space.dim, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    distances = radius * torch.linspace(0, 2, _ROUNDING_POINTS, dtype=torch.float64).clamp(max=1)
+    return space.normal_point(center, distances[:, None] * torch.nn.functional.normalize(draws, dim=-1))
+
+
+def _sum_neurons(space: SymmetricSpace, activation: str, neurons: Any, x: Tensor) -> tuple[Tensor, float]:
+    """Their sum in float64, and about the most that their own dtype loses of it. That is an estimate, not a bound.
 
     To first order, a neuron errs by epsilon times its value, plus its slope times the rounding of its argument.
     """
     epsilon = torch.finfo(neurons[0].dtype).eps
     a, u, b = (part.detach().cpu().double() for part in neurons[:3])
-    sizes = neurons[3].detach().cpu().abs().double().flatten()
-    space, sigma = space._frozen(), activations.get(activation)
-    draws = torch.randn(_ROUNDING_POINTS, space.dim, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
-    # Half the points lie on the rim, where neurons are largest.
-    distances = radius * torch.linspace(0, 2, _ROUNDING_POINTS, dtype=torch.float64).clamp(max=1)
-    x = space.normal_point(center, distances[:, None] * torch.nn.functional.normalize(draws, dim=-1))
-    worst = 0.0
+    c = neurons[3].detach().cpu().to(torch.complex128).flatten()
+    sigma = activations.get(activation)
+    sums, worst = [], 0.0
     for points in x.split(max(1, _ROUNDING_BLOCK // max(1, len(b)))):
         height = space.composite_distance(points[:, None], u)
         z = (a * height).sum(-1) - b
+        value, amplitude = sigma(z), (height @ space.varrho).exp()
+        sums.append((value * amplitude).to(c) @ c)
         slope = (sigma(z + _DIFFERENCE_STEP) - sigma(z - _DIFFERENCE_STEP)).abs() / (2 * _DIFFERENCE_STEP)
         argument = (a.abs() * (1 + height.abs())).sum(-1) + b.abs()
-        errors = (sigma(z).abs() + slope * argument) * (height @ space.varrho).exp()
-        worst = max(worst, float((errors @ sizes).nan_to_num(nan=math.inf, posinf=math.inf).max()))
-    return epsilon * worst
+        errors = (value.abs() + slope * argument) * amplitude
+        worst = max(worst, float((errors @ c.abs()).nan_to_num(nan=math.inf, posinf=math.inf).max()))
+    return torch.cat(sums), epsilon * worst
 
 
-def _warn_of_rounding(rounding: float, dtype: torch.dtype, upper: float) -> None:
-    if rounding <= _HARMLESS_ROUNDING * upper:
+def _discrepancy(net: torch.nn.Module, x: Tensor, sums: Tensor) -> float:
+    """The most by which calling the network differs from these sums; zero if it cannot be called at these points."""
+    try:
+        with torch.no_grad():
+            called = net(x).cpu().flatten()
+    except (NotImplementedError, ValueError):
+        return 0.0
+    if called.shape != sums.shape:
+        return math.inf
+    return float((called - sums).abs().nan_to_num(nan=math.inf, posinf=math.inf).max())
+
+
+def _warn_of_calls(net: Any, activation: str, neurons: Any, radius: float, center: Tensor, upper: float) -> None:
+    """Warn if calling the network departs from the sum that was proved: by rounding, a hook or another ``forward``."""
+    space, weights = net.space._frozen(), neurons[0]
+    x = _sample(space, radius, center)
+    sums, rounding = _sum_neurons(space, activation, neurons, x)
+    discrepancy = _discrepancy(net, x.to(weights), sums)
+    if max(rounding, discrepancy) <= _HARMLESS_ROUNDING * upper:
         return
-    advice = "geomnn.exact.evaluate computes that sum" if dtype == torch.float64 else "certify and call net.double()"
+    if discrepancy > _ROUNDING_MARGIN * rounding:
+        departure = f"differs from that by {discrepancy:.3g} in the ball, so the bound may not hold for it"
+        advice = "remove any hook, and keep forward equal to the sum over neurons()"
+    else:
+        departure = f"in {weights.dtype} may add rounding of up to about {max(rounding, discrepancy):.0e}"
+        is_double = weights.dtype == torch.float64
+        advice = "geomnn.exact.evaluate computes that sum" if is_double else "certify and call net.double()"
     warnings.warn(
-        f"the bound {upper:.3g} is for the exact sum of the neurons, but calling the network in {dtype} may add "
-        f"rounding of up to about {rounding:.0e}; {advice}",
+        f"the bound {upper:.3g} is for the exact sum of the neurons, but calling the network {departure}; {advice}",
         stacklevel=3,
     )
 
@@ -102,9 +131,9 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
     """Prove ``lower <= sup |net - target| <= upper`` over a closed geodesic ball, in Arb's ball arithmetic.
 
     The network is the exact sum over ``net.neurons()``, as in ``geomnn.exact.evaluate``; calling ``net`` in floats adds
-    its own rounding, with a warning here if that may exceed 1% of ``upper``, as it often does in float32. The search
-    aims at ``upper <= 1.2 lower``. If its budget ends first, the bounds are still true and come with a
-    ``ConvergenceWarning``.
+    its own rounding, with a warning here if that may exceed 1% of ``upper``, as it often does in float32. A hook or
+    a subclass that is seen to change the result gets a warning too. The search aims at ``upper <= 1.2 lower``. If its
+    budget ends first, the bounds are still true and come with a ``ConvergenceWarning``.
 
     Args:
         net: A network with one output on ``PoincareBall(2)``, ``PoincareBall(3)`` or ``SPD(2)``, with a built-in
@@ -146,5 +175,5 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
             stacklevel=2,
         )
     if isinstance(net, torch.nn.Module):
-        _warn_of_rounding(_rounding(space, activation, neurons, radius, center), neurons[0].dtype, upper)
+        _warn_of_calls(net, activation, neurons, radius, center, upper)
     return Certificate(lower, upper, radius, center)

@@ -367,6 +367,28 @@ def test_rounding_that_matters_is_a_warning_and_is_not_understated():
     assert called <= bound.upper + float(re.search(r"about (\S+);", str(caught[0].message))[1])
 
 
+class Shifted(gm.nn.HorosphericalNetwork):
+    def forward(self, x):
+        return super().forward(x) + 0.5
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_a_call_that_is_not_the_sum_of_the_neurons_is_a_warning(dtype):
+    neurons = DISK, [[1.0]], [[0.6, 0.8]], [0.0], [1.0]
+    hooked = network(*neurons)
+    hooked.register_forward_hook(lambda net, x, value: value - 0.5)
+    for net in (hooked, Shifted.from_neurons(*neurons)):
+        with pytest.warns(UserWarning, match=r"differs from that by 0\.5 in the ball"):
+            gm.certify(net.to(dtype), ZERO, radius=1)
+
+
+@pytest.mark.parametrize(("curvature", "largest"), [(-1, "44.4"), (-4, "22.2")])
+def test_a_radius_past_the_working_precision_is_refused(curvature, largest):
+    net = network(gm.PoincareBall(2, curvature), [[1.0]], [[0.6, 0.8]], [0.0], [1.0])
+    with pytest.raises(ValueError, match=f"radius must be under {largest}"):
+        gm.certify(net, ZERO, radius=100)
+
+
 @pytest.mark.filterwarnings("error")
 def test_harmless_rounding_is_no_warning():
     gm.certify(fit(DISK, WAVE, 12, 0.5), WAVE, radius=0.5)

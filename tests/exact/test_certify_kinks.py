@@ -9,7 +9,7 @@ from sympy import Abs, I, Lambda, Max, Min, Rational, acosh, sqrt
 
 import geomnn as gm
 from geomnn.exact import symbolic
-from geomnn.exact._certificate import _search
+from geomnn.exact._certificate import _profiles, _search
 
 from .test_certify import DISK, RIM, SPD, WAVE, ZERO, P, Q, R, check_against_samples, fit, network, nothing
 
@@ -203,3 +203,22 @@ def test_too_many_kinked_neurons_are_refused_though_they_share_a_boundary_point(
     net = network(DISK, np.ones((count, 1)), [[1.0, 0]] * count, np.zeros(count), np.ones(count), activation="relu")
     with pytest.raises(ValueError, match="10,001 neurons that must be enclosed one by one"):
         gm.certify(net, ZERO, radius=1)
+
+
+def test_as_many_sharp_neurons_as_the_limit_may_share_a_boundary_point(monkeypatch):
+    monkeypatch.setattr(_profiles, "MOST_TERMS", 32)
+    net = network(DISK, [[1e3]] * 32, [[0.6, 0.8]] * 32, [0.0] * 32, [1 / 32] * 32)
+    check_supremum(net, 0, 0.5, math.exp(1 / 4))
+
+
+@pytest.mark.parametrize("power", [(P + Q + 0.1) ** 48, (P + 0.5) ** 10**9, (1 + (P + 0.1) ** 4 / (2 + Q) ** 4) ** -12])
+def test_a_root_of_high_degree_is_refused_without_factoring(power, monkeypatch):
+    monkeypatch.delattr(sympy.Poly, "factor_list")
+    with pytest.raises(ValueError, match="is undefined there"):
+        gm.certify(nothing(), Lambda((P, Q), sqrt(power * Q - 1e-3)), radius=1)
+
+
+def test_a_small_sharp_neuron_that_stays_pending_in_three_space_is_counted():
+    """Both have their largest value, the weight ``exp(1/2)`` times ``c``, at the same point of the rim."""
+    net = network(H3, [[0.0], [60.0]], [[0.0, 0.6, 0.8]] * 2, [-30.0, 6.0], [1.0, 0.5])
+    check_supremum(net, 0, 0.5, 1.5 * math.exp(0.5))

@@ -46,6 +46,8 @@ from ._sigmas import ACTIVATIONS
 
 PROVED_ACTIVATIONS = tuple(ACTIVATIONS)
 _BITS = 128
+# Past this t, cosh t - sinh t cancels all those bits, and no neuron can be enclosed.
+_LONGEST_REACH = _BITS * math.log(2) / 2
 
 
 def _rounded_up(value: Ball) -> float:
@@ -63,6 +65,9 @@ def enclose_error(
     with arb_precision(_BITS):
         chart = chart_of(space, radius, center)
         terms = read_neurons(chart, activation, neurons)
+        if terms and chart.reach > _LONGEST_REACH:
+            largest = radius * _LONGEST_REACH / float(chart.reach)
+            raise ValueError(f"radius must be under {largest:.3g} to enclose a neuron on this space, not {radius}")
         formula = Formula(chart, target)
         formula.check_domain()
         lower, upper, sharp = Search(chart, [*terms, formula], report).run()

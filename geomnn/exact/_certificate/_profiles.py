@@ -115,6 +115,8 @@ class Bundle:
                 error += plan[1]
             else:
                 sharp += family
+        if not groups:
+            return sharp, error
         series = chebyshev.array([arb(0)], (1,))
         for count, families in groups.items():
             values = self._profile(families, [self.reach * node for node in chebyshev.nodes(count)])

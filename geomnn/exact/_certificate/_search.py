@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import count
-from operator import add
+from itertools import accumulate, count
+from operator import add, itemgetter
 
 import numpy as np
 from flint import acb, arb
@@ -18,7 +18,7 @@ from ._charts import FINEST, Chart, Grid, Patch, Region
 from ._chebyshev import Decay, Series
 from ._formula import Formula
 from ._profiles import Bundle, check_terms
-from ._term import Term
+from ._term import Enclosure, Term
 
 Report = Callable[[str, float], None]
 
@@ -30,6 +30,10 @@ _INTERPOLATION, _TRIMMING = 0.04, 0.001
 _CONDENSING = 0.01
 # By the number of axes: a term that needs more nodes than this on one of them waits for a smaller cell.
 _MOST_NODES = {2: 48, 3: 32}
+# The same for minor terms, whose enclosures' radii add up to at most _MINOR times the error. In three dimensions it is
+# quicker to leave them pending, since most cells are settled without them (empirical).
+_MOST_MINOR_NODES = {2: 48, 3: 8}
+_MINOR = 2.0
 # The logarithms of rho that are tried, in order.
 _RATES = [0.35 * 1.2**k for k in range(16)]
 # Work is counted in values of one neuron at one point.
@@ -48,10 +52,14 @@ class Cell:
     pending: list[Term]
     fresh: bool = True
     """Whether the pending terms are still worth trying on this cell."""
-    kinked: list[Term] = field(default_factory=list)
+    kinked: set[Term] = field(default_factory=set)
     """Those of them that no series will resolve here."""
+    minor: set[Term] = field(default_factory=set)
+    """Those that are enclosed so narrowly that only a short series is worth its cost."""
     shares: list[Ball] = field(default_factory=list)
+    """How much the series and the pending terms' slopes vary along each axis."""
     spread: Ball = None
+    """The radius of the constant part of the pending terms' enclosure."""
 
 
 class Search:
@@ -154,7 +162,8 @@ class Search:
         self.work += _ENCLOSING * sum(term.cost for term in cell.pending)
         parts = [term.enclose(cell.patch) for term in cell.pending]
         cell.pending = [part.term for part in parts if part.term is not None]
-        cell.kinked = [part.term for part in parts if part.term is not None and part.kinked]
+        cell.kinked = {part.term for part in parts if part.term is not None and part.kinked}
+        cell.minor = self._minor(parts)
         for axis in self.axes:
             if slopes := [part.slopes[axis] for part in parts if len(part.slopes) > axis]:
                 index = tuple(int(other == axis) for other in self.axes)
@@ -166,6 +175,13 @@ class Search:
         constant = sum((part.constant for part in parts if part.kinked), smooth)
         cell.spread = constant.rad() if constant.is_finite() else arb("inf")
         return constant
+
+    def _minor(self, parts: list[Enclosure]) -> set[Term]:
+        """The terms with the narrowest enclosures, as many as fit into a multiple of the error."""
+        widths = [(part.constant.rad(), part.term) for part in parts if part.term and part.constant.is_finite()]
+        widths.sort(key=itemgetter(0))
+        totals = accumulate(width for width, _ in widths)
+        return {term for (_, term), total in zip(widths, totals, strict=True) if total <= self.found * _MINOR}
 
     def _halve(self, cell: Cell) -> list[Cell]:
         places = [cell.patch.places(axis, [arb(place) for place in chebyshev.PROBES]) for axis in self.axes]
@@ -197,7 +213,8 @@ class Search:
         series, remainder, pending = cell.series, cell.remainder, []
         for term in cell.pending:
             share = allowed if isinstance(term, Formula) else allowed / len(self.terms)
-            if term not in cell.kinked and (plan := self._plan(term, ellipse, share)):
+            most = (_MOST_MINOR_NODES if term in cell.minor else _MOST_NODES)[len(self.axes)]
+            if term not in cell.kinked and (plan := self._plan(term, ellipse, share, most)):
                 groups[plan[0]].append(term)
                 remainder += plan[1]
             else:
@@ -208,9 +225,9 @@ class Search:
         return replace(cell, series=series, remainder=remainder, pending=pending, fresh=False)
 
     def _plan(
-        self, term: Term, ellipse: Callable[[int, float], Region], allowed: Ball
+        self, term: Term, ellipse: Callable[[int, float], Region], allowed: Ball, most: int
     ) -> tuple[tuple[int, ...], Ball] | None:
-        """The nodes on each axis and the error that they leave, or None if there would be too many."""
+        """The nodes on each axis and the error that they leave, or None if an axis needs more than ``most``."""
 
         def decays(axis: int) -> Iterator[Decay]:
             is_target = isinstance(term, Formula)
@@ -222,7 +239,7 @@ class Search:
         error = arb(0)
         for axis in reversed(self.axes):
             best, least = chebyshev.best_decay(decays(axis), allowed)
-            if best is None or least > _MOST_NODES[len(self.axes)]:
+            if best is None or least > most:
                 return None
             shape.insert(0, 4 * math.ceil(least / 4))
             error += best.error(shape[0])

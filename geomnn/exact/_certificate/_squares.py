@@ -10,17 +10,19 @@ from typing import Any
 
 import sympy
 
-# Past this, expanding and factoring may take long.
-_MOST_DEGREE = 100
+# Past this, factoring may take minutes (empirical). A distance needs degree 4.
+_MOST_DEGREE = 12
 
 
 def _degree(node: Any) -> float:
-    """A crude bound on the degrees of the numerator and the denominator; infinite unless the function is rational."""
+    """A bound on a polynomial's degree. A divisor counts as a factor, and what is not rational as infinite."""
     if node.is_Symbol:
         return 1
     if node.is_Rational:
         return 0
-    if node.is_Add or node.is_Mul:
+    if node.is_Add:
+        return max(map(_degree, node.args))
+    if node.is_Mul:
         return sum(map(_degree, node.args))
     if node.is_Pow and node.exp.is_Integer and 0 < abs(node.exp) <= _MOST_DEGREE:
         return abs(int(node.exp)) * _degree(node.base)
@@ -48,8 +50,12 @@ def with_squares(expression: Any, variables: Sequence[Any], power: int = 1, shif
     exact = exact**power - shift
     if _degree(exact) > _MOST_DEGREE:
         return None
+    # A common denominator may raise the degree.
+    parts = exact.as_numer_denom()
+    if max(map(_degree, parts)) > _MOST_DEGREE:
+        return None
     factors = []
-    for part, sign in zip(exact.as_numer_denom(), (1, -1), strict=True):
+    for part, sign in zip(parts, (1, -1), strict=True):
         scale, found = sympy.Poly(part, *variables, domain=sympy.QQ).factor_list()
         factors += [scale**sign, *(_complete_squares(factor) ** (sign * count) for factor, count in found)]
     return sympy.Mul(*factors)
