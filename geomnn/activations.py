@@ -1,6 +1,7 @@
 """Activations, each with its Fourier transform ``sigma#(w) = int sigma(z) exp(-i w z) dz``."""
 
 import copy
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -74,13 +75,14 @@ class Activation:
             raise TypeError(f"the activation must be an instance, not a class; pass {sigma.__name__}()")
         if not callable(sigma):
             raise TypeError(f"sigma must be a function of tensors, not {sigma!r}")
-        if name is None and (built_in := _built_in_form(sigma)) is not None:
+        function: Sigma = _FixedModule(sigma) if isinstance(sigma, nn.Module) else sigma
+        if name is None and (built_in := _built_in_form(function)) is not None:
             return built_in
         if name is None:
             name = getattr(sigma, "__name__", type(sigma).__name__ if isinstance(sigma, nn.Module) else "")
             name = name if name.isidentifier() else "custom"
-        function = _FixedModule(sigma) if isinstance(sigma, nn.Module) else sigma
-        _check_elementwise(function, name)
+        if _elementwise_dtype(function, name) != torch.float64:
+            function = functools.partial(_in_dtype_of_argument, function)
         transform = found_transform(function, name)
         if transform.shape.parity == "polynomial":
             raise ValueError(
@@ -147,7 +149,12 @@ def found_transform(sigma: Sigma, name: str) -> Transform:
         raise ValueError(f"the activation {name} {error}") from error
 
 
-def _check_elementwise(sigma: Sigma, name: str) -> None:
+def _in_dtype_of_argument(sigma: Sigma, z: Tensor) -> Tensor:
+    return sigma(z).to(z.dtype)
+
+
+def _elementwise_dtype(sigma: Sigma, name: str) -> torch.dtype:
+    """The dtype of its values for a float64 argument. A function that is not real and elementwise is refused."""
     z = torch.linspace(-2.9, 3.7, 12, dtype=torch.float64, device="cpu").view(3, 4)
     given = z.clone()
     try:
@@ -164,6 +171,7 @@ def _check_elementwise(sigma: Sigma, name: str) -> None:
     is_alike = values.shape == z.shape and first_column.shape == z[:, 0].shape
     if not (is_alike and torch.allclose(values[:, 0], first_column, equal_nan=True)):
         raise ValueError(f"the activation {name} must act on each entry by itself, and draw no random numbers")
+    return values.dtype
 
 
 def _gaussian(z: Tensor) -> Tensor:
@@ -237,7 +245,7 @@ _BUILT_IN = {
 
 NAMES = tuple(_BUILT_IN)
 
-# Torch's other names for them. A module counts only with its default arguments.
+# Torch's other names for them. A module counts only with its default arguments, apart from inplace.
 _TORCH_FORMS: dict[str, tuple[Any, ...]] = {
     "tanh": (functional.tanh, nn.Tanh),
     "sigmoid": (functional.sigmoid, torch.special.expit, nn.Sigmoid),
@@ -250,7 +258,8 @@ _TORCH_FORMS: dict[str, tuple[Any, ...]] = {
 }
 
 
-def _built_in_form(sigma: Any) -> Activation | None:
+def _built_in_form(function: Sigma) -> Activation | None:
+    sigma = function.module if isinstance(function, _FixedModule) else function
     for name, activation in _BUILT_IN.items():
         for form in (activation.function, *_TORCH_FORMS.get(name, ())):
             if sigma is form or (type(sigma) is form and repr(sigma) == repr(form())):

@@ -19,6 +19,7 @@ from ..ridgelet import (
     Wavelet,
     admissible_pairing,
     default_wavelet,
+    require_true_transform,
     ridgelet_network,
     sampling_wavelet,
 )
@@ -30,6 +31,8 @@ from ._trials import Trials
 _MOST_CALLS = 100_000_000
 _MOST_SAMPLED = 20_000_000
 _BIAS_EFFORT = Effort(points=1024, rounds=8)
+# Where only a width is asked for, this share of the size of f is lost in the other errors (empirical).
+_UNNOTICED = 0.05
 
 
 class Quadrature:
@@ -109,10 +112,18 @@ def first_plan(domain: Domain, activation: Activation, rho: Wavelet | None, most
     return quadrature
 
 
+def _check_transform(trials: Trials, activation: Activation) -> None:
+    """These methods fit nothing, so a mistake in a given transform is one in the network."""
+    assert trials.rho is not None
+    size, tol = trials.domain.size, trials.goal.tol
+    require_true_transform(activation, trials.rho, tol if tol < math.inf else _UNNOTICED * size, size)
+
+
 def follow_the_proof(trials: Trials, activation: Activation) -> None:
     """Double the bandwidth until the error is within the tolerance."""
     domain, most = trials.domain, trials.goal.width or trials.goal.max_width
     trials.rho = rho = trials.rho or default_wavelet(activation, domain.space.rank)
+    _check_transform(trials, activation)
     quadrature: Quadrature | None = first_plan(domain, activation, rho, most)
     while quadrature is not None:
         bandwidth = quadrature.bandwidth
@@ -171,6 +182,7 @@ class RidgeletSampler:
 def sample(trials: Trials, activation: Activation) -> None:
     """Four times as many draws halve the error, until that of mollifying shows and the bandwidth is doubled."""
     domain, sampler = trials.domain, RidgeletSampler(trials, activation)
+    _check_transform(trials, activation)
     most, width = trials.goal.width or trials.goal.max_width, 0
     bias = float(domain.peaks(sampler.network, _BIAS_EFFORT, trials.generator)[1].max())
     while width < most:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .._numerics.ascent import jitter, spread
 from .._numerics.blocks import blocks
+from .._numerics.elementary import distinct_rows
 from .._util.arguments import Device, shaped
 from ..harmonic import Function, GeodesicBall, checked_call, enclosing_ball, read_values
 from ..manifolds import SymmetricSpace
@@ -27,12 +28,14 @@ class Domain(ABC):
         count: The number of points.
         resolution: About the width of the widest feature that the search could miss.
         exact: Whether one search meets every point, so that no further one can find more.
+        scatter: The largest difference between a value given at a repeated point and the mean of those there.
     """
 
     size: float
     count: float
     resolution: float
     exact = False
+    scatter = 0.0
 
     def __init__(self, space: SymmetricSpace, f: Function, center: Tensor, radius: float) -> None:
         space._check_ball(center, radius)
@@ -141,6 +144,10 @@ class Points(Domain):
         super().__init__(space, f, center, radius if radius > 1e-12 * space.length_scale else space.length_scale)
         self.values = self._call(x) if callable(f) else read_values("f", f, batch, self.device)
         self.is_complex = self.values.is_complex()
+        if not callable(f):
+            label = distinct_rows(x)[1]
+            means = torch.zeros_like(self.values).index_add_(0, label, self.values)[label] / label.bincount()[label]
+            self.scatter = float((self.values - means).abs().max())
         self.size, self.count = float(self.values.abs().max()), len(x)
         self._unused = torch.randperm(len(x), generator=torch.Generator().manual_seed(0)).to(self.device)
 

@@ -14,7 +14,7 @@ from .._util.progress import progress_bar
 from ..activations import Activation, Sigma
 from ..harmonic import Function, Target, require_symmetric
 from ..manifolds import SymmetricSpace
-from ..ridgelet import DEFAULT_RADIUS, Wavelet, admissible_pairing
+from ..ridgelet import DEFAULT_RADIUS, Wavelet, admissible_pairing, blame_transform
 from ._constructive import follow_the_proof, sample
 from ._domain import Ball, Domain, Points
 from ._fitted import Greedy, Importance, RandomFeatures, Refined, Smallest
@@ -136,13 +136,20 @@ def approximate(
         domain = _domain(space, f.f if isinstance(f, Target) else f, radius, center, points, landmarks, device)
         if tol is None:
             tol = _default_tolerance(chosen, domain, activation) if width is None else math.inf
-        trials = Trials(domain, Goal(tol, width, most, width is None and max_width is None), generator, report, started)
+        # A fit takes the mean of the values at a repeated point, so it can do no better than their scatter.
+        aim = tol if tol > domain.scatter else tol + domain.scatter
+        trials = Trials(domain, Goal(aim, width, most, width is None and max_width is None), generator, report, started)
         trials.rho = rho
         chosen.run(trials, activation)
         best, history = trials.conclude(fitted=chosen.fitted)
 
     if best.error > tol:
         obstacle = trials.obstacle if width is None else f"width={width:,} is too few neurons"
+        if aim > tol:
+            obstacle = f"the values at a repeated point differ from their mean by up to {domain.scatter:.2e}"
+        if trials.rho is not None and not chosen.fitted:
+            mistake = blame_transform(activation, trials.rho, best.error, domain.size)
+            obstacle += f", and {mistake}" if mistake else ""
         message = f"the network's error is {best.error:.2e}, above tol={tol:.2e}: {obstacle}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return Approximation(

@@ -33,6 +33,7 @@ from ._support import enclosing_ball as enclosing_ball
 from ._support import scatter as scatter
 from ._target import CheckedTarget as CheckedTarget
 from ._target import Function as Function
+from ._target import NotFiniteError as NotFiniteError
 from ._target import Target, from_numpy
 from ._target import checked_call as checked_call
 from ._target import read_values as read_values

@@ -36,6 +36,9 @@ _EFOLDS = 40
 _LARGE_OFFSET = 2
 # The error of holding that mean is worth a warning from this share of the deviation on, unless the noise hides it.
 _OFFSET_ERROR = 0.01
+# Up to so many points are copies of one if their distances are below this share of that to the next point. They are
+# merged if this share of so many surveyed points has a copy.
+_MOST_COPIES, _NEAR, _SHARE_OF_COPIES, _SURVEYED = 16, 0.02, 0.05, 256
 # Fits with fewer centres cost too little to be worth leaving out.
 _FEW_CENTERS = 150
 # The search ends after so many halvings of the time that brought no gain.
@@ -68,8 +71,7 @@ def from_samples(space: SymmetricSpace, x: Any, y: Any, device: Device) -> Fitte
         raise TypeError(f"space must be a symmetric space such as geomnn.PoincareBall(2), not {space!r}")
     space = space._frozen()
     points, values = _read(space, x, y, device)
-    # A repeated point is one sample, or its copies would predict each other when held out.
-    points, label = distinct_rows(points)
+    points, label = _merge_repeats(space, points)
     if len(points) < 2:
         raise ValueError("x holds one distinct point, and a held-out error needs at least two")
     scale = float(values.abs().max()) or 1.0
@@ -127,6 +129,37 @@ def _read(space: SymmetricSpace, x: Any, y: Any, device: Device) -> tuple[Tensor
     space.check_point(x, name="x")
     parts = torch.view_as_real(values) if values.is_complex() else values[:, None]
     return points.double().reshape(-1, *space.point_shape), parts
+
+
+def _merge_repeats(space: SymmetricSpace, points: Tensor) -> tuple[Tensor, Tensor]:
+    """The distinct points, and the index of each given one among them.
+
+    A repeated point is one sample, or its copies would predict each other when held out. So are copies that differ a
+    little, as by rounding, unless they are so few that they may have met by chance.
+    """
+    points, label = distinct_rows(points)
+    index = torch.arange(len(points), device=points.device)
+    if len(points) < 3:
+        return points, label
+    sizes, _ = _near_copies(space, points, index[:: math.ceil(len(points) / _SURVEYED)])
+    if (sizes > 1).double().mean() < _SHARE_OF_COPIES:
+        return points, label
+    firsts, group = _near_copies(space, points, index)[1].unique(return_inverse=True)
+    shifts = torch.zeros_like(points[firsts]).index_add_(0, group, space.log(points[firsts][group], points))
+    return space.exp(points[firsts], shifts / group.bincount().view(-1, *[1] * len(space.point_shape))), group[label]
+
+
+def _near_copies(space: SymmetricSpace, points: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """For each of these rows, the size and the least index of the group that is far nearer to it than all the rest."""
+    count = min(_MOST_COPIES + 1, len(points))
+    place = torch.arange(1, count, device=points.device)
+    sizes, firsts = [], []
+    for part in blocks(len(rows), len(points), points.device):
+        distances, nearest = space.cdist(points[rows[part]], points).topk(count, largest=False)
+        size = (place * (distances[:, :-1] <= _NEAR * distances[:, 1:])).amax(1).clamp(min=1)
+        sizes.append(size)
+        firsts.append(nearest.cummin(1).values.gather(1, size[:, None] - 1)[:, 0])
+    return torch.cat(sizes), torch.cat(firsts)
 
 
 def _rms(errors: Tensor) -> float:

@@ -42,14 +42,16 @@ class Target:
         an extrapolation, and so is the share of the transform that comes from there.
 
         Args:
-            x: From 2 to 20,000 points, of shape ``(..., *point_shape)``. A repeated one counts once, with its mean.
+            x: From 2 to 20,000 points, of shape ``(..., *point_shape)``. A repeated one counts once, with its mean,
+                also if its copies differ by rounding.
             y: Their values, real or complex, of shape ``(...)``.
             device: Where to compute; by default that of ``x``.
 
         Returns:
             A target with five more attributes. ``held_out_error`` is the root mean square difference between each
             ``y`` and a fit without its point, so it includes the noise. ``noise`` is the estimated deviation of
-            that. ``time`` is ``t``. The samples lie within ``radius`` of ``center``.
+            that. ``time`` is ``t``. The samples lie within ``radius`` of ``center``. The held-out error holds for
+            points that lie as the samples do; between clusters of samples the error can be far larger.
         """
         from ._samples import from_samples
 

@@ -34,7 +34,9 @@ def tabulate(
         return None
     device = sums.table.device
     interval = half_width * stretch
-    largest = sums.activations(sums.scales.new_tensor([-interval, 0, interval])).abs().amax(0).clamp(min=1)
+    # Three heights can miss a neuron's peak, so each counts with at least the size of the activation, up to one.
+    size = min(float(activation(torch.linspace(-64, 64, 257, dtype=torch.float64, device=device)).abs().max()), 1.0)
+    largest = sums.activations(sums.scales.new_tensor([-interval, 0, interval])).abs().amax(0).clamp(min=size)
     mass = torch.linalg.vector_norm(sums.table, 1, dim=(0, 1, 2)) @ largest
     floor = max(0.25 * torch.finfo(torch.float64).eps * float(mass), allowed)
 

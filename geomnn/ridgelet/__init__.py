@@ -12,9 +12,11 @@ from ._grid import Limit as Limit
 from ._grid import Nodes as Nodes
 from ._norms import sampling_wavelet as sampling_wavelet
 from ._pairing import admissible_pairing as admissible_pairing
+from ._pairing import blame_transform as blame_transform
 from ._pairing import default_wavelet as default_wavelet
 from ._pairing import own_frequency as own_frequency
 from ._pairing import pairing
+from ._pairing import require_true_transform as require_true_transform
 from ._planning import Planner as Planner
 from ._reconstruct import reconstruct
 from ._request import DEFAULT_RADIUS as DEFAULT_RADIUS

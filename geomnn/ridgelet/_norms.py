@@ -31,6 +31,8 @@ _SCALE_STEP, _BIASES_PER_WAVE = 0.45, 4
 # e-folds that that makes.
 _SHARE, _TAIL_SHARE = 0.01, 0.6
 _SPARE_TERMS = 24
+# The tail in the scales can be followed if it falls at least like this power.
+_LEAST_EXCESS = 0.4
 # A wavelet for sampling peaks at one of these multiples of the default one's peak. The norms that decide are found to
 # this multiple of the accuracy, with this resolution of the directions.
 _SAMPLING_PEAKS, _SAMPLING_SLACK, _SAMPLING_DIRECTIONS = (1.0, 0.7, 0.5, 0.35), 10, 4
@@ -59,7 +61,7 @@ def _moduli(
     space, size = spectrum.space, spectrum.support.size
     band, efolds = spectrum.bandwidth(accuracy), max(math.log(size / accuracy), 2.0)
     base = min(spectrum.bandwidth(max(0.3 * size, accuracy)), 1 / space.length_scale) / rho._peak
-    limit = band / rho._peak * math.exp(_TAIL_SHARE * efolds / (rho.order - space.rank))
+    limit = band / rho._peak * math.exp(_TAIL_SHARE * efolds / (rho._true_order - space.rank))
     # The step must also resolve a wavelet whose band is narrow.
     step = min(_SCALE_STEP, 3 / rho._per_efold) / fineness
     scales = zip(*(part.tolist() for part in radial_rule(space.rank, base, step, limit)), strict=True)
@@ -102,8 +104,10 @@ def norm(spectrum: Spectrum, accuracy: float, rho: Wavelet, p: int, tol: float) 
     if not size:
         return 0.0
     # At a large scale A, the integral of |R|^p over b falls like A^-(p (order + 1) - 1).
-    if p * (rho.order + 1) - 1 <= space.rank:
+    if (excess := p * (rho._true_order + 1) - 1 - space.rank) <= 0:
         return math.inf
+    if excess < _LEAST_EXCESS:
+        raise ValueError(f"the norm is finite, but for a wavelet of order {rho._true_order:g} it converges too slowly")
     accuracy = max(accuracy, _SHARE * tol * size)
     # Seen from the centre of f, |R|^p du gains the factor exp((p - 2) varrho . <center,u>).
     offset = (2 - p) * float(space.dist(space.origin(device=center.device), center))

@@ -11,15 +11,19 @@ from .. import activations
 from .._numerics.fourier import NoTransformError, Transform
 from .._util.arguments import ConvergenceWarning, whole
 from ..activations import Activation, Sigma
-from ..harmonic import checked_call
+from ..harmonic import NotFiniteError, checked_call
 from ._wavelet import GaussianDerivative, Wavelet, log_frequencies, require_wavelet
 
 # The order of the default wavelet above the least admissible one. Cutting the scales at A costs about A^-excess.
 _EXCESS_ORDER = 17
 
 # All these are empirical.
-# A given transform is refused if it is off by the first share, and is named as a cause of error from the second on.
+# A given transform may be refused if it is off by the first share, and is named as a cause of error from the second on.
 _WRONG, _INEXACT = 1e-2, 1e-11
+# It can explain an error of up to this many times its own.
+_AMPLIFICATION = 100
+# It may overflow once it has fallen to this share of its size.
+_DIED_OUT = 1e-30
 # The default wavelet's peak is lowered, by these factors, until the pairing is this share of the integral of moduli.
 _LOWER_PEAKS, _LEAST_COHERENCE = [2 ** (-step / 4) for step in range(32)], 0.35
 # The parts of an activation without parity are compared at this multiple of the peak.
@@ -31,7 +35,7 @@ _FAR, _FAR_STEP = 16, 1.01
 def fourier(activation: Activation, w: Tensor) -> Tensor:
     """``sigma#`` at any shape of frequencies, checked."""
     if not isinstance(activation.fourier, Transform):
-        return checked_call("fourier", activation.fourier, w.flatten()).view(w.shape)
+        return _given_fourier(activation, w.flatten()).view(w.shape)
     try:
         return activation.fourier(w)
     except NoTransformError as error:
@@ -39,6 +43,20 @@ def fourier(activation: Activation, w: Tensor) -> Tensor:
             f"the activation {activation.name} {error}, so its values give no Fourier transform; it works in "
             'approximate with a method that takes none, such as "auto"'
         ) from None
+
+
+def _given_fourier(activation: Activation, w: Tensor) -> Tensor:
+    """A formula such as ``cosh(w) / sinh(w)^2`` overflows long after it has died out, and counts as zero from there."""
+    try:
+        return checked_call("fourier", activation.fourier, w)
+    except NotFiniteError:
+        survey = torch.logspace(-5, 8, 261, dtype=torch.float64, device=w.device)
+        size = activation.fourier(survey.clone()).abs() * survey**activation.pole_order
+        count = int(size.isfinite().cumprod(0).sum())
+        if not count or size[count - 1] > _DIED_OUT * size[:count].max():
+            raise
+        end = float(survey[count - 1])
+        return checked_call("fourier", activation.fourier, w.clamp(-end, end)) * (w.abs() <= end)
 
 
 def _part(values: Tensor, parity: str) -> Tensor:
@@ -75,6 +93,7 @@ def pairing(activation: str | Activation | Sigma, rho: Wavelet, rank: int) -> fl
     """
     activation = activations.get(activation)
     value = _pairing(activation, rho, rank)
+    require_true_transform(activation, rho)
     if (fault := fault_of(activation, rho)).seen > _INEXACT:
         warnings.warn(f"((sigma,rho)) may be off: {fault.description}", ConvergenceWarning, stacklevel=2)
     return value
@@ -89,7 +108,7 @@ def _pairing(activation: Activation, rho: Wavelet, rank: int) -> float:
             f"the pair is not admissible: ((sigma,rho)) diverges for {activation.name} and a wavelet of order "
             f"{rho.order} in rank {rank}; the order must be at least {activation.pole_order + rank}"
         )
-    if (fault := fault_of(activation, rho)).seen > _WRONG:
+    if (fault := fault_of(activation, rho)).seen == math.inf:
         raise ValueError(fault.description)
     if activation.parity not in (rho.parity, None):
         return 0.0
@@ -118,10 +137,12 @@ def _check_parity(activation: Activation, w: Tensor) -> None:
 class Fault(NamedTuple):
     """How far what was given with an activation is from what its values show, relative to its size in the band.
 
-    ``seen`` is for the part of ``sigma`` that the wavelet sees. ``description`` is empty if nothing at all is wrong.
+    ``seen`` is for the part of ``sigma`` that the wavelet sees, and ``total`` for all of it. A pole order that is too
+    low makes both infinite. ``description`` is empty if nothing at all is wrong.
     """
 
     seen: float = 0.0
+    total: float = 0.0
     description: str = ""
 
 
@@ -138,9 +159,8 @@ def fault_of(activation: Activation, rho: Wavelet) -> Fault:
         return Fault()
     advice = "correct it, or pass the bare function as the activation"
     if (order := transform.shape.order or 0) > activation.pole_order:
-        return Fault(
-            math.inf, f"the pole_order given with the activation {name} must be {order} for its growth; {advice}"
-        )
+        cause = f"the pole_order given with the activation {name} must be {order} for its growth"
+        return Fault(math.inf, math.inf, f"{cause}; {advice}")
     given, weights = fourier(activation, w) + 0j, rho.fourier(w).abs()
     size = float((weights * torch.maximum(given.abs(), found.abs())).max()) or 1.0
     seen, errors = (
@@ -151,10 +171,24 @@ def fault_of(activation: Activation, rho: Wavelet) -> Fault:
     worst = int(errors.argmax())
     return Fault(
         float(seen.max()),
+        float(errors[worst]),
         f"the Fourier transform given as fourier with the activation {name} is wrong by {float(errors[worst]):.1e} of "
         f"its size: at w = {float(w[worst]):.4g} it is {complex(given[worst]):.6g}, where the function's is "
         f"{complex(found[worst]):.6g}; {advice}",
     )
+
+
+def require_true_transform(activation: Activation, rho: Wavelet, tol: float = 0.0, size: float = 1.0) -> None:
+    """Refuse a transform that is plainly wrong, unless ``tol`` allows for that in a function of this ``size``."""
+    fault = fault_of(activation, rho)
+    if fault.seen > _WRONG and fault.seen * size > tol:
+        raise ValueError(fault.description)
+
+
+def blame_transform(activation: Activation, rho: Wavelet, error: float, size: float) -> str:
+    """The mistake in a given transform, if it can explain this ``error`` in a function of this ``size``; else empty."""
+    fault = fault_of(activation, rho)
+    return fault.description if error <= _AMPLIFICATION * fault.total * size else ""
 
 
 def pairing_and_moduli(activation: Activation, rho: Wavelet, rank: int) -> tuple[float, float]:

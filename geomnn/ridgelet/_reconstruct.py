@@ -45,7 +45,7 @@ from ..harmonic import MOST_LANDMARKS, CheckedTarget, Function, Target
 from ..manifolds import SymmetricSpace
 from ._grid import Grid
 from ._measure import Measurements
-from ._pairing import fault_of
+from ._pairing import blame_transform, require_true_transform
 from ._refinement import Refinement
 from ._request import DEFAULT_RADIUS, Request
 from ._result import Reconstruction
@@ -111,6 +111,7 @@ def reconstruct(
         support = transform.fhat._spectrum.support
         processes.agree({"f": search.f(support.landmarks)})
         tol, remark = request.tolerance(transform.fhat._spectrum)
+        require_true_transform(request.activation, request.rho, tol, support.size)
         run = run_with_best_window(
             Refinement(request, transform, tol),
             functools.partial(_transform, request, None),
@@ -120,7 +121,7 @@ def reconstruct(
 
     if best.error > tol:
         worst = ", ".join(f"{entry:.6g}" for entry in request.ball.points(best.worst).flatten().tolist())
-        obstacle = fault_of(request.activation, request.rho).description or run.refinement.obstacle
+        obstacle = blame_transform(request.activation, request.rho, best.error, support.size) or run.refinement.obstacle
         remark = f"the network's error is {best.error:.2e} at the point ({worst}), above tol={tol:.2e}: {obstacle}"
     if remark is not None:
         warnings.warn(remark, ConvergenceWarning, stacklevel=2)

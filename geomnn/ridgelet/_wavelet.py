@@ -1,6 +1,7 @@
 """The wavelet ``rho``, given by its Fourier transform."""
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from torch import Tensor
 from .._numerics.blocks import blocks
 from .._numerics.elementary import cis
 from .._numerics.quadrature import frequency_rule
-from .._util.arguments import as_tensor, finite, positive, whole
+from .._util.arguments import ConvergenceWarning, as_tensor, finite, positive, whole
 
 _HIGHEST_ORDER = 100
 _MOST_FREQUENCIES = 1_000_000
@@ -25,6 +26,8 @@ _NEGLIGIBLE, _WIDEST_BAND = 1e-16, 200
 _ORDER_OCTAVES, _ORDER_SLACK = 12, 0.1
 # A part of it counts as rounding below this share, and so does a wave in log(w) below the second.
 _STRAY, _NEGLIGIBLE_WAVE = 1e-10, 1e-14
+# It is not smooth if the shortest waves that its samples hold exceed this share.
+_ROUGH = 1e-11
 
 
 class Wavelet:
@@ -35,9 +38,10 @@ class Wavelet:
 
     Args:
         fourier: ``rho#``, elementwise on tensors. It is real if ``rho`` is even, and imaginary if it is odd. It must
-            be smooth away from zero, and fall to rounding within 200 times the frequency of its peak.
+            fall to rounding within 200 times the frequency of its peak. Unless it is smooth away from zero, ``rho``
+            decays slowly, and a ``ConvergenceWarning`` says so.
         order: The ``n`` in ``|rho#(w)| ~ |w|^n`` near zero, rounded down; at most 100. For a transform that vanishes
-            faster than every power, any ``n``.
+            faster than every power, a large ``n`` such as 30.
         parity: ``"even"`` or ``"odd"``.
 
     Example:
@@ -56,7 +60,7 @@ class Wavelet:
         self._function, self.order, self._parity = fourier, _read_order(order), parity
         w, size = self._survey()
         top = int((w * size).argmax())
-        self._check_order(w[:top], size[:top])
+        self._slope = self._measure_order(size[:top])
         self._lowest = float(w[0])
         self._band = float(w[top]), float(w[int((size > _NEGLIGIBLE * size.max()).nonzero()[-1]) + 1])
         self._check_parity(log_frequencies(self, 1 / 16)[:160])
@@ -64,6 +68,12 @@ class Wavelet:
         w = log_frequencies(self, 1 / 256)
         waves = torch.fft.rfft(w * torch.view_as_real(self.fourier(w)).sum(-1)).abs()
         self._cycles = int((waves > _NEGLIGIBLE_WAVE * waves.max()).nonzero()[-1]) * 256 / len(w)
+        if (roughness := float(waves[-len(waves) // 8 :].max() / waves.max())) > _ROUGH:
+            message = (
+                f"the wavelet's fourier is not smooth, or its band is very narrow: rho and its ridgelet transforms may "
+                f"be off by {roughness:.0e} of their size or more; the errors of networks are still measured"
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
     def _given(self, w: Tensor) -> Tensor:
         with torch.no_grad():
@@ -92,12 +102,12 @@ class Wavelet:
             )
         return w, size
 
-    def _check_order(self, w: Tensor, size: Tensor) -> None:
-        """By the slope of ``log |rho#|`` over two octaves, among the frequencies below the peak."""
+    def _measure_order(self, size: Tensor) -> float:
+        """The slope of ``log |rho#|`` over two octaves below the peak. The declared order must agree with it."""
         size = size[-_ORDER_OCTAVES * _PER_OCTAVE :: _PER_OCTAVE]
         size = size[size > 1e-290]
         if len(size) < 4:
-            return
+            return _HIGHEST_ORDER
         slope, next_slope = size[:3].log2().diff().tolist()
         is_power = abs(slope - next_slope) < _ORDER_SLACK
         if slope < self.order - _ORDER_SLACK or (is_power and slope >= self.order + 1 - _ORDER_SLACK):
@@ -105,6 +115,7 @@ class Wavelet:
                 f"the wavelet is declared of order {self.order}, but its fourier vanishes at zero to the order "
                 f"{round(slope, 1) + 0:g}"
             )
+        return min(round(slope, 2), _HIGHEST_ORDER)
 
     def _check_parity(self, w: Tensor) -> None:
         right, left = self._given(w), self._given(-w)
@@ -146,6 +157,11 @@ class Wavelet:
     def parity(self) -> str:
         """``"even"`` or ``"odd"``."""
         return self._parity
+
+    @property
+    def _true_order(self) -> float:
+        """The order as measured. It need not be whole, and can be far above the declared one."""
+        return max(self._slope, self.order)
 
     @property
     def _peak(self) -> float:
@@ -196,6 +212,10 @@ class GaussianDerivative(Wavelet):
     @property
     def parity(self) -> str:
         return "odd" if self.order % 2 else "even"
+
+    @property
+    def _true_order(self) -> float:
+        return self.order
 
     @property
     def _peak(self) -> float:

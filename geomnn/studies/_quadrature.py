@@ -8,7 +8,15 @@ from torch import Tensor
 from .._util.arguments import ConvergenceWarning
 from ..activations import Activation
 from ..harmonic import ERROR_SOURCES, Function, GeodesicBall, Target, helgason_transform
-from ..ridgelet import Nodes, Planner, Reconstruction, admissible_pairing, default_wavelet, reconstruct
+from ..ridgelet import (
+    Nodes,
+    Planner,
+    Reconstruction,
+    admissible_pairing,
+    default_wavelet,
+    reconstruct,
+    require_true_transform,
+)
 
 # The coarsest grid aims at this share of the size of f. The bisection then ends within a twentieth of a digit.
 _COARSEST, _BISECTIONS = 0.5, 8
@@ -32,6 +40,7 @@ class Quadratures:
         ball, space = self._ball, self._ball.space
         rho = default_wavelet(activation, space.rank)
         pairing = admissible_pairing(activation, rho, space.rank)
+        require_true_transform(activation, rho)
         planner = Planner(self._spectrum, activation, rho, pairing, ball.center, ball.radius)
 
         def fits(accuracy: float) -> bool:

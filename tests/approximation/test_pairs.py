@@ -45,3 +45,14 @@ def test_a_wavelet_is_refused_by_a_method_that_has_no_use_for_it():
         gm.approximate(DISK, on_disk, rho=gm.GaussianDerivative(3, 1.0))
     with pytest.raises(TypeError, match="rho must be"):
         gm.approximate(DISK, on_disk, rho=3, method="sampling")
+
+
+def test_a_wrong_transform_matters_only_where_nothing_is_fitted():
+    tanh = gm.activations.get("tanh")
+    unitary = gm.Activation(torch.tanh, lambda w: tanh.fourier(w) / (2 * torch.pi) ** 0.5, 1, "odd")
+    options = {"points": POINTS[:60], "activation": unitary}
+    result = gm.approximate(DISK, on_disk, method="importance", tol=0.05, **options)
+    assert largest(result.network(POINTS[:60]) - on_disk(POINTS[:60])) <= 0.05
+    for method in ("sampling", "ridgelet"):
+        with pytest.raises(ValueError, match="is wrong by"):
+            gm.approximate(DISK, on_disk, method=method, **options)

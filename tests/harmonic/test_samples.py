@@ -203,3 +203,21 @@ def test_approximate_refuses_values_that_do_not_match_its_points():
         gm.approximate(DISK, [1.0, 2.0])
     with pytest.raises(ValueError, match=r"shape \(1,\), not \(2,\)"):
         gm.approximate(DISK, [1.0, 2.0], points=[[0.0, 0.1]])
+
+
+@pytest.mark.parametrize("decimals", [3, 7])
+def test_rounded_copies_do_not_predict_each_other(decimals):
+    x = DISK.sample(40, radius=1.5, generator=seeded())
+    y = torch.sin(5 * x[:, 0]) + 0.1 * torch.randn(40, generator=seeded(1), dtype=torch.float64)
+    once = gm.Target.from_samples(DISK, x, y)
+    twice = gm.Target.from_samples(DISK, torch.cat([x, x.round(decimals=decimals)]), y.repeat(2))
+    assert twice.held_out_error == pytest.approx(once.held_out_error, rel=0.1)
+    assert 0.05 < twice.noise < 0.2
+
+
+def test_approximate_names_conflicting_values_at_a_repeated_point():
+    x = DISK.sample(30, generator=seeded())
+    with pytest.warns(gm.ConvergenceWarning, match="repeated point differ from their mean by up to 5.00e-01"):
+        result = gm.approximate(DISK, torch.cat([x[:, 0], x[:, 0] + 1]), points=x.repeat(2, 1), tol=0.05)
+    assert not result.converged
+    assert 0.5 <= result.error <= 0.55

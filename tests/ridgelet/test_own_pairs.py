@@ -234,3 +234,62 @@ def test_exact_reconstruct_refuses_a_wavelet_known_only_in_floats():
         gm.exact.reconstruct_at(
             gm.exact.HeatKernel(gm.exact.PoincareBall(2), 1), [0, 0], rho=gm.Wavelet(quartic, 13, "odd")
         )
+
+
+def test_a_wrong_transform_is_taken_where_the_tolerance_allows_for_it():
+    activation = gm.Activation(torch.tanh, lambda w: 1.02 * TANH.fourier(w), 1, "odd")
+    assert true_error(gm.reconstruct(DISK, BUMP, activation=activation, tol=0.05), BUMP, 1) <= 0.05
+    with pytest.raises(ValueError, match="is wrong by"):
+        gm.reconstruct(DISK, BUMP, activation=activation, tol=0.01)
+    with pytest.raises(ValueError, match="is wrong by"):
+        gm.pairing(activation, gm.GaussianDerivative(3, 1), 1)
+
+
+def test_a_tiny_mistake_in_the_transform_is_not_blamed_for_a_large_error():
+    activation = gm.Activation(torch.tanh, lambda w: (1 + 1e-9) * TANH.fourier(w), 1, "odd")
+    coarse = gm.reconstruct(DISK, BUMP, tol=1e-2).grid
+    with pytest.warns(gm.ConvergenceWarning) as caught:
+        gm.reconstruct(DISK, BUMP, activation=activation, grid=coarse, tol=1e-6)
+    assert "is wrong" not in str(caught[0].message)
+
+
+def test_a_given_transform_may_overflow_where_it_has_died_out():
+    def overflowing(w):
+        return -(math.pi**2) * torch.cosh(math.pi * w) / torch.sinh(math.pi * w) ** 2
+
+    silu = gm.Activation(functional.silu, overflowing, 2, "even")
+    assert true_error(gm.reconstruct(DISK, BUMP, activation=silu, tol=1e-6), BUMP, 1) <= 1e-6
+    options = {"points": DISK.sample(50, generator=seeded()), "width": 20, "method": "random"}
+    given, built_in = (gm.approximate(DISK, BUMP, activation=sigma, **options).error for sigma in (silu, "silu"))
+    assert given == pytest.approx(built_in)
+    broken = gm.Activation(torch.tanh, lambda w: TANH.fourier(w) * (3 - w).sqrt(), 1, "odd")
+    with pytest.raises(ValueError, match="fourier returned NaN"):
+        gm.reconstruct(DISK, BUMP, activation=broken)
+
+
+@pytest.mark.parametrize(
+    ("sigma", "tol"), [(lambda z: (z > 0).float(), 1e-2), (lambda z: 1e-12 * z.tanh(), 1e-8)], ids=["float32", "tiny"]
+)
+def test_the_dtype_and_the_size_of_an_activation_do_not_matter(sigma, tol):
+    assert true_error(gm.reconstruct(DISK, BUMP, activation=sigma, tol=tol), BUMP, 1) <= tol
+
+
+def test_a_module_that_works_in_place_is_the_built_in_one_too():
+    assert gm.activations.get(nn.ReLU(inplace=True)) is gm.activations.get("relu")
+
+
+def test_a_wavelet_whose_transform_jumps_gets_a_warning():
+    with pytest.warns(gm.ConvergenceWarning, match="not smooth"):
+        gm.Wavelet(lambda w: ((w.abs() > 1) & (w.abs() < 2)).double(), 10, "even")
+
+
+def test_the_norm_follows_the_order_that_a_wavelet_has_and_not_the_declared_one():
+    def norms(fourier, order):
+        transform = gm.ridgelet_transform(DISK, BUMP, gm.Wavelet(fourier, order, "even"))
+        return transform.norm(1), transform.norm(2)
+
+    assert norms(compact, 0) == pytest.approx(norms(compact, 30), rel=2e-3)
+    # A dilation of the wavelet by two doubles the integral over the scales.
+    narrow, wide = (norms(lambda w, s=s: (s * w).abs() ** 1.5 * torch.exp(-((s * w) ** 2)), 1)[0] for s in (1, 2))
+    assert narrow < math.inf
+    assert wide == pytest.approx(2 * narrow, rel=2e-3)
