@@ -61,7 +61,8 @@ def _moduli(
     space, size = spectrum.space, spectrum.support.size
     band, efolds = spectrum.bandwidth(accuracy), max(math.log(size / accuracy), 2.0)
     base = min(spectrum.bandwidth(max(0.3 * size, accuracy)), 1 / space.length_scale) / rho._peak
-    limit = band / rho._peak * math.exp(_TAIL_SHARE * efolds / (rho._true_order - space.rank))
+    by_order = rho._peak * math.exp(-_TAIL_SHARE * efolds / (rho._true_order - space.rank))
+    limit = band / min(by_order, _lowest_frequency(rho, space.rank, _TAIL_SHARE * efolds / 2))
     # The step must also resolve a wavelet whose band is narrow.
     step = min(_SCALE_STEP, 3 / rho._per_efold) / fineness
     scales = zip(*(part.tolist() for part in radial_rule(space.rank, base, step, limit)), strict=True)
@@ -90,6 +91,13 @@ def _moduli(
             sums = (parts[0].abs() if len(parts) == 1 else parts[0].hypot(parts[1])).sum(-1)
             total[block] += weight * sums @ directions.weights
     return total
+
+
+def _lowest_frequency(rho: Wavelet, rank: int, efolds: float) -> float:
+    """Below it, ``|rho#(w)| w^-rank`` has lost so many e-folds. A wide band falls more slowly than its order says."""
+    w = log_frequencies(rho, 1 / 8)
+    size = rho.fourier(w).abs() / w**rank
+    return float(w[size >= math.exp(-efolds) * size.max()].min())
 
 
 def _self_pairing(rho: Wavelet, rank: int) -> float:

@@ -83,8 +83,9 @@ class _Fit(NamedTuple):
 def fit_rate(widths: Any, errors: Any, *, floor: Any = 0.0, power: float | None = None) -> Rate | None:
     """Fit an algebraic or an exponential rate to the logarithms of ``errors``, by least squares.
 
-    The errors of a repeated width count once, by their geometric mean. The fit ends before the first error at the
-    ``floor``, and before a plateau that follows a fall of two digits. It is None if that leaves fewer than two widths.
+    The errors of a repeated width count once, by their geometric mean, and their scatter can widen the interval. The
+    fit ends before the first error at the ``floor``, and before a plateau that follows a fall of two digits. It is
+    None if that leaves fewer than two widths.
 
     Args:
         widths: Positive numbers, of shape ``(count,)``.
@@ -114,11 +115,12 @@ def fit_rate(widths: Any, errors: Any, *, floor: Any = 0.0, power: float | None 
     n, logs = n[:count], logs[:count]
     if count < 2:
         return None
+    margins = _margins(np.log(values[label < count]) - logs[label[label < count]], counts[:count])
     if power is not None:
-        return _fit(n, logs, power).rate
+        return _fit(n, logs, margins, power).rate
 
-    algebraic = _fit(n, logs, 0.0)
-    exponential = min((_fit(n, logs, power) for power in _POWERS), key=lambda fit: fit.squares)
+    algebraic = _fit(n, logs, margins, 0.0)
+    exponential = min((_fit(n, logs, margins, power) for power in _POWERS), key=lambda fit: fit.squares)
     misses = algebraic.squares > count * math.log(_CLEAR_MISS) ** 2
     gain = algebraic.squares - exponential.squares
     loses = count > 3 and gain > special.fdtri(1, count - 3, _LEVEL) * exponential.squares / (count - 3)
@@ -142,7 +144,16 @@ def _before_plateau(x: Array, logs: Array) -> int:
     return len(logs)
 
 
-def _fit(n: Array, logs: Array, power: float) -> _Fit:
+def _margins(deviations: Array, counts: NDArray[np.intp]) -> Array:
+    """Half the confidence interval of each mean of ``counts`` values, from the pooled ``deviations`` about them."""
+    freedom = int((counts - 1).sum())
+    if not freedom:
+        return np.zeros(len(counts))
+    return special.stdtrit(freedom, (1 + _CONFIDENCE) / 2) * np.sqrt(deviations @ deviations / freedom / counts)
+
+
+def _fit(n: Array, logs: Array, margins: Array, power: float) -> _Fit:
+    """A few means can lie on a line by chance, so the interval is no narrower than their own ``margins`` allow."""
     x = n**power if power else np.log(n)
     centered = x - x.mean()
     slope = float(centered @ logs / (centered @ centered))
@@ -152,6 +163,7 @@ def _fit(n: Array, logs: Array, power: float) -> _Fit:
     if freedom:
         deviation = math.sqrt(squares / freedom / (centered @ centered))
         margin = float(special.stdtrit(freedom, (1 + _CONFIDENCE) / 2)) * deviation
+    margin = max(margin, float(np.linalg.norm(centered * margins) / (centered @ centered)))
     with np.errstate(over="ignore"):
         constant = float(np.exp(logs.mean() - slope * x.mean()))
     return _Fit(squares, Rate(-slope, (-slope - margin, -slope + margin), power, constant, tuple(n.tolist())))

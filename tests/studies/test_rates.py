@@ -83,3 +83,11 @@ def test_a_rate_prints_the_digits_that_its_interval_supports():
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         gm.fit_rate(**{"widths": [1, 2, 4], "errors": [3, 2, 1], **arguments})
+
+
+def test_means_that_lie_on_a_line_by_chance_keep_the_scatter_of_their_seeds():
+    widths = np.repeat([8.0, 16.0, 32.0], 2)
+    rate = gm.fit_rate(widths, np.exp(np.tile([0.1, -0.1], 3)) / widths)
+    # Each mean has the standard error 0.1, on three degrees of freedom, for which Student's quantile is 3.182.
+    margin = 3.182 * 0.1 / (np.sqrt(2) * np.log(2))
+    assert rate.interval == pytest.approx((1 - margin, 1 + margin), abs=1e-3)
