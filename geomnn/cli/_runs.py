@@ -20,9 +20,13 @@ from rich.table import Table
 from .._catalogue import SETTINGS, Function
 from .._util.arguments import ConvergenceWarning
 from .._util.distributed import Processes
+from ..nn import QuadratureNetwork
 from ..ridgelet import Approximation, Reconstruction
 from ..storage import atomic_path, save
 from ._options import prepare
+
+# Millions of neurons with a kink take minutes to draw one by one. Tables within this share of the error take a second.
+_INVISIBLE = 0.01
 
 _FORMATS = {"pairing": "{:.6g}", "neurons": "{:,}", "error": "{:.1e}", "tol": "{:.1e}"}
 _FORMATS |= {"resolution": "{:.2g}", "probed": "{:.3g}", "seconds": "{:.1f}"}
@@ -207,6 +211,8 @@ def _draw(runs: list[Run], path: Path) -> None:
         own = [run for run in runs if run.space == name]
         run, network = own[0], own[0].result.network
         ball: dict[str, Any] = {"radius": run.radius, "center": network.space.origin(device=network.u.device)}
+        if isinstance(network, QuadratureNetwork) and network._tables is None:
+            network = network._sketch(_INVISIBLE * run.result.error)
         plot.function(network.space, run.f, ax=axes[0], **ball)
         plot.function(network.space, network, ax=axes[1], **ball)
         plot.error(network.space, network, run.f, ax=axes[2], **ball)

@@ -15,6 +15,9 @@ from ._style import LAW, axes, colour, series
 
 Result = Approximation | Reconstruction
 
+# The widths of a study are its ticks, if they lie this share of the axis apart. Their labels then fit a paper's column.
+_LEAST_TICK_GAP = 0.19
+
 
 def convergence(
     *results: Result, labels: Sequence[str] | None = None, rate: float | None = None, ax: Axes | None = None
@@ -81,7 +84,12 @@ def curves(drawn: Sequence[Curve], ylabel: str, ax: Axes | None) -> Axes:
     if not any(value > 0 for curve in drawn for _, value in curve.points):
         ax.set(xlim=(1, 10), ylim=(0.1, 1))
         ax.text(0.5, 0.5, "every value is zero", ha="center", transform=ax.transAxes)
-    return _finish(ax, "neurons $n$", ylabel)
+    _finish(ax, "neurons $n$", ylabel)
+    ticks = np.unique([neurons for curve in drawn for neurons, _ in curve.points])
+    if len(ticks) > 1 and np.diff(np.log(ticks)).min() >= _LEAST_TICK_GAP * math.log(ticks[-1] / ticks[0]):
+        ax.set_xticks(ticks, [f"{tick:,.0f}" for tick in ticks])
+        ax.set_xticks([], minor=True)
+    return ax
 
 
 def _plain(text: str) -> str:

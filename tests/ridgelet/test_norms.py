@@ -60,3 +60,12 @@ def test_norms_that_are_zero_infinite_or_undefined():
     for p in (0, 1.5, math.inf, True, "1"):
         with pytest.raises(ValueError, match="p must be 1 or 2"):
             gm.ridgelet_transform(DISK, f, RHO).norm(p)
+
+
+def test_the_norm_follows_a_band_that_is_wider_than_its_order_suggests():
+    """Taken to be of order two, the same wavelet is followed to scales that are a thousand times larger."""
+    rho = gm.Wavelet(lambda w: torch.exp(-0.3 / w.abs() - w * w), 30, "even")
+    transform = gm.ridgelet_transform(DISK, gm.targets.bump(DISK, 3), rho)
+    found = transform.norm(1)
+    rho.order = rho._slope = 2
+    assert found == pytest.approx(transform.norm(1), rel=2e-3)

@@ -33,8 +33,15 @@ def test_the_interval_is_that_of_a_linear_regression():
 @pytest.mark.parametrize(("power", "rate"), [(0, 0.5), (0, 2.0), (1 / 2, 1.0)])
 def test_with_scatter_the_law_is_found_and_the_interval_covers_its_rate_19_times_in_20(power, rate):
     scatter = np.exp(0.3 * np.random.default_rng(0).normal(size=(400, 3, 6)))
-    fits = [gm.fit_rate(np.tile(WIDTHS, 3), (law(power, rate) * factors).ravel()) for factors in scatter]
-    assert 0.91 < np.mean([fit.power == power and fit.interval[0] < rate < fit.interval[1] for fit in fits]) < 0.98
+
+    def coverage(widths, errors):
+        fits = [gm.fit_rate(widths, each.ravel()) for each in errors]
+        return np.mean([fit.power == power and fit.interval[0] < rate < fit.interval[1] for fit in fits])
+
+    of_means = coverage(WIDTHS, law(power, rate) * scatter.prod(1) ** (1 / 3))
+    assert 0.91 < of_means < 0.98
+    # The scatter between the seeds can only widen the interval.
+    assert of_means <= coverage(np.tile(WIDTHS, 3), law(power, rate) * scatter)
 
 
 def test_a_floor_is_left_out_whether_it_is_given_or_shows_as_a_plateau():

@@ -305,3 +305,10 @@ def test_rows_that_make_no_study_and_a_column_that_makes_no_plot_are_refused(swe
         gm.Study([*swept.rows, swept.rows[0] | {"norm": "l2"}])
     with pytest.raises(ValueError, match="column must name a number"):
         swept.plot(column="method")
+
+
+@pytest.mark.parametrize(("widths", "are_ticks"), [([16, 32, 64], True), ([16, 17, 64], False)])
+def test_the_widths_are_the_ticks_if_their_labels_fit(widths, are_ticks):
+    row = {"activation": "tanh", "method": "auto", "norm": "sup", "floor": 0.0}
+    ax = gm.Study([row | {"neurons": n, "error": 1 / n} for n in widths]).plot(Figure().subplots())
+    assert (ax.get_xticks().tolist() == widths) == are_ticks
