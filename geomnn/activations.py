@@ -259,7 +259,7 @@ _TORCH_FORMS: dict[str, tuple[Any, ...]] = {
 
 
 def _built_in_form(function: Sigma) -> Activation | None:
-    sigma = function.module if isinstance(function, _FixedModule) else function
+    sigma: Any = function.module if isinstance(function, _FixedModule) else function
     for name, activation in _BUILT_IN.items():
         for form in (activation.function, *_TORCH_FORMS.get(name, ())):
             if sigma is form or (type(sigma) is form and repr(sigma) == repr(form())):
