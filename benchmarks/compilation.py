@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 import geomnn as gm
-from geomnn._catalogue import SETTINGS
+from geomnn._catalogue import DEFAULT_SPACES, SETTINGS
 
 from .growth import seconds
 from .scaling import NEURONS, POINTS, Rows, sample
@@ -41,8 +41,8 @@ def rows(device: torch.device) -> Rows:
     x = sample("spd", 10, device)
     works = [partial(reconstructed, f, x) for f in (wishart, torch.compile(wishart, dynamic=True))]
     yield row("spd, reconstruct to 1e-7, with f compiled", works, device)
-    for name, setting in SETTINGS.items():
-        network = gm.nn.HorosphericalNetwork(setting.space, NEURONS).to(device, torch.float64)
+    for name in DEFAULT_SPACES:
+        network = gm.nn.HorosphericalNetwork(SETTINGS[name].space, NEURONS).to(device, torch.float64)
         x = sample(name, POINTS, device)
         works = [partial(gradients, form, x) for form in (network, torch.compile(network, fullgraph=True))]
         yield row(f"{name}, trainable network, with backward", works, device)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 
 import geomnn as gm
-from geomnn._catalogue import SETTINGS
+from geomnn._catalogue import DEFAULT_SPACES, SETTINGS
 from geomnn.harmonic._support import scatter
 
 from .timing import timed
@@ -33,7 +33,7 @@ def row(name: str, target: str, activation: str, device: torch.device) -> tuple[
 
 def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
     # The first calls load kernels and libraries.
-    for name in SETTINGS:
+    for name in DEFAULT_SPACES:
         row(name, "bump", "tanh", device)
     for case in CASES:
         yield row(*case, device)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 import geomnn as gm
-from geomnn._catalogue import SETTINGS
+from geomnn._catalogue import DEFAULT_SPACES, SETTINGS
 
 from .growth import COLUMNS, cost, growth
 
@@ -68,7 +68,7 @@ def fitted(device: torch.device) -> Rows:
 
 
 def rows(device: torch.device) -> Rows:
-    for name in SETTINGS:
+    for name in DEFAULT_SPACES:
         yield from constructed(name, device)
     yield from trainable("disk", device)
     yield from fitted(device)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from . import targets
-from .harmonic import Target
-from .manifolds import SPD, PoincareBall, SymmetricSpace
+from .harmonic import MOST_SAMPLED_DIMENSIONS, Target
+from .manifolds import HPD, SPD, ComplexBall, PoincareBall, Siegel, SymmetricSpace
 
 Function = Callable[[Tensor], Tensor]
 
@@ -53,13 +53,31 @@ def spd_targets() -> dict[str, Target]:
     }
 
 
+def two_bumps(space: SymmetricSpace, bump: Callable[..., Target], power: float) -> Target:
+    """The difference of a bump 0.4 from the origin and a narrower one 0.3 from it, in no special position."""
+    return bump(space, power, _off_centre(space, 0.4, 1)) - 0.7 * bump(space, 1.5 * power, _off_centre(space, 0.3, 2))
+
+
+def _off_centre(space: SymmetricSpace, distance: float, turn: float) -> Tensor:
+    direction = torch.cos(turn * torch.arange(1, space.dim + 1, dtype=torch.float64))
+    return space.normal_point(space.origin(), distance * direction / direction.norm())
+
+
 def _setting(space: SymmetricSpace, radius: float, smooth: dict[str, Target], tip: list) -> Setting:
-    """The commands treat every target as a black box, so they take only ``f`` from a ``Target``."""
+    """The commands take only ``f`` from a ``Target``, as a black box, wherever one can be integrated."""
 
     def cone(x: Tensor) -> Tensor:
         return space.dist(x.new_tensor(tip), x)
 
-    return Setting(space, radius, {**{name: target.f for name, target in smooth.items()}, CONE: cone})
+    is_integrable = space.dim <= MOST_SAMPLED_DIMENSIONS
+    functions: dict[str, Function] = {name: target.f if is_integrable else target for name, target in smooth.items()}
+    return Setting(space, radius, {**functions, CONE: cone})
+
+
+def _complex_setting(space: SymmetricSpace, radius: float, bump: Callable[..., Target], power: float) -> Setting:
+    tip = _off_centre(space, 0.4, 1)
+    smooth = {"mix": two_bumps(space, bump, power), bump.__name__: bump(space, power, tip)}
+    return _setting(space, radius, smooth, tip.tolist())
 
 
 CONE = "cone"
@@ -67,4 +85,9 @@ CONE = "cone"
 SETTINGS = {
     "disk": _setting(PoincareBall(2), 1.5, disk_targets(), [math.tanh(0.3), 0.0]),
     "spd": _setting(SPD(2), 1.0, spd_targets(), [[1.5, 0.4], [0.4, 0.8]]),
+    "complex-ball": _complex_setting(ComplexBall(2), 0.5, targets.sech, 8),
+    "hpd": _complex_setting(HPD(2), 0.7, targets.wishart, 2),
+    "siegel": _complex_setting(Siegel(2), 0.5, targets.berezin, 4),
 }
+DEFAULT_SPACES = ("disk", "spd")
+"""The poster's two examples."""

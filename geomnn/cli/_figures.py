@@ -14,7 +14,7 @@ from .._util.progress import progress_bar
 from ._options import DEVICE, JSON, folder, prepare
 
 # Each is a module of geomnn.experiments._figures, which is too slow to import for --help.
-NAMES = ("reconstruction", "axes", "methods", "misprints", "rresnet")
+NAMES = ("reconstruction", "spaces", "axes", "methods", "misprints", "rresnet")
 
 
 @click.command()
@@ -27,6 +27,7 @@ def figures(names: tuple[str, ...], device: str, out: Path, as_json: bool) -> No
 
     \b
     reconstruction  error against neurons, for six activations on both spaces
+    spaces          convergence on every family of symmetric spaces
     axes            error along each axis of the quadrature, with its law
     methods         the methods of approximation, on a smooth and a kinked target
     misprints       the printed formulas stall, and the corrected ones converge

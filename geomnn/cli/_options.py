@@ -13,19 +13,27 @@ from .._catalogue import SETTINGS
 from .._util.arguments import usable_device
 
 POSITIVE = click.FloatRange(min=0, min_open=True)
-_ALIASES = {"ball": "disk", "poincare": "disk", "spd2": "spd"}
+_ALIASES = {
+    "ball": "disk",
+    "poincare": "disk",
+    "spd2": "spd",
+    "complexball": "complex-ball",
+    "hpd2": "hpd",
+    "siegel2": "siegel",
+}
 
 DEVICE = click.option("--device", default="cpu", show_default=True, help="A torch device, such as cuda.")
 JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
-RADIUS = click.option("--radius", type=POSITIVE, help="The geodesic radius of the ball.  [default: disk 1.5, spd 1]")
+_RADII = ", ".join(f"{name} {setting.radius:g}" for name, setting in SETTINGS.items())
+RADIUS = click.option("--radius", type=POSITIVE, help=f"The geodesic radius of the ball.  [default: {_RADII}]")
 SPACES = click.option(
     "--space",
     "spaces",
     multiple=True,
     type=click.Choice([*SETTINGS, *_ALIASES], case_sensitive=False),
     callback=lambda context, option, names: tuple(dict.fromkeys(_ALIASES.get(name, name) for name in names)),
-    metavar="[disk|spd]",
-    help="The Poincaré disk or SPD(2).  [default: both]",
+    metavar=f"[{'|'.join(SETTINGS)}]",
+    help="The Poincaré disk, SPD(2), the complex hyperbolic plane, HPD(2) or Siegel(2).  [default: disk and spd]",
 )
 
 

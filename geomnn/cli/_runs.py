@@ -17,7 +17,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from .._catalogue import SETTINGS, Function
+from .._catalogue import DEFAULT_SPACES, SETTINGS, Function
 from .._util.arguments import ConvergenceWarning
 from .._util.distributed import Processes
 from ..nn import QuadratureNetwork
@@ -146,8 +146,9 @@ def _load_target(name: str, space: str) -> Function:
 
 def _default_spaces(target: str) -> list[str]:
     if ":" in target:
-        raise ValueError(f"say which space {target} lives on, with --space disk or --space spd")
-    return [space for space, setting in SETTINGS.items() if target in setting.targets] or list(SETTINGS)
+        raise ValueError(f"say which space {target} lives on, as with --space disk or --space spd")
+    knowing = [space for space, setting in SETTINGS.items() if target in setting.targets]
+    return [space for space in knowing if space in DEFAULT_SPACES] or knowing or list(DEFAULT_SPACES)
 
 
 def _run(

@@ -10,6 +10,7 @@ from ._interpolative_decomposition import LONG_RULE as LONG_RULE
 from ._interpolative_decomposition import interpolative_decomposition as interpolative_decomposition
 from ._limits import ERROR_SOURCES as ERROR_SOURCES
 from ._limits import MOST_DIMENSIONS as MOST_DIMENSIONS
+from ._limits import MOST_SAMPLED_DIMENSIONS as MOST_SAMPLED_DIMENSIONS
 from ._limits import Tolerance as Tolerance
 from ._limits import check_dimension as check_dimension
 from ._limits import default_tolerance as default_tolerance

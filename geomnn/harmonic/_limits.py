@@ -11,7 +11,7 @@ ERROR_SOURCES = 10
 
 # Past these, even one digit on a tiny ball takes more than 4 GB.
 MOST_DIMENSIONS = 12
-_MOST_SAMPLED_DIMENSIONS = 5
+MOST_SAMPLED_DIMENSIONS = 5
 
 # Relative to the size of f. A tolerance up to the first is put down to float64's rounding, which grows with the
 # distance from the origin. No default tolerance rises past the second, so that noise never passes for convergence.
@@ -52,9 +52,9 @@ def check_dimension(space: SymmetricSpace, f: Function | Target) -> None:
 
 
 def check_integrable(space: SymmetricSpace) -> None:
-    if space.dim > _MOST_SAMPLED_DIMENSIONS:
+    if space.dim > MOST_SAMPLED_DIMENSIONS:
         raise NotIntegrableError(
-            f"a black box is integrated in at most {_MOST_SAMPLED_DIMENSIONS} dimensions, and {space} has {space.dim}; "
+            f"a black box is integrated in at most {MOST_SAMPLED_DIMENSIONS} dimensions, and {space} has {space.dim}; "
             "give its transform with geomnn.Target(f, transform), or use geomnn.approximate"
         )
 

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from matplotlib import image
 
 import geomnn as gm
+from geomnn._catalogue import SETTINGS
 from geomnn.cli import main
 from tests.helpers import DISK, ball_points, largest
 
@@ -71,6 +72,31 @@ def test_each_network_is_saved_with_its_error(run, command, options):
 
 def test_a_name_that_one_space_knows_chooses_that_space(run):
     assert [row["space"] for row in json.loads(run("--target sech --tol 1e-2 --json").stdout)["results"]] == ["disk"]
+
+
+@pytest.mark.parametrize(
+    ("line", "space"),
+    [
+        ("--space complex-ball --radius 0.2", gm.ComplexBall(2)),
+        ("--space hpd --radius 0.3", gm.HPD(2)),
+        ("--target berezin --radius 0.05", gm.Siegel(2)),
+    ],
+    ids=["complex-ball", "hpd", "siegel"],
+)
+def test_reconstruct_on_a_complex_space(run, line, space):
+    result = run(f"{line} --tol 0.03 --activation gaussian --json")
+    (row,) = json.loads(result.stdout)["results"]
+    network, x = gm.load(row["network"]), ball_points(space, row["radius"], count=200)
+    assert (result.exit_code, repr(network.space)) == (0, repr(space))
+    assert largest(network(x) - SETTINGS[row["space"]].targets[row["target"]](x)) < 0.03
+
+
+def test_approximate_takes_a_black_box_on_siegel_space_and_reconstruct_refuses_it(run):
+    line = "--space siegel --target cone"
+    assert run(f"{line} --width 8 --method random", "approximate").exit_code == 0
+    refused = run(line)
+    assert (refused.exit_code, len(refused.stderr.splitlines())) == (1, 1)
+    assert "Siegel(n=2) has 6; give its transform" in refused.stderr
 
 
 def test_a_missed_tolerance_fails_but_still_reports(run, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from geomnn.cli._figures import NAMES
-from geomnn.experiments._figures import axes, methods, misprints, reconstruction, rresnet
+from geomnn.experiments._figures import axes, methods, misprints, reconstruction, rresnet, spaces
 
 FOLDER = Path(__file__).parents[2] / "figures"
 
@@ -40,6 +40,7 @@ def assert_committed(rows, name, **wanted):
             {"space": "disk", "activation": "step"},
             lambda on: reconstruction.run("disk", ("step",), on),
         ),
+        ("spaces", {"space": "H³"}, lambda on: spaces.networks("H³", on)),
         ("methods", {"target": "smooth", "method": "quadrature"}, lambda on: methods.run("smooth", "quadrature", on)),
         ("misprints", {"formula": "scalar"}, misprints.scalar_rows),
         ("rresnet", {"panel": "euler"}, rresnet.euler_rows),
@@ -54,6 +55,12 @@ def test_a_part_of_each_study_gives_the_committed_numbers_again(name, wanted, re
 def test_a_small_network_of_each_seeded_method_gives_the_committed_error_again(method, monkeypatch):
     monkeypatch.setitem(methods._METHODS, method, methods.Method(method, (16,)))
     assert_committed(methods.run("smooth", method, "cpu"), "methods", target="smooth", method=method, width=16, seed=0)
+
+
+def test_the_radial_inversion_converges_on_the_octonionic_plane(device):
+    rows = spaces.inversions("OH²", device)
+    assert rows[-1]["error"] < 1e-12 < 0.1 < rows[0]["error"]
+    assert_committed(rows, "spaces", space="OH²")
 
 
 @pytest.mark.parametrize("sweep", axes.SWEEPS, ids=lambda sweep: f"{sweep.axis}, {sweep.series}")
