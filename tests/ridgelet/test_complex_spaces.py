@@ -28,9 +28,9 @@ def twisted(x):
     ],
     ids=["ball", "HPD", "Siegel"],
 )
-def test_the_reported_error_is_that_of_fresh_points(space, f, radius, tol, activation, tmp_path):
+def test_the_reported_error_is_that_of_fresh_points(space, f, radius, tol, activation, tmp_path, device):
     center = at_distance(space, 2, 0.2)[1]
-    result = gm.reconstruct(space, f, center=center, radius=radius, tol=tol, activation=activation)
+    result = gm.reconstruct(space, f, center=center, radius=radius, tol=tol, activation=activation, device=device)
     gm.save(result.network, tmp_path / "net.safetensors")
     x = ball_points(space, radius, center, count=500)
     error = largest(gm.load(tmp_path / "net.safetensors")(x) - f(x))
