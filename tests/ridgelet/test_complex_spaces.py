@@ -92,7 +92,9 @@ def test_a_black_box_past_the_limits_is_refused_before_it_is_called(space, error
 
 
 @pytest.mark.parametrize(
-    ("space", "make", "radius"), [(SIEGEL2, gm.targets.berezin, 2), (gm.ComplexBall(3), gm.targets.sech, 1)], ids=repr
+    ("space", "make", "radius"),
+    [(SIEGEL2, gm.targets.berezin, 2), (gm.ComplexBall(3), gm.targets.sech, 1)],
+    ids=["Siegel", "ball"],
 )
 def test_a_network_past_the_limits_is_refused_before_any_is_built(space, make, radius, monkeypatch):
     monkeypatch.setattr(gm.ridgelet._reconstruct, "synthesize", lambda *_, **__: pytest.fail("a network was built"))
