@@ -15,7 +15,11 @@ from ._runs import build_and_report
 @SPACES
 @ACTIVATIONS
 @several("--method", "methods", tuple(METHODS), "auto")
-@click.option("--tol", type=POSITIVE, help="The absolute error allowed.  [default: for auto, 1% of the largest |f|]")
+@click.option(
+    "--tol",
+    type=POSITIVE,
+    help="The absolute error allowed.  [default: for auto, 1% of the largest |f|, or 10% on the complex spaces]",
+)
 @click.option("--width", type=click.IntRange(min=1), help="Ask for the best network with this many neurons.")
 @RADIUS
 @target(CONE)

@@ -27,6 +27,8 @@ _BOUNDARY_GROWTH = 1.2
 _LEAST_SHARE_OF_GUESS = 0.6
 # From this dimension on the guess is close, and to prove it wrong near the default limits would take many minutes.
 _CLOSE_GUESS_FROM = 6
+# There a grid's error is 0.4 to 0.7 of its accuracy, so one for up to this multiple of the tolerance may still meet it.
+_MAY_MEET_TOLERANCE = 4
 # After the planned grids come at most so many more. One that does not halve the error has stalled, and the next then
 # aims this much lower. So many stalls in a row end the run.
 _MOST_EXTRA_GRIDS, _STALL_STEP, _MOST_STALLS = 8, 4, 4
@@ -219,9 +221,12 @@ class Refinement:
         return self._nodes(grid).width <= width and self._calls(grid, accuracy) <= calls
 
     def _may_fit(self) -> bool:
+        """Whether some network within the limits may meet the tolerance. It can be one on the way to the final grid."""
         if self.request.space.dim >= _CLOSE_GUESS_FROM and self.request.limit.given is None:
-            accuracy = _NARROW_MARGIN * self._final.accuracy
-            return self._fits(self._planner.grid(accuracy), accuracy)
+            coarse = [each for each in self._coarser(self._final.accuracy) if each <= _MAY_MEET_TOLERANCE * self.tol]
+            accuracy = max([self.tol, *coarse])
+            if not self._fits(self._planner.grid(accuracy), accuracy):
+                return False
         grid = self._planner.grid(self._final.accuracy)
         coarser = dataclasses.replace(grid, boundary=math.ceil(_LEAST_SHARE_OF_GUESS * grid.boundary))
         return self._fits(coarser, self._final.accuracy)

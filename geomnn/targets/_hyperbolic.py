@@ -49,9 +49,9 @@ def _bump_transform(space: HyperbolicSpace, k: float, lam: Tensor) -> Tensor:
 def sech(space: SymmetricSpace, power: float = 6.0, center: Any = None) -> Target:
     """``cosh(d)^-power``, on any curved space of rank one, such as ``PoincareBall(n)`` and ``ComplexBall(n)``.
 
-    ``d`` is in units of the largest radius of curvature, which is 1/2 on ``ComplexBall(1)`` and 1 on the others. So are
-    ``varrho`` and ``lam`` here. The function is square-integrable for ``power > varrho``. With ``s = power``, and ``m``
-    the multiplicity of the double root, its transform about the origin is
+    The unit of length, for ``d`` and in the formula below, is the largest radius of curvature: 1/2 on
+    ``ComplexBall(1)``, and 1 on the other complex balls. The function is square-integrable for ``power > varrho``. With
+    ``s = power``, and ``m`` the multiplicity of the double root, its transform about the origin is
     ``pi^(dim/2) |Gamma((s - varrho + i lam)/2)|^2 / (Gamma(s/2) Gamma((s - m + 1)/2))``.
 
     Example:

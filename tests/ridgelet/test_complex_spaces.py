@@ -93,10 +93,21 @@ def test_a_black_box_past_the_limits_is_refused_before_it_is_called(space, error
 
 @pytest.mark.parametrize(
     ("space", "make", "radius"),
-    [(SIEGEL2, gm.targets.berezin, 2), (gm.ComplexBall(3), gm.targets.sech, 1)],
+    [(SIEGEL2, gm.targets.berezin, 2), (gm.ComplexBall(3), gm.targets.sech, 1.1)],
     ids=["Siegel", "ball"],
 )
 def test_a_network_past_the_limits_is_refused_before_any_is_built(space, make, radius, monkeypatch):
     monkeypatch.setattr(gm.ridgelet._reconstruct, "synthesize", lambda *_, **__: pytest.fail("a network was built"))
     with pytest.raises(ValueError, match="past the limit of max_width"):
         gm.reconstruct(space, off_centre(make, space, 10), radius=radius)
+
+
+def test_a_request_that_a_coarse_network_may_meet_is_not_refused(monkeypatch):
+    """On SPD(3) the grid for 1.5 times the tolerance has 6e8 neurons here. The next one is past the limit."""
+
+    def synthesize(*_, **__):
+        raise InterruptedError("a network is built")
+
+    monkeypatch.setattr(gm.ridgelet._reconstruct, "synthesize", synthesize)
+    with pytest.raises(InterruptedError):
+        gm.reconstruct(gm.SPD(3), off_centre(gm.targets.wishart, gm.SPD(3), 2), radius=2)
