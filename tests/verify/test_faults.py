@@ -146,7 +146,7 @@ sys.exit(main(faults, "checks"))
 
 
 def test_names_choose_faults(capsys):
-    assert planting.main(faults.FAULTS, "verify", ["--list", "S*.exp"]) == 0
+    assert planting.main(faults.FAULTS, "verify", ["--list", "S[pP]*.exp"]) == 0
     assert capsys.readouterr().out.split()[::2] == ["Sphere.exp", "SPD.exp", "SPDLogEuclidean.exp"]
     with pytest.raises(SystemExit, match="2"):
         planting.main(faults.FAULTS, "verify", ["Torus.exp"])
