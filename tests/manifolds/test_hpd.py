@@ -49,8 +49,8 @@ def test_distance_log_and_mean_are_pyriemanns(n):
 @pytest.mark.parametrize("band", range(3))
 def test_they_are_pyriemanns_on_recorded_eeg(band, request):
     folder = request.config.getoption("--data")
-    if folder is None:
-        pytest.skip("needs --data")
+    if folder is None or not (folder / "eeg").is_dir():
+        pytest.skip("needs --data, with the folder eeg")
     assert_agrees_with_pyriemann(np.load(folder / "eeg" / "ssvep.npz")["cross_spectra"][:, band])
 
 
