@@ -13,6 +13,7 @@ from torch import Tensor
 from . import activations
 from ._util.arguments import ConvergenceWarning, finite, positive, shaped
 from ._util.progress import progress_bar
+from .harmonic import scatter
 from .manifolds import SymmetricSpace
 
 _MOST_NEURONS = 250_000
@@ -67,9 +68,8 @@ def _check_width(width: int) -> None:
 
 def _sample(space: SymmetricSpace, radius: float, center: Tensor) -> Tensor:
     """Points of the ball. Half of them lie on the rim, where neurons are largest."""
-    draws = torch.randn(_ROUNDING_POINTS, space.dim, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
     distances = radius * torch.linspace(0, 2, _ROUNDING_POINTS, dtype=torch.float64).clamp(max=1)
-    return space.normal_point(center, distances[:, None] * torch.nn.functional.normalize(draws, dim=-1))
+    return scatter(space, center, distances, torch.Generator().manual_seed(0))
 
 
 def _sum_neurons(space: SymmetricSpace, activation: str, neurons: Any, x: Tensor) -> tuple[Tensor, float]:

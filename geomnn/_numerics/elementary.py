@@ -67,3 +67,8 @@ def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     distinct = rows.new_empty(int(label.max()) + 1, *rows.shape[1:])
     distinct[label] = rows
     return distinct, label
+
+
+def variation(value: Tensor) -> Tensor:
+    """Zero, with the derivatives of ``value``."""
+    return value - value.detach()

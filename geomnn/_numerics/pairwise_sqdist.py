@@ -10,7 +10,7 @@ import math
 import torch
 from torch import Tensor
 
-from .elementary import dot
+from .elementary import dot, variation
 from .fused import is_differentiated
 
 _EPSILON = torch.finfo(torch.float64).eps
@@ -66,4 +66,4 @@ def squared_chords(x: Tensor, y: Tensor) -> Tensor:
         return exact
     x, y = x.double(), y.double()
     plain = dot(x, x)[..., :, None] + dot(y, y)[..., None, :] - 2 * x @ y.mT
-    return exact + (plain - plain.detach())
+    return exact + variation(plain)

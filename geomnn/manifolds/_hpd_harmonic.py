@@ -22,7 +22,7 @@ from torch import Tensor
 
 from .._numerics.blocks import blocks
 from .._numerics.complex_matrices import as_complex, embed, unembed
-from .._numerics.elementary import cis
+from .._numerics.elementary import cis, variation
 from .._numerics.fused import Kernel, is_differentiated, vjp
 from .._numerics.matrices import cholesky, diagonal, identity, symmetrize64, whiten
 from .._numerics.quadrature import legendre_rule
@@ -30,7 +30,7 @@ from .._numerics.smooth import sin_ratio, sinh_ratio
 from . import _hpd_kernels as kernels
 from . import _hpd_plane as plane
 from . import _spd_kernels as real
-from ._matrix_functions import expm, logm, variation
+from ._matrix_functions import expm, logm
 
 LARGEST_SPHERICAL = 6
 """The largest ``n`` at which the cancellation in the determinant has been measured."""

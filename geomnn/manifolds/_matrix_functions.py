@@ -10,6 +10,7 @@ from torch import Tensor
 from .._numerics.blocks import blocks
 from .._numerics.divided import EXP, LOG, SQRT, Analytic, Differences, slopes
 from .._numerics.eigen import Eigen, definite_eigen, symmetric_eigen
+from .._numerics.elementary import variation
 from .._numerics.fused import batch_first, is_differentiated, nested_forward_mode, widen
 from .._numerics.matrices import compose, congruence, identity, symmetrize, symmetrize64
 from .._util.arguments import as_tensor
@@ -26,11 +27,6 @@ def spectral(name: str, eigen: Eigen, matrix: Tensor, *directions: Tensor) -> Te
         return _derivative(_FUNCTIONS[name], eigen, directions)
     function = _Derivative if torch.compiler.is_compiling() else _DerivativeBothWays
     return function.apply(name, *eigen, matrix, *directions)
-
-
-def variation(value: Tensor) -> Tensor:
-    """Zero, with the derivatives of ``value``."""
-    return value - value.detach()
 
 
 def motion(frame: Tensor, matrix: Tensor) -> Tensor:

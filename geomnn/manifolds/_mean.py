@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
+from .._numerics.elementary import variation
 from .._numerics.fused import batch_first, is_differentiated, is_traced, nested_forward_mode
 from .._util.arguments import ConvergenceWarning, as_tensor, first_row, row_name
 
@@ -64,7 +65,7 @@ def frechet_mean(manifold: "Manifold", x: Tensor, weights: Tensor) -> Tensor:
     for _ in range(2):
         pull = manifold._lower(mean, weighted_sum(weights, manifold.log(point, x)))
         point = manifold.exp(point, manifold.project_tangent(point, solve(*fixed, mean, pull)))
-    return mean + (point - point.detach())
+    return mean + variation(point)
 
 
 def _solvers(manifold: "Manifold") -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:

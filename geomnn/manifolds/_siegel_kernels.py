@@ -15,6 +15,7 @@ from torch import Tensor
 
 from .._numerics.complex_matrices import parts, working_form
 from .._numerics.eigen import gram_eigen, refine, symmetric_eigen
+from .._numerics.elementary import variation
 from .._numerics.fused import Kernel, is_differentiated
 from .._numerics.matrices import (
     cholesky,
@@ -32,7 +33,7 @@ from .._numerics.smooth import asinh_ratio
 from .._util.arguments import common_dtype
 from ._cone import round_to_cone
 from ._manifold import HEADROOM
-from ._matrix_functions import as_diagonal, motion, spectral, variation
+from ._matrix_functions import as_diagonal, motion, spectral
 
 Parts = tuple[Tensor, ...]
 # The longest step along one axis, for which products of two exponentials stay within float64.

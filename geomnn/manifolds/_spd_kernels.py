@@ -14,6 +14,7 @@ from torch import Tensor
 from .._numerics.complex_matrices import as_pairs
 from .._numerics.divided import EXP, LOG, slopes
 from .._numerics.eigen import Eigen, relative_eigen, symmetric_eigen
+from .._numerics.elementary import variation
 from .._numerics.fused import Kernel
 from .._numerics.matrices import (
     cholesky,
@@ -90,7 +91,7 @@ class _Pencil:
         sign, near = _linear_part(name, self.eigen.values)
         rest = congruence(self.factor, self.function(name)) - near * (sign * self.x_motion + self.y_motion)
         linear = sign * self.x + self.y
-        return symmetrize(congruence(self.q, symmetrize(rest))) + near * (linear - linear.detach())
+        return symmetrize(congruence(self.q, symmetrize(rest))) + near * variation(linear)
 
 
 def _linear_part(name: str, values: Tensor) -> tuple[int, Tensor]:

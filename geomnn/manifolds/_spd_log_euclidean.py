@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from .._numerics.eigen import Eigen, definite_eigen, symmetric_eigen
+from .._numerics.elementary import variation
 from .._numerics.matrices import compose, congruence, diagonal, matmul, symmetrize, symmetrize64
 from .._numerics.pairwise_sqdist import squared_chords
 from .._numerics.smooth import safe_sqrt
@@ -57,7 +58,7 @@ def _exp(logarithm: Tensor, scale: Tensor, dtype: torch.dtype, frame: Tensor | N
     if frame is not None:
         # The value as G G^T, which rounding cannot make indefinite beyond its diagonal's last digits.
         product, value = compose(matmul(frame, eigen.vectors), eigen.values.exp()) * scale, congruence(frame, value)
-        value = symmetrize(product + (value - value.detach()))
+        value = symmetrize(product + variation(value))
     return round_to_cone(torch.where(fits, value, value.detach()), dtype).contiguous()
 
 

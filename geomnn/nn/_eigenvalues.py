@@ -5,6 +5,7 @@ from torch import Tensor
 
 from .._numerics.diagonal import diagonal_eigen
 from .._numerics.eigen import Eigen, definite_eigen
+from .._numerics.elementary import variation
 from .._numerics.fused import Kernel, is_differentiated
 from .._numerics.matrices import compose, congruence, diagonal, matmul, symmetrize, symmetrize64
 from .._util.arguments import as_tensor
@@ -35,7 +36,7 @@ def _decompose(x: Tensor) -> Eigen:
     # In its own frame the matrix is diagonal. With ties parted by a few last digits, no gap is zero.
     parted = torch.diag_embed(values.nan_to_num(1.0) * (1 - 1e-15 * ranks))
     moved, turn = diagonal_eigen(parted + (free * motion(vectors, symmetrize64(x))).nan_to_num())
-    return Eigen(values + (moved - moved.detach()), matmul(vectors, turn))
+    return Eigen(values + variation(moved), matmul(vectors, turn))
 
 
 def _spectrum_forward(x: Tensor, eigen: Eigen) -> tuple[Tensor, tuple[Tensor]]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from .._numerics.elementary import variation
 from .._numerics.fused import is_differentiated
 from .._numerics.smooth import asinh_ratio, safe_sqrt, sin_ratio, sinh_ratio
 from .._util.arguments import ConvergenceWarning, as_tensor, positive, whole
@@ -150,7 +151,7 @@ def _foot(planes: _Planes, x: Tensor) -> Tensor:
     rows = [torch.autograd.grad(entry.sum(), probe, retain_graph=True)[0] for entry in entries]
     jacobian = torch.stack([row.flatten(1 - points.ndim) for row in rows], -2)
     step = torch.linalg.solve_ex(jacobian, residual(planes, x, foot)[..., None]).result.view(foot.shape)
-    return foot - (step - step.detach())
+    return foot - variation(step)
 
 
 def _search(planes: _Planes, x: Tensor) -> Tensor:
