@@ -51,3 +51,10 @@ def read_labels(
     if lone := [classes[label] for label in np.flatnonzero(np.bincount(labels[labels != UNLABELLED]) == 1)]:
         notes.append(f"{source}: only one row each has {listed(lone)}, so no score covers them")
     return labels, classes, notes
+
+
+def describe_labels(label: str | None, labels: np.ndarray, classes: list[str]) -> list[str]:
+    """A line on the classes and their sizes, if there are any."""
+    sizes = np.bincount(labels[labels != UNLABELLED], minlength=len(classes))
+    shown = listed([f"{name} ({size})" for name, size in zip(classes, sizes, strict=True)])
+    return [f"{len(classes)} classes in {label or 'the labels'}: {shown}"] if classes else []

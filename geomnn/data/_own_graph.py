@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ._containers import UNLABELLED, GraphData, undirected
-from ._labels import read_labels
+from ._containers import UNLABELLED, GraphData, LinkSplit, undirected
+from ._labels import describe_labels, read_labels
 from ._numbers import is_numeric, read_numbers
 from ._table import Table, key, listed, read_table
 
@@ -20,28 +21,61 @@ _SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 
 @dataclass(frozen=True)
 class OwnGraph:
-    """``data`` with the names of its nodes, features and classes. ``notes`` tell of all that was passed over."""
+    """``data`` with the names of its nodes, features and classes. ``notes`` tell of all that was passed over.
+
+    Attributes:
+        data: Its ``features`` may have no column. Its ``split`` is the user's, whose validation part may be empty.
+        groups: Each node's group, from 0. A group must stay within one part of a split.
+        links: The user's split of the edges. Its validation part, and its pairs without an edge, may be empty.
+    """
 
     data: GraphData
     names: list[str]
     features: list[str]
     classes: list[str]
     notes: list[str]
+    node_column: str | None = None
+    label: str | None = None
+    groups: np.ndarray | None = None
+    links: LinkSplit | None = None
+
+    def describe(self) -> list[str]:
+        """What was understood, in lines to print."""
+        lines = [f"{self.data.nodes} nodes" + (f", named by {self.node_column!r}" if self.node_column else "")]
+        lines.append(f"{len(self.data.edges)} edges")
+        lines.append(f"{len(self.features)} features: {listed(self.features)}" if self.features else "no features")
+        return lines + describe_labels(self.label, self.data.labels, self.classes)
 
 
 def read_own_graph(
-    edges: Path,
-    nodes: Path,
+    edges: Any,
+    nodes: Any = None,
     *,
-    label: str | None = None,
-    features: Sequence[str] = (),
+    label: Any = None,
+    features: Sequence[str] | None = None,
+    split: Any = None,
+    groups: Any = None,
     node_column: str | None = None,
     unlabelled: Sequence[str] = (),
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> OwnGraph:
-    """The arguments are the options of ``geomnn train``."""
+    """Read a graph. The further keywords are the reading options of the commands.
+
+    Args:
+        edges: A path, a data frame, an array ``(edges, 2)`` or ``(2, edges)``, a sparse matrix, or None for no edge.
+        nodes: A path, a data frame, a dict of columns or an array of features. With None the edges name the nodes.
+        label: A column of ``nodes``, or one label for each node.
+        features: Their names, in any order or letter case; the result has them in this order. None takes all columns
+            of numbers, which may be none, and ``()`` takes none.
+        split: A column of ``nodes``, a path, or one of train, validation and test for each node. A path or a data frame
+            may also split the edges.
+        groups: A column of ``nodes``, a path, or one group for each node.
+    """
+    if split is not None or groups is not None or not isinstance(nodes, Path) or not isinstance(edges, Path):
+        raise NotImplementedError("only an edges file with a nodes file can be read")
+    features = features or ()
     table = _several_columns(nodes, delimiter, encoding)
     wanted = {key(name) for name in (label, node_column, *features) if name}
     table.skip_title(lambda keys: wanted <= keys if wanted else not keys.isdisjoint(_NODE))
@@ -67,7 +101,8 @@ def read_own_graph(
         labels, classes, notes = read_labels(table.cells(label_column), f"{nodes}, column {label!r}", unlabelled)
         table.notes += notes
     used = [table.header[column] for column in columns]
-    return OwnGraph(GraphData(distinct, values, labels), list(number), used, classes, table.notes + links.notes)
+    data, notes = GraphData(distinct, values, labels), table.notes + links.notes
+    return OwnGraph(data, list(number), used, classes, notes, table.header[names_column], label)
 
 
 def _several_columns(path: Path, delimiter: str | None, encoding: str | None) -> Table:

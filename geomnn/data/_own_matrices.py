@@ -4,11 +4,13 @@ import collections
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ._containers import Split
 from ._covariances import array_files, check_covariances, labelled_covariances, read_array
-from ._labels import read_labels
+from ._labels import describe_labels, read_labels
 from ._table import Table, key, listed, read_table
 
 _LABEL = ("label", "labels", "class", "classes", "category", "target", "y")
@@ -23,18 +25,41 @@ class OwnMatrices:
     names: list[str]
     classes: list[str]
     notes: list[str]
+    label: str | None = None
+    split: Split | None = None
+    groups: np.ndarray | None = None
+
+    def describe(self) -> list[str]:
+        """What was understood, in lines to print."""
+        shape = " × ".join(map(str, self.matrices.shape[1:]))
+        return [f"{len(self.matrices)} matrices of {shape}", *describe_labels(self.label, self.labels, self.classes)]
 
 
 def read_own_matrices(
-    matrices: Path,
-    labels: Path | None,
+    matrices: Any,
+    labels: Any = None,
     *,
+    labelled: bool = True,
     label: str | None = None,
+    split: Any = None,
+    groups: Any = None,
     unlabelled: Sequence[str] = (),
     delimiter: str | None = None,
     encoding: str | None = None,
 ) -> OwnMatrices:
-    """The arguments are the options of ``geomnn train``."""
+    """Read matrices, real or complex. The further keywords are the reading options of the commands.
+
+    Args:
+        matrices: A file, a folder, or an array ``(count, n, n)`` or ``(count, bands, n, n)``.
+        labels: A path, a data frame, or one label for each matrix. A folder or an archive may hold them itself.
+        labelled: With False no labels are looked for, and all are ``UNLABELLED``.
+        label: Their column.
+        split: A column beside the labels, a path, or one of train, validation and test for each matrix. The result's
+            validation part may be empty.
+        groups: A column beside the labels, a path, or one group for each matrix. The result numbers them from 0.
+    """
+    if split is not None or groups is not None or not labelled or not isinstance(matrices, Path):
+        raise NotImplementedError("only files of matrices with their labels can be read")
     if not matrices.exists():
         raise FileNotFoundError(f"there is no file or folder {matrices}")
     if matrices.is_dir():
