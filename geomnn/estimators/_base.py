@@ -1,10 +1,12 @@
 """What the estimators with a network share."""
 
+import inspect
 import math
 import pickle
 import warnings
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from torch import nn
@@ -24,9 +26,11 @@ class NetworkEstimator(BaseEstimator):
         return {name: _stored(name, value) if isinstance(value, nn.Module) else value for name, value in state.items()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(
-            {name: from_bytes(value) if isinstance(value, bytes) else value for name, value in state.items()}
-        )
+        """An argument that is newer than the pickle takes its default."""
+        arguments = inspect.signature(type(self)).parameters.values()
+        defaults = {each.name: each.default for each in arguments if each.default is not each.empty}
+        stored = {name: from_bytes(value) if isinstance(value, bytes) else value for name, value in state.items()}
+        super().__setstate__(defaults | stored)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -65,3 +69,28 @@ def not_negative(name: str, value: Any) -> float:
 def same_length(rows: int, y: Any) -> None:
     if len(y) != rows:
         raise ValueError(f"X has {rows} rows, but y has {len(y)}")
+
+
+def sample_weights(given: Any, rows: int) -> np.ndarray:
+    """``sample_weight`` as a new float64 array ``(rows,)``, on the scale given. None or a number weighs all alike."""
+    weights = np.asarray(1.0 if given is None else given)
+    if weights.dtype.kind not in "biuf":
+        raise ValueError(f"sample_weight must hold real numbers, not {weights.dtype}")
+    if weights.shape not in ((), (rows,)):
+        raise ValueError(f"sample_weight must have shape ({rows},), one number for each row of X, not {weights.shape}")
+    weights = np.broadcast_to(weights, rows).astype(np.float64)
+    if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+        raise ValueError(f"sample_weight[{bad.argmax()}] must be finite and not negative, but is {weights[bad][0]}")
+    if not weights.any():
+        raise ValueError("sample_weight must have at least one non-zero weight, but all weights are zero")
+    return weights
+
+
+def warn_unless_better_than_constant(score_name: str, score: float, constant: float) -> None:
+    """For ``fit`` to call, with the held-out scores of its model and of the best constant. Higher is better."""
+    if not score > constant:
+        warnings.warn(
+            f"on held-out training data the model does no better than a constant ({score_name} {score:.3g} against "
+            f"{constant:.3g}); X may say nothing of y, or there may be too few samples",
+            stacklevel=3,
+        )
