@@ -72,7 +72,9 @@ def _sample(space: SymmetricSpace, radius: float, center: Tensor) -> Tensor:
     return scatter(space, center, distances, torch.Generator().manual_seed(0))
 
 
-def _sum_neurons(space: SymmetricSpace, activation: str, neurons: Any, x: Tensor) -> tuple[Tensor, float]:
+def _sum_neurons(
+    space: SymmetricSpace, activation: str, neurons: Any, weighted: bool, x: Tensor
+) -> tuple[Tensor, float]:
     """Their sum in float64, and about the most that their own dtype loses of it. That is an estimate, not a bound.
 
     To first order, a neuron errs by epsilon times its value, plus its slope times the rounding of its argument.
@@ -85,7 +87,8 @@ def _sum_neurons(space: SymmetricSpace, activation: str, neurons: Any, x: Tensor
     for points in x.split(max(1, _ROUNDING_BLOCK // max(1, len(b)))):
         height = space.composite_distance(points[:, None], u)
         z = (a * height).sum(-1) - b
-        value, amplitude = sigma(z), (height @ space.varrho).exp()
+        value = sigma(z)
+        amplitude = space.amplitude(height) if weighted else 1.0
         sums.append((value * amplitude).to(c) @ c)
         slope = (sigma(z + _DIFFERENCE_STEP) - sigma(z - _DIFFERENCE_STEP)).abs() / (2 * _DIFFERENCE_STEP)
         argument = (a.abs() * (1 + height.abs())).sum(-1) + b.abs()
@@ -106,11 +109,13 @@ def _discrepancy(net: torch.nn.Module, x: Tensor, sums: Tensor) -> float:
     return float((called - sums).abs().nan_to_num(nan=math.inf, posinf=math.inf).max())
 
 
-def _warn_of_calls(net: Any, activation: str, neurons: Any, radius: float, center: Tensor, upper: float) -> None:
+def _warn_of_calls(
+    net: Any, activation: str, neurons: Any, weighted: bool, radius: float, center: Tensor, upper: float
+) -> None:
     """Warn if calling the network departs from the sum that was proved: by rounding, a hook or another ``forward``."""
     space, weights = net.space._frozen(), neurons[0]
     x = _sample(space, radius, center)
-    sums, rounding = _sum_neurons(space, activation, neurons, x)
+    sums, rounding = _sum_neurons(space, activation, neurons, weighted, x)
     discrepancy = _discrepancy(net, x.to(weights), sums)
     if max(rounding, discrepancy) <= _HARMLESS_ROUNDING * upper:
         return
@@ -136,9 +141,9 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
     budget ends first, the bounds are still true and come with a ``ConvergenceWarning``.
 
     Args:
-        net: A network with one output on ``PoincareBall(2)``, ``PoincareBall(3)`` or ``SPD(2)``, with a built-in
-            activation. It may have 10,000 neurons, or 250,000 if they are smooth and share boundary points of a
-            ``PoincareBall``, as those of ``reconstruct`` do.
+        net: A network with one output, weighted or not, on ``PoincareBall(2)``, ``PoincareBall(3)`` or ``SPD(2)``,
+            with a built-in activation. It may have 10,000 neurons, or 250,000 if they are smooth and share boundary
+            points of a ``PoincareBall``, as those of ``reconstruct`` do.
         target: A ``sympy.Lambda`` of the ball's coordinates, or of ``(x11, x12, x22)``, that is continuous on the ball.
             It may have kinks, from ``Abs``, ``Max``, ``Min``, roots and distances. Any assumptions on its symbols must
             hold on the whole ball.
@@ -165,8 +170,9 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
     _check_width(getattr(net, "width", 0))
     neurons = net.neurons()
     _check_width(len(neurons[2]))
+    weighted = getattr(net, "weighted", True)
     with progress_bar(progress) as report:
-        lower, upper, sharp = exact.enclose_error(space, activation, neurons, target, radius, center, report)
+        lower, upper, sharp = exact.enclose_error(space, activation, neurons, weighted, target, radius, center, report)
     if not sharp:
         warnings.warn(
             f"certify spent its budget with the error between {lower:.3g} and {upper:.3g}; both bounds are proved, but "
@@ -175,5 +181,5 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
             stacklevel=2,
         )
     if isinstance(net, torch.nn.Module):
-        _warn_of_calls(net, activation, neurons, radius, center, upper)
+        _warn_of_calls(net, activation, neurons, weighted, radius, center, upper)
     return Certificate(lower, upper, radius, center)

@@ -101,6 +101,8 @@ _KINDS = {
         [BALL, SHEET, FLAT, SPD3, *_OTHERS],
         lambda m: nn.HorosphericalNetwork(m, 4, out_features=2),
     ),
+    "unweighted network": ([BALL], lambda m: nn.HorosphericalNetwork(m, 4, weighted=False)),
+    "shared flags": ([SPD3], lambda m: nn.HorosphericalNetwork(m, 6, weighted=False, boundary_points=2)),
     "linear map": ([SPHERE], lambda m: nn.LinearMap(m, SPD2)),
     "from Euclidean": ([FLAT], lambda m: nn.FromEuclidean(m.dim, BALL)),
     "BiMap": ([SPD3], lambda m: nn.BiMap(m, SPD2)),

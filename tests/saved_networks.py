@@ -93,6 +93,10 @@ def horospherical_complex():
     return gm.nn.HorosphericalNetwork.from_neurons(DISK, a, u, b, c + 1j * b, activation="step"), [points(DISK)]
 
 
+def horospherical_unweighted():
+    return gm.nn.HorosphericalNetwork(SPD2, 6, out_features=2, weighted=False, boundary_points=2), [points(SPD2)]
+
+
 def synthesis(space, activation, factor=1.0, **changes):
     def gamma(a, u, b):
         return (
@@ -145,7 +149,7 @@ def quadrature_mixed():
 NETWORKS = [
     *(on_the_ball, on_matrices, on_a_product, on_a_graph, trained_on_a_graph, whitened, links, torch_layers),
     *(horospherical, horospherical_complex, quadrature_complex, quadrature_knots, quadrature_cube, quadrature_mixed),
-    *(on_a_symmetric_product, on_complex_matrices),
+    *(on_a_symmetric_product, on_complex_matrices, horospherical_unweighted),
 ]
 
 

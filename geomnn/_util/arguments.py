@@ -94,6 +94,13 @@ def whole(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
+def truth(name: str, value: Any) -> bool:
+    """``value`` as a bool. Anything but True and False is refused, as the string "False" would count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def first_row(bad: Tensor) -> tuple[int, ...] | None:
     """The index of the first true entry."""
     return tuple(bad.nonzero()[0].tolist()) if bad.any() else None

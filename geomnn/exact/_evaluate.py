@@ -28,6 +28,11 @@ _LEAST_DEPTH = 1024
 _SHARED_DEPTH, _MOST_DEPTH = 1 << 22, 1 << 16
 
 
+def _is_weighted(net: Any) -> bool:
+    """Whether the neurons have the factor ``exp(varrho . <x,u>)``, as they do unless the network says otherwise."""
+    return bool(getattr(net, "weighted", True))
+
+
 def _starts(rows: np.ndarray) -> np.ndarray:
     """Whether each row differs from the one before."""
     return np.append(True, (rows[1:] != rows[:-1]).any(1))
@@ -36,11 +41,12 @@ def _starts(rows: np.ndarray) -> np.ndarray:
 class _Neurons:
     """A network's weights, in groups that share ``u``. The columns of ``c`` are real."""
 
-    def __init__(self, space: SymmetricSpace, weights: Any) -> None:
+    def __init__(self, space: SymmetricSpace, weights: Any, weighted: bool) -> None:
         a, u, b, c = (read_floats(name, part) for name, part in zip("aubc", weights, strict=True))
         if (a.shape[1:], u.shape[1:]) != ((space.rank,), space.boundary_shape):
             raise ValueError(f"the network's a and u have shapes {a.shape} and {u.shape}, which do not fit its space")
         self._space = space
+        self._weighted = weighted
         self.output_shape, self.is_complex = c.shape[1:], np.iscomplexobj(c)
         u, c = u.reshape(len(b), -1), np.ascontiguousarray(c.reshape(len(b), -1)).view(np.float64)
         order = np.lexsort(u.T)
@@ -64,7 +70,7 @@ class _Neurons:
         for start, stop in pairwise(self.edges):
             heights = height_at([arb(entry) for entry in self.u[start].tolist()])
             values = [sigma(z) for z in self._arguments(heights, start, stop)]
-            weight = dot(varrho, heights).exp()
+            weight = dot(varrho, heights).exp() if self._weighted else 1
             for index, column in enumerate(self.c[start:stop].T.tolist()):
                 totals[index] += weight * dot(values, column)
         return totals
@@ -89,7 +95,7 @@ class _Pieces:
 
     def __iter__(self) -> Iterator[_Neurons]:
         for start in range(0, len(self._net.u), self._step):
-            yield _Neurons(self._space, self._net.neurons(slice(start, start + self._step)))
+            yield _Neurons(self._space, self._net.neurons(slice(start, start + self._step)), _is_weighted(self._net))
 
     def depth(self) -> int:
         return max(piece.depth() for piece in self)
@@ -146,8 +152,9 @@ def _read_points(space: SymmetricSpace, x: Any) -> tuple[list[Array], tuple[int,
 def evaluate(net: Any, x: Any, digits: int = 50, *, sigma: Sigma | None = None) -> Any:
     """``sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)``, with ``digits`` correct digits.
 
-    The floats of ``net.neurons()`` are taken as exact, and each ``u`` stands for its direction or its flag. The sum is
-    enclosed in Arb. One that still cannot be told from zero after cancelling by over 1000 bits is returned as 0.
+    The last factor is left out if ``net.weighted`` is False. The floats of ``net.neurons()`` are taken as exact, and
+    each ``u`` stands for its direction or its flag. The sum is enclosed in Arb. One that still cannot be told from zero
+    after cancelling by over 1000 bits is returned as 0.
 
     Args:
         net: A ``QuadratureNetwork`` or a ``HorosphericalNetwork``.
@@ -167,7 +174,7 @@ def evaluate(net: Any, x: Any, digits: int = 50, *, sigma: Sigma | None = None) 
     function = sigma_of(net.activation, sigma)
     points, batch = _read_points(space, x)
     is_wide = getattr(net, "width", 0) > _MOST_LISTED and signature(net.neurons).parameters
-    neurons = _Pieces(space, net) if is_wide else _Neurons(space, net.neurons())
+    neurons = _Pieces(space, net) if is_wide else _Neurons(space, net.neurons(), _is_weighted(net))
     totals = [total for point in points for total in _enclose_sums(neurons, space, function, point, digits)]
     values = [public(midpoint(total, digits)) for total in totals]
     if neurons.is_complex:

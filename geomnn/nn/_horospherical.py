@@ -11,7 +11,7 @@ from torch.nn.utils import parametrize
 
 from .. import activations
 from .._numerics.elementary import join_parts
-from .._util.arguments import as_tensor, common_dtype, finite, shaped, whole
+from .._util.arguments import as_tensor, common_dtype, finite, first_row, shaped, truth, whole
 from ..activations import Activation, Sigma
 from ..manifolds import SymmetricSpace
 from ._kinds import require
@@ -26,9 +26,26 @@ class HorosphericalNetwork(Parametrized):
     ``u`` starts uniformly on the boundary and stays on it under any optimiser. Over a uniform ``u`` the square of
     ``exp(varrho . <x,u>)`` is the Poisson kernel, whose mean is one at every ``x``. So ``c`` starts as in a linear
     layer, in any dimension. ``c`` holds the real part of the output weights, and ``c_imaginary`` any imaginary part.
+
+    Args:
+        width: The number of neurons.
+        out_features: The number of outputs; by default one, without an axis.
+        weighted: False leaves out ``exp(varrho . <x,u_i>)``. On a ball of radius ``R`` in H^n that factor spans
+            ``exp(+-(n - 1) R / 2)``, so in a high dimension only the network without it can be trained.
+        boundary_points: How many ``u`` the neurons share; by default each has its own. It must divide ``width``, and
+            each run of ``width / boundary_points`` neurons then has one row of ``u``. ``<x,u>`` is computed once for a
+            run, which on SPD(n) saves a Cholesky factorisation for each further neuron.
+
+    Example:
+        >>> net = gm.nn.HorosphericalNetwork(gm.SPD(10), 64, weighted=False, boundary_points=4)
+        >>> net.u.shape, net.neurons()[1].shape
+        (torch.Size([4, 10, 10]), torch.Size([64, 10, 10]))
     """
 
     u: Tensor
+    # For a network that was pickled before it had these attributes.
+    weighted: bool = True
+    boundary_points: int | None = None
 
     def __init__(
         self,
@@ -37,33 +54,51 @@ class HorosphericalNetwork(Parametrized):
         *,
         out_features: int | None = None,
         activation: str | Activation | Sigma = "tanh",
+        weighted: bool = True,
+        boundary_points: int | None = None,
     ) -> None:
         require("space", space, SymmetricSpace)
         width = whole("width", width, 1)
         outputs = () if out_features is None else (whole("out_features", out_features, 1),)
+        boundary_points = _read_boundary_points(boundary_points, width)
         a = torch.randn(width, space.rank) * torch.tensor(space.horosphere_spacing)
-        u = space.boundary.sample(width, dtype=torch.get_default_dtype())
+        u = space.boundary.sample(boundary_points or width, dtype=torch.get_default_dtype())
         b = torch.empty(width).uniform_(-1, 1)
         c = torch.empty(width, *outputs).uniform_(-1, 1) / math.sqrt(width)
-        self._assemble(space, activation, a, u, b, c)
+        self._assemble(space, activation, weighted, boundary_points, a, u, b, c)
 
     @classmethod
     def from_neurons(
-        cls, space: SymmetricSpace, a: Any, u: Any, b: Any, c: Any, *, activation: str | Activation | Sigma = "tanh"
+        cls,
+        space: SymmetricSpace,
+        a: Any,
+        u: Any,
+        b: Any,
+        c: Any,
+        *,
+        activation: str | Activation | Sigma = "tanh",
+        weighted: bool = True,
+        boundary_points: int | None = None,
     ) -> Self:
         """The network with copies of these neurons, in the shapes of ``neurons``; ``c`` may be complex.
 
-        It takes the widest dtype among them, and the device of ``u``. Arrays and lists count as float64.
+        It takes the widest dtype among them, and the device of ``u``. Arrays and lists count as float64. The neurons
+        do not say whether they are ``weighted``, so pass that on from their network. With ``boundary_points``, ``u``
+        has that many rows, or repeats each for its run of neurons.
         """
         require("space", space, SymmetricSpace)
         network = cls.__new__(cls)
-        network._assemble(space, activation, *_read_neurons(space, a, u, b, c))
+        neurons = _read_neurons(space, a, u, b, c, boundary_points)
+        shared = None if boundary_points is None else len(neurons[1])
+        network._assemble(space, activation, weighted, shared, *neurons)
         return network
 
     def _assemble(
         self,
         space: SymmetricSpace,
         activation: str | Activation | Sigma,
+        weighted: bool,
+        boundary_points: int | None,
         a: Tensor,
         u: Tensor,
         b: Tensor,
@@ -73,6 +108,8 @@ class HorosphericalNetwork(Parametrized):
         super().__init__()
         self.space = space
         self.activation = activations.get(activation)
+        self.weighted = truth("weighted", weighted)
+        self.boundary_points = boundary_points
         self.a, self.u, self.b, self.c = map(nn.Parameter, (a, u, b, c))
         self.c_imaginary = None if c_imaginary is None else nn.Parameter(c_imaginary)
         parametrize.register_parametrization(self, "u", OnBoundary(space.boundary))
@@ -88,18 +125,26 @@ class HorosphericalNetwork(Parametrized):
 
     def extra_repr(self) -> str:
         outputs = f", out_features={self.c.shape[1]}" if self.c.ndim == 2 else ""
-        return f"width={self.width}{outputs}, activation={self.activation.name}"
+        weighted = "" if self.weighted else ", weighted=False"
+        shared = f", boundary_points={self.boundary_points}" if self.boundary_points else ""
+        return f"width={self.width}{outputs}, activation={self.activation.name}{weighted}{shared}"
 
     def _c_parts(self) -> Tensor:
         return torch.stack([part for part in (self.c, self.c_imaginary) if part is not None])
 
     def neurons(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Detached copies of ``a, u, b, c``.
+        """Detached copies of ``a, u, b, c``, with one row for each neuron even if they share boundary points.
 
         Their shapes are ``(n, rank)``, ``(n, *boundary_shape)``, ``(n,)``, and ``(n,)`` or ``(n, out_features)``.
         """
         with torch.no_grad():
-            return self.a.clone(), self.u.clone(), self.b.clone(), join_parts(self._c_parts())
+            u = self.u
+            return (
+                self.a.clone(),
+                u.repeat_interleave(self.width // len(u), 0),
+                self.b.clone(),
+                join_parts(self._c_parts()),
+            )
 
     def forward(self, x: Any) -> Tensor:
         """Map ``(..., *point_shape)`` to ``(...)``, or to ``(..., out_features)``."""
@@ -109,13 +154,36 @@ class HorosphericalNetwork(Parametrized):
         batch = x.shape[: -len(shape)]
         points = x.to(dtype).reshape(math.prod(batch), 1, *shape)
         c = self._c_parts()
-        neurons = self.a, self.u, self.b, c.movedim(0, -1).flatten(1)
-        values = neuron_sum(self.space, self.activation, points, *[part.to(dtype) for part in neurons])
+        a, b, columns = self.a, self.b, c.movedim(0, -1).flatten(1)
+        if self.boundary_points:
+            a, b, columns = (part.unflatten(0, (self.boundary_points, -1)) for part in (a, b, columns))
+        neurons = [part.to(dtype) for part in (a, self.u, b, columns)]
+        values = neuron_sum(self.space, self.activation, points, *neurons, weighted=self.weighted)
         values = values.to(x.dtype).reshape(*batch, *self.c.shape[1:], len(c))
         return join_parts(values.movedim(-1, 0))
 
 
-def _read_neurons(space: SymmetricSpace, a: Any, u: Any, b: Any, c: Any) -> list[Tensor]:
+def _read_boundary_points(boundary_points: int | None, width: int) -> int | None:
+    if boundary_points is None:
+        return None
+    count = whole("boundary_points", boundary_points, 1)
+    if width % count:
+        raise ValueError(f"boundary_points must divide the {width} neurons into equal runs, and {count} does not")
+    return count
+
+
+def _shared_rows(u: Tensor, count: int) -> Tensor:
+    """One row of each of ``count`` runs of equal rows."""
+    runs = u.unflatten(0, (count, -1))
+    if (row := first_row((runs != runs[:, :1]).flatten(0, 1).flatten(1).any(1))) is not None:
+        raise ValueError(
+            f"with boundary_points={count}, each run of {runs.shape[1]} neurons must have one u, "
+            f"but u[{row[0]}] differs from u[{row[0] - 1}]"
+        )
+    return runs[:, 0]
+
+
+def _read_neurons(space: SymmetricSpace, a: Any, u: Any, b: Any, c: Any, boundary_points: int | None) -> list[Tensor]:
     """Valid copies of ``a``, ``u``, ``b`` and the one or two parts of ``c``, of one dtype and on one device."""
     a, u, b = as_tensor(a), as_tensor(u), as_tensor(b)
     c = c if isinstance(c, Tensor) else np.asarray(c)
@@ -123,7 +191,9 @@ def _read_neurons(space: SymmetricSpace, a: Any, u: Any, b: Any, c: Any) -> list
     parts = [as_tensor(part) for part in ((c.real, c.imag) if is_complex else (c,))]
     if b.ndim != 1 or (n := len(b)) == 0:
         raise ValueError(f"b must have shape (n,), for at least one neuron, not {tuple(b.shape)}")
-    for name, given, shape in (("a", a, (n, space.rank)), ("u", u, (n, *space.boundary_shape))):
+    count = _read_boundary_points(boundary_points, n) or n
+    rows = n if u.shape[:1] == (n,) else count
+    for name, given, shape in (("a", a, (n, space.rank)), ("u", u, (rows, *space.boundary_shape))):
         if given.shape != shape:
             raise ValueError(f"{name} must have shape {shape} for {n} neurons on {space}, not {tuple(given.shape)}")
     if c.ndim not in (1, 2) or len(c) != n or 0 in c.shape:
@@ -131,5 +201,6 @@ def _read_neurons(space: SymmetricSpace, a: Any, u: Any, b: Any, c: Any) -> list
     for name, given in (("a", a), ("b", b), *[("c", part) for part in parts]):
         finite(name, given, tuple(given.shape[1:]))
     space.check_boundary(u)
+    u = _shared_rows(u, count)
     dtype = common_dtype(a, u, b, *parts)
     return [part.detach().to(u.device, dtype, copy=True).contiguous() for part in (a, u, b, *parts)]

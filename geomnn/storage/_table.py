@@ -50,6 +50,19 @@ def _entry(
     )
 
 
+def _with_later_arguments(entry: Entry, **defaults: Any) -> Entry:
+    """Add arguments that a class gained after a release. A file names one only where it differs from its default.
+
+    So that release still opens the files that it can read rightly, and refuses the others for their unknown argument.
+    """
+
+    def read(module: Any) -> dict[str, Any]:
+        values = {name: getattr(module, name) for name in defaults}
+        return entry.read(module) | {name: value for name, value in values.items() if value != defaults[name]}
+
+    return entry._replace(arguments=entry.arguments | defaults.keys(), read=read)
+
+
 def _has(name: str) -> Callable[[Any], bool]:
     return lambda module: getattr(module, name, None) is not None
 
@@ -130,11 +143,15 @@ CLASSES = {
     "FromEuclidean": _entry(nn.FromEuclidean, "target", in_features="source.dim"),
     "GyroResidual": _entry(nn.GyroResidual, "manifold net"),
     "Horospheres": _entry(nn.Horospheres, "count", space="manifold"),
-    "HorosphericalNetwork": _entry(
-        nn.HorosphericalNetwork,
-        "space width activation",
-        out_features=lambda network: network.c.shape[1] if network.c.ndim == 2 else None,
-    )._replace(connect=_connect_boundary),
+    "HorosphericalNetwork": _with_later_arguments(
+        _entry(
+            nn.HorosphericalNetwork,
+            "space width activation",
+            out_features=lambda network: network.c.shape[1] if network.c.ndim == 2 else None,
+        )._replace(connect=_connect_boundary),
+        weighted=True,
+        boundary_points=None,
+    ),
     "Hyperplanes": _entry(nn.Hyperplanes, "manifold signed", count="size"),
     "InducedField": _entry(nn.InducedField, "features net gradient graph_power log_coordinates"),
     "LaplaceEigenfunctions": _entry(nn.LaplaceEigenfunctions, "count", space="manifold"),

@@ -48,16 +48,16 @@ def points(space, count, radius, center=None):
     return torch.cat([x, space.exp(center, stretch * space.log(center, x))])
 
 
-def fit(space, target, width, radius, center=None, activation="tanh"):
+def fit(space, target, width, radius, center=None, activation="tanh", weighted=True):
     """Random features and least squares, whose coefficients are large and cancel."""
     torch.manual_seed(width)
     a, u, _, _ = gm.nn.HorosphericalNetwork(space, width).double().neurons()
     x = points(space, 16 * width, radius, center)
     b = (a * space.composite_distance(x[:width], u)).sum(-1)
-    features = network(space, a, u, b, torch.eye(width), activation=activation)(x).detach()
+    features = network(space, a, u, b, torch.eye(width), activation=activation, weighted=weighted)(x).detach()
     values = function(target)(x)
     c = torch.linalg.lstsq(features.to(values), values[:, None], driver="gelsd").solution[:, 0]
-    return network(space, a, u, b, c, activation=activation)
+    return network(space, a, u, b, c, activation=activation, weighted=weighted)
 
 
 def check_against_samples(net, target, radius, center=None):
@@ -83,6 +83,28 @@ def test_bounds_hug_the_sampled_error_on_the_disk(activation, curvature, radius,
 def test_bounds_hug_the_sampled_error_on_spd(activation, center):
     target = Lambda((P, Q, R), P * Q - R)
     check_against_samples(fit(SPD, target, 12, 0.5, center, activation), target, 0.5, center)
+
+
+@pytest.mark.parametrize(
+    ("space", "target", "radius", "center", "activation"),
+    [
+        (gm.PoincareBall(2, -0.3), WAVE, 1.2, [0.9, -0.7], "tanh"),
+        (DISK, WAVE, 1.0, [0.3, 0.1], "relu"),
+        (gm.PoincareBall(3), Lambda((P, Q, R), P * Q - R), 0.5, [0.2, -0.3, 0.1], "gaussian"),
+        (SPD, Lambda((P, Q, R), P * Q - R), 0.5, MATRIX, "tanh"),
+    ],
+)
+def test_bounds_hug_the_sampled_error_of_an_unweighted_network(space, target, radius, center, activation):
+    check_against_samples(fit(space, target, 12, radius, center, activation, weighted=False), target, radius, center)
+
+
+@pytest.mark.parametrize("copies", [1, 40])
+def test_an_unweighted_neuron_is_bounded_by_its_closed_form(copies):
+    """<x,u> spans <center,u> +- radius, and <center,u> = log 3 here. Forty copies are enclosed as one profile."""
+    ones = np.ones(copies)
+    net = network(DISK, 0.25 * ones[:, None], [[1.0, 0.0]], 0 * ones, ones / copies, weighted=False, boundary_points=1)
+    bound = gm.certify(net, Lambda((P, Q), 0), radius=1.5, center=[0.5, 0.0])
+    assert bound.lower <= np.tanh(0.25 * (np.log(3) + 1.5)) + 1e-15 <= bound.upper + 2e-15 <= 1.21 * bound.lower
 
 
 def test_complex_coefficients_and_targets():

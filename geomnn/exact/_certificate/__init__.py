@@ -5,6 +5,7 @@ ellipse or a cut; a poor choice costs time or sharpness, never truth.
 
 1. A chart maps the unit square or cube onto the ball (``_charts``). There ``net - f`` is a sum of terms: one for each
    neuron (``_neurons``), and one for the target (``_formula``), which is first proved to be continuous.
+   A network with ``weighted=False`` differs only in that the factor of each neuron is 1 (``_horospheres``).
 2. Take a cell, a box in the cube. Let one coordinate range over a Bernstein ellipse of parameter ``rho`` about its side
    while the others stay in theirs. A finite ``majorant`` proves that a term is holomorphic there, and at most ``M``.
    Its Chebyshev coefficients along that axis are then at most ``2 M rho^-k``. On ``n`` Chebyshev nodes a later ``T_k``
@@ -59,12 +60,12 @@ def _rounded_up(value: Ball) -> float:
 
 
 def enclose_error(
-    space: Any, activation: str, neurons: Any, target: Any, radius: float, center: Any, report: Report
+    space: Any, activation: str, neurons: Any, weighted: bool, target: Any, radius: float, center: Any, report: Report
 ) -> tuple[float, float, bool]:
     """The lower and the upper bound, and whether the search brought them as close as it aims to."""
     with arb_precision(_BITS):
         chart = chart_of(space, radius, center)
-        terms = read_neurons(chart, activation, neurons)
+        terms = read_neurons(chart, activation, neurons, weighted)
         if terms and chart.reach > _LONGEST_REACH:
             largest = radius * _LONGEST_REACH / float(chart.reach)
             raise ValueError(f"radius must be under {largest:.3g} to enclose a neuron on this space, not {radius}")

@@ -15,11 +15,15 @@ def _argument(z: Ball) -> Ball:
 
 
 class Horospheres:
-    """Those of one boundary point ``u``. Its normal is kept as a vector, and by its angles."""
+    """Those of one boundary point ``u``. Its normal is kept as a vector, and by its angles.
 
-    def __init__(self, chart: Chart, u: list[Ball]) -> None:
-        self.normal, self.heights, self.weight = chart.boundary(u)
-        self.power, self.is_plane = chart.power, chart.angles == 1
+    Its neurons have the factor ``weight w^-power``, which is ``exp(varrho . <x,u>)`` if they are weighted, and else 1.
+    """
+
+    def __init__(self, chart: Chart, u: list[Ball], weighted: bool) -> None:
+        self.normal, self.heights, weight = chart.boundary(u)
+        self.weight, self.power = (weight, chart.power) if weighted else (_ONE, 0.0)
+        self.is_plane = chart.angles == 1
         equatorial = acb(*self.normal[:2])
         self.longitude, self.across = _argument(equatorial), abs(equatorial)
         self.colatitude = _argument(acb(_ZERO if self.is_plane else self.normal[2], self.across))

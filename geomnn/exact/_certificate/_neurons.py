@@ -31,7 +31,9 @@ class Neuron:
         sigma, slope, weight, found = self.sigma.value, self.slope, self.weight, []
         for s, row in self.horospheres.values(grid):
             shift = self.tilt * s - self.bias
-            if self.horospheres.is_plane:
+            if not self.horospheres.power:
+                found += [weight * sigma(slope * w.log() + shift) for w in row]
+            elif self.horospheres.is_plane:
                 found += [weight * sigma(slope * w.log() + shift) * w.rsqrt() for w in row]
             else:
                 found += [weight * sigma(slope * w.log() + shift) / w for w in row]

@@ -138,7 +138,7 @@ def check_terms(count: int) -> None:
         )
 
 
-def read_neurons(chart: Chart, activation: str, neurons: Any) -> list[Neuron | Bundle]:
+def read_neurons(chart: Chart, activation: str, neurons: Any, weighted: bool = True) -> list[Neuron | Bundle]:
     """The floats of ``net.neurons()``, taken as exact."""
     a, u, b, c = (read_floats(name, part) for name, part in zip("aubc", neurons, strict=True))
     sigma, rank = ACTIVATIONS[activation], len(chart.per_s)
@@ -156,7 +156,7 @@ def read_neurons(chart: Chart, activation: str, neurons: Any) -> list[Neuron | B
     scales, biases, coefficients = a.tolist(), b.tolist(), c.ravel().tolist()
     found: list[Neuron | Bundle] = []
     for indices in sharing.values():
-        horospheres = Horospheres(chart, [arb(entry) for entry in u[indices[0]].ravel().tolist()])
+        horospheres = Horospheres(chart, [arb(entry) for entry in u[indices[0]].ravel().tolist()], weighted)
         if not horospheres.is_finite():
             raise ValueError(f"the network's u[{indices[0]}] is not a point of the boundary")
         families: dict[tuple[float, ...], list[Neuron]] = defaultdict(list)

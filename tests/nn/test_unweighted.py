@@ -1,0 +1,108 @@
+"""Horospherical networks without the factor exp(varrho . <x,u>), and with shared boundary points."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+import safetensors
+import torch
+
+import geomnn as gm
+from geomnn.nn import HorosphericalNetwork, _neuron_sum
+from tests.helpers import DISK, SPD2, largest, seeded
+from tests.zoo import rounded, twin
+
+from_neurons = HorosphericalNetwork.from_neurons
+SPACES = [gm.PoincareBall(5, -0.6), gm.Hyperboloid(2, -2), gm.SPD(5), gm.ComplexBall(2), gm.Product(DISK, SPD2)]
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        yield
+
+
+@pytest.mark.parametrize(("weighted", "shared"), [(False, None), (False, 2), (True, 3)])
+@pytest.mark.parametrize("space", SPACES, ids=repr)
+def test_the_network_and_its_exact_value_are_the_sum_of_its_neurons(space, weighted, shared, device):
+    net = HorosphericalNetwork(space, 6, out_features=2, weighted=weighted, boundary_points=shared)
+    net.to(device, torch.float64)
+    x, exact = space.sample(1, radius=2, generator=seeded(), device=device)[0], twin(space)
+    a, u, b, c = (part.cpu() for part in net.neurons())
+    assert len(u.flatten(1).unique(dim=0)) == len(net.u) == (shared or 6)
+    height = torch.stack([rounded(exact.composite_distance(x.tolist(), normal.tolist())) for normal in u])
+    factor = (height @ rounded(exact.varrho)).exp() if weighted else 1
+    expected = (((a * height).sum(-1) - b).tanh() * factor) @ c
+    assert largest(net(x).cpu() - expected) < 1e-12
+    np.testing.assert_allclose(gm.exact.evaluate(net, x, 20).astype(float), expected, atol=1e-12)
+    assert net(x.expand(0, *x.shape)).shape == (0, 2)
+    assert torch.vmap(net)(x.expand(0, 3, *x.shape)).shape == (0, 3, 2)
+
+
+@pytest.mark.parametrize("most_kept", [0, 1 << 24])
+def test_a_shared_boundary_point_gets_the_gradients_of_all_its_neurons(most_kept, device, monkeypatch):
+    monkeypatch.setattr(_neuron_sum, "_MOST_KEPT", most_kept)
+    space = gm.SPD(3)
+    shared = HorosphericalNetwork(space, 1200, weighted=False, boundary_points=3).to(device, torch.float64)
+    apart = from_neurons(space, *shared.neurons(), weighted=False)
+    x = space.sample(300, generator=seeded(), device=device)
+    for net in (shared, apart):
+        net(x).square().sum().backward()
+    for name in "abc":
+        torch.testing.assert_close(getattr(shared, name).grad, getattr(apart, name).grad)
+    got, each = (net.parametrizations.u.original.grad for net in (shared, apart))
+    torch.testing.assert_close(got, each.unflatten(0, (3, 400)).sum(1))
+
+
+def test_from_neurons_takes_the_shared_points_once_or_repeated():
+    a, u, b, c = HorosphericalNetwork(SPD2, 6, boundary_points=2).double().neurons()
+    x = SPD2.sample(4, generator=seeded())
+    expected = from_neurons(SPD2, a, u, b, 1j * c, weighted=False)(x)
+    for given in (u, u[::3]):
+        net = from_neurons(SPD2, a, given, b, 1j * c, weighted=False, boundary_points=2)
+        assert net.u.shape == (2, 2, 2)
+        torch.testing.assert_close(net(x), expected)
+    with pytest.raises(ValueError, match=r"u\[3\] differs from u\[2\]"):
+        from_neurons(SPD2, a, u, b, c, boundary_points=3)
+    with pytest.raises(ValueError, match=r"u must have shape \(6, 2, 2\)"):
+        from_neurons(SPD2, a, u[::3], b, c)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"weighted": "False"}, "weighted must be True or False"),
+        ({"weighted": None}, "weighted must be True or False"),
+        ({"boundary_points": 0}, "boundary_points must be an integer of at least 1"),
+        ({"boundary_points": 4}, "must divide the 6 neurons"),
+        ({"boundary_points": 12}, "must divide the 6 neurons"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        HorosphericalNetwork(DISK, 6, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"weighted": False}, {"boundary_points": 2}])
+def test_a_file_names_a_later_argument_only_where_it_is_used(options, tmp_path):
+    """Release 0.1.0 refuses any argument beyond its four, and so cannot misread these networks."""
+    path, net = tmp_path / "net.safetensors", HorosphericalNetwork(DISK, 4, **options)
+    gm.save(net, path)
+    with safetensors.safe_open(path, "pt") as file:
+        arguments = json.loads(file.metadata()["geomnn"])["description"]["modules"][""]["arguments"]
+    assert arguments.keys() == {"space", "width", "activation", "out_features", *options}
+    x = DISK.sample(3, generator=seeded())
+    for again in (gm.load(path), pickle.loads(pickle.dumps(net))):
+        assert torch.equal(again(x), net(x))
+    with pytest.raises(ValueError, match="weighted"):
+        gm.load(path, into=HorosphericalNetwork(DISK, 4, **options | {"weighted": not net.weighted}))
+
+
+def test_a_network_pickled_without_the_new_attributes_is_weighted(tmp_path):
+    net, x = HorosphericalNetwork(DISK, 4), DISK.sample(3, generator=seeded())
+    expected = net(x)
+    del net.weighted, net.boundary_points
+    gm.save(pickle.loads(pickle.dumps(net)), tmp_path / "net.safetensors")
+    assert torch.equal(gm.load(tmp_path / "net.safetensors")(x), expected)
