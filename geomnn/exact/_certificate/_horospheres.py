@@ -22,7 +22,8 @@ class Horospheres:
 
     def __init__(self, chart: Chart, u: list[Ball], weighted: bool) -> None:
         self.normal, self.heights, weight = chart.boundary(u)
-        self.weight, self.power = (weight, chart.power) if weighted else (_ONE, 0.0)
+        self.weight: Ball = weight if weighted else _ONE
+        self.power = chart.power if weighted else 0.0
         self.is_plane = chart.angles == 1
         equatorial = acb(*self.normal[:2])
         self.longitude, self.across = _argument(equatorial), abs(equatorial)
