@@ -15,8 +15,9 @@ from ._neurons import Neurons
 class Candidates:
     """A neuron of *sharpness* one turns about once across the radius of the domain, or of curvature if that is less."""
 
-    def __init__(self, domain: Domain, activation: Activation, generator: torch.Generator) -> None:
+    def __init__(self, domain: Domain, activation: Activation, generator: torch.Generator, weighted: bool) -> None:
         self.space, self.activation, self.generator, self.device = domain.space, activation, generator, domain.device
+        self.weighted = weighted
         self._reach = self.space.largest_height(domain.radius)
         # The length in the argument of sigma over which it turns.
         self._turn = 2 / own_frequency(activation, self.space.rank)
@@ -34,13 +35,14 @@ class Candidates:
         """Neurons of up to this sharpness, which turn anywhere in the domain or just outside."""
         a, u = self._ridges(sharpness * self._uniform(count, 0.3, 1))
         b = self._uniform(count, -1, 1) * (self._reach * a.norm(dim=-1) + self._turn / 2)
-        return Neurons(self.space, self.activation, a, u, b)
+        return Neurons(self.space, self.activation, a, u, b, self.weighted)
 
     def through(self, x: Tensor, sharpest: float) -> Neurons:
         """One neuron for each point, which turns near it. Every octave of sharpness is equally likely."""
         a, u = self._ridges(0.5 * (2 * sharpest) ** self._uniform(len(x), 0, 1))
         offset = self._turn * self._uniform(len(x), -1, 1) * (0.05 if self.activation.homogeneous else 1)
-        return Neurons(self.space, self.activation, a, u, dot(a, self.space.composite_distance(x, u)) + offset)
+        b = dot(a, self.space.composite_distance(x, u)) + offset
+        return Neurons(self.space, self.activation, a, u, b, self.weighted)
 
     def sharpness(self, a: Tensor) -> Tensor:
         return a.norm(dim=-1) / self._slope

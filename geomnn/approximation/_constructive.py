@@ -162,7 +162,8 @@ class RidgeletSampler:
         sums, space, device = self.network._sums, self.trials.domain.space, self.trials.domain.device
         boundary, direction, row = torch.unravel_index(index.to(device), (len(self.network.u), *sums.table.shape[2:]))
         u = space.boundary_rule(self.quadrature.nodes.grid.boundary).nodes.to(device)[boundary]
-        return Neurons(space, self.activation, sums.directions[direction] * sums.scales[row, None], u, sums.biases[row])
+        a = sums.directions[direction] * sums.scales[row, None]
+        return Neurons(space, self.activation, a, u, sums.biases[row], self.trials.goal.weighted)
 
     def distinct(self, count: int) -> Neurons:
         """Draws without replacement, from a quadrature with many times as many neurons."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 
 from .. import activations
-from .._util.arguments import ConvergenceWarning, Device, positive, whole
+from .._util.arguments import ConvergenceWarning, Device, positive, truth, whole
 from .._util.progress import progress_bar
 from ..activations import Activation, Sigma
 from ..harmonic import Function, Target, require_symmetric
@@ -69,6 +69,7 @@ def approximate(
     max_width: int | None = None,
     landmarks: Any = None,
     rho: Wavelet | None = None,
+    weighted: bool = True,
 ) -> Approximation:
     """A finite network within ``tol`` of a continuous ``f`` on a geodesic ball, or on given points.
 
@@ -102,6 +103,8 @@ def approximate(
         landmarks: Points of the ball at or near which ``f`` has narrow features. Every search includes them.
         rho: The wavelet of ``"ridgelet"``, ``"sampling"`` and ``"importance"``. By default the first has that of
             ``reconstruct``, and the others choose one that makes ``R.norm(1) / |((sigma,rho))|`` small.
+        weighted: False leaves the factor ``exp(varrho . <x,u>)`` out of every neuron, as a high dimension or a large
+            ball needs. ``"sampling"`` and ``"ridgelet"`` discretise an integral that has it, and refuse.
     """
     started = time.perf_counter()
     if not isinstance(space, SymmetricSpace):
@@ -114,6 +117,7 @@ def approximate(
             users = ", ".join(name for name, each in METHODS.items() if each.transforms)
             raise ValueError(f"method={method!r} takes no transform and has no use for rho; those that do are {users}")
         admissible_pairing(activation, rho, space.rank)
+    check_form(method, weighted := truth("weighted", weighted))
     tol = None if tol is None else positive("tol", tol)
     width = None if width is None else whole("width", width, 1)
     most = chosen.max_width if max_width is None else whole("max_width", max_width, 1)
@@ -138,7 +142,8 @@ def approximate(
             tol = _default_tolerance(chosen, domain, activation) if width is None else math.inf
         # A fit takes the mean of the values at a repeated point, so it can do no better than their scatter.
         aim = tol if tol > domain.scatter else tol + domain.scatter
-        trials = Trials(domain, Goal(aim, width, most, width is None and max_width is None), generator, report, started)
+        goal = Goal(aim, width, most, width is None and max_width is None, weighted)
+        trials = Trials(domain, goal, generator, report, started)
         trials.rho = rho
         chosen.run(trials, activation)
         best, history = trials.conclude(fitted=chosen.fitted)
@@ -166,6 +171,16 @@ def approximate(
         rho=trials.rho,
         norm=trials.norms.get(best.bandwidth),
     )
+
+
+def check_form(method: str, weighted: bool) -> None:
+    """Refuse ``weighted=False`` for any method but those that fit their output weights."""
+    fitted = [name for name, each in METHODS.items() if each.fitted]
+    if not weighted and method not in fitted:
+        raise ValueError(
+            f"method={method!r} discretises the ridgelet integral, whose neurons have the factor exp(varrho . <x,u>); "
+            f"with weighted=False the methods are {', '.join(fitted)}"
+        )
 
 
 def _domain(

@@ -37,7 +37,7 @@ class Growth(ABC):
 
     def __init__(self, trials: Trials, activation: Activation) -> None:
         self.trials, self.domain, self.goal, self.activation = trials, trials.domain, trials.goal, activation
-        self.candidates = Candidates(self.domain, activation, trials.generator)
+        self.candidates = Candidates(self.domain, activation, trials.generator, self.goal.weighted)
         self.training = TrainingSet(self.domain, trials.generator)
         self.level, self.spent, self.width = 1.0, 0.0, 0
         self.homogeneous = activation.homogeneous

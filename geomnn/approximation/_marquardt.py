@@ -31,9 +31,10 @@ class Linearisation:
 
     def _differentiate(self, x: Tensor, block: slice) -> None:
         some = self.neurons[block]
-        space, sigma, a, varrho = some.space, some.activation, some.a[:, None], some.space.varrho.to(x)
+        space, sigma, a = some.space, some.activation, some.a[:, None]
+        varrho = space.varrho.to(x) if some.weighted else x.new_zeros(space.rank)
         height = space.composite_distance(x, some.u[:, None])
-        argument, weight = dot(height, a) - some.b[:, None], space.amplitude(height)
+        argument, weight = dot(height, a) - some.b[:, None], dot(height, varrho).exp()
         value = sigma(argument)
         slope = (sigma(argument + _DIFFERENCE) - value) * (weight / _DIFFERENCE)
         active = slope.abs() + 1e-9

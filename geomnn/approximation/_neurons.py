@@ -15,13 +15,17 @@ from ..nn import HorosphericalNetwork, neuron_values
 
 @dataclass(frozen=True)
 class Neurons:
-    """``sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)``, for points ``x`` that have been moved with the centre."""
+    """``sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)``, for points ``x`` that have been moved with the centre.
+
+    The last factor is left out unless they are ``weighted``.
+    """
 
     space: SymmetricSpace
     activation: Activation
     a: Tensor
     u: Tensor
     b: Tensor
+    weighted: bool = True
 
     def __len__(self) -> int:
         return len(self.b)
@@ -34,14 +38,15 @@ class Neurons:
         return self.with_weights(*map(torch.cat, ((self.a, other.a), (self.u, other.u), (self.b, other.b))))
 
     def with_weights(self, a: Tensor, u: Tensor, b: Tensor) -> "Neurons":
-        return Neurons(self.space, self.activation, a, u, b)
+        return Neurons(self.space, self.activation, a, u, b, self.weighted)
 
     def __call__(self, x: Tensor) -> Tensor:
         """Of shape ``(neurons, points)``."""
         values = x.new_empty(len(self), len(x))
         for block in blocks(len(self), 8 * len(x), x.device):
             height = self.space.composite_distance(x, self.u[block, None])
-            values[block] = neuron_values(self.space, self.activation, height, self.a[block, None], self.b[block, None])
+            a, b = self.a[block, None], self.b[block, None]
+            values[block] = neuron_values(self.space, self.activation, height, a, b, weighted=self.weighted)
         return values
 
     def network(self, c: Tensor, center: Tensor) -> HorosphericalNetwork:
@@ -49,6 +54,8 @@ class Neurons:
         space = self.space
         u = space.translate_boundary(center, self.u)
         shift = space.composite_distance(center, u)
-        c = join_parts(c.T) * space.amplitude(-shift)
+        c = join_parts(c.T) * (space.amplitude(-shift) if self.weighted else 1)
         b = self.b + dot(self.a, shift)
-        return HorosphericalNetwork.from_neurons(space, self.a, u, b, c, activation=self.activation)
+        return HorosphericalNetwork.from_neurons(
+            space, self.a, u, b, c, activation=self.activation, weighted=self.weighted
+        )

@@ -61,7 +61,7 @@ class TrainingSet:
 
     def at_own_peaks(self, fit: Fit) -> Fit:
         """The same neurons, fitted also where each of them peaks. Those points serve this one fit."""
-        sites = self.domain.narrow_peaks(fit.neurons.u)
+        sites = self.domain.narrow_peaks(fit.neurons.u) if fit.neurons.weighted else None
         if sites is None:
             return fit
         x, y, emphasis = self._with(sites)

@@ -25,13 +25,15 @@ _DAMPING = 2.0 ** -torch.arange(0.0, 40.0, 0.25, dtype=torch.float64)
 class Goal(NamedTuple):
     """Meet ``tol`` with at most ``max_width`` neurons or, if ``width`` is given, do the best with so many.
 
-    A ``budgeted`` search may also stop because its work is spent.
+    A ``budgeted`` search may also stop because its work is spent. Only ``weighted`` neurons have the factor
+    ``exp(varrho . <x,u>)``.
     """
 
     tol: float
     width: int | None
     max_width: int
     budgeted: bool
+    weighted: bool
 
 
 class Trial(NamedTuple):
@@ -114,7 +116,7 @@ class Trials:
 
         def times(factor: float) -> tuple[Trial, Tensor]:
             network = HorosphericalNetwork.from_neurons(
-                self.domain.space, a, u, b, factor * c, activation=trial.network.activation
+                self.domain.space, a, u, b, factor * c, activation=trial.network.activation, weighted=self.goal.weighted
             )
             sites, errors = self._search(network, True)
             return trial._replace(network=network, error=float(errors.max())), sites
