@@ -4,6 +4,7 @@ import click
 
 from ._approximate import approximate
 from ._figures import figures
+from ._json import Commands
 from ._reconstruct import reconstruct
 from ._reproduce import reproduce
 from ._study import study
@@ -12,7 +13,7 @@ from ._train import train
 __all__ = ["main"]
 
 
-@click.group()
+@click.group(cls=Commands)
 @click.version_option(package_name="geomnn")
 def main() -> None:
     """Neural networks on hyperbolic space and SPD matrices."""

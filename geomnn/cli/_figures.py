@@ -1,6 +1,5 @@
 """``geomnn figures``."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,8 @@ from rich.console import Console
 from rich.table import Table
 
 from .._util.progress import progress_bar
-from ._options import DEVICE, JSON, folder, prepare
+from ._json import print_json
+from ._options import DEVICE, JSON, folder, writing_to
 
 # Each is a module of geomnn.experiments._figures, which is too slow to import for --help.
 NAMES = ("reconstruction", "spaces", "axes", "methods", "misprints", "rresnet")
@@ -38,11 +38,11 @@ def figures(names: tuple[str, ...], device: str, out: Path, as_json: bool) -> No
     records: list[dict[str, Any]] = []
     stage, failure = "", None
     try:
-        prepare(device, out)
-        for name in dict.fromkeys(names or NAMES):
-            stage = f"{name}: "
-            with progress_bar(sys.stderr.isatty()) as report:
-                records.append(make_figure(name, device, out, report))
+        with writing_to(out, device) as held:
+            for name in dict.fromkeys(names or NAMES):
+                stage = f"{name}: "
+                with progress_bar(sys.stderr.isatty()) as report:
+                    records.append(make_figure(name, device, held, report))
     except (ValueError, OSError, RuntimeError) as error:
         failure = stage + " ".join(str(error).split())
     if records:
@@ -53,7 +53,7 @@ def figures(names: tuple[str, ...], device: str, out: Path, as_json: bool) -> No
 
 def _report(records: list[dict[str, Any]], as_json: bool) -> None:
     if as_json:
-        click.echo(json.dumps({"results": records}, indent=2))
+        print_json({"results": records})
         return
     table = Table("name", box=box.SIMPLE_HEAD, show_edge=False)
     for heading in ("rows", "time (s)"):

@@ -1,7 +1,9 @@
 """What several commands share: options, checks before the work, and the form of an error."""
 
 import contextlib
-import tempfile
+import signal
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,10 @@ import click
 from .. import activations
 from .._catalogue import SETTINGS
 from .._util.arguments import usable_device
+from ..storage import OutputFolder, output_folder
 
 POSITIVE = click.FloatRange(min=0, min_open=True)
+_KILLED_BY_SIGNAL = 128  # A shell adds the signal's number to this for the exit status.
 _ALIASES = {
     "ball": "disk",
     "poincare": "disk",
@@ -69,11 +73,29 @@ def folder(default: str, contents: str) -> Callable[[Any], Any]:
     return click.option("--out", type=kind, default=default, show_default=True, help=f"The folder for {contents}.")
 
 
-def prepare(device: str, out: Path) -> None:
-    """Fail before the work if the device cannot compute or the folder cannot be written."""
+def note(text: str) -> None:
+    click.echo(f"Note: {text}", err=True)
+
+
+@contextlib.contextmanager
+def writing_to(out: Path, device: str, *inputs: Path | None) -> Iterator[OutputFolder]:
+    """Hold ``--out`` for this run. Fail before the work if the device cannot compute or the folder cannot be had."""
     usable_device(device)
-    out.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=out).close()
+    with _unwinding_on_termination(), output_folder(out, [path for path in inputs if path is not None], note) as held:
+        yield held
+
+
+@contextlib.contextmanager
+def _unwinding_on_termination() -> Iterator[None]:
+    """Let a run that a scheduler or torchrun ends remove its lock file and its draft."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(_KILLED_BY_SIGNAL + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @contextlib.contextmanager

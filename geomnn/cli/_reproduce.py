@@ -1,6 +1,6 @@
 """``geomnn reproduce``."""
 
-import json
+import contextlib
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -12,7 +12,8 @@ from rich.console import Console
 from rich.table import Table
 
 from .._util.progress import progress_bar
-from ._options import DEVICE, JSON, folder, one_line, prepare
+from ._json import print_json
+from ._options import DEVICE, JSON, folder, one_line, writing_to
 
 if TYPE_CHECKING:
     from ..experiments import Replicated, Result
@@ -47,15 +48,14 @@ def reproduce(
     with one_line():
         if listing:
             rows = experiments.rows(*names or ["all"])
-            click.echo(json.dumps({"rows": rows}, indent=2) if as_json else "\n".join(rows))
+            _list(rows, as_json)
             return
         experiments.rows(*names)
-        prepare(options["device"], out)
-        with progress_bar(sys.stderr.isatty()) as report:
+        with writing_to(out, options["device"]), progress_bar(sys.stderr.isatty()) as report:
             results = experiments.reproduce(*names, results=out / "results.jsonl", report=report, **options)
     if as_json:
         records = [asdict(result) | {"mean": result.mean, "deviation": result.deviation} for result in results]
-        click.echo(json.dumps({"results": records, "file": str(out / "results.jsonl")}, indent=2))
+        print_json({"results": records, "file": str(out / "results.jsonl")})
     else:
         _print(results)
     _fail_on_missing_or_diverged(results)
@@ -78,19 +78,26 @@ def _replicate(
     with one_line():
         rows = list(dict.fromkeys(name for _, name in experiments.select(names)))
         if listing:
-            click.echo(json.dumps({"rows": rows}, indent=2) if as_json else "\n".join(rows))
+            _list(rows, as_json)
             return
-        if options["data"] is not None:
-            prepare(options["device"], out)
-        with progress_bar(sys.stderr.isatty()) as report:
+        # Without data the recorded runs are only read.
+        holding = contextlib.nullcontext() if options["data"] is None else writing_to(out, options["device"])
+        with holding, progress_bar(sys.stderr.isatty()) as report:
             results = experiments.replicate(*names, results=path, report=report, **options)
     comparisons = [each._asdict() | {"verdict": verdict} for each, verdict in experiments.compare(results).items()]
     if as_json:
         records = [asdict(result) | {"score": result.score, "verdict": result.verdict} for result in results]
-        click.echo(json.dumps({"results": records, "comparisons": comparisons, "file": str(path)}, indent=2))
+        print_json({"results": records, "comparisons": comparisons, "file": str(path)})
     else:
         _print_replication(results, comparisons)
     _fail_on_missing_or_diverged(results)
+
+
+def _list(rows: list[str], as_json: bool) -> None:
+    if as_json:
+        print_json({"rows": rows})
+    else:
+        click.echo("\n".join(rows))
 
 
 def _fail_on_missing_or_diverged(results: "list[Result] | list[Replicated]") -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-import json
 import math
 import os
 import sys
@@ -22,8 +21,9 @@ from .._util.arguments import ConvergenceWarning
 from .._util.distributed import Processes
 from ..nn import QuadratureNetwork
 from ..ridgelet import Approximation, Reconstruction
-from ..storage import atomic_path, save
-from ._options import prepare
+from ..storage import OutputFolder, atomic_path, save
+from ._json import print_json
+from ._options import writing_to
 
 # Millions of neurons with a kink take minutes to draw one by one. Tables within this share of the error take a second.
 _INVISIBLE = 0.01
@@ -78,18 +78,21 @@ def build_and_report(
     """Call ``build`` with the ``options`` and each variant's. What was built before a failure is still reported."""
     runs: list[Run] = []
     failure = None
-    try:
-        with Processes(options.get("group")):
-            functions = load_targets(target, spaces)
-            prepare(options["device"], out)
-        for space, f in functions.items():
-            for variant in variants:
-                runs.append(_run(build, space, target, f, radius or SETTINGS[space].radius, variant, options, out))
-    # A user's target can raise anything.
-    except Exception as error:
-        failure = describe_failure(error)
-    if runs:
-        _report(runs, out / f"{build.__name__}.png", as_json)
+    figure = f"{build.__name__}.png"
+    with contextlib.ExitStack() as stack:
+        try:
+            with Processes(options.get("group")):
+                functions = load_targets(target, spaces)
+                held = stack.enter_context(writing_to(out, options["device"]))
+                held.reserve(figure)
+            for space, f in functions.items():
+                for variant in variants:
+                    runs.append(_run(build, space, target, f, radius or SETTINGS[space].radius, variant, options, held))
+        # A user's target can raise anything.
+        except Exception as error:
+            failure = describe_failure(error)
+        if runs:
+            _report(runs, held.place(figure), as_json)
     failure = failure or "; ".join(run.shortfall for run in runs if run.shortfall)
     if failure:
         raise click.ClickException(" ".join(failure.split()))
@@ -159,7 +162,7 @@ def _run(
     radius: float,
     variant: dict[str, str],
     options: dict[str, Any],
-    out: Path,
+    out: OutputFolder,
 ) -> Run:
     """Build one network and save it, with its target and its error as notes."""
     started = time.perf_counter()
@@ -172,7 +175,7 @@ def _run(
             shortfall = f"{', '.join([space, *variant.values()])}: {warning.message}"
         else:
             warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
-    file = out / f"{'-'.join([build.__name__, space, *variant.values()])}.safetensors"
+    file = out.place(f"{'-'.join([build.__name__, space, *variant.values()])}.safetensors")
     run = Run(space, target, f, radius, result, seconds, shortfall, file)
     save(result.network, file, notes={key: run.record()[key] for key in _NOTES})
     return run
@@ -181,7 +184,7 @@ def _run(
 def _report(runs: list[Run], figure: Path, as_json: bool) -> None:
     records = [run.record() for run in runs]
     if as_json:
-        click.echo(json.dumps({"results": records, "figure": str(figure)}, indent=2))
+        print_json({"results": records, "figure": str(figure)})
     else:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False)
         keys = [key for key in ("space", "activation", "method", *_FORMATS) if key in records[0]]

@@ -1,6 +1,5 @@
 """``geomnn study``."""
 
-import json
 import math
 import sys
 import warnings
@@ -11,7 +10,8 @@ import click
 
 from .. import studies
 from .._catalogue import CONE, SETTINGS
-from ._options import ACTIVATIONS, DEVICE, JSON, RADIUS, SPACES, folder, prepare, several, target
+from ._json import print_json
+from ._options import ACTIVATIONS, DEVICE, JSON, RADIUS, SPACES, folder, several, target, writing_to
 from ._runs import describe_failure, load_targets
 
 _DEFAULT_WIDTHS = [8, 16, 32, 64]
@@ -69,8 +69,8 @@ def study(
     files = {kind: out / f"study.{kind}" for kind in ("csv", "pdf", "jsonl")}
     try:
         space, f = next(iter(load_targets(target, spaces).items()))
-        prepare(options["device"], out)
-        with warnings.catch_warnings(record=True) as caught:
+        with writing_to(out, options["device"]) as held, warnings.catch_warnings(record=True) as caught:
+            held.reserve(files["csv"].name, files["pdf"].name)
             result = studies.study(
                 SETTINGS[space].space,
                 f,
@@ -82,8 +82,8 @@ def study(
                 progress=sys.stderr.isatty(),
                 **options,
             )
-        result.to_csv(files["csv"])
-        result.to_pdf(files["pdf"])
+            result.to_csv(held.place(files["csv"].name))
+            result.to_pdf(held.place(files["pdf"].name))
     # A user's target can raise anything.
     except Exception as error:
         raise click.ClickException(describe_failure(error)) from error
@@ -92,7 +92,7 @@ def study(
     if as_json:
         rates = [_describe(*key, rate) for key, rate in result.rates.items() if rate is not None]
         report = {"space": space, "target": target, "rows": result.rows, "rates": rates}
-        click.echo(json.dumps(report | {"numbers": str(files["csv"]), "figure": str(files["pdf"])}, indent=2))
+        print_json(report | {"numbers": str(files["csv"]), "figure": str(files["pdf"])})
     else:
         click.echo(f"{result}\n\nNumbers: {files['csv']}\nFigure: {files['pdf']}")
 

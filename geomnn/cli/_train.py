@@ -1,7 +1,7 @@
 """``geomnn train``. ``geomnn.training`` loads scikit-learn, so it is imported only when the command runs."""
 
+import contextlib
 import functools
-import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +11,11 @@ from click.core import ParameterSource
 
 from .. import data
 from .._util.arguments import usable_device
-from .._util.distributed import Job, torchrun_job
+from .._util.distributed import Job, Processes, torchrun_job
 from .._util.progress import progress_bar
-from ._options import DEVICE, JSON, POSITIVE, folder, one_line, prepare
+from ..storage import CHECKPOINT, OutputFolder
+from ._json import print_json
+from ._options import DEVICE, JSON, POSITIVE, folder, note, one_line, writing_to
 
 if TYPE_CHECKING:
     from ..training import Outcome
@@ -67,46 +69,61 @@ def train(context: click.Context, device: str, out: Path, as_json: bool, **optio
     from .. import training
 
     is_graph = options["matrices"] is None
-    with one_line():
+    with one_line(), contextlib.ExitStack() as stack:
         for name in _MATRICES_ONLY if is_graph else _GRAPH_ONLY:
             if context.get_parameter_source(name) != ParameterSource.DEFAULT:
                 cause = "needs --matrices" if is_graph else "is for graphs, and does not go with --matrices"
                 raise ValueError(f"--{name.replace('_', '-')} {cause}")
         options["delimiter"] = _character(options["delimiter"])
-        training.refuse_to_overwrite([options[name] for name in ("edges", "nodes", "matrices", "labels")], out)
+        held = None
         with torchrun_job(usable_device(device)) as job:
-            prepare(str(job.device), out)
-            outcome = _run(job, out, options)
-        if job.rank:
+            try:
+                with Processes(job.group):
+                    if job.rank == 0:
+                        inputs = _only(options, "edges", "nodes", "matrices", "labels").values()
+                        held = stack.enter_context(writing_to(out, str(job.device), *inputs))
+                        training.reserve_files(held, links=options["task"] == "lp", resume=options["resume"])
+                    given = _read(job, options)
+            except (ValueError, OSError, RuntimeError):
+                # Rank 0 reports the failure. If this rank set the exit status, torchrun would end rank 0 before that.
+                if job.rank:
+                    return
+                raise
+            outcome = _run(job, given, out, held, options)
+        if held is None:
             return
-        _show(training.write_outcome(outcome, out), as_json)
+        _show(training.write_outcome(outcome, held), as_json)
     if (epoch := outcome.history.diverged) is not None:
         kept = f"the best model, of epoch {outcome.history.best.epoch}, is kept"
         raise click.ClickException(f"training reached NaN by epoch {epoch} and stopped; {kept}. Lower --learning-rate")
 
 
-def _run(job: Job, out: Path, options: dict[str, Any]) -> "Outcome":
+def _read(job: Job, options: dict[str, Any]) -> data.OwnGraph | data.OwnMatrices:
     from .. import training
 
-    given: data.OwnGraph | data.OwnMatrices
     if options["matrices"] is not None:
         # This refuses a model and a metric that do not go together, before any file is read.
         training.matrix_model(options["model"], options["metric"])
-        given = data.read_own_matrices(**_only(options, "matrices", "labels", *_READING))
-    elif job.size > 1:
+        return data.read_own_matrices(**_only(options, "matrices", "labels", *_READING))
+    if job.size > 1:
         raise ValueError("a graph is trained on whole, in one process; only --matrices is shared under torchrun")
-    else:
-        given = _graph(
-            options["task"], _only(options, "edges", "nodes", "features", "node_column", "decimal", *_READING)
-        )
-    checkpoint = out / training.CHECKPOINT
+    return _graph(options["task"], _only(options, "edges", "nodes", "features", "node_column", "decimal", *_READING))
+
+
+def _run(
+    job: Job, given: data.OwnGraph | data.OwnMatrices, out: Path, held: OutputFolder | None, options: dict[str, Any]
+) -> "Outcome":
+    from .. import training
+
+    checkpoint = out / CHECKPOINT
     notes = list(given.notes)
     if options["resume"] and not checkpoint.exists():
         notes.append(f"there is no {checkpoint}, so training starts afresh")
-    for note in notes if job.rank == 0 else ():
-        click.echo(f"Note: {note}", err=True)
+    for text in notes if job.rank == 0 else ():
+        note(text)
     with progress_bar(sys.stderr.isatty() and job.rank == 0) as report:
         settings = _only(options, "resume", "seed", "epochs", "learning_rate", "batch_size")
+        settings["make_room"] = lambda: held and held.place(CHECKPOINT)
         trainer = training.Trainer(job, checkpoint, report=functools.partial(report, "training"), **settings)
         if isinstance(given, data.OwnMatrices):
             return trainer.on_matrices(given, options["model"], options["metric"])
@@ -135,7 +152,7 @@ def _graph(task: str, options: dict[str, Any]) -> data.OwnGraph:
 
 def _show(record: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        click.echo(json.dumps(record, indent=2))
+        print_json(record)
         return
     for name, value in record.items():
         if name not in _UNSHOWN and value is not None:

@@ -3,7 +3,6 @@
 Nothing here is public.
 """
 
-from ._checkpoint import CHECKPOINT as CHECKPOINT
 from ._graphs import MANIFOLDS as MANIFOLDS
 from ._graphs import GraphModel as GraphModel
 from ._graphs import GraphProblem as GraphProblem
@@ -21,7 +20,7 @@ from ._matrices import METRICS as METRICS
 from ._matrices import SPDModel as SPDModel
 from ._matrices import fit_matrices as fit_matrices
 from ._matrices import matrix_model as matrix_model
-from ._output import refuse_to_overwrite as refuse_to_overwrite
+from ._output import reserve_files as reserve_files
 from ._output import write_outcome as write_outcome
 from ._own_data import Outcome as Outcome
 from ._own_data import Trainer as Trainer

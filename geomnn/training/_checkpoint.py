@@ -1,6 +1,6 @@
 """The state of a training run, in one file, from which it goes on to the same result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,21 +10,25 @@ from torch.optim import Optimizer
 
 from ..storage import read_file, write_file
 
-CHECKPOINT = "checkpoint.safetensors"
 _KIND: dict[str, Any] = {"kind": "checkpoint", "version": 1}
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """``run`` describes the data and the settings, in JSON's own types. To ``resume``, the file's must match."""
+    """``run`` describes the data and the settings, in JSON's own types. To ``resume``, the file's must match.
+
+    ``make_room`` is called before each write.
+    """
 
     path: Path
     run: dict[str, Any]
     resume: bool = False
+    make_room: Callable[[], object] = lambda: None
 
     def write(self, model: nn.Module, optimizer: Optimizer, best: dict[str, Tensor], curve: Sequence[Any]) -> None:
         parts = {"model": model.state_dict(), "best": best, **optimizer.state_dict()["state"]}
         tensors = {f"{part}/{name}": tensor for part, named in parts.items() for name, tensor in named.items()}
+        self.make_room()
         write_file(self.path, tensors, {"run": self.run, "curve": [list(point) for point in curve]}, **_KIND)
 
     def restore(self, model: nn.Module, optimizer: Optimizer, best: dict[str, Tensor]) -> list[list[Any]]:

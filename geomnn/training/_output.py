@@ -2,13 +2,11 @@
 
 import csv
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from .._util.spreadsheet import as_text
-from ..storage import atomic_path, save
-from ._checkpoint import CHECKPOINT
+from ..storage import CHECKPOINT, RECORD, OutputFolder, atomic_path, save
 from ._loop import History, Point
 from ._own_data import Columns, Outcome
 
@@ -18,22 +16,21 @@ _FILES = {
     "embedding": "embedding.csv",
     "curve": "curve.csv",
     "figure": "curve.png",
-    "scores": "scores.json",
+    "scores": RECORD,
 }
 
 
-def refuse_to_overwrite(inputs: Iterable[Path | None], out: Path) -> None:
-    written = {(out / name).resolve() for name in (*_FILES.values(), CHECKPOINT)}
-    for path in inputs:
-        if path is not None and path.resolve() in written:
-            raise ValueError(f"the results would overwrite {path}; choose another --out")
+def reserve_files(out: OutputFolder, *, links: bool, resume: bool) -> None:
+    out.reserve(CHECKPOINT, *(name for kind, name in _FILES.items() if links or kind != "embedding"))
+    if resume:
+        out.adopt(CHECKPOINT)
 
 
-def write_outcome(outcome: Outcome, out: Path) -> dict[str, Any]:
+def write_outcome(outcome: Outcome, out: OutputFolder) -> dict[str, Any]:
     """Return the record, with the files' names. The model comes first, since all else follows from it."""
     curve: Columns = dict(zip(Point._fields, zip(*outcome.history.curve, strict=True), strict=True))
     tables = outcome.tables | {"curve": curve}
-    files = {kind: out / name for kind, name in _FILES.items() if kind in tables or not name.endswith(".csv")}
+    files = {kind: out.place(name) for kind, name in _FILES.items() if kind in tables or not name.endswith(".csv")}
     record = outcome.record | {"files": {kind: str(path) for kind, path in files.items()}}
     save(outcome.network, files["model"], notes=outcome.record)
     for kind, columns in tables.items():

@@ -44,6 +44,7 @@ class Trainer:
     learning_rate: float | None
     batch_size: int
     report: Callable[[float], None]
+    make_room: Callable[[], object]
 
     def on_graph(self, graph: OwnGraph, task: str, manifold: str, dim: int | None) -> Outcome:
         problem = own_problem(graph.data, task, self.seed)
@@ -79,7 +80,7 @@ class Trainer:
         epochs = self.epochs or schedule.epochs
         schedule = replace(schedule, epochs=epochs, rate=self.learning_rate or schedule.rate, batch=self.batch_size)
         identity = {"data": fingerprint(*data), "model": asdict(settings), "seed": self.seed, **asdict(schedule)}
-        checkpoint = Checkpoint(self.checkpoint, json.loads(json.dumps(identity)), self.resume)
+        checkpoint = Checkpoint(self.checkpoint, json.loads(json.dumps(identity)), self.resume, self.make_room)
         options = {"checkpoint": checkpoint, "group": self.job.group, "report": self.report}
         run = fit(*data, settings, schedule, self.seed, self.job.device, **options)
         record = {"epochs": epochs, "best_epoch": run.history.best.epoch, "diverged": run.history.diverged}
