@@ -61,10 +61,7 @@ class OutputFolder:
         return self.path / name
 
     def _as_input(self, name: str) -> Path | None:
-        path = self.path / name
-        return next(
-            (given for given in self._inputs if path.exists() and given.exists() and given.samefile(path)), None
-        )
+        return next((given for given in self._inputs if _is_same(given, self.path / name)), None)
 
     def _is_earlier(self, name: str) -> bool:
         path = self.path / name
@@ -89,6 +86,10 @@ class OutputFolder:
         for name in names:
             (self.path / name).rename(self._earlier / name)
         self._note(f"the earlier results were moved to {self._earlier}: {', '.join(names)}")
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    return first.samefile(second) if first.exists() and second.exists() else first.resolve() == second.resolve()
 
 
 @contextlib.contextmanager
