@@ -55,6 +55,18 @@ class Links(nn.FermiDirac):
         return super().forward(x[1:], x[:-1])
 
 
+class Anchors(torch.nn.Module):
+    """How near each point is to a row of an embedding. One row serves twice, and one not at all."""
+
+    def __init__(self, manifold):
+        super().__init__()
+        self.embedding, self.decoder = nn.Embedding(manifold, COUNT), nn.FermiDirac(manifold)
+        self.register_buffer("rows", torch.arange(COUNT).flip(0).clamp(min=1))
+
+    def forward(self, x):
+        return self.decoder.logits(x, self.embedding(self.rows))
+
+
 def _block(field):
     return nn.RResNet([field])
 
@@ -113,6 +125,7 @@ _KINDS = {
     "Möbius bias": ([BALL], lambda m: torch.nn.Sequential(nn.MobiusBias(m), nn.MobiusActivation(m, "tanh"))),
     "linear decoder": ([SPD2], lambda m: nn.LinearDecoder(m, 2)),
     "links": ([SHEET], Links),
+    "embedding": ([BALL, SPHERE, SPD3, gm.Siegel(1)], Anchors),
     "standardize": ([FLAT], lambda m: _fitted(nn.Standardize(m.dim), m)),
     "whiten": ([SPD2, LOG4], lambda m: _fitted(nn.Whiten(m, 0.5), m)),
     "normalised net": ([BALL], lambda m: _block(nn.InducedField(nn.Horospheres(m, 4), nn.BatchNormNet(4, 3)))),

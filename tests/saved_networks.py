@@ -73,6 +73,11 @@ def links():
     return gm.nn.FermiDirac(space, 1.5, 0.7), [points(space), points(space).flip(0)]
 
 
+def embedding():
+    space = gm.Product(gm.PoincareBall(2, -0.7, learnable=True), gm.Sphere(2), gm.Siegel(2))
+    return gm.nn.Embedding(space, 7, sparse=True).double(), [torch.tensor([[6, 0, 3], [3, 1, 2]])]
+
+
 def torch_layers():
     convolution = nn.Conv1d(2, 4, 3, padding=2, dilation=2, groups=2, padding_mode="circular", bias=False)
     model = nn.Sequential(
@@ -147,6 +152,7 @@ def quadrature_mixed():
 
 
 NETWORKS = [
+    embedding,
     *(on_the_ball, on_matrices, on_a_product, on_a_graph, trained_on_a_graph, whitened, links, torch_layers),
     *(horospherical, horospherical_complex, quadrature_complex, quadrature_knots, quadrature_cube, quadrature_mixed),
     *(on_a_symmetric_product, on_complex_matrices, horospherical_unweighted),

@@ -8,6 +8,7 @@ from ._batch_norm import SPDBatchNorm
 from ._chain import Chain
 from ._decoders import FermiDirac, LinearDecoder
 from ._eigenvalues import Eigenvalues
+from ._embedding import Embedding
 from ._features import Combination as Combination
 from ._features import FeatureMap, Hyperplanes
 from ._features import Features as Features
@@ -46,6 +47,7 @@ __all__ = [
     "ConstantField",
     "Eigenvalues",
     "EmbeddedField",
+    "Embedding",
     "FeatureMap",
     "FermiDirac",
     "FromEuclidean",

@@ -138,6 +138,7 @@ CLASSES = {
     "ConstantField": _entry(nn.ConstantField, "manifold log_coordinates"),
     "Eigenvalues": _entry(nn.Eigenvalues, "manifold"),
     "EmbeddedField": _entry(nn.EmbeddedField, "manifold net graph_power log_coordinates"),
+    "Embedding": _entry(nn.Embedding, "manifold count sparse"),
     "FeatureMap": _entry(nn.FeatureMap, "manifold function", size="_size", derived=("size",)),
     "FermiDirac": _entry(nn.FermiDirac, "manifold r t"),
     "FromEuclidean": _entry(nn.FromEuclidean, "target", in_features="source.dim"),
