@@ -18,6 +18,7 @@ BENCHMARKS = (
     "manifolds",
     "complex_matrices",
     "blocks",
+    "maps",
     "training",
     "classifiers",
     "scaling",
