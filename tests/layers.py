@@ -118,6 +118,7 @@ _KINDS = {
     "linear map": ([SPHERE], lambda m: nn.LinearMap(m, SPD2)),
     "from Euclidean": ([FLAT], lambda m: nn.FromEuclidean(m.dim, BALL)),
     "BiMap": ([SPD3], lambda m: nn.BiMap(m, SPD2)),
+    "congruence": ([SPD2, LOG4, gm.HPD(2)], nn.Congruence),
     "batch norm": ([SPD2, LOG3], nn.SPDBatchNorm),
     "ReEig": ([SPD3, SPD4], lambda m: torch.nn.Sequential(nn.ReEig(0.9), nn.LogEig())),
     "gyro": ([BALL, SPD2], lambda m: nn.GyroResidual(m, hidden=3)),

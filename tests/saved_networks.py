@@ -68,6 +68,12 @@ def whitened():
     return gm.nn.Chain(gm.nn.Whiten(SPD2, 0.5).fit(3 * points(SPD2)), gm.nn.LogEig()), [points(SPD2)]
 
 
+def congruences():
+    real, hermitian = gm.SPD(3), gm.HPD(2)
+    blocks = gm.nn.RResNet([gm.nn.InducedField(gm.nn.Horospheres(real, 2), hidden=2)], [gm.nn.Congruence(real)])
+    return gm.nn.Chain(blocks, gm.nn.LinearMap(real, hermitian), gm.nn.Congruence(hermitian)), [points(real)]
+
+
 def links():
     space = gm.Hyperboloid(2, -0.3)
     return gm.nn.FermiDirac(space, 1.5, 0.7), [points(space), points(space).flip(0)]
@@ -155,7 +161,7 @@ NETWORKS = [
     embedding,
     *(on_the_ball, on_matrices, on_a_product, on_a_graph, trained_on_a_graph, whitened, links, torch_layers),
     *(horospherical, horospherical_complex, quadrature_complex, quadrature_knots, quadrature_cube, quadrature_mixed),
-    *(on_a_symmetric_product, on_complex_matrices, horospherical_unweighted),
+    *(on_a_symmetric_product, on_complex_matrices, congruences, horospherical_unweighted),
 ]
 
 

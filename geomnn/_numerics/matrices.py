@@ -79,6 +79,16 @@ def compose(vectors: Tensor, values: Tensor) -> Tensor:
     return matmul(vectors * values[..., None, :], vectors.mH)
 
 
+def rotation(generator: Tensor) -> Tensor:
+    """``((I + K/4) (I - K/4)^-1)^2`` for the skew part ``K``, which agrees with ``expm(K)`` to second order.
+
+    A Cayley transform misses the half turns, but its square reaches every rotation.
+    """
+    eye, skew = identity(generator), (generator - generator.mH) / 2
+    cayley = 2 * torch.linalg.inv_ex(eye - skew / 4).inverse - eye
+    return cayley @ cayley
+
+
 def cholesky(matrix: Tensor) -> Tensor:
     """The lower triangular ``L`` with ``L L^T = matrix``."""
     if not is_small(matrix):

@@ -8,9 +8,10 @@ from torch import Tensor
 from .._numerics.definiteness import is_clearly_definite, singular_below, unit_diagonal
 from .._numerics.eigen import Eigen
 from .._numerics.fused import is_traced, may_hold
-from .._numerics.matrices import diagonal, identity, is_definite, symmetrize
+from .._numerics.matrices import congruence, diagonal, identity, is_definite, rotation, symmetrize, symmetrize64
 from .._util.arguments import Device, common_dtype, whole
 from ._manifold import HEADROOM, Fault, Manifold
+from ._matrix_functions import expm
 
 _EPSILON = torch.finfo(torch.float64).eps
 SHRINKAGE = "; covariances of short or redundant recordings need shrinkage"
@@ -33,6 +34,16 @@ class Cone(Manifold):
 
     def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
         return symmetrize(torch.broadcast_tensors(x, v)[1].to(common_dtype(x, v)))
+
+    def congruence(self, g: Tensor, x: Tensor) -> Tensor:
+        """``g x g^T``, an isometry of ``SPD`` for every invertible ``g``. Tangent vectors move by the same formula."""
+        dtype, x = common_dtype(g, x), symmetrize64(x)
+        moved, is_point = symmetrize(congruence(g.double(), x)), is_definite(x.detach())[..., None, None]
+        return torch.where(is_point, round_to_cone(moved, dtype), moved.to(dtype)).contiguous()
+
+    def _invertible(self, generator: Tensor) -> Tensor:
+        """A ``g`` for ``congruence``: the exponential of the symmetric part, after the skew part's rotation."""
+        return expm(generator) @ rotation(generator)
 
     def _frame_coordinates(self, v: Tensor) -> Tensor:
         return symmetric_coordinates(v)

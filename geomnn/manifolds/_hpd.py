@@ -7,7 +7,16 @@ import torch
 from torch import Tensor
 
 from .._numerics.complex_matrices import as_complex, as_pairs, embed, unembed, working_form
-from .._numerics.matrices import cholesky, congruence, diagonal, is_definite, log_determinant, symmetrize, symmetrize64
+from .._numerics.matrices import (
+    cholesky,
+    congruence,
+    diagonal,
+    is_definite,
+    log_determinant,
+    rotation,
+    symmetrize,
+    symmetrize64,
+)
 from .._numerics.smooth import safe_sqrt
 from .._util.arguments import Device, common_dtype, finite, shaped, whole
 from . import _hpd_harmonic as harmonic
@@ -95,6 +104,12 @@ class HPD(AffineInvariant):
         moved = unembed(symmetrize(congruence(g, x)))
         is_point = is_definite(symmetrize(x.detach()))[..., None, None, None]
         return torch.where(is_point, kernels.round_pairs(moved, dtype), moved.to(dtype))
+
+    def _invertible(self, generator: Tensor) -> Tensor:
+        """A ``g`` for ``congruence``: the exponential of the Hermitian part, after the skew part's rotation."""
+        origin = self.origin(device=generator.device)
+        stretch = self.exp(origin, self.project_tangent(origin, generator))
+        return unembed(embed(stretch) @ rotation(embed(generator)))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         """The frame is that of the identity, moved by the Cholesky factor of the centre.

@@ -11,7 +11,6 @@ from .._numerics.matrices import (
     cholesky,
     congruence,
     diagonal,
-    is_definite,
     log_determinant,
     matmul,
     symmetrize,
@@ -23,7 +22,7 @@ from . import _spd_kernels as kernels
 from . import _spd_plane as plane
 from ._affine_invariant import BLACK_BOXES, AffineInvariant
 from ._boundary import FlagBoundary
-from ._cone import Cone, round_to_cone, symmetric_matrix
+from ._cone import Cone, symmetric_matrix
 from ._heat import read_time
 
 # The largest n for which the two coarsest boundary rules, whose difference shows the error, are affordable.
@@ -67,12 +66,6 @@ class SPD(Cone, AffineInvariant):
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         return kernels.transport(x, y, v)
-
-    def congruence(self, g: Tensor, x: Tensor) -> Tensor:
-        """``g x g^T``, an isometry for every invertible ``g``. Tangent vectors move by the same formula."""
-        dtype, x = common_dtype(g, x), symmetrize64(x)
-        moved, is_point = symmetrize(congruence(g.double(), x)), is_definite(x.detach())[..., None, None]
-        return torch.where(is_point, round_to_cone(moved, dtype), moved.to(dtype)).contiguous()
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         """The frame is that of the identity, moved by the Cholesky factor of the centre."""

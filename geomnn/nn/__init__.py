@@ -6,6 +6,7 @@ The names outside ``__all__`` serve the other packages, and are not public.
 from ._base_maps import BiMap, FromEuclidean, LinearMap
 from ._batch_norm import SPDBatchNorm
 from ._chain import Chain
+from ._congruence import Congruence
 from ._decoders import FermiDirac, LinearDecoder
 from ._eigenvalues import Eigenvalues
 from ._embedding import Embedding
@@ -44,6 +45,7 @@ __all__ = [
     "BatchNormNet",
     "BiMap",
     "Chain",
+    "Congruence",
     "ConstantField",
     "Eigenvalues",
     "EmbeddedField",

@@ -135,6 +135,7 @@ CLASSES = {
     ),
     "BiMap": _entry(nn.BiMap, "source target"),
     "Chain": _entry(nn.Chain),
+    "Congruence": _entry(nn.Congruence, "manifold"),
     "ConstantField": _entry(nn.ConstantField, "manifold log_coordinates"),
     "Eigenvalues": _entry(nn.Eigenvalues, "manifold"),
     "EmbeddedField": _entry(nn.EmbeddedField, "manifold net graph_power log_coordinates"),
