@@ -118,7 +118,7 @@ FAULTS = [
         for field in ("EmbeddedField", "StructuredField", "ConstantField", "SpectralField")
     ),
     Fault(
-        "SpectralField.step", "geomnn.nn._spd_fields:spectral_step", argument(2), ("test_classifier_of_covariances",)
+        "SpectralField.step", "geomnn.manifolds._spd:spectral_step", argument(2), ("test_classifier_of_covariances",)
     ),
     member(
         "SPDLogEuclidean._step_in_log_coordinates",

@@ -11,7 +11,6 @@ from ._boundary import Boundary, FlagBoundary, SphereBoundary
 from ._chambers import MOST_RANK as MOST_RANK
 from ._cone import Cone as Cone
 from ._cone import round_to_cone as round_to_cone
-from ._curved import Curved as Curved
 from ._euclidean import Euclidean
 from ._harmonics import Harmonics, HopfHarmonics
 from ._hpd import HPD
@@ -31,7 +30,6 @@ from ._roots import RootSystem
 from ._siegel import Siegel
 from ._spd import SPD
 from ._spd_log_euclidean import SPDLogEuclidean
-from ._spd_spectral_step import spectral_step as spectral_step
 from ._sphere import Sphere
 from ._superposition import superpose as superpose
 from ._symmetric_space import Section, SymmetricSpace

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .._numerics.elementary import dot
-from .._numerics.fused import Kernel
+from .._numerics.fused import Kernel, point_dtype
 from .._util.arguments import Device, common_dtype, shaped
 from . import _ball_kernels as kernels
 from ._hyperbolic_space import HyperbolicSpace
@@ -94,6 +94,11 @@ class PoincareBall(HyperbolicSpace):
         c, total, a = self._c(x), x + y, self._gap(x)
         square = c * dot(total, total)[..., None]
         return into_ball((a * total + square * x) / (a * self._gap(y) + square), c, dtype)
+
+    def _gyro_step(self, x: Tensor, v: Tensor) -> Tensor:
+        """``x (+) exp(origin, v)``."""
+        v = v.to(point_dtype(v))
+        return self.mobius_add(x, self.exp(self.origin(dtype=v.dtype, device=v.device), v))
 
     def to_hyperboloid(self, x: Tensor) -> Tensor:
         """The same points on the ``Hyperboloid`` of the same curvature."""

@@ -1,6 +1,8 @@
 """The set of positive definite matrices, whatever its metric: its coordinates, its checks, and staying inside it."""
 
 import math
+from abc import abstractmethod
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -19,6 +21,11 @@ SHRINKAGE = "; covariances of short or redundant recordings need shrinkage"
 
 class Cone(Manifold):
     """Symmetric positive definite ``n x n`` matrices. The maps compute in float64, whatever their input."""
+
+    _has_units = True
+    _spectral_step: Any = None
+    """A metric may have a quick ``exp(x, v)`` for ``v = Q diag(f) Q^T``, as a method of ``x, Q, f``, the
+    eigendecomposition of ``x``, and ``reach``. Unless that is None, ``v`` becomes ``reach v / sqrt(1 + |v|^2)``."""
 
     def __init__(self, n: int) -> None:
         super().__init__()
@@ -44,6 +51,15 @@ class Cone(Manifold):
     def _invertible(self, generator: Tensor) -> Tensor:
         """A ``g`` for ``congruence``: the exponential of the symmetric part, after the skew part's rotation."""
         return expm(generator) @ rotation(generator)
+
+    @abstractmethod
+    def _recenter(self, x: Tensor, old: Tensor, log_new: Tensor) -> Tensor:
+        """``x`` under the isometry that slides ``old`` to the identity, and on to ``expm(log_new)``, in float64."""
+
+    def _gyro_step(self, x: Tensor, v: Tensor) -> Tensor:
+        """``sqrt(l) x sqrt(l)`` for ``l = expm(v)``, where ``v`` is flattened."""
+        root = expm(v.double().unflatten(-1, self.point_shape) / 2)
+        return self.round_point(symmetrize(root @ x.double() @ root), x.dtype)
 
     def _frame_coordinates(self, v: Tensor) -> Tensor:
         return symmetric_coordinates(v)

@@ -20,7 +20,7 @@ _LARGEST_LOG = 60.0
 class Curved(Manifold):
     """A fixed curvature is a float, which ``.to()`` leaves alone. A learnt one is ``sign exp(log_curvature)``."""
 
-    _sign: float
+    _curvature_sign: float
     given_curvature: float | Tensor | None
 
     def __init__(self, dim: int, curvature: float | Tensor, learnable: bool) -> None:
@@ -30,10 +30,11 @@ class Curved(Manifold):
             raise ValueError(f"curvature must be real, not the complex number {curvature}")
         if isinstance(curvature, Tensor) and curvature.ndim:
             raise ValueError(f"curvature must be a number or a 0-d tensor, not of shape {tuple(curvature.shape)}")
-        if not (isinstance(curvature, Tensor) and is_traced()) and not 0 < self._sign * _number(curvature) < math.inf:
+        sign = self._curvature_sign
+        if not (isinstance(curvature, Tensor) and is_traced()) and not 0 < sign * _number(curvature) < math.inf:
             raise ValueError(
                 f"curvature is the signed sectional curvature K, so for {type(self).__name__} it must be "
-                f"{'positive' if self._sign > 0 else 'negative (K = -c)'} and finite, not {_number(curvature):g}"
+                f"{'positive' if sign > 0 else 'negative (K = -c)'} and finite, not {_number(curvature):g}"
             )
         if learnable:
             if abs(math.log(abs(_number(curvature)))) > _LARGEST_LOG:
@@ -47,7 +48,7 @@ class Curved(Manifold):
     def curvature(self) -> float | Tensor:
         """The signed sectional curvature: a float if it is fixed, and otherwise a 0-d tensor that has gradients."""
         if self.given_curvature is None:
-            return self._sign * self.log_curvature.double().clamp(-_LARGEST_LOG, _LARGEST_LOG).exp()
+            return self._curvature_sign * self.log_curvature.double().clamp(-_LARGEST_LOG, _LARGEST_LOG).exp()
         return self.given_curvature
 
     def extra_repr(self) -> str:
@@ -57,7 +58,7 @@ class Curved(Manifold):
 
     def _c(self, like: Tensor) -> float | Tensor:
         """``|curvature|``, in a form that does not change the dtype of ``like``."""
-        size = self._sign * self.curvature
+        size = self._curvature_sign * self.curvature
         if not isinstance(size, Tensor):
             return size
         # A number on the CPU combines with any device, without a copy.
@@ -79,7 +80,7 @@ class Curved(Manifold):
         logs = self.log(mean, x)
         square = self.inner(mean, logs, logs).clamp(min=1e-200)
         s = (self._c(square) * square).sqrt()
-        across = s / (s.tan() if self._sign > 0 else s.tanh())
+        across = s / (s.tan() if self._curvature_sign > 0 else s.tanh())
         along = weights * (1 - across) / square
         return lambda v: weighted_sum(weights * across, v[None]) + weighted_sum(along * self.inner(mean, logs, v), logs)
 

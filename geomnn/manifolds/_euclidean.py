@@ -26,6 +26,7 @@ class Euclidean(SymmetricSpace):
     """``R^dim``. Its horospheres are hyperplanes: ``<x,u> = x . u`` and ``varrho = 0``."""
 
     rank = 1
+    _curvature_sign = 0.0
 
     def __init__(self, dim: int) -> None:
         super().__init__()

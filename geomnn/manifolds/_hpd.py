@@ -43,6 +43,7 @@ class HPD(AffineInvariant):
     """
 
     _multiplicity = 2
+    _has_units = True
 
     def __init__(self, n: int) -> None:
         super().__init__()

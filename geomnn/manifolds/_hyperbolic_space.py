@@ -27,7 +27,7 @@ _RESOLVABLE = 28.0
 class HyperbolicSpace(Curved, SymmetricSpace):
     """Curvature ``-c``. The private methods work in the coordinates of the ball."""
 
-    _sign = -1.0
+    _curvature_sign = -1.0
     rank = 1
 
     def __init__(self, dim: int, curvature: float | Tensor = -1.0, *, learnable: bool = False) -> None:

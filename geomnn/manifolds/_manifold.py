@@ -56,6 +56,11 @@ class Manifold(nn.Module, ABC):
     dim: int
     point_shape: tuple[int, ...]
 
+    _has_units = False
+    """Whether multiplying all points by one positive number, as a change of units does, is an isometry."""
+    _curvature_sign: float | None = None
+    """1, 0 or -1, if the sectional curvature is known to be constant."""
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         # A user's own maps may be written for complex points, so they get their arguments as given.

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._numerics.eigen import Eigen
 from .._numerics.fused import is_differentiated
 from .._numerics.matrices import (
     cholesky,
@@ -13,6 +14,7 @@ from .._numerics.matrices import (
     diagonal,
     log_determinant,
     matmul,
+    solve,
     symmetrize,
     symmetrize64,
 )
@@ -24,6 +26,8 @@ from ._affine_invariant import BLACK_BOXES, AffineInvariant
 from ._boundary import FlagBoundary
 from ._cone import Cone, symmetric_matrix
 from ._heat import read_time
+from ._matrix_functions import expm, sqrtm
+from ._spd_spectral_step import spectral_step
 
 # The largest n for which the two coarsest boundary rules, whose difference shows the error, are affordable.
 _LARGEST_SPHERICAL = 5
@@ -71,6 +75,18 @@ class SPD(Cone, AffineInvariant):
         """The frame is that of the identity, moved by the Cholesky factor of the centre."""
         step = congruence(cholesky(symmetrize64(center)), symmetric_matrix(coordinates.double(), self.n))
         return self.round_point(self.exp(center.double(), step), common_dtype(center, coordinates))
+
+    def _spectral_step(self, x: Tensor, frame: Tensor, f: Tensor, eigen: Eigen, reach: Tensor | None) -> Tensor:
+        if reach is not None:
+            # The squared length of v is f . (G * G) f, for G = Q^T x^-1 Q.
+            whitened = solve(cholesky(symmetrize64(x)), frame)
+            square = (f[..., :, None] * (whitened.mT @ whitened) ** 2 * f[..., None, :]).sum((-2, -1))
+            f = f * (reach * (1 + square).rsqrt())[..., None]
+        return spectral_step(x, frame, f, eigen=eigen)
+
+    def _recenter(self, x: Tensor, old: Tensor, log_new: Tensor) -> Tensor:
+        shift = expm(log_new / 2) @ torch.linalg.inv_ex(sqrtm(old)).inverse
+        return symmetrize(shift @ x @ shift.mT)
 
     def _hessian(self, mean: Tensor, x: Tensor, weights: Tensor) -> Callable[[Tensor], Tensor]:
         return kernels.hessian(mean, x, weights)

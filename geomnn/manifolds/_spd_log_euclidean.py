@@ -10,7 +10,7 @@ from .._numerics.pairwise_sqdist import squared_chords
 from .._numerics.smooth import safe_sqrt
 from .._util.arguments import common_dtype
 from ._cone import Cone, round_to_cone, symmetric_matrix, within_range
-from ._matrix_functions import as_diagonal, motion, spectral
+from ._matrix_functions import as_diagonal, expm, logm, motion, spectral
 from ._mean import weighted_sum
 
 
@@ -68,6 +68,8 @@ class SPDLogEuclidean(Cone):
     Tangent vectors are true tangent vectors: ``exp(x, v) = x + v`` to first order.
     """
 
+    _curvature_sign = 0.0
+
     def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
         chart = _Chart(x)
         return (chart.push(u) * chart.push(v)).sum((-2, -1)).to(common_dtype(x, u, v))
@@ -105,6 +107,9 @@ class SPDLogEuclidean(Cone):
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
         return self._step_in_log_coordinates(center, symmetric_matrix(coordinates, self.n))
+
+    def _recenter(self, x: Tensor, old: Tensor, log_new: Tensor) -> Tensor:
+        return expm(logm(x) - logm(old) + log_new)
 
     def _step_in_log_coordinates(self, x: Tensor, change: Tensor) -> Tensor:
         """``expm(logm(x) + change)``."""

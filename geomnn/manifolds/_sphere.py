@@ -50,7 +50,7 @@ class Sphere(Curved):
     geodesic from ``x`` reaches ``-x``; ``log`` takes the one towards the axis on which ``x`` has its smallest entry.
     """
 
-    _sign = 1.0
+    _curvature_sign = 1.0
 
     def __init__(self, dim: int, curvature: float | Tensor = 1.0, *, learnable: bool = False) -> None:
         super().__init__(dim, curvature, learnable)

@@ -3,9 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from .._numerics.matrices import symmetrize
 from .._util.arguments import shaped
-from ..manifolds import SPD, SPDLogEuclidean, expm, logm, sqrtm
+from ..manifolds import SPD, SPDLogEuclidean, expm
 from ._kinds import MATRICES, SelfMap, require
 
 
@@ -47,12 +46,7 @@ class SPDBatchNorm(SelfMap):
             self._track(mean.detach())
         else:
             mean = self.running_mean.double()
-        if isinstance(self.manifold, SPD):
-            shift = expm(log_bias / 2) @ torch.linalg.inv_ex(sqrtm(mean)).inverse
-            moved = symmetrize(shift @ points @ shift.mT)
-        else:
-            moved = expm(logm(points) - logm(mean) + log_bias)
-        return self.manifold.round_point(moved, x.dtype)
+        return self.manifold.round_point(self.manifold._recenter(points, mean, log_bias), x.dtype)
 
     def _track(self, mean: Tensor) -> None:
         start = self.running_mean.double()

@@ -15,7 +15,7 @@ from ..manifolds import Manifold, SPDLogEuclidean
 from ._eigenvalues import Eigenvalues
 from ._features import Features
 from ._graph import Graph
-from ._kinds import MATRICES, require
+from ._kinds import require
 from ._nets import START, AffineFirst, Bounded, Linear, OnSpectrum, Unitless
 
 Net = Callable[[Tensor], Tensor]
@@ -86,7 +86,7 @@ class Field(nn.Module, ABC):
 
     def _in_units(self, net: nn.Module) -> nn.Module:
         """Matrices have units. Our own net works without them, so that it is alive at every scale."""
-        return Unitless(net, 1 - self.log_coordinates) if isinstance(self.manifold, MATRICES) else net
+        return Unitless(net, 1 - self.log_coordinates) if self.manifold._has_units else net
 
     def _apply_net(self, values: Tensor, graph: Any) -> Tensor:
         net: Any = (lambda values: values) if self.net is None else self.net

@@ -5,12 +5,11 @@ from collections.abc import Callable
 
 from torch import Tensor, nn
 
-from .._numerics.matrices import symmetrize
 from .._util.arguments import as_tensor, whole
-from ..manifolds import SPD, PoincareBall, SPDLogEuclidean, expm
+from ..manifolds import SPD, PoincareBall, SPDLogEuclidean
 from ._kinds import MATRICES, SelfMap, require
 from ._nets import Linear
-from ._origin import exp_at_origin, log_at_origin
+from ._origin import log_at_origin
 
 # The length of a new block's step, roughly, for input whose entries are of size one.
 _FIRST_STEP = 0.01
@@ -49,10 +48,7 @@ class GyroResidual(SelfMap):
         step = as_tensor(self.net(logarithm), name="the net's output")
         if step.shape != logarithm.shape:
             raise ValueError(f"net must keep the shape {tuple(logarithm.shape)}, but it gave {tuple(step.shape)}")
-        if isinstance(manifold, PoincareBall):
-            return manifold.mobius_add(x, exp_at_origin(manifold, step))
-        root = expm(step.double().unflatten(-1, manifold.point_shape) / 2)
-        return manifold.round_point(symmetrize(root @ x.double() @ root), x.dtype)
+        return manifold._gyro_step(x, step)
 
 
 def _quiet_net(size: int, hidden: int | None) -> nn.Module:

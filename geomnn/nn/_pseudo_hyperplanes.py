@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,7 @@ from .._numerics.elementary import variation
 from .._numerics.fused import is_differentiated
 from .._numerics.smooth import asinh_ratio, safe_sqrt, sin_ratio, sinh_ratio
 from .._util.arguments import ConvergenceWarning, as_tensor, positive, whole
-from ..manifolds import Curved, Euclidean, Manifold, SPDLogEuclidean
+from ..manifolds import Manifold
 from ._features import Combination, Features
 
 _MOST_STEPS = 300
@@ -66,7 +66,7 @@ class PseudoHyperplanes(Features):
         self.size = whole("count", count, 1)
         self.radius = math.inf if radius in (None, math.inf) else positive("radius", radius)
         self.signed = self.radius == math.inf if signed is None else signed
-        self._closed_form = isinstance(manifold, Curved | Euclidean | SPDLogEuclidean)
+        self._closed_form = manifold._curvature_sign is not None
         if not self._closed_form and self.radius == math.inf:
             raise ValueError(f"on {manifold} the distance has no closed form, and its search needs a finite radius=")
         origin, draws = manifold.origin().detach(), torch.randn(2, self.size, *manifold.point_shape)
@@ -108,16 +108,17 @@ class PseudoHyperplanes(Features):
 
 def _closed_form(planes: _Planes, x: Tensor) -> Tensor:
     """From the right triangle of ``p``, ``x`` and its foot. If the foot lies past the edge, the edge is nearest."""
-    manifold, log = planes.manifold, planes.manifold.log(planes.points, x)
+    manifold: Any = planes.manifold
+    log = manifold.log(planes.points, x)
     along = planes.inner(log, planes.normals)
     rest = log - planes.times(along, planes.normals)
     across = planes.inner(rest, rest)
-    if not isinstance(manifold, Curved):
+    if manifold._curvature_sign == 0:
         height, foot = along, safe_sqrt(across)
     else:
         c = manifold._c(x)
         square = c * (along**2 + across)
-        if manifold._sign < 0:
+        if manifold._curvature_sign < 0:
             stretch = sinh_ratio(square)
             rise, run = stretch * along, stretch * safe_sqrt(across) * (1 + c * (stretch * along) ** 2).rsqrt()
             height, foot = rise * asinh_ratio(c * rise**2), run * asinh_ratio(c * run**2)

@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .._numerics.matrices import cholesky, compose, is_small, solve, symmetrize, symmetrize64
+from .._numerics.matrices import compose, is_small, symmetrize
 from .._util.arguments import as_tensor
-from ..manifolds import SPD, Cone, spectral_step
+from ..manifolds import Cone
 from ._eigenvalues import spectrum
 from ._fields import Field, Net
 from ._kinds import MATRICES, require
@@ -64,6 +64,7 @@ class SpectralField(Field, Parametrized):
     ``net`` and ``hidden`` are as in ``EmbeddedField``; the net of ``hidden`` sees the eigenvalues' logarithms.
     """
 
+    manifold: Cone
     frame: Tensor
 
     def __init__(
@@ -85,14 +86,9 @@ class SpectralField(Field, Parametrized):
 
     def step(self, x: Tensor, edge_index: Any = None) -> Tensor:
         x = as_tensor(x, name="x")
-        if not isinstance(self.manifold, SPD) or is_small(x):
+        if self.manifold._spectral_step is None or is_small(x):
             return super().step(x, edge_index)
         self._check_shape(x)
         frame, (values, eigen) = self.frame.double(), spectrum(x)
         f = self._apply_net(values, None).double()
-        if self.reach is not None:
-            # The squared length of the field is f . (G * G) f, for G = Q^T x^-1 Q.
-            whitened = solve(cholesky(symmetrize64(x)), frame)
-            square = (f[..., :, None] * (whitened.mT @ whitened) ** 2 * f[..., None, :]).sum((-2, -1))
-            f = f * (self.reach * (1 + square).rsqrt())[..., None]
-        return spectral_step(x, frame, f, eigen=eigen)
+        return self.manifold._spectral_step(x, frame, f, eigen, self.reach)

@@ -117,6 +117,14 @@ def test_a_fresh_block_on_matrices_is_alive_in_any_units(name, scale):
     assert 1e-3 < largest(field.manifold.dist(x, field.step(x))) < 0.1
 
 
+@pytest.mark.parametrize("space", [SPD3, LOG3, gm.HPD(2)], ids=str)
+@pytest.mark.parametrize("scale", [1e-12, 1e12])
+def test_an_embedded_block_on_matrices_follows_a_change_of_units(space, scale):
+    field, x = nn.EmbeddedField(space, hidden=8), space.sample(8, generator=seeded())
+    assert largest(space.dist(x, field.step(x))) > 1e-3
+    assert largest(field.step(scale * x) / scale - field.step(x)) < 1e-12
+
+
 def test_float64_points_pass_through_float32_layers():
     convolution = nn.SpectralField(SPD3, nn.SpectralConvolution())
     maps = [nn.MobiusLinear(DISK, DISK), nn.GyroResidual(DISK, hidden=3), nn.LinearMap(DISK, SPD3)]
