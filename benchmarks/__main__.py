@@ -23,6 +23,7 @@ BENCHMARKS = (
     "classifiers",
     "scaling",
     "graphs",
+    "reading",
     "compilation",
     "gpu",
 )

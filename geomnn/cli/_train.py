@@ -146,7 +146,7 @@ def _graph(task: str, options: dict[str, Any]) -> data.OwnGraph:
     features = [name.strip() for name in (options["features"] or "").split(",") if name.strip()]
     if options["features"] is not None and not features:
         raise ValueError("--features names no column")
-    options["features"] = features
+    options["features"] = features or None
     return data.read_own_graph(**options)
 
 

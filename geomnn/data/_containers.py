@@ -63,14 +63,21 @@ class Covariances:
 
 def edge_keys(pairs: np.ndarray, nodes: int) -> np.ndarray:
     """One number for each unordered pair."""
-    return pairs.min(1) * nodes + pairs.max(1)
+    keys = np.minimum(pairs[:, 0], pairs[:, 1]).astype(np.int64, copy=False)
+    keys *= nodes
+    keys += np.maximum(pairs[:, 0], pairs[:, 1])
+    return keys
 
 
 def undirected(pairs: Any, nodes: int) -> np.ndarray:
     """The ``edges`` of a ``GraphData``, from pairs in any order and direction."""
-    keys = np.sort(edge_keys(np.asarray(pairs, dtype=np.int64).reshape(-1, 2), nodes))
+    keys = edge_keys(pairs if isinstance(pairs, np.ndarray) else np.array(pairs, np.int64).reshape(-1, 2), nodes)
     # np.unique would hash, which takes many times as long.
-    return np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], nodes), 1)
+    keys.sort()
+    keys = np.delete(keys, np.flatnonzero(keys[1:] == keys[:-1]))
+    edges = np.empty((len(keys), 2), np.int64)
+    np.divmod(keys, nodes, out=(edges[:, 0], edges[:, 1]))
+    return edges
 
 
 def fingerprint(*parts: Any) -> str:

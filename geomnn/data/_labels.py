@@ -2,27 +2,26 @@
 
 import collections
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
 from ._containers import UNLABELLED
 from ._numbers import MISSING
-from ._table import listed
+from ._reading import Reading, listed
 
 MOST_CLASSES = 1000
+_SHOWN = 12
 _WHOLE = re.compile(r"(-?\d{1,18})(?:[.,]0{1,2})?")
 
 
-def read_labels(
-    given: Sequence[str], source: str, unlabelled: Sequence[str]
-) -> tuple[np.ndarray, list[str], list[str]]:
-    """Each row's class, the classes' names in order, and notes for the user.
+def read_labels(given: list[str], codes: np.ndarray, source: str, reading: Reading) -> tuple[np.ndarray, list[str]]:
+    """Each row's class and the classes' names in order, for the labels ``given[code]``.
 
     An empty label is none, and nor is one in ``unlabelled``. Among whole numbers, nor is ``NA`` or its like, and
     ``1.0`` is ``1``. Among text ``NA`` may well be North America, so it is a class.
     """
-    distinct, notes = set(given) - {"", *unlabelled}, []
+    unlabelled = [reading.unlabelled] if isinstance(reading.unlabelled, str) else [*map(str, reading.unlabelled)]
+    distinct, notes = set(given) - {"", *unlabelled}, reading.notes
     doubtful = sorted(label for label in distinct if label.lower() in MISSING)
     whole = {label: _WHOLE.fullmatch(label) for label in distinct.difference(doubtful)}
     if all(whole.values()):
@@ -42,7 +41,7 @@ def read_labels(
     if len(classes) < 2:
         raise ValueError(f"{source} must hold at least two classes, but holds {listed(classes) or 'none'}")
     number = {name: index for index, name in enumerate(classes)}
-    labels = np.array([number[names[label]] if label in names else UNLABELLED for label in given])
+    labels = np.array([number[names[label]] if label in names else UNLABELLED for label in given])[codes]
     if len(classes) > min(MOST_CLASSES, (labelled := np.count_nonzero(labels != UNLABELLED)) / 2):
         raise ValueError(
             f"{source} has {len(classes)} different labels in {labelled} rows; there may be at most {MOST_CLASSES} "
@@ -50,11 +49,12 @@ def read_labels(
         )
     if lone := [classes[label] for label in np.flatnonzero(np.bincount(labels[labels != UNLABELLED]) == 1)]:
         notes.append(f"{source}: only one row each has {listed(lone)}, so no score covers them")
-    return labels, classes, notes
+    return labels, classes
 
 
 def describe_labels(label: str | None, labels: np.ndarray, classes: list[str]) -> list[str]:
     """A line on the classes and their sizes, if there are any."""
     sizes = np.bincount(labels[labels != UNLABELLED], minlength=len(classes))
-    shown = listed([f"{name} ({size})" for name, size in zip(classes, sizes, strict=True)])
-    return [f"{len(classes)} classes in {label or 'the labels'}: {shown}"] if classes else []
+    shown = [f"{name[:40]!r} ({size})" for name, size in zip(classes[:_SHOWN], sizes, strict=False)]
+    shown += [f"and {len(classes) - _SHOWN} more"] if len(classes) > _SHOWN else []
+    return [f"{len(classes)} classes" + (f" in {label!r}: " if label else ": ") + ", ".join(shown)] if classes else []

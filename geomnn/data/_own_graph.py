@@ -1,4 +1,4 @@
-"""A user's graph, from a table of nodes and a table of edges."""
+"""A user's graph, from its edges and a table of its nodes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from ._beside import Beside, Items, describe_split, find_column, find_split, read_groups, read_link_split, read_split
 from ._containers import UNLABELLED, GraphData, LinkSplit, undirected
+from ._edges import EdgeList, read_edges
+from ._files import ARCHIVES, has_suffix
 from ._labels import describe_labels, read_labels
-from ._numbers import is_numeric, read_numbers
-from ._table import Table, key, listed, read_table
+from ._names import numbered
+from ._nodes import archive_nodes, locate, name_column, read_features, read_names, read_nodes
+from ._reading import Reading, key, listed, pa
+from ._table import Table
 
-_NODE = ("node", "node id", "nodeid", "id", "node name", "name")
-_ENDS = (("source", "target"), ("src", "dst"), ("from", "to"), ("origin", "destination"), ("node1", "node2"))
-_END_HEADERS = [(first + tail, second + tail) for tail in ("", " id", " node", " name") for first, second in _ENDS]
-_ROW_NUMBERS = ("", "unnamed: 0", "index", "id", "no.", "#", "row", "edge", "edge id")
 _SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
@@ -43,8 +44,16 @@ class OwnGraph:
         """What was understood, in lines to print."""
         lines = [f"{self.data.nodes} nodes" + (f", named by {self.node_column!r}" if self.node_column else "")]
         lines.append(f"{len(self.data.edges)} edges")
-        lines.append(f"{len(self.features)} features: {listed(self.features)}" if self.features else "no features")
-        return lines + describe_labels(self.label, self.data.labels, self.classes)
+        lines.append(
+            f"{len(self.features)} feature{'s' * (len(self.features) > 1)}: {listed(self.features)}"
+            if self.features
+            else "no features"
+        )
+        if self.links is not None:
+            sizes = len(self.links.train), len(self.links.validation.edges), len(self.links.test.edges)
+            lines.append("a split of {} edges to train, {} to validate and {} to test".format(*sizes))
+        labels = describe_labels(self.label, self.data.labels, self.classes)
+        return lines + labels + describe_split(self.data.split, self.groups)
 
 
 def read_own_graph(
@@ -55,116 +64,104 @@ def read_own_graph(
     features: Sequence[str] | None = None,
     split: Any = None,
     groups: Any = None,
-    node_column: str | None = None,
-    unlabelled: Sequence[str] = (),
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
+    **options: Any,
 ) -> OwnGraph:
     """Read a graph. The further keywords are the reading options of the commands.
 
     Args:
         edges: A path, a data frame, an array ``(edges, 2)`` or ``(2, edges)``, a sparse matrix, or None for no edge.
         nodes: A path, a data frame, a dict of columns or an array of features. With None the edges name the nodes.
-        label: A column of ``nodes``, or one label for each node.
+        label: A column of ``nodes``, a path, or one label for each node.
         features: Their names, in any order or letter case; the result has them in this order. None takes all columns
             of numbers, which may be none, and ``()`` takes none.
         split: A column of ``nodes``, a path, or one of train, validation and test for each node. A path or a data frame
             may also split the edges.
         groups: A column of ``nodes``, a path, or one group for each node.
     """
-    if split is not None or groups is not None or not isinstance(nodes, Path) or not isinstance(edges, Path):
-        raise NotImplementedError("only an edges file with a nodes file can be read")
-    features = features or ()
-    table = _several_columns(nodes, delimiter, encoding)
-    wanted = {key(name) for name in (label, node_column, *features) if name}
-    table.skip_title(lambda keys: wanted <= keys if wanted else not keys.isdisjoint(_NODE))
-    table.cut_columns(has_header=True)
-    label_column = None if label is None else table.column(label)
-    names_column = (table.find(*_NODE) or 0) if node_column is None else table.column(node_column)
-    if names_column == label_column:
-        raise ValueError(
-            f"{nodes}: {label!r} cannot both name and label the nodes; name their column with --node-column"
-        )
-    number = _numbered(table, names_column)
-    columns = _feature_columns(table, features, names_column, label_column)
-    values = read_numbers(table, columns, decimal)
-    links = _several_columns(edges, delimiter, encoding)
-    pairs = _pairs(links, number, f"the column {table.header[names_column]!r} of {nodes}")
-    if key(last := table.rows[-1][names_column]).rstrip(":") in _SUMMARIES and not (pairs == len(number) - 1).any():
-        raise table.error(-1, f"{last!r} has no edge and looks like a summary of the rows above; remove or rename it")
-    distinct = undirected(pairs, len(number))
-    if repeats := len(pairs) - len(distinct):
-        links.note(f"edges have no direction and count once, so {repeats} of {len(pairs)} rows are repeats")
-    labels, classes = np.full(len(number), UNLABELLED), list[str]()
-    if label_column is not None:
-        labels, classes, notes = read_labels(table.cells(label_column), f"{nodes}, column {label!r}", unlabelled)
-        table.notes += notes
-    used = [table.header[column] for column in columns]
-    data, notes = GraphData(distinct, values, labels), table.notes + links.notes
-    return OwnGraph(data, list(number), used, classes, notes, table.header[names_column], label)
-
-
-def _several_columns(path: Path, delimiter: str | None, encoding: str | None) -> Table:
-    table = read_table(path, delimiter, encoding)
-    if not any(any(row[1:]) for row in table.rows):
-        raise ValueError(
-            f"{path} has a single column, and needs two; if its separator is not , ; | or tab, give --delimiter"
-        )
-    return table
-
-
-def _numbered(table: Table, column: int) -> dict[str, int]:
-    number: dict[str, int] = {}
-    for index, name in enumerate(table.cells(column)):
-        if not name:
-            raise table.error(index, f"the node's name is missing from {table.header[column]!r}")
-        if (first := number.setdefault(name, index)) != index:
-            cause = f"the node {name!r} of the column {table.header[column]!r} is a duplicate of row"
-            raise table.error(index, f"{cause} {table.numbers[first]}")
-    return number
-
-
-def _feature_columns(table: Table, features: Sequence[str], names: int, label: int | None) -> list[int]:
-    if features:
-        columns = list(dict.fromkeys(map(table.column, features)))
-        if label in columns:
-            raise ValueError(f"--features holds the label {table.header[label]!r}, which would give the answer away")
-        return columns
-    others = [column for column in range(len(table.header)) if column not in (names, label)]
-    named = [column for column in others if key(table.header[column]) not in _ROW_NUMBERS]
-    columns = [column for column in named if is_numeric(table, column)]
-    if not columns:
-        raise ValueError(f"{table.path} has no column of numbers to learn from, beside the nodes' names and labels")
-    if unused := [table.header[column] for column in sorted({*others} - {*columns})]:
-        table.note(f"no features are taken from {listed(unused)} (text, or row numbers)")
-    return columns
-
-
-def _pairs(table: Table, number: dict[str, int], known: str) -> np.ndarray:
-    """Without one of the usual headers the ends are the first two columns, and a first row of nodes is an edge."""
-    named = table.skip_title(
-        lambda keys: any(keys.issuperset(ends) for ends in _END_HEADERS),
-        lambda row: row[0] in number and row[1] in number,
-    )
-    is_edge = any(cell in number or cell.lstrip("-").isdecimal() for cell in table.rows[0][:2])
-    table.cut_columns(has_header=named or not is_edge)
-    keys = list(map(key, table.header))
-    if named:
-        columns = [table.column(name) for name in next(ends for ends in _END_HEADERS if {*ends} <= {*keys})]
+    reading = Reading(**options)
+    reading.refuse(["label_from"], "needs --matrices")
+    features = None if features is None else [features] if isinstance(features, str) else [*map(str, features)]
+    table: Table | None
+    if nodes is not None:
+        wanted = [name for name in (label, reading.node_column, *(features or ())) if isinstance(name, str)]
+        table = read_nodes(nodes, wanted, reading)
+    elif edges is None:
+        raise ValueError("a graph needs edges or nodes")
     else:
-        columns = [column for column, name in enumerate(keys) if name not in _ROW_NUMBERS or len(keys) == 2][:2]
-        if len(columns) < 2:
-            raise ValueError(f"{table.path} needs two columns of nodes; head them source and target")
-        if not is_edge:
-            table.note(f"{listed([table.header[column] for column in columns])} are taken for the header of the ends")
-        elif table.rows[0][:2] == ("0", "1"):
-            table.note("the first row, 0 and 1, is taken for an edge; if it is pandas' header, write source and target")
-    if unused := [name for column, name in enumerate(table.header) if column not in columns]:
-        table.note(f"edges have no weights or other data, so nothing is taken from {listed(unused)}")
-    pairs = np.array([[number.get(name, -1) for name in table.cells(column)] for column in columns]).T
-    if (unknown := np.argwhere(pairs < 0)).size:
-        name = table.rows[unknown[0, 0]][columns[unknown[0, 1]]]
-        cause = f"the node {name!r} is unknown: it is not in {known}" if name else "an end of the edge is missing"
-        raise table.error(unknown[0, 0], cause)
-    return pairs
+        table = archive_nodes(Path(edges), reading, alone=False) if has_suffix(edges, *ARCHIVES) else None
+    if table is None and features:
+        raise ValueError(f"the features {listed(features)} need a table of nodes")
+    names, column, pairs, source = _join(edges, table, reading, [label, split, groups], features or ())
+    items = Items(len(names), "nodes", reading, table, names)
+    found = {
+        "labels": None if label is None else find_column(label, "labels", items),
+        "groups": None if groups is None else find_column(groups, "groups", items),
+        "split": None if split is None else find_split(split, items),
+    }
+    values, used = _features(table, column, features, found) if table else (np.empty((len(names), 0)), [])
+    labels, classes, title = np.full(len(names), UNLABELLED), list[str](), None
+    if isinstance(beside := found["labels"], Beside):
+        title = beside.table.header[beside.columns[0]]
+        labels, classes = read_labels(*beside.coded(), f"{beside.table.source}, column {title!r}", reading)
+    distinct = undirected(pairs, len(names))
+    if repeats := len(pairs) - len(distinct) if source else 0:
+        reading.notes.append(
+            f"{source}: edges have no direction and count once, so {repeats} of {len(pairs)} rows are repeats"
+        )
+    parts = found["split"]
+    links = read_link_split(parts, names, distinct) if isinstance(parts, EdgeList) else None
+    rows = read_split(parts, labels != UNLABELLED if classes else True) if isinstance(parts, Beside) else None
+    grouping = read_groups(beside, items) if isinstance(beside := found["groups"], Beside) else None
+    header = None if table is None or column is None else table.header[column] or None
+    # The names take most of the memory as Python's strings, so all else goes first.
+    del table, items, found, beside, parts, pairs
+    pa.default_memory_pool().release_unused()
+    data = GraphData(distinct, values, labels, rows)
+    return OwnGraph(data, names.to_pylist(), used, classes, reading.notes, header, title, grouping, links)
+
+
+def _join(
+    edges: Any, table: Table | None, reading: Reading, others: list[Any], features: Sequence[str]
+) -> tuple[Any, int | None, np.ndarray, str | None]:
+    """The nodes' names and their column, the pairs of their numbers, and the source of these if it is a list."""
+    links = None if edges is None else read_edges(edges, reading, has_nodes=table is not None)
+    names: Any = None
+    column, known = None, "the graph"
+    if table is not None:
+        taken = {found for name in others if isinstance(name, str) and (found := table.find(name)) is not None}
+        ends = (
+            links.ends if isinstance(links, EdgeList) else [] if links is None or links.names is None else [links.names]
+        )
+        column = name_column(table, ends, taken | {column for column, _ in locate(table, features) if not ends})
+        if column is None:
+            names, known = numbered(len(table)), table.source
+        elif isinstance(others[0], str) and column == table.find(others[0]):
+            raise ValueError(f"{table.source}: {others[0]!r} cannot both name and label the nodes; give --node-column")
+        else:
+            names, known = read_names(table, column), f"the column {table.header[column]!r} of {table.source}"
+            known += " (--node-column names another, and --no-header says that the first row is a node)"
+    pairs = np.empty((0, 2), np.int64)
+    if links is not None:
+        names, pairs = links.link(names, known)
+    is_summary = table is not None and key(last := names[-1].as_py()).rstrip(":") in _SUMMARIES
+    if table is not None and is_summary and not (pairs == len(names) - 1).any():
+        raise table.error(-1, f"{last!r} has no edge and looks like a summary of the rows above; remove or rename it")
+    return names, column, pairs, links.table.source if isinstance(links, EdgeList) else None
+
+
+def _features(
+    table: Table, names: int | None, features: Sequence[str] | None, found: dict[str, Any]
+) -> tuple[np.ndarray, list[str]]:
+    """No column of the labels, the groups or the split is a feature, even if another file repeats it."""
+    uses = {
+        column: what
+        for what, beside in found.items()
+        if isinstance(beside, Beside)
+        for name in (beside.table.header[own] for own in beside.columns)
+        if (beside.table is table or beside.table.has_header) and (column := table.find(name)) is not None
+    }
+    for column, _ in locate(table, features or ()):
+        if column in uses:
+            cause = f"holds {table.header[column]!r}, the {uses[column]}, which would give the answer away"
+            raise ValueError(f"--features {cause}")
+    return read_features(table, features, {*uses, *([] if names is None else [names])})

@@ -1,167 +1,114 @@
-"""A table as people save it: finding its header, and naming the place of whatever is wrong in it."""
+"""Columns under a header, and the place of whatever is wrong in them."""
 
-import codecs
-import collections
-import csv
-import io
-import re
-import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+import functools
+from dataclasses import dataclass
 from typing import Any
 
-MOST_BYTES = 2**30
-DELIMITERS = ",;\t|"
-_ODD_SPACE = re.compile("[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}]")
-_NO_SEPARATOR = "\x1f"
-_SAMPLE = 2**15
-_MOST_TITLE_ROWS = 50
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+import numpy as np
 
+from ._reading import Reading, key, listed, pa, pc
 
-def key(name: str) -> str:
-    """Headers that differ only in letter case or spacing are the same."""
-    return " ".join(name.casefold().replace("_", " ").split())
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(repr(name[:40]) for name in names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+# What pandas, R and spreadsheets write above row numbers.
+ROW_INDEX = ("", "unnamed: 0", "unnamed: 0.1", "index", "level 0", "...1", "no.", "#", "row", "rowname")
 
 
 @dataclass
 class Table:
-    """The rows that hold anything, as stripped text, and their ``numbers`` as a spreadsheet shows them.
+    """Each of the ``columns`` is an Arrow array, or a NumPy array with one or two axes.
 
-    ``notes`` collects, for the user, everything that was passed over.
+    ``numbers`` are those of the rows of a text file, as a spreadsheet shows them. Other rows count from 0.
     """
 
-    path: Path
-    delimiter: str
-    numbers: list[int]
-    rows: list[tuple[str, ...]]
-    header: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    source: str
+    header: list[str]
+    columns: list[Any]
+    reading: Reading
+    numbers: np.ndarray | None = None
+    separator: str | None = None
+    has_header: bool = True
 
-    def error(self, index: int, cause: str) -> ValueError:
-        return ValueError(f"{self.path}, row {self.numbers[index]}: {cause}")
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def place(self, row: int) -> str:
+        return f"row {row} (counted from 0)" if self.numbers is None else f"row {self.numbers[row]}"
+
+    def error(self, row: int, cause: str) -> ValueError:
+        return ValueError(f"{self.source}, {self.place(row)}: {cause}")
 
     def note(self, text: str) -> None:
-        self.notes.append(f"{self.path}: {text}")
+        self.reading.notes.append(f"{self.source}: {text}")
 
-    def skip_title(
-        self, is_header: Callable[[set[str]], bool], is_data: Callable[[tuple[str, ...]], bool] = lambda row: False
-    ) -> bool:
-        """Start at the first row whose keys ``is_header`` accepts, and say whether there is one.
-
-        Otherwise start at the first that ``is_data``, or that is as wide as most rows and is no ``#`` comment.
-        """
-        top = self.rows[:_MOST_TITLE_ROWS]
-        usual = collections.Counter(map(_width, self.rows[: 20 * _MOST_TITLE_ROWS])).most_common(1)[0][0]
-        several = [index for index, row in enumerate(top) if sum(map(bool, row)) >= min(usual, 2)]
-        named = [index for index in several if is_header(set(map(key, top[index])))]
-        full = [index for index in several if _width(top[index]) >= usual and not top[index][0].startswith("#")]
-        data = [index for index in several if is_data(top[index])]
-        if start := min(named or full + data, default=0):
-            self.note(f"passed over {listed([' '.join(row).strip() for row in top[:start]], 3)} above the table")
-        del self.rows[:start], self.numbers[:start]
-        return bool(named)
-
-    def cut_columns(self, *, has_header: bool) -> None:
-        """Take the header off, and make sure that no row's cells have shifted."""
-        width = _width(self.rows[0])
-        self.header = [*self.rows[0][:width]] if has_header else [f"column {number + 1}" for number in range(width)]
-        del self.rows[: int(has_header)], self.numbers[: int(has_header)]
-        if not self.rows:
-            raise ValueError(f"{self.path} has a header and no rows")
-        for index, row in enumerate(self.rows):
-            if len(row) < width or (len(row) > width and _width(row) > width):
-                cause = "a cell is missing" if len(row) < width else "a cell that holds the separator needs quotes"
-                raise self.error(index, f"{listed(row, 4)} does not fit the {width} columns of the table; {cause}")
+    @functools.cached_property
+    def keys(self) -> list[str]:
+        return list(map(key, self.header))
 
     def find(self, *names: str) -> int | None:
-        """The column with the first of these names that the header has."""
+        """The column with the first of these names that the header has. Without a header, ``2`` and ``last`` do."""
         for name in names:
-            alike = [column for column, given in enumerate(self.header) if key(given) == key(name)]
-            if len(found := [column for column in alike if self.header[column] == name] or alike) > 1:
-                raise ValueError(f"{self.path} has {len(found)} columns named {name!r}; rename all but one")
-            if found:
-                return found[0]
+            if not self.has_header and (name.isdecimal() or name == "last"):
+                name = f"column {len(self.header) if name == 'last' else name}"
+            among, wanted = (self.header, name) if name in self.header else (self.keys, key(name))
+            if (count := among.count(wanted)) > 1:
+                raise ValueError(f"{self.source} has {count} columns named {name!r}; rename all but one")
+            if count:
+                return among.index(wanted)
         return None
 
     def column(self, name: str) -> int:
         if (found := self.find(name)) is None:
-            cause = f"{self.path} has no column {name!r}; its columns are {listed(self.header)}"
-            raise ValueError(". ".join([cause, *self.notes]))
+            cause = f"{self.source} has no column {name!r}; its columns are {listed([*filter(None, self.header)])}"
+            raise ValueError(". ".join([cause, *self.reading.notes]))
         return found
 
-    def cells(self, column: int) -> list[str]:
-        return [row[column] for row in self.rows]
+    def is_flat(self, column: int) -> bool:
+        """Whether each cell is one value, and no list."""
+        cells = self.columns[column]
+        return cells.ndim == 1 if isinstance(cells, np.ndarray) else not pa.types.is_nested(cells.type)
+
+    def is_typed(self, column: int) -> bool:
+        """Whether the column is stored as numbers, and not as text."""
+        cells = self.columns[column]
+        if isinstance(cells, np.ndarray):
+            return cells.dtype.kind in "biufc"
+        return bool(pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type))
+
+    def is_fractional(self, column: int) -> bool:
+        return self.is_typed(column) and any(
+            value % 1 for value in np.asarray(self.columns[column][:100]).real.tolist()
+        )
+
+    def text(self, column: int) -> Any:
+        """An Arrow array of stripped text, which is empty where a value is missing. ``1.0`` becomes ``1``."""
+        cells = self.columns[column]
+        if self.separator is not None:
+            return cells
+        cells = pa.chunked_array([self._flat(column)]) if isinstance(cells, np.ndarray) else cells
+        if pa.types.is_nested(cells.type):
+            raise ValueError(f"{self.source}: {self.header[column]!r} must hold one value in each row")
+        if pa.types.is_floating(cells.type):
+            return pa.chunked_array([_spelled(cells.to_numpy()).tolist()], pa.string())
+        text = pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
+        return pc.ascii_capitalize(text) if pa.types.is_boolean(cells.type) else text
+
+    def coded(self, column: int) -> tuple[list[str], np.ndarray]:
+        """The different texts of a column, and each row's place among them."""
+        if isinstance(self.columns[column], np.ndarray):
+            distinct, codes = np.unique(self._flat(column), return_inverse=True)
+            return distinct.tolist(), codes
+        encoded = pc.dictionary_encode(self.text(column)).combine_chunks()
+        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+
+    def _flat(self, column: int) -> np.ndarray:
+        cells = self.columns[column]
+        if cells.shape[1:] not in ((), (1,)):
+            raise ValueError(f"{self.source} must hold one value in each row, not an array of shape {cells.shape}")
+        return _spelled(cells.ravel())
 
 
-def _width(row: Sequence[str]) -> int:
-    """Without the empty cells that trailing separators leave."""
-    return max(column + 1 for column, cell in enumerate(row) if cell)
-
-
-def read_table(path: Path, delimiter: str | None = None, encoding: str | None = None) -> Table:
-    """chardet tells Unicode from the code page ``encoding``, and CleverCSV finds the separator and the quotes.
-
-    A table's few names are too little text to tell code pages apart. An unusual ``delimiter`` joins the usual ones,
-    since a command's other table may have one of those.
-    """
-    # Imported here, since they are slow to load and nothing else in this package needs them.
-    import chardet
-    import clevercsv
-
-    if path.stat().st_size > MOST_BYTES:
-        raise ValueError(f"{path} is larger than the {MOST_BYTES // 2**30} GiB that a table may have")
-    data, page = path.read_bytes(), encoding or "cp1252"
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=(*_UNICODE, page), no_match_encoding=page)
-    if found["encoding"] is None:
-        raise ValueError(f"{path} is not text; save a workbook as CSV, and unpack an archive")
-    try:
-        text = _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", data.decode(found["encoding"])))
-    except UnicodeError as error:
-        raise ValueError(f"{path} is neither Unicode nor {page}; name its code page with --encoding") from error
-    separators = delimiter if delimiter and delimiter in DELIMITERS else DELIMITERS + (delimiter or "")
-    try:
-        dialect = clevercsv.Sniffer().sniff(text[:_SAMPLE], delimiters=separators)
-    except (clevercsv.Error, clevercsv.cparser.Error) as error:
-        raise ValueError(f"{path} cannot be read as CSV: {error}") from error
-    if dialect is None:
-        raise ValueError(f"{path} is empty, or its separator is unclear; name it with --delimiter")
-    table = _split(path, text, dialect)
-    if encoding is None and codecs.lookup(found["encoding"]).name == page and not text.isascii():
-        table.note("it is not Unicode, and is read as Windows-1252; --encoding names another code page")
-    return table
-
-
-def _split(path: Path, text: str, dialect: Any) -> Table:
-    """A quote counts only at the start of a cell, so the one in ``12" pipe`` swallows no rows."""
-    table, number, long = Table(path, dialect.delimiter or "", [], []), 0, list[str]()
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=dialect.delimiter or _NO_SEPARATOR,
-        # A sample without quotes says nothing of the rows after it.
-        quotechar=dialect.quotechar or '"',
-        escapechar=dialect.escapechar or None,
-        skipinitialspace=True,
-        strict=True,
-    )
-    try:
-        for number, given in enumerate(reader, 1):
-            if reader.line_num > number and any("\n" in cell or "\r" in cell for cell in given):
-                long.append(str(number))
-            if any(row := tuple(map(str.strip, given))):
-                table.numbers.append(number)
-                table.rows.append(row)
-    except csv.Error as error:
-        raise ValueError(
-            f"{path}, row {number + 1}: a cell starts with a quote and does not end with one ({error})"
-        ) from error
-    if not table.rows:
-        raise ValueError(f"{path} is empty")
-    if long:
-        table.note(f"quotes join {reader.line_num - number} further lines to the rows {listed(long, 5)}")
-    return table
+def _spelled(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind != "f":
+        return np.char.strip(values.astype(str))
+    with np.errstate(all="ignore"):
+        whole = values.astype(np.int64)
+    return np.where(whole == values, whole.astype(str), np.where(np.isnan(values), "", values.astype(str)))

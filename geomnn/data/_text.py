@@ -1,0 +1,177 @@
+"""A text file as rows of text. chardet finds its encoding, and Arrow splits it."""
+
+import codecs
+import collections
+import io
+import itertools
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._files import read_bytes
+from ._reading import Reading, listed, pa, pc
+
+MOST_COLUMNS = 2**16
+_LONGEST_ROW = 2**21
+_TOP_BYTES = 2**16
+_TOP_LINES = 50
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ODD_SPACES = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_NO_SEPARATOR = b"\x1f"
+
+
+class Misfit(NamedTuple):
+    """A line with another count of cells than most. One that ``is_padded`` is among the rows all the same."""
+
+    line: str
+    cells: int
+    is_padded: bool
+
+
+def read_rows(path: Path, reading: Reading, *, spaces: bool) -> tuple[Any, np.ndarray, str, dict[int, Misfit]]:
+    """The rows as stripped text, their numbers as a spreadsheet shows them, the separator, and the misfits.
+
+    Spaces separate only with ``spaces``, or as the given delimiter.
+    """
+    from pyarrow import csv
+
+    data = _utf8(path, reading)
+    separator = _separator(path, data, reading.delimiter, spaces)
+    data, width, misfits = _fit_top(_without_padding(data, separator), separator)
+    if width > MOST_COLUMNS:
+        raise ValueError(f"{path} has {width} columns, and a table may have {MOST_COLUMNS}; save an array as .npy")
+    skipped: list[int] = []
+
+    def skip(row: Any) -> str:
+        skipped.append(row.number)
+        misfits[row.number] = Misfit(row.text, row.actual_columns, False)
+        return "skip"
+
+    names = list(map(str, range(width)))
+    try:
+        rows = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=_LONGEST_ROW),
+            csv.ParseOptions(
+                delimiter=separator.decode(),
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=skip,
+            ),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid as error:
+        raise ValueError(f"{path} has an unclosed quote, or a row of over {_LONGEST_ROW // 2**20} MiB") from error
+    numbers = np.delete(np.arange(1, len(rows) + len(skipped) + 1, dtype=np.int32), np.array(skipped, int) - 1)
+    columns = rows.columns
+    del rows
+    if b'"' in data:
+        _check_joined_lines(path, data, columns, numbers, reading)
+    for index in range(width):
+        columns[index] = pc.utf8_trim_whitespace(columns[index])
+    return pa.table(columns, names), numbers, separator.decode(), misfits
+
+
+def _utf8(path: Path, reading: Reading) -> bytes:
+    """chardet only tells Unicode from one code page: a table's few names are too little text to tell pages apart."""
+    import chardet
+
+    data, page = read_bytes(path), reading.encoding or "cp1252"
+    if not data:
+        raise ValueError(f"{path} is empty")
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=(*_UNICODE, page), no_match_encoding=page)
+    if found["encoding"] is None:
+        raise ValueError(f"{path} is not text; save a workbook as CSV, and give a packed file its suffix")
+    if found["encoding"] != "ascii" or not data.isascii():
+        try:
+            text = data.decode(found["encoding"])
+        except UnicodeError as error:
+            raise ValueError(f"{path} is neither Unicode nor {page}; name its code page with --encoding") from error
+        del data
+        if reading.encoding is None and codecs.lookup(found["encoding"]).name == page and not text.isascii():
+            reading.notes.append(f"{path}: it is not Unicode, and is read as Windows-1252; --encoding names another")
+        for space in _ODD_SPACES:
+            text = text.replace(space, " ")
+        data = unicodedata.normalize("NFC", text).encode()
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def _top(data: bytes, separators: bytes) -> list[bytes]:
+    """The first rows, with an x for each character in quotes."""
+    file = io.BytesIO(data)
+    top = b"".join([*file.readlines(_TOP_BYTES), *itertools.islice(file, _TOP_LINES)])
+    quoted = rb'(?<![^\n%b])"[^"]*(?:""[^"]*)*(?:"|\Z)' % re.escape(separators)
+    return re.sub(quoted, lambda cell: b"x" * len(cell[0]), top).split(b"\n")[:-1]
+
+
+def _is_row(line: bytes) -> bool:
+    return not re.match(rb"\s*$|[#%]+( |$)", line)
+
+
+def _separator(path: Path, data: bytes, given: str | None, spaces: bool) -> bytes:
+    """Of those in most rows: the given one, else the tab, else the one in the longest run of lines.
+
+    That run takes in the header, which has no decimal comma and no list.
+    """
+    marks = [(given or "\t").encode(), b"\t", b";", b",", b"|", *[b" "] * spaces]
+    lines = [line.strip(b" ") for line in _top(data, b"".join(marks) + b" ") if _is_row(line)][: 4 * _TOP_LINES]
+    lines = [re.sub(rb"([,;|])\s+| \{.*\}$", rb"\1", line) for line in lines]
+    lower = lines[len(lines) // 2 :]
+    if not (marks := [mark for mark in marks if 2 * sum(mark in line for line in lower) > len(lower)]):
+        return _NO_SEPARATOR
+    if marks[0].decode() in (given, "\t"):
+        return marks[0]
+    runs = {}
+    for mark in marks:
+        # Titles hold spaces too, so the lines of a run of spaces must agree in their count.
+        counts = (len(line.split()) - 1 if mark == b" " else mark in line for line in lines)
+        runs[mark] = max(len(list(run)) for count, run in itertools.groupby(counts) if count)
+    best = [mark for mark in marks if runs[mark] == max(runs.values())]
+    are_decimal = best[:2] == [b";", b","] and not re.search(rb"\D,|,\D", b" ".join(lower))
+    if len(tied := [mark.decode() for mark in best if mark != b" "]) > 1 and not are_decimal:
+        raise ValueError(f"{path} can be split at any of {listed(tied)}; name its separator with --delimiter")
+    return best[0]
+
+
+def _without_padding(data: bytes, separator: bytes) -> bytes:
+    """Arrow takes one character for the separator, and a quote only right after it."""
+    if separator != b" ":
+        return re.sub(re.escape(separator) + rb' +"(?!"\w)', separator + b'"', data) if b' "' in data else data
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    data = data.replace(b"\n ", b"\n").replace(b" \n", b"\n").lstrip(b" ")
+    # networkx ends each edge with a dict.
+    return re.sub(rb" \{.*\}\n", b"\n", data) if b"}\n" in data else data
+
+
+def _fit_top(data: bytes, separator: bytes) -> tuple[bytes, int, dict[int, Misfit]]:
+    """Arrow takes rows of one width, which a header may lack. So the first lines gain or lose empty cells."""
+    lines, fitted, short, start = _top(data, separator), [], {}, 0
+    counts = collections.Counter(line.count(separator) for line in reversed(lines) if _is_row(line))
+    usual = max(counts, key=counts.__getitem__, default=0)
+    for number, masked in enumerate(lines, 1):
+        line, missing = data[start : start + len(masked)], usual - masked.count(separator)
+        if missing > 0:
+            short[number] = Misfit(line.decode(), usual + 1 - missing, True)
+        fitted.append(line.removesuffix(separator * -missing) + separator * missing + b"\n")
+        start += len(masked) + 1
+    top = b"".join(fitted)
+    return data if top == data[:start] else b"".join([top, memoryview(data)[start:]]), usual + 1, short
+
+
+def _check_joined_lines(path: Path, data: bytes, columns: list[Any], numbers: np.ndarray, reading: Reading) -> None:
+    """Arrow lets a stray quote swallow rows. A cell of several lines must stand in the file between two quotes."""
+    joined = []
+    for column in columns:
+        rows, place = np.flatnonzero(pc.match_substring(column, "\n")), 0
+        for number, cell in zip(numbers[rows], column.take(rows).to_pylist() if len(rows) else (), strict=True):
+            if (place := data.find(('"' + cell.replace('"', '""') + '"').encode(), place)) < 0:
+                raise ValueError(f"{path}, row {number}: a cell starts with a quote and does not end with one")
+            joined.append(str(number))
+    if joined:
+        reading.notes.append(f"{path}: quotes join further lines to the rows {listed(joined, 5)}")

@@ -1,0 +1,105 @@
+"""A user's own split and groups, as a column, a file or an array."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from geomnn.data import read_own_graph, read_own_matrices
+
+PARTS = np.array(["train", "Test", "val", "train", "none", "test"])
+SPLIT = [[0, 3], [2], [1, 5]]
+MASKS = {
+    f"my_{part}": np.isin(np.arange(6), rows) * 1 for part, rows in zip(("train", "val", "test"), SPLIT, strict=True)
+}
+NODES = pd.DataFrame({"node": list("abcdef"), "blood_test": [0, 1] * 3, "kind": list("xyxyxy")})
+EDGES = pd.DataFrame({"source": list("abcde"), "target": list("bcdef")})
+MATRICES = np.eye(2) * np.ones((6, 1, 1))
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def saved(content, name="given.csv"):
+    Path(name).write_text(content if isinstance(content, str) else content.to_csv(index=False))
+    return name
+
+
+def lists(split):
+    return [part.tolist() for part in split]
+
+
+def indices():
+    np.savez("split.npz", **dict(zip(("train_idx", "val_idx", "test_idx"), SPLIT, strict=True)))
+    return "split.npz"
+
+
+WAYS = {
+    "column": lambda: "fold",
+    "three columns": lambda: "my_train,my_val,my_test",
+    "array": lambda: PARTS,
+    "one column in a file": lambda: saved("\n".join(PARTS)),
+    "the same under a header": lambda: saved("\n".join(["split", *PARTS])),
+    "three columns in a file": lambda: saved(pd.DataFrame(MASKS)),
+    "lists of rows": indices,
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_split_is_read_and_is_no_feature(way):
+    table = saved(NODES.assign(fold=PARTS, **MASKS), "nodes.csv")
+    graph = read_own_graph(EDGES, table, label="kind", split=WAYS[way]())
+    assert (lists(graph.data.split), graph.features) == (SPLIT, ["blood_test"])
+    assert lists(read_own_matrices(MATRICES, table, label="kind", split=WAYS[way]()).split) == SPLIT
+
+
+@pytest.mark.parametrize("header", ["node,split\n", "who,where\n"])
+def test_a_file_with_names_may_have_any_order_and_leave_nodes_out(header):
+    file = saved(header + "f,test\nd,train\nc,val\nb,test\na,train\n")
+    assert lists(read_own_graph(EDGES, NODES, label="kind", split=file).data.split) == SPLIT
+
+
+def test_unlabelled_rows_leave_the_split_and_one_mask_leaves_the_rest_to_test():
+    nodes = NODES.assign(kind=["x", "y", "x", "y", "", "x"], is_train=np.arange(6) < 3)
+    assert lists(read_own_graph(EDGES, nodes, label="kind", split="is_train").data.split) == [[0, 1, 2], [], [3, 5]]
+
+
+def test_groups_are_read_and_are_no_feature():
+    nodes = NODES.assign(site=[7, 7, 3, 3, 9, 7])
+    for groups in ("site", nodes["site"], saved(nodes[["node", "site"]][::-1])):
+        graph = read_own_graph(EDGES, nodes, label="kind", groups=groups)
+        assert (graph.groups.tolist(), graph.features) == ([1, 1, 0, 0, 2, 1], ["blood_test"])
+    with pytest.raises(ValueError, match="holds 'site'"):
+        read_own_graph(EDGES, nodes, groups="site", features=["site"])
+
+
+def test_a_split_of_the_edges():
+    rows = "source,target,split,is_edge\nb,a,train,1\nb,c,train,1\nc,d,val,1\na,f,val,0\ne,d,test,1\na,c,test,0\n"
+    links = read_own_graph(EDGES, NODES, split=saved(rows)).links
+    assert links.train.tolist() == [[0, 1], [1, 2]]
+    assert (lists(links.validation), lists(links.test)) == ([[[2, 3]], [[0, 5]]], [[[3, 4]], [[0, 2]]])
+    links = read_own_graph(EDGES, NODES, split=saved("source,target,split\nd,c,test\n")).links
+    assert (links.train.tolist(), lists(links.test)) == ([[0, 1], [1, 2], [3, 4], [4, 5]], [[[2, 3]], []])
+    with pytest.raises(ValueError, match="give it to --split"):
+        read_own_graph(saved(rows), NODES)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("node,split\na,train\nz,test\n", "row 3: .*'z'"),
+        ("node,split\na,train\nb,test\na,test\n", "row 4: .*'a'"),
+        ("node,split\na,train\nb,holdout\n", "not 'holdout'"),
+        ("node,split\na,train\nb,val\n", "both to train and to test"),
+        ("node,train,test\na,1,1\nb,0,1\n", "1 rows are in several parts"),
+        ("split\ntrain\ntest\n", "has 2 .*, for the 6 nodes"),
+        ("source,target,split\na,b,train\nb,a,test\n", "row 3: this edge is also in another part"),
+        ("source,target,split,is_edge\na,b,test,1\nb,c,test,0\n", "row 3: .* but the graph has it"),
+    ],
+)
+def test_a_faulty_split_is_refused(content, message):
+    with pytest.raises(ValueError, match=message):
+        read_own_graph(EDGES, NODES, label="kind", split=saved(content))
