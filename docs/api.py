@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 PAGE = Path(__file__).with_name("api.md")
-MODULES = ("", ".manifolds", ".nn", ".estimators", ".data", ".experiments", ".activations", ".targets", ".plot")
-MODULES += (".storage", ".testing", ".exact", ".exact.symbolic")
+MODULES = ("", ".manifolds", ".nn", ".estimators", ".training", ".data", ".experiments", ".activations", ".targets")
+MODULES += (".plot", ".storage", ".testing", ".exact", ".exact.symbolic")
 
 _INTRODUCTION = """\
 # API reference

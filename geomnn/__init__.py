@@ -90,6 +90,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """These subpackages load on first use, with the libraries that they need."""
-    if name in ("data", "estimators", "exact", "experiments", "plot"):
+    if name in ("data", "estimators", "exact", "experiments", "plot", "training"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,6 +5,8 @@ import click
 from ._approximate import approximate
 from ._figures import figures
 from ._json import Commands
+from ._options import unwinding_on_termination
+from ._predict import predict
 from ._reconstruct import reconstruct
 from ._reproduce import reproduce
 from ._study import study
@@ -15,12 +17,15 @@ __all__ = ["main"]
 
 @click.group(cls=Commands)
 @click.version_option(package_name="geomnn")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Neural networks on hyperbolic space and SPD matrices."""
+    context.with_resource(unwinding_on_termination())
 
 
 main.add_command(approximate)
 main.add_command(figures)
+main.add_command(predict)
 main.add_command(reconstruct)
 main.add_command(reproduce)
 main.add_command(study)

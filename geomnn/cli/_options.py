@@ -73,6 +73,14 @@ def folder(default: str, contents: str) -> Callable[[Any], Any]:
     return click.option("--out", type=kind, default=default, show_default=True, help=f"The folder for {contents}.")
 
 
+def path_option(flag: str, text: str, *, required: bool = False) -> Callable[[Any], Any]:
+    return click.option(flag, type=click.Path(path_type=Path), required=required, help=text)
+
+
+def print_files(files: dict[str, str]) -> None:
+    click.echo("\n".join(["", *(f"{kind.capitalize()}: {path}" for kind, path in files.items())]))
+
+
 def note(text: str) -> None:
     click.echo(f"Note: {text}", err=True)
 
@@ -81,12 +89,12 @@ def note(text: str) -> None:
 def writing_to(out: Path, device: str, *inputs: Path | None) -> Iterator[OutputFolder]:
     """Hold ``--out`` for this run. Fail before the work if the device cannot compute or the folder cannot be had."""
     usable_device(device)
-    with _unwinding_on_termination(), output_folder(out, [path for path in inputs if path is not None], note) as held:
+    with output_folder(out, [path for path in inputs if path is not None], note) as held:
         yield held
 
 
 @contextlib.contextmanager
-def _unwinding_on_termination() -> Iterator[None]:
+def unwinding_on_termination() -> Iterator[None]:
     """Let a run that a scheduler or torchrun ends remove its lock file and its draft."""
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield

@@ -1,33 +1,25 @@
 """``geomnn train``. ``geomnn.training`` loads scikit-learn, so it is imported only when the command runs."""
 
-import contextlib
-import functools
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
 from click.core import ParameterSource
 
 from .. import data
 from .._util.arguments import usable_device
-from .._util.distributed import Job, Processes, torchrun_job
-from .._util.progress import progress_bar
-from ..storage import CHECKPOINT, OutputFolder
+from .._util.distributed import Job, torchrun_job
 from ._json import print_json
-from ._options import DEVICE, JSON, POSITIVE, folder, note, one_line, writing_to
+from ._options import DEVICE, JSON, POSITIVE, folder, one_line, path_option, print_files
+from ._reading import reading_options
 
 if TYPE_CHECKING:
-    from ..training import Outcome
+    from ..training import TrainedModel
 
-_GRAPH_ONLY = ("edges", "nodes", "features", "node_column", "task", "manifold", "dim", "decimal")
-_MATRICES_ONLY = ("labels", "model", "metric", "batch_size")
-_READING = ("label", "unlabelled", "delimiter", "encoding")
-_UNSHOWN = ("feature_names", "class_names", "notes", "files")
-
-
-def _path(flag: str, text: str) -> Any:
-    return click.option(flag, type=click.Path(path_type=Path), help=text)
+_GRAPH_ONLY = ("edges", "nodes", "features", "task", "manifold", "dim")
+_MATRICES_ONLY = ("matrices", "labels", "model", "metric", "batch_size")
+_UNSHOWN = ("node_column", "feature_names", "label", "class_names", "split_sizes", "notes", "files")
 
 
 def _choice(flag: str, text: str, *choices: str) -> Any:
@@ -36,118 +28,88 @@ def _choice(flag: str, text: str, *choices: str) -> Any:
 
 
 @click.command()
-@_path("--edges", "A CSV file with the two ends of an edge in each row.")
-@_path("--nodes", "A CSV file with a node's name, features and label in each row.")
+@path_option("--edges", "A table with the two ends of an edge in each row, or an array of edges.")
+@path_option("--nodes", "A table with a node's name, features and label in each row.")
 @click.option("--label", metavar="COLUMN", help="The column of the labels. A row without one is only predicted.")
 @click.option("--features", metavar="A,B,...", help="The columns to learn from.  [default: all others with numbers]")
-@click.option("--node-column", metavar="COLUMN", help="The nodes' names.  [default: node, id or name; or the first]")
 @_choice("--task", "Classify nodes, or predict links.", "nc", "lp")
 @_choice("--manifold", "Where the nodes are embedded.", "ball", "poincare", "hyperboloid", "euclidean", "sphere")
 @click.option("--dim", type=click.IntRange(1, 1024), help="Its dimension.  [default: 8 to 32]")
-@_path("--matrices", "Covariances: an .npy file (count, n, n), or a folder of *_<label>.npy.")
-@_path("--labels", "Their labels: an .npy or CSV file.")
+@path_option("--matrices", "Covariances: an array (count, n, n) in a file, or a folder of .npy files.")
+@path_option("--labels", "Their labels: an .npy file or a table.")
 @_choice("--model", "The network for covariances.", "rresnet", "horospherical")
 @_choice("--metric", "The metric of that RResNet.", "affine", "log-euclidean")
 @click.option("--batch-size", type=click.IntRange(min=1), default=512, show_default=True, help="Matrices in a step.")
+@click.option("--split", metavar="COLUMN|FILE", help="Your own split: train, validation or test for each row or edge.")
+@click.option("--groups", metavar="COLUMN|FILE", help="Each row's group, such as its subject. A split keeps it whole.")
 @click.option("--unlabelled", multiple=True, metavar="TEXT", help="A label that means none. May be repeated.")
-@click.option("--delimiter", metavar="CHARACTER", help="The tables' separator.  [default: any of , ; | and tab]")
-@click.option("--encoding", metavar="NAME", help="The code page of tables that are not Unicode.  [default: cp1252]")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.  [default: as the numbers show]")
+@reading_options
 @click.option("--epochs", type=click.IntRange(min=1), help="[default: 60 to 1000, by the task]")
 @click.option("--learning-rate", type=POSITIVE, help="[default: 0.03 or 0.05; less for many features]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Of the split and the weights.")
+@click.option("--baseline/--no-baseline", default=True, show_default=True, help="Score a simple classifier too.")
 @click.option("--resume", is_flag=True, help="Go on from the checkpoint in --out, if there is one.")
 @DEVICE
 @folder("geomnn-out", "the scores, predictions, learning curves and model")
 @JSON
 @click.pass_context
-def train(context: click.Context, device: str, out: Path, as_json: bool, **options: Any) -> None:
+def train(context: click.Context, device: str, as_json: bool, reading: dict[str, Any], **options: Any) -> None:
     """Train a network on your graph (--edges, --nodes) or your covariances (--matrices, --labels).
 
     With neither, it trains on a built-in epidemic. Under torchrun the processes share each batch of covariances.
     """
-    from .. import training
-
     is_graph = options["matrices"] is None
-    with one_line(), contextlib.ExitStack() as stack:
+    with one_line():
         for name in _MATRICES_ONLY if is_graph else _GRAPH_ONLY:
+            del options[name]
             if context.get_parameter_source(name) != ParameterSource.DEFAULT:
                 cause = "needs --matrices" if is_graph else "is for graphs, and does not go with --matrices"
                 raise ValueError(f"--{name.replace('_', '-')} {cause}")
-        options["delimiter"] = _character(options["delimiter"])
-        held = None
         with torchrun_job(usable_device(device)) as job:
             try:
-                with Processes(job.group):
-                    if job.rank == 0:
-                        inputs = _only(options, "edges", "nodes", "matrices", "labels").values()
-                        held = stack.enter_context(writing_to(out, str(job.device), *inputs))
-                        training.reserve_files(held, links=options["task"] == "lp", resume=options["resume"])
-                    given = _read(job, options)
-            except (ValueError, OSError, RuntimeError):
-                # Rank 0 reports the failure. If this rank set the exit status, torchrun would end rank 0 before that.
-                if job.rank:
-                    return
-                raise
-            outcome = _run(job, given, out, held, options)
-        if held is None:
-            return
-        _show(training.write_outcome(outcome, held), as_json)
-    if (epoch := outcome.history.diverged) is not None:
-        kept = f"the best model, of epoch {outcome.history.best.epoch}, is kept"
+                model = _run(job, options, reading)
+            except (ValueError, OSError, RuntimeError) as error:
+                if job.rank == 0:
+                    raise
+                # Rank 0 fails too. If this rank set the exit status, torchrun would end rank 0 before its report.
+                click.echo(f"Rank {job.rank}: {error}", err=True)
+    if job.rank:
+        return
+    _show(model.scores, as_json)
+    if (epoch := model.scores["diverged"]) is not None:
+        kept = f"the best model, of epoch {model.scores['best_epoch']}, is kept"
         raise click.ClickException(f"training reached NaN by epoch {epoch} and stopped; {kept}. Lower --learning-rate")
 
 
-def _read(job: Job, options: dict[str, Any]) -> data.OwnGraph | data.OwnMatrices:
+def _run(job: Job, options: dict[str, Any], reading: dict[str, Any]) -> "TrainedModel":
     from .. import training
 
-    if options["matrices"] is not None:
-        # This refuses a model and a metric that do not go together, before any file is read.
-        training.matrix_model(options["model"], options["metric"])
-        return data.read_own_matrices(**_only(options, "matrices", "labels", *_READING))
+    shared: dict[str, Any] = {"device": str(job.device), "progress": sys.stderr.isatty(), **reading}
+    if "matrices" in options:
+        return training.train_matrices(**options, **shared, group=job.group)
     if job.size > 1:
         raise ValueError("a graph is trained on whole, in one process; only --matrices is shared under torchrun")
-    return _graph(options["task"], _only(options, "edges", "nodes", "features", "node_column", "decimal", *_READING))
+    of_files = ("edges", "nodes", "label", "features", "split", "groups", "unlabelled")
+    is_own = reading or any(options[name] for name in of_files)
+    return training.train_graph(**(options | (_own_graph(options) if is_own else _epidemic())), **shared)
 
 
-def _run(
-    job: Job, given: data.OwnGraph | data.OwnMatrices, out: Path, held: OutputFolder | None, options: dict[str, Any]
-) -> "Outcome":
-    from .. import training
-
-    checkpoint = out / CHECKPOINT
-    notes = list(given.notes)
-    if options["resume"] and not checkpoint.exists():
-        notes.append(f"there is no {checkpoint}, so training starts afresh")
-    for text in notes if job.rank == 0 else ():
-        note(text)
-    with progress_bar(sys.stderr.isatty() and job.rank == 0) as report:
-        settings = _only(options, "resume", "seed", "epochs", "learning_rate", "batch_size")
-        settings["make_room"] = lambda: held and held.place(CHECKPOINT)
-        trainer = training.Trainer(job, checkpoint, report=functools.partial(report, "training"), **settings)
-        if isinstance(given, data.OwnMatrices):
-            return trainer.on_matrices(given, options["model"], options["metric"])
-        manifold = "ball" if options["manifold"] == "poincare" else options["manifold"]
-        return trainer.on_graph(given, options["task"], manifold, options["dim"])
-
-
-def _only(options: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: options[name] for name in names}
-
-
-def _graph(task: str, options: dict[str, Any]) -> data.OwnGraph:
-    if not any(options.values()):
-        graph = data.epidemic()
-        features = ["trait 1", "trait 2", "trait 3", "test"]
-        return data.OwnGraph(graph, list(map(str, range(graph.nodes))), features, ["healthy", "infected"], [])
-    needed = ("edges", "nodes", "label") if task == "nc" else ("edges", "nodes")
+def _own_graph(options: dict[str, Any]) -> dict[str, Any]:
+    needed = ("edges", "label") if options["task"] == "nc" else ("edges",)
     if missing := [f"--{name}" for name in needed if options[name] is None]:
         raise ValueError(f"training on your own graph needs {' and '.join(missing)} too")
-    features = [name.strip() for name in (options["features"] or "").split(",") if name.strip()]
-    if options["features"] is not None and not features:
+    if options["features"] is None:
+        return {}
+    if not (features := [name.strip() for name in options["features"].split(",") if name.strip()]):
         raise ValueError("--features names no column")
-    options["features"] = features or None
-    return data.read_own_graph(**options)
+    return {"features": features}
+
+
+def _epidemic() -> dict[str, Any]:
+    graph = data.epidemic()
+    features = dict(zip(("trait 1", "trait 2", "trait 3", "test"), graph.features.T, strict=True))
+    nodes = {"node": np.arange(graph.nodes), **features, "state": np.array(["healthy", "infected"])[graph.labels]}
+    return {"edges": graph.edges, "nodes": nodes, "label": "state"}
 
 
 def _show(record: dict[str, Any], as_json: bool) -> None:
@@ -155,14 +117,9 @@ def _show(record: dict[str, Any], as_json: bool) -> None:
         print_json(record)
         return
     for name, value in record.items():
-        if name not in _UNSHOWN and value is not None:
+        if name not in _UNSHOWN and not name.startswith("baseline") and value is not None:
             text = f"{value:.1%}" if name.endswith("_score") else f"{value:.1f}" if name == "seconds" else value
             click.echo(f" {name.replace('_', ' '):18}{text}")
-    click.echo("\n".join(["", *(f"{kind.capitalize()}: {path}" for kind, path in record["files"].items())]))
-
-
-def _character(given: str | None) -> str | None:
-    character = {"tab": "\t", r"\t": "\t", "space": " "}.get(given or "", given)
-    if character is not None and len(character) != 1:
-        raise ValueError(f"--delimiter must be one character, tab or space, not {given!r}")
-    return character
+        if name == "test_score" and record["baseline"] is not None:
+            click.echo(f" {'baseline score':18}{record['baseline_score']:.1%}  ({record['baseline']})")
+    print_files(record["files"])

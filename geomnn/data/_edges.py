@@ -147,7 +147,7 @@ def _from_table(source: Any, reading: Reading, has_nodes: bool) -> EdgeList | Ad
         _check_unnamed_ends(table, chosen, columns, has_nodes)
         if table.has_header:
             table.note(f"{listed([table.header[column] for column in chosen])} are taken for the header of the ends")
-    if (flag := table.find("is edge")) is not None and len(table.coded(flag)[0]) > 1:
+    if not reading.as_listed and (flag := table.find("is edge")) is not None and len(table.coded(flag)[0]) > 1:
         raise ValueError(f"{table.source} also lists pairs without an edge (is_edge); give it to --split")
     if unused := [table.header[column] for column in columns if column not in chosen]:
         table.note(f"edges have no weights or other data, so nothing is taken from {listed(unused)}")

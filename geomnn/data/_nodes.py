@@ -69,11 +69,14 @@ def name_column(table: Table, ends: list[Any], taken: set[int]) -> int | None:
     """
     if table.reading.node_column is not None:
         return table.column(table.reading.node_column)
+    if table.reading.named_by and (trained := table.find(table.reading.named_by)) is not None:
+        return trained
     free = [column for column in range(len(table.header)) if column not in taken and table.is_flat(column)]
     named = [c for c in free if _LIKE_A_NAME.fullmatch(table.keys[c]) or _LIKE_A_NAME.fullmatch(table.header[c])]
     usual = table.find(*NAME_HEADERS)
     if not ends:
         return _name_column_alone(table, free, named) if usual is None else usual
+    is_anywhere = table.reading.named_by is not None and usual is None
     usual = min(free, default=0) if usual is None else usual
     sample = pc.unique(joined(*(end[-_SAMPLE:] for end in ends)))
 
@@ -83,7 +86,9 @@ def name_column(table: Table, ends: list[Any], taken: set[int]) -> int | None:
         found = table.text(column).filter(pc.is_in(table.text(column), sample))
         return len(sample) / 2 < len(found) == len(pc.unique(found))
 
-    rivals = [column for column in (free if table.keys[usual] in ROW_INDEX else named) if column != usual]
+    rivals = [
+        column for column in (free if is_anywhere or table.keys[usual] in ROW_INDEX else named) if column != usual
+    ]
     if not rivals or (table.keys[usual].startswith("node") and holds_ends(usual)):
         return usual
     fitting = [column for column in (usual, *rivals) if holds_ends(column)] or [usual]

@@ -103,7 +103,7 @@ def read_own_graph(
     if isinstance(beside := found["labels"], Beside):
         title = beside.table.header[beside.columns[0]]
         labels, classes = read_labels(*beside.coded(), f"{beside.table.source}, column {title!r}", reading)
-    distinct = undirected(pairs, len(names))
+    distinct = pairs.astype(np.int64) if reading.as_listed else undirected(pairs, len(names))
     if repeats := len(pairs) - len(distinct) if source else 0:
         reading.notes.append(
             f"{source}: edges have no direction and count once, so {repeats} of {len(pairs)} rows are repeats"
@@ -132,7 +132,8 @@ def _join(
         ends = (
             links.ends if isinstance(links, EdgeList) else [] if links is None or links.names is None else [links.names]
         )
-        column = name_column(table, ends, taken | {column for column, _ in locate(table, features) if not ends})
+        taken |= {column for column, _ in locate(table, features) if not ends or reading.named_by is not None}
+        column = name_column(table, ends, taken)
         if column is None:
             names, known = numbered(len(table)), table.source
         elif isinstance(others[0], str) and column == table.find(others[0]):

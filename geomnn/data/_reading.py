@@ -11,7 +11,12 @@ LABEL_PLACES = ("name", "folder")
 
 @dataclass(frozen=True)
 class Reading:
-    """The reading options of the commands. ``notes`` collects, for the user, everything that was passed over."""
+    """The reading options of the commands. ``notes`` collects, for the user, everything that was passed over.
+
+    Two more serve prediction. ``named_by`` is the column that named the nodes in training, or ``""`` if that is not
+    known; without it in the table, the names may be in any column that is no feature. With ``as_listed`` the edges are
+    pairs to be scored, and keep their order, direction and repeats.
+    """
 
     unlabelled: Sequence[str] = ()
     delimiter: str | None = None
@@ -24,6 +29,8 @@ class Reading:
     edge_columns: Sequence[str] | None = None
     edge_layout: str | None = None
     label_from: str | None = None
+    named_by: str | None = None
+    as_listed: bool = False
     notes: list[str] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:

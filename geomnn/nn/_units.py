@@ -5,14 +5,20 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from .._numerics.definiteness import is_clearly_definite
+from .._numerics.fused import is_traced
 from .._numerics.matrices import cholesky, diagonal, identity, solve, symmetrize
-from .._util.arguments import finite, positive, shaped, whole
+from .._util.arguments import finite, first_row, positive, row_name, shaped, whole
 from ..manifolds import SPD, SPDLogEuclidean, expm, logm
 from ._kinds import MATRICES, SelfMap, require
 
 
 class Standardize(nn.Module):
-    """``(x - mean) / scale`` on the last axis. It is the identity until ``fit`` is called."""
+    """``(x - mean) / scale`` on the last axis. It is the identity until ``fit`` is called.
+
+    In evaluation mode a value that is not finite, or would overflow, is an error, since a graph network would spread
+    its NaN to other nodes. Compiled code and ``torch.func`` skip that check.
+    """
 
     mean: Tensor
     scale: Tensor
@@ -37,13 +43,20 @@ class Standardize(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = shaped("x", x, (self.size,))
-        return ((x.double() - self.mean) / self.scale).to(x.dtype)
+        standard = (x.double() - self.mean) / self.scale
+        if not self.training and not is_traced(x):
+            # Empirical: later layers take up to fourth powers, and the rest is a margin for their weights.
+            limit = torch.finfo(torch.promote_types(x.dtype, torch.float32)).max ** (1 / 6)
+            if (place := first_row(~(standard.abs() <= limit))) is not None:
+                raise ValueError(f"{row_name('x', place)} is {x[place].item():.6g}, which is missing or out of range")
+        return standard.to(x.dtype)
 
 
 class Whiten(SelfMap):
     """``(L^-1 x L^-T)^power``, where ``L = factor`` is the identity until ``fit`` is called.
 
-    A ``power`` below one draws the matrices towards the identity along geodesics.
+    A ``power`` below one draws the matrices towards the identity along geodesics. In evaluation mode a matrix that
+    is singular or not finite is an error. Compiled code and ``torch.func`` skip that check.
     """
 
     factor: Tensor
@@ -78,6 +91,8 @@ class Whiten(SelfMap):
 
     def forward(self, x: Tensor) -> Tensor:
         x, factor = shaped("x", x, self.manifold.point_shape), self.factor.double()
+        if not self.training and not is_traced(x) and not is_clearly_definite(x.detach().double(), x.dtype).all():
+            self.manifold.check_point(symmetrize(x.detach()))
         inverse = solve(factor, identity(factor))
         white = symmetrize(inverse @ x.double() @ inverse.mT)
         return self.manifold.round_point(white if self.power == 1 else expm(self.power * logm(white)), x.dtype)

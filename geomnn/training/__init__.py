@@ -1,6 +1,6 @@
-"""Tasks, models, checkpoints and the training loop, for ``geomnn train``, the estimators and the experiments.
+"""Training on your own graph or matrices, and predicting: what ``geomnn train`` and ``geomnn predict`` call.
 
-Nothing here is public.
+The names outside ``__all__`` are the tasks, models and training loop that the estimators and the experiments share.
 """
 
 from ._graphs import MANIFOLDS as MANIFOLDS
@@ -20,14 +20,13 @@ from ._matrices import METRICS as METRICS
 from ._matrices import SPDModel as SPDModel
 from ._matrices import fit_matrices as fit_matrices
 from ._matrices import matrix_model as matrix_model
-from ._output import reserve_files as reserve_files
-from ._output import write_outcome as write_outcome
-from ._own_data import Outcome as Outcome
-from ._own_data import Trainer as Trainer
+from ._predict import predict
+from ._results import Prediction, TrainedModel
 from ._tasks import LinkTask as LinkTask
 from ._tasks import NodeTask as NodeTask
 from ._tasks import SampleTask as SampleTask
 from ._tasks import evaluate_classes as evaluate_classes
 from ._tasks import outputs as outputs
+from ._train import train_graph, train_matrices
 
-__all__: list[str] = []
+__all__ = ["Prediction", "TrainedModel", "predict", "train_graph", "train_matrices"]

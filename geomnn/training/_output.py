@@ -1,16 +1,18 @@
-"""The files that ``geomnn train`` writes."""
+"""The files that training and predicting write, and what they say on standard error."""
 
 import csv
 import json
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .._util.spreadsheet import as_text
-from ..storage import CHECKPOINT, RECORD, OutputFolder, atomic_path, save
-from ._loop import History, Point
-from ._own_data import Columns, Outcome
+from ..storage import CHECKPOINT, RECORD, OutputFolder, atomic_path
+from ._results import Columns, TrainedModel
 
-_FILES = {
+FILES = {
     "model": "model.safetensors",
     "predictions": "predictions.csv",
     "embedding": "embedding.csv",
@@ -20,32 +22,53 @@ _FILES = {
 }
 
 
+def speaker(verbose: bool, prefix: str = "") -> Callable[[str], None]:
+    return lambda line: print(prefix + line, file=sys.stderr) if verbose else None
+
+
+def paths_among(*sources: Any) -> list[str | Path]:
+    return [source for source in sources if isinstance(source, str | Path)]
+
+
 def reserve_files(out: OutputFolder, *, links: bool, resume: bool) -> None:
-    out.reserve(CHECKPOINT, *(name for kind, name in _FILES.items() if links or kind != "embedding"))
+    out.reserve(CHECKPOINT, *(name for kind, name in FILES.items() if links or kind != "embedding"))
     if resume:
         out.adopt(CHECKPOINT)
 
 
-def write_outcome(outcome: Outcome, out: OutputFolder) -> dict[str, Any]:
-    """Return the record, with the files' names. The model comes first, since all else follows from it."""
-    curve: Columns = dict(zip(Point._fields, zip(*outcome.history.curve, strict=True), strict=True))
-    tables = outcome.tables | {"curve": curve}
-    files = {kind: out.place(name) for kind, name in _FILES.items() if kind in tables or not name.endswith(".csv")}
-    record = outcome.record | {"files": {kind: str(path) for kind, path in files.items()}}
-    save(outcome.network, files["model"], notes=outcome.record)
+def write_trained(model: TrainedModel, out: OutputFolder) -> TrainedModel:
+    """The model's scores gain the files' names. The network is written first, since all else follows from it."""
+    model.save(out.place(FILES["model"]))
+    files = {"model": str(out.path / FILES["model"])}
+    files |= write_tables(out, predictions=model.predictions, embedding=model.embedding, curve=model.curve)
+    if model.curve is not None:
+        files["figure"] = str(out.place(FILES["figure"]))
+        with atomic_path(files["figure"]) as draft:
+            _draw_curves(model, draft)
+    scores = model.scores | {"files": files | {"scores": str(out.place(RECORD))}}
+    with atomic_path(out.place(RECORD)) as draft:
+        draft.write_text(json.dumps(scores, indent=2) + "\n", encoding="utf-8")
+    return replace(model, scores=scores)
+
+
+def write_tables(out: OutputFolder, **tables: Columns | None) -> dict[str, str]:
+    """Write those that are not None, and return their paths."""
+    files = {}
     for kind, columns in tables.items():
-        with atomic_path(files[kind]) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.writer(file)
-            writer.writerow(columns)
-            writer.writerows(zip(*(map(as_text, column) for column in columns.values()), strict=True))
-    with atomic_path(files["figure"]) as draft:
-        _draw_curves(outcome.history, draft)
-    with atomic_path(files["scores"]) as draft:
-        draft.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
-    return record
+        if columns is not None:
+            files[kind] = str(out.place(FILES[kind]))
+            write_table(columns, files[kind])
+    return files
 
 
-def _draw_curves(history: History, path: Path) -> None:
+def write_table(columns: Mapping[str, Iterable[Any]], path: str | Path) -> None:
+    with atomic_path(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        writer.writerows(zip(*(map(as_text, column) for column in columns.values()), strict=True))
+
+
+def _draw_curves(model: TrainedModel, path: Path) -> None:
     # Imported here, so that the estimators do not load matplotlib.
     from matplotlib.figure import Figure
 
@@ -53,12 +76,13 @@ def _draw_curves(history: History, path: Path) -> None:
 
     figure = Figure(figsize=(9, 3.5), layout="constrained")
     losses, scores = figure.subplots(1, 2)
-    epochs, training, score, validation = zip(*history.curve, strict=True)
+    epochs, training, score, validation = (model.curve or {}).values()
+    best = epochs == model.scores["best_epoch"]
     losses.plot(epochs[1:], training[1:], color=colour(0), label="training, with its penalty")
     losses.plot(epochs, validation, color=colour(1), label="validation")
     losses.set(xlabel="epoch", ylabel="loss", yscale="log")
     scores.plot(epochs, score, color=colour(1))
-    scores.plot(history.best.epoch, history.best.validation_score, "ko", label="the model kept")
+    scores.plot(epochs[best], score[best], "ko", label="the model kept")
     scores.set(xlabel="epoch", ylabel="validation score")
     losses.legend()
     scores.legend()

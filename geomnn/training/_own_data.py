@@ -1,8 +1,9 @@
 """Training on a user's graph or covariance matrices: from the data to a network, its scores and its predictions."""
 
+import functools
 import json
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,114 +11,167 @@ from typing import Any
 import numpy as np
 import torch
 from sklearn import metrics
-from torch import Tensor, nn
+from torch import Tensor
+from torch.distributed import ProcessGroup
 
-from .._util.distributed import Job
-from ..data import UNLABELLED, LinkSplit, OwnGraph, OwnMatrices, Split, fingerprint, stratified
-from ..nn import FermiDirac
+from .._util.progress import Report, progress_bar
+from ..data import UNLABELLED, LinkSplit, OwnGraph, OwnMatrices, Split, fingerprint
+from ..storage import CHECKPOINT
+from ._answers import class_columns, graph_outputs, link_logits, matrix_logits, pair_columns, point_columns
+from ._baselines import Baseline, link_baseline, matrix_baseline, node_baseline
 from ._checkpoint import Checkpoint
-from ._graphs import fit_graph, graph_settings, own_problem
-from ._loop import History, Run, Schedule
+from ._graphs import GraphProblem, fit_graph, graph_settings
+from ._loop import Point, Run, Schedule
 from ._matrices import MATRIX_SCHEDULE, fit_matrices, matrix_model
-from ._tasks import outputs
-
-Columns = dict[str, Iterable[Any]]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    record: dict[str, Any]
-    tables: dict[str, Columns]
-    network: nn.Module
-    history: History
+from ._results import Columns, TrainedModel, text_column
+from ._splits import split_links, split_rows
 
 
 @dataclass(frozen=True)
 class Trainer:
-    """Trains the default model for the data. ``epochs`` and ``learning_rate`` may be None, for that model's own."""
+    """Trains the default model for the data. ``epochs`` and ``learning_rate`` may be None, for that model's own.
 
-    job: Job
-    checkpoint: Path
-    resume: bool
+    Without a folder ``out`` there is no checkpoint. ``make_room`` is called before one is written, and ``say`` is
+    given each line for the user.
+    """
+
+    device: torch.device
     seed: int
     epochs: int | None
     learning_rate: float | None
-    batch_size: int
-    report: Callable[[float], None]
-    make_room: Callable[[], object]
+    baseline: bool
+    progress: bool | Report
+    out: Path | None
+    resume: bool
+    say: Callable[[str], None]
+    make_room: Callable[[], object] = lambda: None
+    batch_size: int = MATRIX_SCHEDULE.batch
+    group: ProcessGroup | None = None
 
-    def on_graph(self, graph: OwnGraph, task: str, manifold: str, dim: int | None) -> Outcome:
-        problem = own_problem(graph.data, task, self.seed)
+    def on_graph(self, graph: OwnGraph, task: str, manifold: str, dim: int | None) -> TrainedModel:
+        if not graph.features:
+            raise ValueError("the nodes have no column of numbers to learn from, beside their names and labels")
+        problem = _graph_problem(graph, task, self.seed)
+        split, given = problem.split, graph.data.split or graph.links
         settings, schedule = graph_settings(task, manifold, len(graph.features))
-        settings = replace(settings, dim=dim or settings.dim)
-        run, training = self._fit(fit_graph, (problem,), settings, schedule)
-        with torch.no_grad():
-            output = run.network(torch.tensor(problem.features, device=self.job.device), problem.edges.T).cpu()
-        if isinstance(problem.split, LinkSplit):
-            scores, tables = _link_results(output, FermiDirac(settings.space()), problem.split, graph.names)
+        settings, schedule = replace(settings, dim=dim or settings.dim), self._adjusted(schedule)
+        understood = self._announce(graph, split, given)
+        run, curve, training = self._fit(fit_graph, (problem,), settings, schedule)
+        output, embedding = graph_outputs(run.network, graph, problem.edges, self.device), None
+        if isinstance(split, LinkSplit):
+            scores, predictions = _link_results(functools.partial(link_logits, settings.space(), output), split, graph)
+            scores |= self._baseline(link_baseline, graph.data.features, split)
+            embedding = point_columns(graph.names, output)
         else:
-            scores, tables = _class_results(output, problem.labels, problem.split, {"node": graph.names}, graph.classes)
+            scores, predictions = _class_results(output, problem.labels, split, graph, "node")
+            scores |= self._baseline(node_baseline, graph.data.features, problem.edges, problem.labels, split)
         sizes = {"nodes": graph.data.nodes, "edges": len(graph.data.edges), "features": len(graph.features)}
-        names = {"feature_names": graph.features, "class_names": graph.classes, "notes": graph.notes}
         record = {"task": task, "manifold": manifold} | sizes | {"classes": len(graph.classes) or None}
-        return Outcome(record | scores | training | names, tables, run.network, run.history)
+        names = {"node_column": graph.node_column, "feature_names": graph.features}
+        return TrainedModel(run.network, record | scores | training | names | understood, predictions, curve, embedding)
 
-    def on_matrices(self, data: OwnMatrices, model: str, metric: str) -> Outcome:
-        settings = matrix_model(model, metric)
-        split = stratified(data.labels, self.seed)
-        run, training = self._fit(fit_matrices, (data.matrices, data.labels, split), settings, MATRIX_SCHEDULE)
-        logits = outputs(run.network, torch.tensor(data.matrices, device=self.job.device)).cpu()
-        scores, tables = _class_results(logits, data.labels, split, {"matrix": data.names}, data.classes)
+    def on_matrices(self, data: OwnMatrices, model: str, metric: str) -> TrainedModel:
+        settings, schedule = matrix_model(model, metric), self._adjusted(MATRIX_SCHEDULE)
+        split = split_rows(data.labels, data.split, data.groups, self.seed)
+        understood = self._announce(data, split, data.split)
+        run, curve, training = self._fit(fit_matrices, (data.matrices, data.labels, split), settings, schedule)
+        logits = matrix_logits(run.network, data, self.device)
+        scores, predictions = _class_results(logits, data.labels, split, data, "matrix")
+        scores |= self._baseline(matrix_baseline, data.matrices, data.labels, split)
         sizes = {"matrices": len(data.matrices), "size": data.matrices.shape[-1], "classes": len(data.classes)}
         record = {"task": "spd", "model": model, "metric": metric} | sizes | scores | training
-        return Outcome(record | {"class_names": data.classes, "notes": data.notes}, tables, run.network, run.history)
+        return TrainedModel(run.network, record | understood, predictions, curve)
+
+    def _adjusted(self, schedule: Schedule) -> Schedule:
+        epochs = schedule.epochs if self.epochs is None else self.epochs
+        rate = schedule.rate if self.learning_rate is None else self.learning_rate
+        return replace(schedule, epochs=epochs, rate=rate, batch=self.batch_size)
+
+    def _announce(self, data: OwnGraph | OwnMatrices, split: Split | LinkSplit, given: Any) -> dict[str, Any]:
+        """Say what was understood, and return what the record keeps of it."""
+        kind = "given" if given is not None else "random" if data.groups is None else "by groups"
+        notes = list(data.notes)
+        if isinstance(split, LinkSplit):
+            unit, sizes = "edges", [len(split.train), len(split.validation.edges), len(split.test.edges)]
+        else:
+            unit, sizes = "rows", list(map(len, split))
+            labels = data.labels if isinstance(data, OwnMatrices) else data.data.labels
+            if unseen := [repr(data.classes[k]) for k in np.setdiff1d(range(len(data.classes)), labels[split.train])]:
+                notes.append(f"no training row is of the class {' or '.join(unseen)}, so it cannot be learnt")
+        if given is not None and len(given.train) > sizes[0]:
+            notes.append(f"the split has no validation part, so {sizes[1]} of its training {unit} are taken for one")
+        used = f"{sizes[0]} {unit} train, {sizes[1]} validate and {sizes[2]} test (the split is {kind})"
+        for line in ("Training on:", *(f"  {line}" for line in (*data.describe(), used))):
+            self.say(line)
+        for note in notes:
+            self.say(f"Note: {note}")
+        if self.resume and self.out is not None and not (self.out / CHECKPOINT).exists():
+            self.say(f"Note: there is no {self.out / CHECKPOINT}, so training starts afresh")
+        parts = {"split": kind, "split_sizes": dict(zip(Split._fields, sizes, strict=True))}
+        return parts | {"label": data.label, "class_names": data.classes, "notes": notes}
 
     def _fit(
         self, fit: Callable[..., Run], data: tuple, settings: Any, schedule: Schedule
-    ) -> tuple[Run, dict[str, Any]]:
-        """The run, and what its record says of the training."""
-        started = time.perf_counter()
-        epochs = self.epochs or schedule.epochs
-        schedule = replace(schedule, epochs=epochs, rate=self.learning_rate or schedule.rate, batch=self.batch_size)
-        identity = {"data": fingerprint(*data), "model": asdict(settings), "seed": self.seed, **asdict(schedule)}
-        checkpoint = Checkpoint(self.checkpoint, json.loads(json.dumps(identity)), self.resume, self.make_room)
-        options = {"checkpoint": checkpoint, "group": self.job.group, "report": self.report}
-        run = fit(*data, settings, schedule, self.seed, self.job.device, **options)
-        record = {"epochs": epochs, "best_epoch": run.history.best.epoch, "diverged": run.history.diverged}
-        return run, record | {"seed": self.seed, "seconds": time.perf_counter() - started}
+    ) -> tuple[Run, Columns, dict[str, Any]]:
+        """The run, its learning curves, and what its record says of the training."""
+        started, checkpoint = time.perf_counter(), None
+        if self.out is not None:
+            identity = {"data": fingerprint(*data), "model": asdict(settings), "seed": self.seed, **asdict(schedule)}
+            checkpoint = Checkpoint(
+                self.out / CHECKPOINT, json.loads(json.dumps(identity)), self.resume, self.make_room
+            )
+        with progress_bar(self.progress) as report:
+            options = {"checkpoint": checkpoint, "group": self.group, "report": functools.partial(report, "training")}
+            run = fit(*data, settings, schedule, self.seed, self.device, **options)
+        curve = dict(zip(Point._fields, map(np.array, zip(*run.history.curve, strict=True)), strict=True))
+        record = {"epochs": schedule.epochs, "best_epoch": run.history.best.epoch, "diverged": run.history.diverged}
+        return run, curve, record | {"seed": self.seed, "seconds": time.perf_counter() - started}
+
+    def _baseline(self, fit: Callable[..., Baseline], *data: Any) -> dict[str, Any]:
+        values = fit(*data, self.seed) if self.baseline else (None,) * len(Baseline._fields)
+        return dict(zip(("baseline", "baseline_validation_score", "baseline_score"), values, strict=True))
+
+
+def _graph_problem(graph: OwnGraph, task: str, seed: int) -> GraphProblem:
+    data = graph.data
+    if task == "nc":
+        if graph.links is not None:
+            raise ValueError("the split is one of edges, which is for the task lp; classes need one of nodes")
+        return GraphProblem(
+            data.features, data.edges, data.labels, split_rows(data.labels, data.split, graph.groups, seed)
+        )
+    if data.split is not None or graph.groups is not None:
+        raise ValueError(
+            "link prediction holds out edges, so it takes no groups or split of nodes; "
+            "split it by a table with the columns source, target and split"
+        )
+    links = split_links(data.edges, data.nodes, graph.links, seed)
+    return GraphProblem(data.features, links.train, data.labels, links)
 
 
 def _class_results(
-    logits: Tensor, labels: np.ndarray, split: Split, names: Columns, classes: list[str]
-) -> tuple[dict[str, Any], dict[str, Columns]]:
+    logits: Tensor, labels: np.ndarray, split: Split, data: OwnGraph | OwnMatrices, heading: str
+) -> tuple[dict[str, Any], Columns]:
     """``majority_score`` is that of always answering the commonest training class."""
-    probability, predicted = (part.numpy() for part in logits.softmax(-1).max(-1))
-    parts, text = np.full(len(labels), "unlabelled", dtype=object), np.array([*classes, ""], dtype=object)
+    answers, truth = class_columns(logits, data.classes), text_column([*data.classes, ""])[labels]
+    parts = text_column(["unused", "unlabelled"])[(labels == UNLABELLED).astype(int)]
+    scores: dict[str, Any] = {"unlabelled": int(np.count_nonzero(labels == UNLABELLED)), "score": "accuracy"}
     for part, rows in split._asdict().items():
         parts[rows] = part
-    scores = {
-        "unlabelled": int(np.count_nonzero(labels == UNLABELLED)),
-        "score": "accuracy",
-        **{f"{part}_score": float(np.mean(predicted[rows] == labels[rows])) for part, rows in split._asdict().items()},
-        "majority_score": float(np.mean(labels[split.test] == np.bincount(labels[split.train]).argmax())),
-    }
-    columns = {"split": parts, "label": text[labels], "prediction": text[predicted], "probability": probability}
-    return scores, {"predictions": names | columns}
+        scores[f"{part}_score"] = float(np.mean(answers["prediction"][rows] == truth[rows]))
+    scores["majority_score"] = float(np.mean(labels[split.test] == np.bincount(labels[split.train]).argmax()))
+    return scores, {heading: text_column(data.names), "split": parts, "label": truth} | answers
 
 
 def _link_results(
-    points: Tensor, decoder: FermiDirac, split: LinkSplit, names: list[str]
-) -> tuple[dict[str, Any], dict[str, Columns]]:
+    decode: Callable[[np.ndarray], Tensor], split: LinkSplit, graph: OwnGraph
+) -> tuple[dict[str, Any], Columns]:
     groups = [*split.validation, *split.test]
     pairs, sizes = np.concatenate(groups), list(map(len, groups))
     is_edge, parts = np.repeat([1, 0, 1, 0], sizes), np.repeat(["validation", "validation", "test", "test"], sizes)
-    logits, text = decoder.logits(points[pairs[:, 0]], points[pairs[:, 1]]), np.array(names, dtype=object)
+    logits = decode(pairs)
     scores: dict[str, Any] = {"score": "ROC AUC"}
     for part in ("validation", "test"):
         scores[f"{part}_score"] = float(metrics.roc_auc_score(is_edge[parts == part], logits.numpy()[parts == part]))
-    ends: Columns = {"source": text[pairs[:, 0]], "target": text[pairs[:, 1]]}
-    coordinates = {f"x{axis}": column for axis, column in enumerate(points.T.numpy())}
-    return scores, {
-        "predictions": ends | {"split": parts, "is_edge": is_edge, "probability": logits.sigmoid().numpy()},
-        "embedding": {"node": names, **coordinates},
-    }
+    columns = {"split": parts, "is_edge": is_edge, "probability": logits.sigmoid().numpy()}
+    return scores, pair_columns(graph.names, pairs) | columns

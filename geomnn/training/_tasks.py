@@ -79,8 +79,8 @@ class LinkTask:
         logits = self.logits(model(self.x, self.graph), torch.tensor(np.concatenate(links), device=self.device))
         if not logits.isfinite().all():
             return Evaluation(math.nan, math.nan)
-        linked, apart = logits.chunk(2)
-        scores = [measure(np.repeat([1, 0], len(linked)), logits.cpu().numpy()) for measure in measures]
+        linked, apart = logits.tensor_split([len(links.edges)])
+        scores = [measure(np.repeat([1, 0], [len(linked), len(apart)]), logits.cpu().numpy()) for measure in measures]
         return Evaluation(float(np.mean(scores)), float(softplus(-linked).mean() + softplus(apart).mean()))
 
     def validate(self, model: nn.Module) -> Evaluation:

@@ -12,7 +12,7 @@ from geomnn.cli import _runs, main
 from geomnn.storage import output_folder
 from geomnn.training import _loop, _output
 
-TRAIN = "train --epochs 1"
+TRAIN = "train --epochs 1 --no-baseline"
 TRAINED = {"checkpoint.safetensors", "curve.csv", "curve.png", "model.safetensors", "predictions.csv", "scores.json"}
 APPROXIMATE = "approximate --space disk --width 4 --method random"
 STUDY = "study --widths 4,8 --method random"

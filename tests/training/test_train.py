@@ -47,11 +47,12 @@ def train(tmp_path, monkeypatch, device):
     np.save("y.npy", data.labels)
 
     def train(*options, fails=None):
-        result = CliRunner().invoke(main, ["train", f"--device={device}", "--json", *options], catch_exceptions=False)
+        line = ["train", f"--device={device}", "--json", "--no-baseline", *options]
+        result = CliRunner().invoke(main, line, catch_exceptions=False)
         assert result.exit_code == (fails is not None), result.output
         if fails is not None:
             assert fails in result.stderr.splitlines()[-1]
-        return result.stdout and json.loads(result.stdout)
+        return json.loads(result.stdout)
 
     return train
 

@@ -1,0 +1,60 @@
+"""What training and predicting return."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from ..storage import save
+
+Columns = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """A trained network, with its scores. Each table is a dict of columns, as ``pandas.DataFrame`` takes it.
+
+    Attributes:
+        network: The torch module, from raw features and ``edge_index``, or from raw matrices, to logits. For links it
+            gives each node's point.
+        scores: What ``scores.json`` holds, such as ``test_score``, ``baseline_score`` and ``class_names``.
+        predictions: Each row's ``split``, ``label``, ``prediction`` and ``probability``; classes are text. For links,
+            each held-out pair's ``probability``.
+        curve: The learning curves. A model that is fitted in closed form has none.
+        embedding: For links, each node's point.
+    """
+
+    network: nn.Module = field(repr=False)
+    scores: dict[str, Any]
+    predictions: Columns = field(repr=False)
+    curve: Columns | None = field(default=None, repr=False)
+    embedding: Columns | None = field(default=None, repr=False)
+
+    def save(self, path: str | Path) -> None:
+        """Write the network with the names of its features and classes, for ``predict`` and ``gm.load``."""
+        save(self.network, path, notes={key: value for key, value in self.scores.items() if key != "files"})
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A model's answers. Each table is a dict of columns, as ``pandas.DataFrame`` takes it.
+
+    Attributes:
+        summary: What ``geomnn predict --json`` prints, such as the counts and ``class_names``.
+        predictions: Each row's name, its ``prediction`` as text, that class's ``probability``, and a column
+            ``probability_<class>`` for every class. For links, each pair's ``source``, ``target`` and ``probability``.
+        probabilities: Of shape ``(rows, classes)``, in the order of ``class_names``; for links ``(pairs,)``.
+        embedding: For links, each node's point.
+    """
+
+    summary: dict[str, Any]
+    predictions: Columns = field(repr=False)
+    probabilities: np.ndarray = field(repr=False)
+    embedding: Columns | None = field(default=None, repr=False)
+
+
+def text_column(cells: list[str]) -> np.ndarray:
+    """Of Python's strings, so that one long name does not widen all the others."""
+    return np.array(cells, dtype=object)
