@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .._numerics.complex_matrices import as_pairs, embed
 from .._numerics.definiteness import is_clearly_definite
 from .._util.arguments import given_dtype
 from ._containers import Covariances
@@ -18,34 +19,35 @@ SHRINKAGE = 1e-3
 
 
 def covariance(sequence: np.ndarray, shrinkage: float = SHRINKAGE) -> np.ndarray:
-    """``S + shrinkage tr(S) / n I``, for the sample covariance ``S`` of a sequence ``(n, frames)``."""
-    sample = np.atleast_2d(np.cov(sequence.astype(np.float64)))
-    return sample + shrinkage * np.trace(sample) / len(sample) * np.eye(len(sample))
+    """``S + shrinkage tr(S) / n I``, for the sample covariance ``S`` of a real or complex ``(n, frames)``."""
+    sample = np.atleast_2d(np.cov(_in_double_precision(sequence)))
+    return sample + shrinkage * np.trace(sample).real / len(sample) * np.eye(len(sample))
 
 
-def check_covariances(matrices: Any, name: str, place: Callable[[int], str] | None = None) -> np.ndarray:
+def _in_double_precision(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.complex128 if np.iscomplexobj(array) else np.float64, order="C")
+
+
+def check_covariances(
+    matrices: Any, name: str, place: Callable[[int], str] | None = None, *, general: bool = False
+) -> np.ndarray:
     """``matrices`` as symmetric float64 ``(count, n, n)``, or a ValueError that names the first bad one by ``place``.
 
     They are judged by their correlations, so that units play no part. One that is singular to within the rounding of
-    its own type is refused, since its logarithm would be noise.
+    its own type is refused, since its logarithm would be noise. With ``general`` they may also be Hermitian, which
+    gives complex128, and a bank ``(count, bands, n, n)``.
     """
-    given = np.asarray(matrices)
-    if given.dtype.kind not in "fiu":
-        raise ValueError(f"{name} must hold real numbers, not {given.dtype}")
-    if given.ndim != 3 or given.shape[1] != given.shape[2] or not given.size:
-        raise ValueError(
-            f"{name} must have shape (count, n, n), not {given.shape}; "
-            "geomnn.estimators.SequenceCovariance makes covariances of sequences"
-        )
-    x = given.astype(np.float64, order="C")
+    given = _square_matrices(matrices, name, general)
+    x = _in_double_precision(given).reshape(-1, *given.shape[-2:])
 
     def refuse(bad: Any, cause: Callable[[int], str]) -> None:
         if bad.any():
-            row = int(bad.argmax())
-            raise ValueError(f"{f'{name}[{row}]' if place is None else place(row)} {cause(row)}")
+            index = np.unravel_index(row := int(bad.argmax()), given.shape[:-2])
+            where = f"{name}[{', '.join(map(str, index))}]" if place is None else place(int(index[0]))
+            raise ValueError(f"{where} {cause(row)}")
 
     refuse(~np.isfinite(x).all((1, 2)), lambda row: "holds a missing or infinite value")
-    variances, advice = np.einsum("nii->ni", x), "covariances of short or redundant recordings need shrinkage"
+    variances, advice = np.einsum("nii->ni", x).real, "covariances of short or redundant recordings need shrinkage"
     refuse(
         (variances <= 0).any(1),
         lambda row: (
@@ -54,15 +56,35 @@ def check_covariances(matrices: Any, name: str, place: Callable[[int], str] | No
         ),
     )
     correlations = x / np.sqrt(variances)[:, :, None] / np.sqrt(variances)[:, None, :]
-    refuse(np.abs(correlations - correlations.swapaxes(1, 2)).max((1, 2)) > 1e-4, lambda row: "is not symmetric")
+    real_form, symmetry = torch.from_numpy(x), "symmetric"
+    if real_form.is_complex():
+        real_form, symmetry = embed(as_pairs(real_form)), "Hermitian"
+    asymmetry = np.abs(correlations - correlations.conj().swapaxes(1, 2)).max((1, 2))
+    refuse(asymmetry > 1e-4, lambda row: f"is not {symmetry}")
     refuse(
-        ~is_clearly_definite(torch.from_numpy(x), given_dtype(given)).numpy(),
+        ~is_clearly_definite(real_form, given_dtype(given.real)).numpy(),
         lambda row: (
             f"is singular or not positive definite (smallest eigenvalue {np.linalg.eigvalsh(correlations[row])[0]:.3g} "
             f"on a unit diagonal); {advice}"
         ),
     )
-    return x / 2 + x.swapaxes(1, 2) / 2
+    return (x / 2 + x.conj().swapaxes(1, 2) / 2).reshape(given.shape)
+
+
+def _square_matrices(matrices: Any, name: str, general: bool) -> np.ndarray:
+    try:
+        given = np.asarray(matrices)
+    except ValueError as error:
+        raise ValueError(f"{name} must hold matrices of one size: {error}") from error
+    if given.dtype.kind not in ("fiuc" if general else "fiu"):
+        kind = given.dtype if given.ndim else type(matrices).__name__
+        raise ValueError(f"{name} must hold {'real or complex' if general else 'real'} numbers, not {kind}")
+    if given.ndim not in ((3, 4) if general else (3,)) or given.shape[-2] != given.shape[-1] or not given.size:
+        raise ValueError(
+            f"{name} must have shape (count, n, n){' or (count, bands, n, n)' if general else ''}, not {given.shape}; "
+            "geomnn.estimators.SequenceCovariance makes covariances of sequences"
+        )
+    return given
 
 
 def read_array(path: Path) -> np.ndarray:

@@ -86,11 +86,15 @@ def sample_weights(given: Any, rows: int) -> np.ndarray:
     return weights
 
 
-def warn_unless_better_than_constant(score_name: str, score: float, constant: float) -> None:
-    """For ``fit`` to call, with the held-out scores of its model and of the best constant. Higher is better."""
-    if not score > constant:
+def warn_unless_better_than_constant(score_name: str, score: float, constant: float, margin: float = 0.0) -> None:
+    """For ``fit`` to call, with the held-out scores of its model and of the best constant. Higher is better.
+
+    A gain of up to ``margin`` is put down to chance.
+    """
+    if not score > constant + margin:
+        chance = f", where chance can give a gain of {margin:.2g}" if margin else ""
         warnings.warn(
             f"on held-out training data the model does no better than a constant ({score_name} {score:.3g} against "
-            f"{constant:.3g}); X may say nothing of y, or there may be too few samples",
+            f"{constant:.3g}{chance}); X may say nothing of y, or there may be too few samples",
             stacklevel=3,
         )

@@ -3,8 +3,11 @@
 The names outside ``__all__`` serve the other packages, and are not public.
 """
 
+from ._banks import Bank, RealForm
 from ._base_maps import BiMap, FromEuclidean, LinearMap
 from ._batch_norm import SPDBatchNorm
+from ._busemann import BusemannDecoder
+from ._busemann import log_pivots as log_pivots
 from ._chain import Chain
 from ._congruence import Congruence
 from ._decoders import FermiDirac, LinearDecoder
@@ -42,8 +45,10 @@ from ._spdnet import LogEig, ReEig
 from ._units import Standardize, Whiten
 
 __all__ = [
+    "Bank",
     "BatchNormNet",
     "BiMap",
+    "BusemannDecoder",
     "Chain",
     "Congruence",
     "ConstantField",
@@ -70,6 +75,7 @@ __all__ = [
     "QuadratureNetwork",
     "RResNet",
     "ReEig",
+    "RealForm",
     "SPDBatchNorm",
     "SpectralConvolution",
     "SpectralField",

@@ -130,10 +130,12 @@ CLASSES = {
     "SPDLogEuclidean": _entry(manifolds.SPDLogEuclidean, "n"),
     "Sphere": _curved(manifolds.Sphere),
     # geomnn.nn
+    "Bank": _entry(nn.Bank),
     "BatchNormNet": _entry(
         nn.BatchNormNet, "slope", size=lambda net: len(net.outer), hidden=lambda net: net.outer.shape[1]
     ),
     "BiMap": _entry(nn.BiMap, "source target"),
+    "BusemannDecoder": _entry(nn.BusemannDecoder, "count depth", space="manifold", out_features="linear.out_features"),
     "Chain": _entry(nn.Chain),
     "Congruence": _entry(nn.Congruence, "manifold"),
     "ConstantField": _entry(nn.ConstantField, "manifold log_coordinates"),
@@ -169,6 +171,7 @@ CLASSES = {
     ),
     "RResNet": _entry(nn.RResNet, "fields base_maps"),
     "ReEig": _entry(nn.ReEig, "threshold"),
+    "RealForm": _entry(nn.RealForm, "source", derived=("target",)),
     "SPDBatchNorm": _entry(nn.SPDBatchNorm, "manifold momentum"),
     "SpectralConvolution": _entry(nn.SpectralConvolution),
     "SpectralField": _entry(nn.SpectralField, "manifold net log_coordinates"),

@@ -3,6 +3,9 @@
 The names outside ``__all__`` are the tasks, models and training loop that the estimators and the experiments share.
 """
 
+from ._busemann import BUSEMANN_FOLDS as BUSEMANN_FOLDS
+from ._busemann import fit_busemann as fit_busemann
+from ._calibration import Calibration as Calibration
 from ._graphs import MANIFOLDS as MANIFOLDS
 from ._graphs import GraphModel as GraphModel
 from ._graphs import GraphProblem as GraphProblem
@@ -22,6 +25,14 @@ from ._matrices import fit_matrices as fit_matrices
 from ._matrices import matrix_model as matrix_model
 from ._predict import predict
 from ._results import Prediction, TrainedModel
+from ._output import reserve_files as reserve_files
+from ._output import write_outcome as write_outcome
+from ._own_data import Outcome as Outcome
+from ._own_data import Trainer as Trainer
+from ._samples import Samples as Samples
+from ._samples import network_input as network_input
+from ._validated import NETWORK_FOLDS as NETWORK_FOLDS
+from ._validated import fit_validated as fit_validated
 from ._tasks import LinkTask as LinkTask
 from ._tasks import NodeTask as NodeTask
 from ._tasks import SampleTask as SampleTask

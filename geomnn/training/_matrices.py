@@ -23,6 +23,8 @@ MATRIX_SCHEDULE = Schedule(60, 0.05, every=5)
 
 # The standard deviation of varrho . <x,u> over the data, by which a neuron's weight exp(varrho . <x,u>) varies.
 _SPREAD = 0.25
+# Empirical. Each flag costs a Cholesky factorisation, and more of them classify no better.
+_FLAGS = 8
 
 
 @dataclass(frozen=True)
@@ -101,11 +103,31 @@ class SPDModel:
         kinds = {"spectral": layers.SpectralField, "naive": layers.EmbeddedField, "structured": layers.StructuredField}
         return kinds[self.design](space, hidden=self.hidden, log_coordinates=flat)
 
+    def _network(self, space: SPD, classes: int) -> layers.HorosphericalNetwork:
+        return layers.HorosphericalNetwork(space, self.count, out_features=classes)
+
     def _horospherical(self, space: SPD, classes: int, spread: Tensor) -> nn.Module:
-        network = layers.HorosphericalNetwork(space, self.count, out_features=classes)
+        network = self._network(space, classes)
         with torch.no_grad():
             network.a.normal_().div_(float(spread) * space.n**0.5)
         return network
+
+
+@dataclass(frozen=True)
+class SharedFlags(SPDModel):
+    """The horospherical design, with a few flags for all neurons, and the factor ``exp(varrho . <x,u>)`` if weighted."""
+
+    weighted: bool = True
+
+    def whitening(self, x: Tensor) -> layers.Whiten:
+        """Only the factor needs the matrices drawn together."""
+        return super().whitening(x) if self.weighted else layers.Whiten(SPD(x.shape[-1])).to(x.device).fit(x)
+
+    def _network(self, space: SPD, classes: int) -> layers.HorosphericalNetwork:
+        flags = next(count for count in range(min(_FLAGS, self.count), self.count + 1) if not self.count % count)
+        return layers.HorosphericalNetwork(
+            space, self.count, out_features=classes, weighted=self.weighted, boundary_points=flags
+        )
 
 
 def _height_spread(x: Tensor) -> Tensor:
