@@ -67,6 +67,11 @@ class Anchors(torch.nn.Module):
         return self.decoder.logits(x, self.embedding(self.rows))
 
 
+class TwoBands(nn.Bank):
+    def forward(self, x):
+        return super().forward(torch.as_tensor(x)[:, None].expand(-1, 2, -1, -1, -1))
+
+
 def _block(field):
     return nn.RResNet([field])
 
@@ -125,6 +130,11 @@ _KINDS = {
     "Möbius linear": ([BALL], lambda m: nn.MobiusLinear(m, m)),
     "Möbius bias": ([BALL], lambda m: torch.nn.Sequential(nn.MobiusBias(m), nn.MobiusActivation(m, "tanh"))),
     "linear decoder": ([SPD2], lambda m: nn.LinearDecoder(m, 2)),
+    "Busemann decoder": ([SPD2, SPD4], lambda m: nn.BusemannDecoder(m, 3, m.n, 2)),
+    "bank of decoders": (
+        [gm.HPD(2)],
+        lambda m: TwoBands(*[nn.Chain(nn.RealForm(m), nn.LinearDecoder(SPD4, 2)) for _ in range(2)]),
+    ),
     "links": ([SHEET], Links),
     "embedding": ([BALL, SPHERE, SPD3, gm.Siegel(1)], Anchors),
     "standardize": ([FLAT], lambda m: _fitted(nn.Standardize(m.dim), m)),

@@ -138,6 +138,12 @@ def on_complex_matrices():
     return model, [points(space)]
 
 
+def on_a_complex_bank():
+    space = gm.HPD(2)
+    bands = [gm.nn.Chain(gm.nn.RealForm(space), gm.nn.BusemannDecoder(gm.SPD(4), 3, 2, 2)) for _ in range(2)]
+    return gm.nn.Bank(*bands), [points(space).unflatten(0, (3, 2))]
+
+
 def quadrature_complex():
     return synthesis(DISK, "tanh", 1 - 2j, center=polar(0.4, 1.0))
 
@@ -161,7 +167,7 @@ NETWORKS = [
     embedding,
     *(on_the_ball, on_matrices, on_a_product, on_a_graph, trained_on_a_graph, whitened, links, torch_layers),
     *(horospherical, horospherical_complex, quadrature_complex, quadrature_knots, quadrature_cube, quadrature_mixed),
-    *(on_a_symmetric_product, on_complex_matrices, congruences, horospherical_unweighted),
+    *(on_a_symmetric_product, on_complex_matrices, on_a_complex_bank, congruences, horospherical_unweighted),
 ]
 
 

@@ -66,7 +66,7 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         network_: The torch module, from raw matrices to logits. It takes complex ones as ``torch.view_as_real``.
         loss_curve_: The training loss of each epoch; empty for ``"busemann"``.
         alpha_: The last layer's penalty, before calibration. For ``"busemann"``, which blends several, it is ``alpha``.
-        validation_loss_: The weighted cross-entropy of the held-out rows, a little optimistic since they chose the model.
+        validation_loss_: The held-out rows' cross-entropy. It is a little optimistic, since they chose the model.
 
     Example:
         >>> quiet, loud = (scale * torch.randn(20, 4, 100) for scale in (1, 2))
@@ -192,10 +192,14 @@ def _with_class_weights(class_weight: Any, y: np.ndarray, weights: np.ndarray) -
         totals = np.bincount(labels, weights)
         return weights / np.where(totals > 0, totals, 1)[labels]
     if not isinstance(class_weight, Mapping):
-        raise ValueError(f"class_weight must be None, 'balanced' or a dict from labels to numbers, not {class_weight!r}")
+        raise ValueError(
+            f"class_weight must be None, 'balanced' or a dict from labels to numbers, not {class_weight!r}"
+        )
     names = classes.tolist()
     # A fold of an outer cross-validation may lack a class, so a key alone is no error. With a class left out it is.
-    if (unknown := [key for key in class_weight if key not in names]) and any(name not in class_weight for name in names):
+    if (unknown := [key for key in class_weight if key not in names]) and any(
+        name not in class_weight for name in names
+    ):
         raise ValueError(f"class_weight names {unknown}, but the classes of y are {names}")
     factors = [not_negative(f"class_weight[{name!r}]", class_weight.get(name, 1.0)) for name in names]
     return weights * np.array(factors)[labels]

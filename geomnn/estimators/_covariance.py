@@ -4,10 +4,11 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from ..data import SHRINKAGE, check_covariances, covariance
-from ._base import not_negative
+from ._base import not_negative, sample_weights
 
 _DROWNED = 0.01
 
@@ -17,10 +18,11 @@ class SequenceCovariance(TransformerMixin, BaseEstimator):
 
     ``X`` is an array ``(count, channels, frames)``, or a list of arrays ``(channels, frames)`` of any lengths from two.
     Shrinkage keeps ``C`` positive definite when there are fewer frames than channels. It is the same for all channels,
-    so give them comparable units first.
+    so give them comparable units first. Complex sequences give Hermitian matrices, and sequences
+    ``(bands, channels, frames)`` give a bank ``(count, bands, n, n)``.
 
     Args:
-        with_mean: Keep the sequence's mean ``m`` too, in ``[[C + m m^T, m], [m^T, 1]]``.
+        with_mean: Keep the sequence's mean ``m`` too, in ``[[C + m m^*, m], [m^*, 1]]``.
     """
 
     def __init__(self, shrinkage: float = SHRINKAGE, *, with_mean: bool = False) -> None:
@@ -31,17 +33,22 @@ class SequenceCovariance(TransformerMixin, BaseEstimator):
         tags.requires_fit, tags.input_tags.three_d_array, tags.input_tags.two_d_array = False, True, False
         return tags
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """It only checks its input. Each covariance depends on one sequence alone, so weights change nothing."""
+        not_negative("shrinkage", self.shrinkage)
+        sample_weights(sample_weight, len(_sequences(X)))
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         shrinkage, sequences = not_negative("shrinkage", self.shrinkage), _sequences(X)
-        matrices = [covariance(sequence, shrinkage) for sequence in sequences]
-        _warn_of_drowned_channels(sequences, shrinkage)
+        bands = [band for sequence in sequences for band in sequence.reshape(-1, *sequence.shape[-2:])]
+        matrices = [covariance(band, shrinkage) for band in bands]
+        _warn_of_drowned_channels(bands, shrinkage)
         if self.with_mean:
-            means = [np.append(sequence.mean(1), 1) for sequence in sequences]
-            matrices = [np.pad(c, (0, 1)) + np.outer(mean, mean) for c, mean in zip(matrices, means, strict=True)]
-        return check_covariances(matrices, "X", lambda row: f"the covariance of X[{row}]")
+            means = [np.append(band.mean(1), 1) for band in bands]
+            matrices = [np.pad(c, (0, 1)) + np.outer(m, m.conj()) for c, m in zip(matrices, means, strict=True)]
+        stacked = np.reshape(matrices, (len(sequences), *sequences[0].shape[:-2], *matrices[0].shape))
+        return check_covariances(stacked, "X", lambda row: f"the covariance of X[{row}]", general=True)
 
 
 def _warn_of_drowned_channels(sequences: list[np.ndarray], shrinkage: float) -> None:
@@ -56,23 +63,31 @@ def _warn_of_drowned_channels(sequences: list[np.ndarray], shrinkage: float) -> 
 
 
 def _sequences(given: Any) -> list[np.ndarray]:
+    if sparse.issparse(given):
+        raise TypeError("X must hold dense sequences, not a sparse matrix")
     sequences = list(map(np.asarray, given))
     if not sequences:
         raise ValueError("X holds no sequence")
     for row, sequence in enumerate(sequences):
-        if sequence.dtype.kind not in "biuf":
-            raise ValueError(f"X[{row}] must hold real numbers, not {sequence.dtype}")
-        if sequence.ndim != 2 or sequence.shape[1] < 2 or not len(sequence):
+        if sequence.dtype.kind not in "biufc":
+            raise ValueError(f"X[{row}] must hold real or complex numbers, not {sequence.dtype}")
+        if sequence.ndim not in (2, 3) or sequence.shape[-1] < 2 or not sequence.size:
             raise ValueError(
-                f"X[{row}] must have shape (channels, frames), with two frames or more, not {sequence.shape}"
+                f"X[{row}] must have shape (channels, frames) or (bands, channels, frames), with two frames or more, "
+                f"not {sequence.shape}"
             )
-        if len(sequence) != len(sequences[0]):
+        if sequence.shape[:-2] != sequences[0].shape[:-2]:
             raise ValueError(
-                f"X[{row}] has {len(sequence)} channels and X[0] has {len(sequences[0])}; "
+                f"X[{row}] and X[0] have different bands: shapes {sequence.shape} and {sequences[0].shape}"
+            )
+        if sequence.shape[-2] != sequences[0].shape[-2]:
+            raise ValueError(
+                f"X[{row}] has {sequence.shape[-2]} channels and X[0] has {sequences[0].shape[-2]}; "
                 "a sequence has shape (channels, frames), so transpose it if time comes first"
             )
         if (bad := np.argwhere(~np.isfinite(sequence))).size:
-            raise ValueError(f"X[{row}] has a missing or infinite value in channel {bad[0, 0]}, frame {bad[0, 1]}")
-        if (sequence == sequence[:, :1]).all():
-            raise ValueError(f"X[{row}] is constant, so its covariance is zero")
-    return [sequence.astype(np.float64) for sequence in sequences]
+            raise ValueError(f"X[{row}] has a missing or infinite value in channel {bad[0, -2]}, frame {bad[0, -1]}")
+        if (is_constant := (sequence == sequence[..., :1]).all((-2, -1))).any():
+            band = f" in band {is_constant.argmax()}" if sequence.ndim == 3 else ""
+            raise ValueError(f"X[{row}] is constant{band}, so its covariance is zero")
+    return [sequence.astype(complex if sequence.dtype.kind == "c" else float) for sequence in sequences]

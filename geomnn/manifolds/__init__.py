@@ -13,7 +13,6 @@ from ._cone import Cone as Cone
 from ._cone import round_to_cone as round_to_cone
 from ._cone import symmetric_coordinates as symmetric_coordinates
 from ._cone import symmetric_matrix as symmetric_matrix
-from ._curved import Curved as Curved
 from ._euclidean import Euclidean
 from ._harmonics import Harmonics, HopfHarmonics
 from ._hpd import HPD

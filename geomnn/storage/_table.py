@@ -171,7 +171,7 @@ CLASSES = {
     ),
     "RResNet": _entry(nn.RResNet, "fields base_maps"),
     "ReEig": _entry(nn.ReEig, "threshold"),
-    "RealForm": _entry(nn.RealForm, "source", derived=("target",)),
+    "RealForm": _entry(nn.RealForm, "source"),
     "SPDBatchNorm": _entry(nn.SPDBatchNorm, "manifold momentum"),
     "SpectralConvolution": _entry(nn.SpectralConvolution),
     "SpectralField": _entry(nn.SpectralField, "manifold net log_coordinates"),

@@ -25,19 +25,15 @@ from ._matrices import fit_matrices as fit_matrices
 from ._matrices import matrix_model as matrix_model
 from ._predict import predict
 from ._results import Prediction, TrainedModel
-from ._output import reserve_files as reserve_files
-from ._output import write_outcome as write_outcome
-from ._own_data import Outcome as Outcome
-from ._own_data import Trainer as Trainer
 from ._samples import Samples as Samples
 from ._samples import network_input as network_input
-from ._validated import NETWORK_FOLDS as NETWORK_FOLDS
-from ._validated import fit_validated as fit_validated
 from ._tasks import LinkTask as LinkTask
 from ._tasks import NodeTask as NodeTask
 from ._tasks import SampleTask as SampleTask
 from ._tasks import evaluate_classes as evaluate_classes
 from ._tasks import outputs as outputs
 from ._train import train_graph, train_matrices
+from ._validated import NETWORK_FOLDS as NETWORK_FOLDS
+from ._validated import fit_validated as fit_validated
 
 __all__ = ["Prediction", "TrainedModel", "predict", "train_graph", "train_matrices"]

@@ -115,7 +115,7 @@ class SPDModel:
 
 @dataclass(frozen=True)
 class SharedFlags(SPDModel):
-    """The horospherical design, with a few flags for all neurons, and the factor ``exp(varrho . <x,u>)`` if weighted."""
+    """The horospherical design, with a few flags for all neurons, and ``exp(varrho . <x,u>)`` if weighted."""
 
     weighted: bool = True
 

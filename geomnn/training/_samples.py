@@ -54,7 +54,7 @@ class Samples:
         roles = np.zeros((len(labels), 0), np.int8) if isinstance(folds, int) else _roles(folds, len(labels))
         first: dict[tuple[bytes, int, bytes], int] = {}
         merged = np.zeros(len(labels))
-        for row in np.flatnonzero(weights):
+        for row in np.flatnonzero(weights).tolist():
             merged[first.setdefault((matrices[row].tobytes(), labels[row], roles[row].tobytes()), row)] += weights[row]
         rows = np.flatnonzero(merged)
         roles = _runs(labels[rows], folds) if isinstance(folds, int) else roles[rows]

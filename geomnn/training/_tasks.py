@@ -102,6 +102,7 @@ class SampleTask:
 
     Integer ``y`` are classes, scored by accuracy; real ones are scored by minus the mean squared error. Several
     processes share out every batch. Without rows to validate on, all scores tie, so the last finite weights are kept.
+    ``weights`` multiply each row's training loss.
     """
 
     x: Tensor
@@ -109,6 +110,7 @@ class SampleTask:
     train_rows: np.ndarray
     validation_rows: np.ndarray | None
     batch: int
+    weights: Tensor | None = None
 
     def __post_init__(self) -> None:
         self.device, self._rows = self.x.device, torch.tensor(self.train_rows)
@@ -124,7 +126,8 @@ class SampleTask:
         for rows in shuffled.tensor_split(math.ceil(len(shuffled) / self.batch)):
             # Every process must take every step, so one without a row of its own borrows one at no weight.
             own, weight = (rows[rank::size], size / len(rows)) if rank < len(rows) else (rows[:1], 0.0)
-            yield self._each_loss(model(self.x[own]), self.y[own]).sum() * weight
+            losses = self._each_loss(model(self.x[own]), self.y[own])
+            yield (losses if self.weights is None else losses * self.weights[own]).sum() * weight
 
     def validate(self, model: nn.Module) -> Evaluation:
         if self.validation_rows is None:

@@ -40,7 +40,12 @@ class ValidatedFit(NamedTuple):
 
 
 def fit_validated(
-    samples: Samples, settings: SPDModel, schedule: Schedule, seed: int, device: torch.device, ridge: float | None = None
+    samples: Samples,
+    settings: SPDModel,
+    schedule: Schedule,
+    seed: int,
+    device: torch.device,
+    ridge: float | None = None,
 ) -> ValidatedFit:
     """Each band gets a network of its own, and their logits are added.
 
@@ -59,11 +64,13 @@ def fit_validated(
     problems = [_Problem.of(samples, x, variant, seed, ridge) for variant in variants]
     brief = replace(schedule, epochs=math.ceil(schedule.epochs * _SHARE_OF_EPOCHS), every=schedule.epochs)
     candidates = [
-        (calibrate(samples, logits[None]), problem, place)
+        (calibrate(samples, logits[None]), problem, place, logits)
         for problem in problems
         for place, logits in enumerate(problem.held_out_logits(brief))
     ]
-    calibration, problem, place = min(candidates, key=lambda candidate: candidate[0].loss)
+    calibration, problem, place, logits = min(candidates, key=lambda candidate: candidate[0].loss)
+    if ridge is not None:
+        calibration = calibration._replace(predictions=(logits + samples.log_shares()).argmax(1))
     model, history, features = problem.train(np.arange(len(x)), schedule)
     penalties = problem.penalties(features, np.arange(len(x)))[: place + 1]
     layers = [[whiten, *band] for whiten, band in zip(problem.whitenings, model, strict=True)]
@@ -92,7 +99,9 @@ class _Problem:
     def of(cls, samples: Samples, x: Tensor, settings: SPDModel, seed: int, ridge: float | None) -> "_Problem":
         whitenings = [settings.whitening(band) for band in x.unbind(1)]
         white = torch.stack([outputs(layer, band) for layer, band in zip(whitenings, x.unbind(1), strict=True)], 1)
-        return cls(samples, settings if ridge is None else replace(settings, ridge=ridge), whitenings, white, seed, ridge)
+        return cls(
+            samples, settings if ridge is None else replace(settings, ridge=ridge), whitenings, white, seed, ridge
+        )
 
     def train(self, rows: np.ndarray, schedule: Schedule) -> tuple[Any, History, np.ndarray]:
         """A bank that is trained on these rows, its history, and the input of its last layers for all rows."""
@@ -102,7 +111,11 @@ class _Problem:
         labels = torch.tensor(samples.labels, device=x.device)
         weights = x.new_tensor(samples.weights / samples.weights[rows].mean())
         task = SampleTask(x, labels, rows, None, schedule.batch, weights)
-        history = train(model, task, schedule, self.seed, penalty=lambda: sum(map(self.settings.penalty, model)))
+
+        def penalty() -> Tensor:
+            return torch.stack([self.settings.penalty(chain) for chain in model]).sum()
+
+        history = train(model, task, schedule, self.seed, penalty=penalty)
         features = [_last_input(chain, band) for chain, band in zip(model, x.unbind(1), strict=True)]
         return model, history, torch.cat(features, 1).cpu().numpy()
 
