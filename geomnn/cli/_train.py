@@ -35,9 +35,11 @@ def _choice(flag: str, text: str, *choices: str) -> Any:
 @_choice("--task", "Classify nodes, or predict links.", "nc", "lp")
 @_choice("--manifold", "Where the nodes are embedded.", "ball", "poincare", "hyperboloid", "euclidean", "sphere")
 @click.option("--dim", type=click.IntRange(1, 1024), help="Its dimension.  [default: 8 to 32]")
-@path_option("--matrices", "Covariances: an array (count, n, n) in a file, or a folder of .npy files.")
+@path_option(
+    "--matrices", "Covariances: an array (count, [bands,] n, n), real or Hermitian, or a folder of .npy files."
+)
 @path_option("--labels", "Their labels: an .npy file or a table.")
-@_choice("--model", "The network for covariances.", "rresnet", "horospherical")
+@_choice("--model", "The classifier of covariances.", "rresnet", "horospherical", "busemann")
 @_choice("--metric", "The metric of that RResNet.", "affine", "log-euclidean")
 @click.option("--batch-size", type=click.IntRange(min=1), default=512, show_default=True, help="Matrices in a step.")
 @click.option("--split", metavar="COLUMN|FILE", help="Your own split: train, validation or test for each row or edge.")
@@ -117,7 +119,7 @@ def _show(record: dict[str, Any], as_json: bool) -> None:
         print_json(record)
         return
     for name, value in record.items():
-        if name not in _UNSHOWN and not name.startswith("baseline") and value is not None:
+        if name not in _UNSHOWN and not name.startswith("baseline") and value is not None and value is not False:
             text = f"{value:.1%}" if name.endswith("_score") else f"{value:.1f}" if name == "seconds" else value
             click.echo(f" {name.replace('_', ' '):18}{text}")
         if name == "test_score" and record["baseline"] is not None:

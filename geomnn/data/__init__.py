@@ -21,6 +21,7 @@ from ._own_matrices import OwnMatrices as OwnMatrices
 from ._own_matrices import read_own_matrices as read_own_matrices
 from ._reading import EDGE_LAYOUTS as EDGE_LAYOUTS
 from ._reading import LABEL_PLACES as LABEL_PLACES
+from ._reading import listed as listed
 from ._splits import disjoint as disjoint
 from ._splits import hgcn_links as hgcn_links
 from ._splits import random_links as random_links

@@ -111,7 +111,7 @@ def _array(source: Any, reading: Reading) -> tuple[np.ndarray, Table | None]:
             x = np.moveaxis(x, 2, 0)
     else:
         x = read_array(Path(source)) if isinstance(source, str | Path) else source
-    x = check_covariances(x, place, lambda row: f"{place}, row {row} (counted from 0)")
+    x = check_covariances(x, place, lambda row: f"{place}, row {row} (counted from 0)", general=True)
     columns = _beside.archive_columns(arrays, len(x))
     return x, table_of(place, columns, reading) if columns else None
 
@@ -129,7 +129,7 @@ def _folder(folder: Path, reading: Reading, labelled: bool) -> tuple[np.ndarray,
     if np.iscomplexobj(x):
         scales = np.sqrt(np.abs(np.einsum("...ii->...i", x)))
         x = x.real if (np.abs(x.imag) <= _ROUNDING * scales[..., None] * scales[..., None, :]).all() else x
-    x = check_covariances(x, str(folder), lambda row: str(paths[row]))
+    x = check_covariances(x, str(folder), lambda row: str(paths[row]), general=True)
     columns = [("folder", np.array([name.parts[0] if name.parent.name else "" for name in names]))]
     columns += [("label", np.array(_folder_labels(folder, names, reading)))] if labelled else []
     return x, [name.as_posix() for name in names], table_of(str(folder), columns, reading)

@@ -8,6 +8,7 @@ from ..data import OwnGraph, OwnMatrices
 from ..manifolds import Manifold
 from ..nn import FermiDirac, Standardize
 from ._results import Columns, text_column
+from ._samples import network_input
 from ._tasks import outputs
 
 _PAIRS_AT_ONCE = 2**16
@@ -43,7 +44,7 @@ def farthest_feature(network: nn.Module, graph: OwnGraph) -> tuple[float, str]:
 
 
 def matrix_logits(network: nn.Module, data: OwnMatrices, device: torch.device) -> Tensor:
-    logits = outputs(network, torch.tensor(data.matrices, device=device)).cpu()
+    logits = outputs(network, network_input(data.matrices, device)).cpu()
     if (lost := ~logits.isfinite().all(1)).any():
         name = data.names[int(lost.int().argmax())]
         raise ValueError(f"the matrix {name} lies too far from the training data for float64")

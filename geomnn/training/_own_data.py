@@ -15,14 +15,16 @@ from torch import Tensor
 from torch.distributed import ProcessGroup
 
 from .._util.progress import Report, progress_bar
-from ..data import UNLABELLED, LinkSplit, OwnGraph, OwnMatrices, Split, fingerprint
+from ..data import UNLABELLED, LinkSplit, OwnGraph, OwnMatrices, Split, fingerprint, listed
 from ..storage import CHECKPOINT
 from ._answers import class_columns, graph_outputs, link_logits, matrix_logits, pair_columns, point_columns
 from ._baselines import Baseline, link_baseline, matrix_baseline, node_baseline
+from ._busemann import fit_busemann
 from ._checkpoint import Checkpoint
 from ._graphs import GraphProblem, fit_graph, graph_settings
 from ._loop import Point, Run, Schedule
-from ._matrices import MATRIX_SCHEDULE, fit_matrices, matrix_model
+from ._matrices import MATRIX_SCHEDULE, fit_matrices
+from ._own_matrices import busemann_samples, chosen_model, fit_bands
 from ._results import Columns, TrainedModel, text_column
 from ._splits import split_links, split_rows
 
@@ -71,16 +73,24 @@ class Trainer:
         return TrainedModel(run.network, record | scores | training | names | understood, predictions, curve, embedding)
 
     def on_matrices(self, data: OwnMatrices, model: str, metric: str) -> TrainedModel:
-        settings, schedule = matrix_model(model, metric), self._adjusted(MATRIX_SCHEDULE)
+        settings, schedule = chosen_model(model, metric), self._adjusted(MATRIX_SCHEDULE)
         split = split_rows(data.labels, data.split, data.groups, self.seed)
         understood = self._announce(data, split, data.split)
-        run, curve, training = self._fit(fit_matrices, (data.matrices, data.labels, split), settings, schedule)
-        logits = matrix_logits(run.network, data, self.device)
+        is_complex, bands = np.iscomplexobj(data.matrices), data.matrices.shape[1] if data.matrices.ndim == 4 else None
+        if settings is None:
+            started, curve = time.perf_counter(), None
+            network = fit_busemann(busemann_samples(data, split), self.seed, self.device).network
+            training = self._timed(started, epochs=None, best_epoch=None, diverged=None)
+        else:
+            fit = fit_bands if is_complex or bands else fit_matrices
+            (network, _, _), curve, training = self._fit(fit, (data.matrices, data.labels, split), settings, schedule)
+        logits = matrix_logits(network, data, self.device)
         scores, predictions = _class_results(logits, data.labels, split, data, "matrix")
         scores |= self._baseline(matrix_baseline, data.matrices, data.labels, split)
-        sizes = {"matrices": len(data.matrices), "size": data.matrices.shape[-1], "classes": len(data.classes)}
+        sizes = {"matrices": len(data.matrices), "size": data.matrices.shape[-1], "bands": bands}
+        sizes |= {"complex": is_complex, "classes": len(data.classes)}
         record = {"task": "spd", "model": model, "metric": metric} | sizes | scores | training
-        return TrainedModel(run.network, record | understood, predictions, curve)
+        return TrainedModel(network, record | understood, predictions, curve)
 
     def _adjusted(self, schedule: Schedule) -> Schedule:
         epochs = schedule.epochs if self.epochs is None else self.epochs
@@ -96,12 +106,15 @@ class Trainer:
         else:
             unit, sizes = "rows", list(map(len, split))
             labels = data.labels if isinstance(data, OwnMatrices) else data.data.labels
-            if unseen := [repr(data.classes[k]) for k in np.setdiff1d(range(len(data.classes)), labels[split.train])]:
-                notes.append(f"no training row is of the class {' or '.join(unseen)}, so it cannot be learnt")
+            if unseen := [data.classes[k] for k in np.setdiff1d(range(len(data.classes)), labels[split.train])]:
+                notes.append(f"no training row is of {listed(unseen)}, which therefore cannot be learnt")
         if given is not None and len(given.train) > sizes[0]:
             notes.append(f"the split has no validation part, so {sizes[1]} of its training {unit} are taken for one")
-        used = f"{sizes[0]} {unit} train, {sizes[1]} validate and {sizes[2]} test (the split is {kind})"
-        for line in ("Training on:", *(f"  {line}" for line in (*data.describe(), used))):
+        lines = data.describe()
+        if given is None:
+            way = "a random split" if data.groups is None else "a split by groups"
+            lines.append(f"{way} of {sizes[0]} {unit} to train, {sizes[1]} to validate and {sizes[2]} to test")
+        for line in ("Training on:", *(f"  {line}" for line in lines)):
             self.say(line)
         for note in notes:
             self.say(f"Note: {note}")
@@ -125,7 +138,10 @@ class Trainer:
             run = fit(*data, settings, schedule, self.seed, self.device, **options)
         curve = dict(zip(Point._fields, map(np.array, zip(*run.history.curve, strict=True)), strict=True))
         record = {"epochs": schedule.epochs, "best_epoch": run.history.best.epoch, "diverged": run.history.diverged}
-        return run, curve, record | {"seed": self.seed, "seconds": time.perf_counter() - started}
+        return run, curve, self._timed(started, **record)
+
+    def _timed(self, started: float, **record: Any) -> dict[str, Any]:
+        return record | {"seed": self.seed, "seconds": time.perf_counter() - started}
 
     def _baseline(self, fit: Callable[..., Baseline], *data: Any) -> dict[str, Any]:
         values = fit(*data, self.seed) if self.baseline else (None,) * len(Baseline._fields)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -144,9 +145,15 @@ def _for_matrices(
     network: nn.Module, record: Record, matrices: Any, device: torch.device, reading: dict[str, Any]
 ) -> tuple[Prediction, list[str]]:
     data = read_own_matrices(matrices, labelled=False, **reading)
-    expected = (record["size"],) * 2
+    expected = (*([record["bands"]] if record.get("bands") else []), record["size"], record["size"])
     if (shape := data.matrices.shape[1:]) != expected:
         raise ValueError(f"the model was trained on matrices of the shape {expected}, and these have {shape}")
+    if (
+        not record.get("complex")
+        and (rows := np.flatnonzero(data.matrices.imag.reshape(len(data.names), -1).any(1))).size
+    ):
+        raise ValueError(f"the model was trained on real matrices, and the matrix {data.names[rows[0]]} is complex")
+    data = replace(data, matrices=data.matrices.astype(complex) if record.get("complex") else data.matrices.real)
     summary = {"task": "spd", "matrices": len(data.names), "notes": data.notes}
     logits = matrix_logits(network, data, device)
     return _classified(logits, summary, record["class_names"], "matrix", data.names), data.describe()

@@ -14,9 +14,10 @@ from .._util.progress import Report
 from ..data import read_own_graph, read_own_matrices
 from ..storage import CHECKPOINT, output_folder
 from ._graphs import MANIFOLDS
-from ._matrices import MATRIX_SCHEDULE, matrix_model
+from ._matrices import MATRIX_SCHEDULE
 from ._output import paths_among, reserve_files, speaker, write_trained
 from ._own_data import Trainer
+from ._own_matrices import chosen_model
 from ._results import TrainedModel
 
 Data = TypeVar("Data")
@@ -121,11 +122,11 @@ def train_matrices(
     The arguments that are not listed are those of ``train_graph``.
 
     Args:
-        matrices: A file, a folder, or an array ``(count, n, n)``.
+        matrices: A file, a folder, or an array ``(count, n, n)`` or ``(count, bands, n, n)``, real or Hermitian.
         labels: A file, a data frame, or one label for each matrix. A folder or an archive may hold them itself.
         split: A column beside the labels, a file, or ``"train"``, ``"validation"`` or ``"test"`` for each matrix.
         groups: A column beside the labels, a file, or each matrix's group, such as its subject.
-        model: One of the models of ``SPDClassifier``.
+        model: ``"rresnet"``, ``"horospherical"`` or ``"busemann"``, as in ``SPDClassifier``. The last has no epochs.
         metric: The RResNet's, ``"affine"`` or ``"log-euclidean"``.
         group: Processes of ``torch.distributed`` that share each batch. All make this call. Only the first prints,
             writes and scores the baseline.
@@ -139,7 +140,8 @@ def train_matrices(
         {'train': 24, 'validation': 8, 'test': 8}
     """
     is_first = Processes(group).rank == 0
-    matrix_model(model, metric)
+    if chosen_model(model, metric) is None and (resume or (epochs, learning_rate) != (None, None)):
+        raise ValueError("the Busemann classifier is fitted in closed form, and has no epochs, rate or checkpoint")
     shown = progress if is_first else False
     trainer = _trainer(
         device, seed, epochs, learning_rate, baseline and is_first, shown, out, resume, verbose and is_first

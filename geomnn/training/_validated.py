@@ -51,13 +51,7 @@ def fit_validated(
 
     A given ``ridge`` is the only penalty, and the logits then stay as it leaves them.
     """
-    x = samples.bands(device)
-    if x.is_complex():
-        x = embed(as_pairs(x))
-        # The eigenvalues of a real form tie in pairs, where their field has a kink. A BiMap to one dimension less parts
-        # them, and loses nothing: every entry of a real form appears twice.
-        largest = x.shape[-1] if settings.design == "horospherical" else x.shape[-1] - 1
-        settings = replace(settings, size=min(2 * settings.size, largest))
+    x, settings = real_bands(samples, settings, device)
     variants = [settings]
     if settings.design == "horospherical":
         variants = [SharedFlags(**vars(settings), weighted=weighted) for weighted in (False, True)]
@@ -82,6 +76,18 @@ def fit_validated(
         with seeded(seed, device):
             _set_last_layers(layers, x.new_tensor(head.weight), x.new_tensor(head.bias))
     return ValidatedFit(samples.network(layers), calibration, history, float(penalties[-1]))
+
+
+def real_bands(samples: Samples, settings: SPDModel, device: torch.device) -> tuple[Tensor, SPDModel]:
+    """Real matrices ``(count, bands, n, n)``, and the settings for them."""
+    x = samples.bands(device)
+    if x.is_complex():
+        x = embed(as_pairs(x))
+        # The eigenvalues of a real form tie in pairs, where their field has a kink. A BiMap to one dimension less parts
+        # them, and loses nothing: every entry of a real form appears twice.
+        largest = x.shape[-1] if settings.design == "horospherical" else x.shape[-1] - 1
+        settings = replace(settings, size=min(2 * settings.size, largest))
+    return x, settings
 
 
 @dataclass(frozen=True)

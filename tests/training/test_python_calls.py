@@ -42,7 +42,7 @@ def test_frames_train_the_model_of_the_command_and_write_nothing(tmp_path, monke
     edges.to_csv("edges.csv", index=False)
     line = "train --edges edges.csv --nodes nodes.csv --label side --split part --epochs 5"
     result = CliRunner().invoke(main, line.split())
-    for text in ("60 nodes", "'code'", "'place', 'noise'", "side", "116 edges", "30 rows train, 10 validate"):
+    for text in ("60 nodes", "'code'", "'place', 'noise'", "side", "116 edges", "30 to train, 10 to validate"):
         assert text in said
         assert text in result.stderr
     assert f"baseline score    {model.scores['baseline_score']:.1%}" in result.stdout
@@ -67,6 +67,46 @@ def test_a_split_without_validation_takes_it_from_the_training_rows_in_whole_gro
     assert model.scores["split_sizes"] == {"train": 63, "validation": 9, "test": 18}
     assert len(set(subjects[found == "validation"])) == 1
     assert "no validation part" in model.scores["notes"][-1]
+
+
+def phases():
+    """Two bands of two channels. Only the sign of an imaginary part in the second band tells the classes apart."""
+    random, labels = np.random.default_rng(0), np.arange(60) % 2
+    signals = random.normal(size=(60, 2, 2, 40)) + 1j * random.normal(size=(60, 2, 2, 40))
+    signals[:, 1, 1] += np.where(labels, 1j, -1j)[:, None] * signals[:, 1, 0]
+    return signals @ signals.conj().swapaxes(-1, -2), labels
+
+
+@pytest.mark.parametrize("model", ["rresnet", "horospherical", "busemann"])
+@pytest.mark.parametrize("bands", [1, slice(None)], ids=["hermitian", "bank"])
+def test_hermitian_matrices_and_banks_are_learnt_and_predicted_from_the_saved_model(tmp_path, model, bands):
+    bank, labels = phases()
+    x, epochs = bank[:, bands], None if model == "busemann" else 10
+    trained = train_matrices(x, labels, model=model, epochs=epochs)
+    assert (trained.scores["test_score"], trained.scores["baseline_score"]) == (1, 1)
+    trained.save(path := tmp_path / "model.safetensors")
+    assert np.array_equal(predict(path, matrices=x).predictions["probability"], trained.predictions["probability"])
+    assert np.array_equal(*(predict(path, matrices=x.real.astype(kind)).probabilities for kind in (float, complex)))
+    with pytest.raises(ValueError, match=r"these have \(1, 2, 2\)"):
+        predict(path, matrices=bank[:, :1])
+
+
+def test_the_busemann_classifier_sees_the_training_rows_alone_and_leaves_no_curve_behind(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = covariance_classes(count=60, n=2)
+    np.save("x.npy", data.matrices)
+    np.savetxt("y.csv", np.column_stack([data.labels, PARTS]), "%s", ",", header="label,part", comments="")
+    line = "train --matrices x.npy --labels y.csv --split part --json --model"
+    CliRunner().invoke(main, f"{line} rresnet --epochs 1 --no-baseline".split())
+    record = json.loads(CliRunner().invoke(main, f"{line} busemann".split()).stdout)
+    written = {"earlier-1", "model.safetensors", "predictions.csv", "scores.json"}
+    assert {path.name for path in (tmp_path / "geomnn-out").iterdir()} == written
+    x, y = data.matrices, data.labels
+    other = train_matrices(x, np.where(PARTS == "train", y, (y + 1) % 3), split=PARTS, model="busemann")
+    assert np.array_equal(*(predict(model, matrices=x).probabilities for model in (other, record["files"]["model"])))
+    assert "closed form" in json.loads(CliRunner().invoke(main, f"{line} busemann --epochs 3".split()).stdout)["error"]
+    with pytest.raises(ValueError, match="matrix 0 is complex"):
+        predict(other, matrices=phases()[0][:, 1])
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -19,6 +19,7 @@ from tests.launching import torchrun
 
 GRAPH = "--edges=edges.csv", "--nodes=nodes.csv", "--label=side"
 MATRICES = "--matrices=x.npy", "--labels=y.npy"
+BANK = "--matrices=bank.npy", "--labels=y.npy"
 NAMES = ["=1+1", "@home", "-2", "+x,y", *(f"node {number}" for number in range(4, 120))]
 FEATURES = np.stack([1e6 + 1e3 * np.arange(120), np.random.default_rng(0).normal(size=120)], 1)
 EDGES = np.array([(node, node + step) for node in range(118) for step in (1, 2)])
@@ -44,6 +45,7 @@ def train(tmp_path, monkeypatch, device):
     write("edges.csv", [["source", "target"], *np.array(NAMES)[EDGES]])
     data = covariance_classes(count=61, n=3)
     np.save("x.npy", data.matrices)
+    np.save("bank.npy", np.stack([data.matrices, data.matrices[::-1]], 1))
     np.save("y.npy", data.labels)
 
     def train(*options, fails=None):
@@ -135,7 +137,7 @@ def test_nan_stops_the_run_and_the_best_model_is_kept(train):
     assert gm.load(record["files"]["model"])(torch.tensor(FEATURES), torch.tensor(EDGES.T)).isfinite().all()
 
 
-@pytest.mark.parametrize("inputs", [GRAPH, (*GRAPH, "--task=lp"), (*MATRICES, "--batch-size=16")], ids=str)
+@pytest.mark.parametrize("inputs", [GRAPH, (*GRAPH, "--task=lp"), (*MATRICES, "--batch-size=16"), BANK], ids=str)
 def test_an_interrupted_run_resumes_to_the_same_result(train, monkeypatch, inputs, device):
     whole, written = train(*inputs, "--epochs=30", "--out=whole"), []
 
