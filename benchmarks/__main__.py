@@ -24,6 +24,7 @@ BENCHMARKS = (
     "scaling",
     "graphs",
     "reading",
+    "embedding",
     "compilation",
     "gpu",
 )

@@ -79,6 +79,18 @@ def finite(name: str, value: Any, shape: tuple[int, ...], device: Device = None)
     return tensor
 
 
+def node_pairs(edges: Any, nodes: int) -> np.ndarray:
+    """``edges`` as an array ``(edges, 2)`` of numbers below ``nodes``."""
+    pairs = edges.cpu().numpy() if isinstance(edges, Tensor) else np.asarray(edges)
+    if not pairs.size:
+        return np.empty((0, 2), np.int64)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
+        raise ValueError(f"edges must be integers of shape (edges, 2), not {pairs.dtype.name} of {pairs.shape}")
+    for row in np.flatnonzero(((pairs < 0) | (pairs >= nodes)).any(1))[:1]:
+        raise ValueError(f"edges[{row}] is {pairs[row].tolist()}, but the points run from 0 to {nodes - 1}")
+    return pairs.astype(np.int64)
+
+
 def positive(name: str, value: Any) -> float:
     """``value`` as a finite positive float."""
     if value is None or isinstance(value, str | bool) or is_complex(value) or not 0 < float(value) < math.inf:

@@ -3,6 +3,7 @@
 import click
 
 from ._approximate import approximate
+from ._embed import embed
 from ._figures import figures
 from ._json import Commands
 from ._options import unwinding_on_termination
@@ -24,6 +25,7 @@ def main(context: click.Context) -> None:
 
 
 main.add_command(approximate)
+main.add_command(embed)
 main.add_command(figures)
 main.add_command(predict)
 main.add_command(reconstruct)

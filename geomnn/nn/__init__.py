@@ -30,7 +30,9 @@ from ._nets import OnSpectrum as OnSpectrum
 from ._nets import Unitless as Unitless
 from ._neuron_sum import neuron_values as neuron_values
 from ._origin import exp_at_origin as exp_at_origin
+from ._origin import log_at_origin as log_at_origin
 from ._origin import origin_like as origin_like
+from ._origin import require_maps as require_maps
 from ._orthonormal import OnBoundary as OnBoundary
 from ._orthonormal import Stiefel as Stiefel
 from ._pseudo_hyperplanes import PseudoHyperplanes

@@ -6,6 +6,7 @@ The names outside ``__all__`` are the tasks, models and training loop that the e
 from ._busemann import BUSEMANN_FOLDS as BUSEMANN_FOLDS
 from ._busemann import fit_busemann as fit_busemann
 from ._calibration import Calibration as Calibration
+from ._embedding import EmbeddingScores, GraphEmbedding, embed, score_embedding
 from ._graphs import MANIFOLDS as MANIFOLDS
 from ._graphs import GraphModel as GraphModel
 from ._graphs import GraphProblem as GraphProblem
@@ -36,4 +37,14 @@ from ._train import train_graph, train_matrices
 from ._validated import NETWORK_FOLDS as NETWORK_FOLDS
 from ._validated import fit_validated as fit_validated
 
-__all__ = ["Prediction", "TrainedModel", "predict", "train_graph", "train_matrices"]
+__all__ = [
+    "EmbeddingScores",
+    "GraphEmbedding",
+    "Prediction",
+    "TrainedModel",
+    "embed",
+    "predict",
+    "score_embedding",
+    "train_graph",
+    "train_matrices",
+]

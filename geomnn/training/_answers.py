@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..data import OwnGraph, OwnMatrices
+from ..data import OwnGraph, OwnMatrices, listed
 from ..manifolds import Manifold
 from ..nn import FermiDirac, Standardize
 from ._results import Columns, text_column
@@ -15,17 +15,33 @@ _PAIRS_AT_ONCE = 2**16
 _FARTHEST = torch.finfo(torch.float64).max ** (1 / 6)  # The limit of Standardize, whose error names no node.
 
 
-def graph_outputs(network: nn.Module, graph: OwnGraph, edges: np.ndarray, device: torch.device) -> Tensor:
-    """Each node's logits or point, on the CPU. ``edges`` are those that the network may see."""
+def graph_outputs(
+    network: nn.Module, graph: OwnGraph, edges: np.ndarray, device: torch.device, known: list[str] | None = None
+) -> Tensor:
+    """Each node's logits or point, on the CPU. ``edges`` are those that the network may see.
+
+    A network without features takes each node's number among the ``known`` names.
+    """
+    inputs = graph.data.features if known is None else _numbers_among(known, graph.names)
     distance, place = farthest_feature(network, graph)
     if distance > _FARTHEST:
         raise ValueError(f"{place}, and out of the model's range")
     with torch.no_grad():
-        output = network(torch.tensor(graph.data.features, device=device), edges.T).cpu()
+        output = network(torch.tensor(inputs, device=device), edges.T).cpu()
     if not output.isfinite().all():
         # The neighbours of the node at fault have no answer either, so the first of the rows would mislead.
         raise ValueError(f"the model's output overflows: {place or 'its weights are too large'}")
     return output
+
+
+def _numbers_among(known: list[str], names: list[str]) -> np.ndarray:
+    numbers = {name: number for number, name in enumerate(known)}
+    if unknown := [name for name in names if name not in numbers]:
+        raise ValueError(
+            f"the model has no features, so it knows only the nodes of its training graph, and not {listed(unknown)}; "
+            "train again on a graph that has them"
+        )
+    return np.array([numbers[name] for name in names])
 
 
 def farthest_feature(network: nn.Module, graph: OwnGraph) -> tuple[float, str]:

@@ -21,7 +21,8 @@ from ._answers import class_columns, graph_outputs, link_logits, matrix_logits, 
 from ._baselines import Baseline, link_baseline, matrix_baseline, node_baseline
 from ._busemann import fit_busemann
 from ._checkpoint import Checkpoint
-from ._graphs import GraphProblem, fit_graph, graph_settings
+from ._embedding import EMBEDDING_SCHEDULE, EmbeddingModel, fit_featureless
+from ._graphs import GraphModel, GraphProblem, fit_graph, graph_settings
 from ._loop import Point, Run, Schedule
 from ._matrices import MATRIX_SCHEDULE, fit_matrices
 from ._own_matrices import busemann_samples, chosen_model, fit_bands
@@ -51,15 +52,21 @@ class Trainer:
     group: ProcessGroup | None = None
 
     def on_graph(self, graph: OwnGraph, task: str, manifold: str, dim: int | None) -> TrainedModel:
-        if not graph.features:
-            raise ValueError("the nodes have no column of numbers to learn from, beside their names and labels")
         problem = _graph_problem(graph, task, self.seed)
         split, given = problem.split, graph.data.split or graph.links
-        settings, schedule = graph_settings(task, manifold, len(graph.features))
+        fit: Callable[..., Run]
+        settings: GraphModel | EmbeddingModel
+        if graph.features:
+            fit, (settings, schedule) = fit_graph, graph_settings(task, manifold, len(graph.features))
+        else:
+            fit, settings, schedule = fit_featureless, EmbeddingModel(manifold), EMBEDDING_SCHEDULE
+            note = "the nodes have no features, so each gets a learnt point, and the model will know no other nodes"
+            graph = replace(graph, notes=[*graph.notes, note])
         settings, schedule = replace(settings, dim=dim or settings.dim), self._adjusted(schedule)
         understood = self._announce(graph, split, given)
-        run, curve, training = self._fit(fit_graph, (problem,), settings, schedule)
-        output, embedding = graph_outputs(run.network, graph, problem.edges, self.device), None
+        run, curve, training = self._fit(fit, (problem,), settings, schedule)
+        known = None if graph.features else graph.names
+        output, embedding = graph_outputs(run.network, graph, problem.edges, self.device, known), None
         if isinstance(split, LinkSplit):
             scores, predictions = _link_results(functools.partial(link_logits, settings.space(), output), split, graph)
             scores |= self._baseline(link_baseline, graph.data.features, split)
@@ -70,7 +77,8 @@ class Trainer:
         sizes = {"nodes": graph.data.nodes, "edges": len(graph.data.edges), "features": len(graph.features)}
         record = {"task": task, "manifold": manifold} | sizes | {"classes": len(graph.classes) or None}
         names = {"node_column": graph.node_column, "feature_names": graph.features}
-        return TrainedModel(run.network, record | scores | training | names | understood, predictions, curve, embedding)
+        record = record | scores | training | names | understood
+        return TrainedModel(run.network, record, predictions, curve, embedding, known)
 
     def on_matrices(self, data: OwnMatrices, model: str, metric: str) -> TrainedModel:
         settings, schedule = chosen_model(model, metric), self._adjusted(MATRIX_SCHEDULE)

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from .._util.arguments import usable_device
 from ..data import OwnGraph, read_own_graph, read_own_matrices
-from ..nn import RResNet
+from ..nn import Embedding, RResNet
 from ..storage import load, output_folder, read_notes
 from ._answers import (
     class_columns,
@@ -56,7 +56,8 @@ def predict(
     Args:
         model: The result of ``train_graph`` or ``train_matrices``, its file, or the folder that holds that.
         nodes: A file, a data frame or a dict of columns, in which the features are found by name, in any order or
-            letter case. Or an array ``(nodes, features)``, in the order of training.
+            letter case. Or an array ``(nodes, features)``, in the order of training. A model without features
+            reads only their names; with neither ``nodes`` nor ``edges`` it classifies all that it knows.
         edges: Among these nodes. A classifier averages over them. For a link model they are the pairs to score.
         matrices: A file, a folder or an array of matrices like those of training.
         out: A folder for ``predictions.csv``, and for links ``embedding.csv``. With None nothing is written.
@@ -98,7 +99,7 @@ def predict(
 
 def _open(model: Any, device: torch.device) -> tuple[nn.Module, Record]:
     if isinstance(model, TrainedModel):
-        return copy.deepcopy(model.network).to(device).eval(), model.scores
+        return copy.deepcopy(model.network).to(device).eval(), model.scores | {"node_names": model.node_names}
     if not isinstance(model, str | Path):
         raise TypeError(f"model must be a TrainedModel or the path of its file, not {type(model).__name__}")
     record = read_notes(model)
@@ -110,8 +111,10 @@ def _open(model: Any, device: torch.device) -> tuple[nn.Module, Record]:
 def _for_graph(
     network: nn.Module, record: Record, nodes: Any, edges: Any, device: torch.device, reading: dict[str, Any]
 ) -> tuple[Prediction, list[str]]:
-    is_links = record["task"] == "lp"
-    if nodes is None and (edges is None or not str(edges).lower().endswith((".npz", ".mat"))):
+    is_links, known = record["task"] == "lp", record.get("node_names")
+    if known is not None and nodes is None and edges is None:
+        nodes = {"node": known}
+    if known is None and nodes is None and (edges is None or not str(edges).lower().endswith((".npz", ".mat"))):
         raise ValueError(
             f"this model is for a graph, and needs --nodes with its {len(record['feature_names'])} features"
         )
@@ -121,14 +124,16 @@ def _for_graph(
         raise ValueError("this model averages over each node's neighbours, so it needs --edges among these nodes")
     wanted = {"features": record["feature_names"], "named_by": record.get("node_column") or "", "as_listed": is_links}
     graph = read_own_graph(edges, nodes, **wanted, **reading)
+    if known is not None and nodes is not None and graph.node_column is None:
+        raise ValueError("this model looks nodes up by name; head their column 'node', or give --node-column")
     pairs = graph.data.edges
-    output = graph_outputs(network, graph, pairs[:0] if is_links else pairs, device)
+    output = graph_outputs(network, graph, pairs[:0] if is_links else pairs, device, known)
     counts = {"nodes": graph.data.nodes, "pairs" if is_links else "edges": len(pairs)}
     summary = {"task": record["task"], **counts, "node_column": graph.node_column, "feature_names": graph.features}
     summary["notes"] = graph.notes + _outlier_notes(network, graph, record["nodes"])
     if not is_links:
         return _classified(output, summary, record["class_names"], "node", graph.names), graph.describe()
-    space = next(layer for layer in network.modules() if isinstance(layer, RResNet)).manifold
+    space = next(layer for layer in network.modules() if isinstance(layer, RResNet | Embedding)).manifold
     probabilities = link_logits(copy.deepcopy(space).cpu(), output, pairs).sigmoid().numpy()
     table = pair_columns(graph.names, pairs) | {"probability": probabilities}
     return Prediction(summary, table, probabilities, point_columns(graph.names, output)), graph.describe()

@@ -24,6 +24,7 @@ class TrainedModel:
             each held-out pair's ``probability``.
         curve: The learning curves. A model that is fitted in closed form has none.
         embedding: For links, each node's point.
+        node_names: For a graph without features, the nodes that the network knows. It takes their numbers in this list.
     """
 
     network: nn.Module = field(repr=False)
@@ -31,10 +32,12 @@ class TrainedModel:
     predictions: Columns = field(repr=False)
     curve: Columns | None = field(default=None, repr=False)
     embedding: Columns | None = field(default=None, repr=False)
+    node_names: list[str] | None = field(default=None, repr=False)
 
     def save(self, path: str | Path) -> None:
         """Write the network with the names of its features and classes, for ``predict`` and ``gm.load``."""
-        save(self.network, path, notes={key: value for key, value in self.scores.items() if key != "files"})
+        notes = {key: value for key, value in self.scores.items() if key != "files"}
+        save(self.network, path, notes=notes if self.node_names is None else notes | {"node_names": self.node_names})
 
 
 @dataclass(frozen=True)

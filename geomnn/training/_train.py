@@ -51,7 +51,8 @@ def train_graph(
 
     Args:
         edges: A file, a data frame, an array ``(edges, 2)`` or ``(2, edges)``, or a sparse matrix.
-        nodes: A file, a data frame, a dict of columns, or an array ``(nodes, features)``.
+        nodes: A file, a data frame, a dict of columns, or an array ``(nodes, features)``. Without features, each node
+            gets a point of a ``geomnn.nn.Embedding``.
         label: A column of ``nodes``, or one label for each node. A node without one is only predicted.
         features: The columns to learn from. None takes all others that hold numbers.
         task: ``"nc"`` classifies nodes, and ``"lp"`` predicts links.
