@@ -1,4 +1,4 @@
-"""``embed`` beside geoopt's ``RiemannianAdam``, with the same start, loss, distances and shape of schedule.
+"""``embed`` beside geoopt's ``RiemannianAdam``, with the same start, ranking loss, distances and form of schedule.
 
 ``python -m benchmarks.embedding FILE...`` takes edge lists in the place of the generated graphs.
 """

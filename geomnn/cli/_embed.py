@@ -27,10 +27,10 @@ from ._reading import reading_options
 )
 @click.option(
     "--objective",
-    type=click.Choice(["ranking", "distortion"], case_sensitive=False),
-    default="ranking",
+    type=click.Choice(["both", "ranking", "distortion"], case_sensitive=False),
+    default="both",
     show_default=True,
-    help="Put each node's neighbours before all others, or make distances proportional to the graph's.",
+    help="ranking puts each node's neighbours before all others; distortion keeps the graph's distances.",
 )
 @click.option("--iterations", "--epochs", type=click.IntRange(min=1), default=500, show_default=True, help="Of Adam.")
 @click.option("--learning-rate", type=POSITIVE, default=0.1, show_default=True, help="In radii of curvature.")

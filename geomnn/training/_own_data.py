@@ -77,8 +77,8 @@ class Trainer:
         sizes = {"nodes": graph.data.nodes, "edges": len(graph.data.edges), "features": len(graph.features)}
         record = {"task": task, "manifold": manifold} | sizes | {"classes": len(graph.classes) or None}
         names = {"node_column": graph.node_column, "feature_names": graph.features}
-        record = record | scores | training | names | understood
-        return TrainedModel(run.network, record, predictions, curve, embedding, known)
+        summary = record | scores | training | names | understood
+        return TrainedModel(run.network, summary, predictions, curve, embedding, known)
 
     def on_matrices(self, data: OwnMatrices, model: str, metric: str) -> TrainedModel:
         settings, schedule = chosen_model(model, metric), self._adjusted(MATRIX_SCHEDULE)

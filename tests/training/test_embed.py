@@ -89,6 +89,12 @@ def test_a_tree_with_cliques_is_ranked_almost_perfectly(device):
     assert by_hand(ball_distances(result.points.cpu().numpy()), result.edges)[0] > 0.98
 
 
+def test_the_default_distorts_a_tree_less_than_the_ranking_alone():
+    both, ranking = (embed(random_tree(60), iterations=80, **each).scores for each in ({}, {"objective": "ranking"}))
+    assert both.distortion < 0.7 * ranking.distortion
+    assert both.map > 0.99
+
+
 def test_the_distortion_objective_finds_the_isometry_of_a_path(device):
     path = list(itertools.pairwise(range(15)))
     result = embed(path, "euclidean", dim=3, objective="distortion", iterations=300, device=device)
@@ -96,7 +102,7 @@ def test_the_distortion_objective_finds_the_isometry_of_a_path(device):
     assert by_hand(torch.cdist(points, points).numpy(), result.edges)[1](result.scores.scale) < 0.02
 
 
-@pytest.mark.parametrize("objective", ["ranking", "distortion"])
+@pytest.mark.parametrize("objective", ["both", "ranking", "distortion"])
 @pytest.mark.parametrize("dim", [2, 5])
 @pytest.mark.parametrize(
     "edges",

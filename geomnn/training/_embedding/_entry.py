@@ -31,7 +31,7 @@ def embed(
     manifold: Manifold | str = "ball",
     *,
     dim: int | None = None,
-    objective: str = "ranking",
+    objective: str = "both",
     iterations: int = ITERATIONS,
     learning_rate: float = RATE,
     sample: int | None = None,
@@ -54,7 +54,7 @@ def embed(
             such as ``ball,ball`` or ``ball:6,sphere:4``.
         dim: The real dimension of a named manifold; by default 10, or the next that it can have.
         objective: ``ranking`` puts a node's neighbours before all others, and so raises the precision. ``distortion``
-            makes distances proportional to those in the graph.
+            makes distances proportional to those in the graph. ``both`` adds a little of the second to the first.
         iterations: The steps of Adam, each on all nodes.
         learning_rate: Its largest rate, in radii of curvature.
         sample: The most nodes to score, as for ``score_embedding``.

@@ -25,6 +25,9 @@ _FIRST_TEMPERATURE = 0.3
 _LAST_TEMPERATURE = 0.1
 # The nodes from which an iteration searches shortest paths.
 _SOURCES = 12
+# The same beside the ranking, and the weight of each of their pairs against one node's ranking, in radii of curvature.
+_FEW_SOURCES = 4
+_DISTORTION_WEIGHT = 0.1
 
 # A distance that counts for nothing. Infinity would make a NaN for a node that has every other for a neighbour.
 _FAR = 1e30
@@ -106,8 +109,16 @@ class Distortion:
     lengths apart.
     """
 
-    def __init__(self, graph: Adjacency, manifold: Manifold, random: np.random.Generator, device: torch.device) -> None:
+    def __init__(
+        self,
+        graph: Adjacency,
+        manifold: Manifold,
+        random: np.random.Generator,
+        device: torch.device,
+        sources: int = _SOURCES,
+    ) -> None:
         self.graph, self.manifold, self.random, self.device = graph, manifold, random, device
+        self.sources = min(sources, graph.shape[0])
         self.log_scale = torch.zeros((), dtype=torch.float64, device=device, requires_grad=True)
 
     def parameters(self) -> list[Tensor]:
@@ -115,18 +126,35 @@ class Distortion:
 
     def losses(self, points_of: Lookup, done: float) -> Iterator[Tensor]:
         count = self.graph.shape[0]
-        sources = self.random.choice(count, min(count, _SOURCES), replace=False)
+        sources = self.random.choice(count, self.sources, replace=False)
         all_hops = torch.from_numpy(hops_from(self.graph, sources).T).to(self.device)
         fixed = points_of(torch.from_numpy(sources).to(self.device)).detach()
         for block in blocks(count, fixed.numel(), self.device):
             hops, nodes = all_hops[block], torch.arange(block.start, block.stop, device=self.device)[:, None]
             scale = length_scale(self.manifold) * self.log_scale.exp()
-            # Only one end of a pair moves, so the scale too gets half of its gradient; Adam ignores such factors.
             errors = self.manifold.dist(points_of(nodes), fixed) / (scale * hops.nan_to_num(posinf=2).clamp(min=1)) - 1
             yield (torch.where(hops.isinf(), errors.clamp(max=0), errors).abs() * (hops > 0)).sum()
 
 
+class Both:
+    """The ranking, which concerns only near nodes, with enough of the distortion to arrange the far ones."""
+
+    def __init__(self, graph: Adjacency, manifold: Manifold, random: np.random.Generator, device: torch.device) -> None:
+        self.ranking = Ranking(graph, manifold, random, device)
+        self.distortion = Distortion(graph, manifold, random, device, _FEW_SOURCES)
+        self.weight = _DISTORTION_WEIGHT * length_scale(manifold)
+
+    def parameters(self) -> list[Tensor]:
+        return self.distortion.parameters()
+
+    def losses(self, points_of: Lookup, done: float) -> Iterator[Tensor]:
+        yield from self.ranking.losses(points_of, done)
+        for loss in self.distortion.losses(points_of, done):
+            yield self.weight * loss
+
+
 OBJECTIVES: dict[str, Callable[[Adjacency, Manifold, np.random.Generator, torch.device], Objective]] = {
+    "both": Both,
     "ranking": Ranking,
     "distortion": Distortion,
 }
