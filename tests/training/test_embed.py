@@ -126,7 +126,16 @@ def test_the_leaves_of_a_large_star_are_nearest_to_its_centre():
 
 @pytest.mark.parametrize(
     "manifold",
-    ["siegel:6", "spd:6", "hpd:4", "complex-ball:4", "hyperboloid:3,sphere:2", Quadrant(), gm.PoincareBall(5, -400.0)],
+    [
+        "siegel:6",
+        "spd:6",
+        "hpd:4",
+        "complex-ball:4",
+        "hyperboloid:3,sphere:2",
+        Quadrant(),
+        gm.PoincareBall(5, -400.0),
+        gm.PoincareBall(5, -1e-6),
+    ],
     ids=str,
 )
 def test_every_kind_of_manifold_ranks_a_small_tree(manifold):

@@ -1,6 +1,7 @@
 """Adam on the normal coordinates of an ``Embedding``."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +16,8 @@ from ._start import length_scale, starting_points
 
 ITERATIONS = 500
 RATE = 0.1
+# A logarithm is no length, so its rate follows neither the curvature nor the user's.
+_LOG_SCALE_RATE = 0.1
 
 # In radii of curvature. There the gap 1 - |x|^2 of the Poincaré ball is 5e-7, so distances keep nine digits.
 _LARGEST_RADIUS = 16.0
@@ -34,9 +37,11 @@ def fit_embedding(
     random, unit = np.random.default_rng(seed), length_scale(manifold)
     table = Embedding.from_points(manifold, starting_points(graph, manifold, random)).to(device)
     loss = OBJECTIVES[objective](graph, manifold, random, device)
-    optimizer = torch.optim.Adam([table.weight, *loss.parameters()], betas=(0.9, 0.99), fused=True)
+    groups: list[dict[str, Any]] = [{"params": [table.weight]}, {"params": loss.parameters()}]
+    optimizer = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
     for iteration in range(1, schedule.epochs + 1):
         optimizer.param_groups[0]["lr"] = unit * schedule.rate_at(iteration)
+        optimizer.param_groups[1]["lr"] = _LOG_SCALE_RATE * schedule.rate_at(iteration) / schedule.rate
         optimizer.zero_grad()
         points = table.points()
         points.backward(gradient(loss, points.detach(), iteration / schedule.epochs))
