@@ -12,6 +12,7 @@ BENCHMARKS = (
     "reconstruction",
     "dimensions",
     "approximation",
+    "weighting",
     "samples",
     "certificates",
     "accuracy",

@@ -13,11 +13,17 @@ from .._numerics.elementary import distinct_rows
 from .._util.arguments import Device, shaped
 from ..harmonic import Function, GeodesicBall, checked_call, enclosing_ball, read_values
 from ..manifolds import SymmetricSpace
-from ..ridgelet import Effort, ErrorSearch, Network
+from ..nn import HorosphericalNetwork
+from ..ridgelet import HIGH_DIMENSION, Effort, ErrorSearch, Network
+from ._neurons import Neurons
 
 # The square of the factor exp(varrho . <x,u>) has mean one on the rim, so a peak P of that square covers 1 / P of it.
 # Past this P, the few hundred points of a small fit no longer show a neuron's peak.
 _NARROW_PEAK = 32
+# The work of one neuron's value at one point, in floating-point operations of a matrix product. In a high dimension
+# <x,u> adds a constant, a term for each dimension, and one for each pair of its entries (all empirical).
+VALUE_COST = 1000
+_HEIGHT_COST, _DIMENSION_COST, _PAIR_COST = 1000, 60, 6000
 
 
 class Domain(ABC):
@@ -28,6 +34,9 @@ class Domain(ABC):
         count: The number of points.
         resolution: About the width of the widest feature that the search could miss.
         exact: Whether one search meets every point, so that no further one can find more.
+        sparse: Whether the dimension is so high that a sample misses most of what a neuron does in the set.
+        height_cost: What ``<x,u>`` adds to ``VALUE_COST``.
+        calls: At how many points ``f`` has been called.
         scatter: The largest difference between a value given at a repeated point and the mean of those there.
     """
 
@@ -41,10 +50,15 @@ class Domain(ABC):
         space._check_ball(center, radius)
         self.space, self.center, self.radius, self.device = space, center, radius, center.device
         self._f, self.is_complex = f, False
+        self.sparse = space.dim >= HIGH_DIMENSION
+        cost = _HEIGHT_COST + _DIMENSION_COST * space.dim + _PAIR_COST * math.comb(space.rank, 2)
+        self.height_cost = cost if self.sparse else 0
+        self.calls = 0
 
     def _call(self, x: Tensor) -> Tensor:
         values = checked_call("f", self._f, x)
         self.is_complex |= values.is_complex()
+        self.calls += len(x)
         return values
 
     @abstractmethod
@@ -63,8 +77,8 @@ class Domain(ABC):
     def peaks(self, network: Network, effort: Effort, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         """Sites where ``|network - f|`` peaks, and the errors there."""
 
-    def narrow_peaks(self, u: Tensor) -> Tensor | None:
-        """The sites at which neurons with these boundary points peak, if a sample of the set would miss them."""
+    def narrow_peaks(self, neurons: Neurons) -> Tensor | None:
+        """The sites at which these neurons peak, if a sample of the set would miss them."""
         return None
 
     def around(self, sites: Tensor, generator: torch.Generator) -> Tensor:
@@ -117,13 +131,25 @@ class Ball(Domain):
         return torch.cat([sites, jitter(sites, 0.1, 3, 0.01, generator).flatten(0, 1)])
 
     def peaks(self, network: Network, effort: Effort, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        return self._search.peaks(network, effort, generator)
+        if not (self.sparse and isinstance(network, HorosphericalNetwork)):
+            return self._search.peaks(network, effort, generator)
+        # The neurons are quicker than their network, which has the last word at the peaks.
+        a, u, b, c = network.neurons()
+        neurons = Neurons(self.space, network.activation, a, u, b, network.weighted)
+        sites, _ = self._search.peaks(network, effort, generator, lambda x, values: c @ neurons(x).to(c) - values)
+        return sites, self.errors(network, sites)
 
-    def narrow_peaks(self, u: Tensor) -> Tensor | None:
+    def narrow_peaks(self, neurons: Neurons) -> Tensor | None:
         space = self.space
-        if 2 * float(space.varrho.norm()) * space.largest_height(self.radius) <= math.log(_NARROW_PEAK):
+        peak = 2 * float(space.varrho.norm()) * space.largest_height(self.radius) if neurons.weighted else 0
+        if not len(neurons) or (peak <= math.log(_NARROW_PEAK) and not self.sparse):
             return None
-        return self._ball.towards(space.translate_boundary(self.center, u), (1.0, 0.8))
+        u = space.translate_boundary(self.center, neurons.u)
+        return (
+            self._ball.towards(u, (1.0, 0.8))
+            if neurons.weighted
+            else self._ball.towards(u, (1.0, 0.6, -1.0), neurons.a)
+        )
 
 
 class Points(Domain):

@@ -6,8 +6,8 @@ from ..activations import Activation
 from ._constructive import RidgeletSampler
 from ._greedy import prune, select
 from ._growth import BUDGET, Growth
-from ._least_squares import Data, Fit
-from ._marquardt import refine
+from ._least_squares import Fit
+from ._marquardt import refine, step_work
 from ._neurons import Neurons
 from ._trials import Trials
 
@@ -46,7 +46,8 @@ class Greedy(Growth):
 
     A kink needs very sharp neurons. A greedy choice takes them for a smooth function too, and loses its spectral
     convergence. So two networks race: a *gentle* one, no sharper than suits random neurons, and a *sharp* one. The
-    sharp one branches off whenever the gentle one slows down, and is dropped when overtaken.
+    sharp one branches off whenever the gentle one slows down, and is dropped when overtaken. In a high dimension
+    there is none, as sharp neurons would fit the sample and be wrong everywhere else.
     """
 
     factor = 1.2
@@ -61,14 +62,14 @@ class Greedy(Growth):
     def improve(self, fit: Fit) -> Fit:
         return fit
 
-    def _extend(self, neurons: Neurons, width: int, data: Data, usual: float, sharpest: float) -> Fit:
+    def _extend(self, neurons: Neurons, width: int, usual: float, sharpest: float) -> Fit:
         """Too many neurons are added, and as many of the least useful are then removed."""
-        fit, count = Fit(neurons, data), width - len(neurons)
+        fit, count = self.fitted(neurons), width - len(neurons)
         spare = max(count, width // 8)
         size = max(min(400 + 3 * width, 1600), 2 * (count + spare))
-        wide = Fit(select(fit, self.candidates.pool(size, fit, usual, sharpest), count + spare), data)
+        wide = self.fitted(select(fit, self.candidates.pool(size, fit, usual, sharpest), count + spare))
         self.charge(width, 4 + 1.5 * size / width)
-        return Fit(prune(wide, spare), data)
+        return self.fitted(prune(wide, spare))
 
     def _is_spectral(self) -> bool:
         """Whether the gentle network's loss has fallen quickly over the last rounds."""
@@ -80,20 +81,21 @@ class Greedy(Growth):
         if self.sharp is not None:
             sharpness = self.candidates.sharpness(self.sharp.a)
             usual, sharpest = 2 * float(sharpness.median()), 8 * float(sharpness.quantile(0.9))
-            sharp = self.improve(self._extend(self.sharp, width, data, usual, min(sharpest, _SHARPEST)))
+            sharp = self.improve(self._extend(self.sharp, width, usual, min(sharpest, _SHARPEST)))
             self.sharp = sharp.neurons
             if self.gentle is None:
                 return sharp
         assert self.gentle is not None
         _, self.sharpness = self.candidates.tuned(width, self.sharpness, data)
         self.charge(width, 3)
-        gentle = self._extend(self.gentle, width, data, 0.8 * self.sharpness, 0.8 * self.sharpness)
+        gentle = self._extend(self.gentle, width, 0.8 * self.sharpness, 0.8 * self.sharpness)
         if sharp is None or width < 48 or gentle.loss < 10 * sharp.loss or self._is_spectral():
             gentle = self.improve(gentle)
         self.gentle = gentle.neurons
         self._course.append((width, gentle.loss))
         if sharp is None or gentle.loss < sharp.loss:
-            self.sharp = None if width < 16 or self._is_spectral() or self.homogeneous else gentle.neurons
+            alone = width < 16 or self._is_spectral() or self.homogeneous or self.domain.sparse
+            self.sharp = None if alone else gentle.neurons
             return gentle
         if width > 60 * self.domain.space.dim**2 and gentle.loss > 30 * sharp.loss and not self._is_spectral():
             self.gentle = None
@@ -107,12 +109,12 @@ class Refined(Greedy):
     damping = 1e-2
 
     def _refine(self, fit: Fit, steps: int, budget: float) -> Fit:
-        width, moves = len(fit.neurons), self.domain.space.dim + 1
-        fits = 1.5 + moves + moves**2 / 4
-        steps = min(steps, int((budget - self.spent) / (fits * self.cost(width))))
+        repeats, fits, heights = step_work(self.domain.space)
+        cost = self.cost(len(fit.neurons), fits, heights)
+        steps = min(repeats * steps, int((budget - self.spent) / cost))
         if steps > 0 and fit.loss > 0 and not self.jumps:
             fit, self.damping = refine(fit, steps, self.damping)
-            self.charge(width, steps * fits)
+            self.spent += steps * cost
         return fit
 
     def improve(self, fit: Fit) -> Fit:
@@ -139,11 +141,11 @@ class Smallest(Refined):
         neurons = self.fit.neurons
         width, spare = len(neurons), math.ceil(len(neurons) / 8)
         while self.spent < budget:
-            data, sharpness = self.data(), self.candidates.sharpness(neurons.a)
+            sharpness = self.candidates.sharpness(neurons.a)
             usual, sharpest = 1.5 * float(sharpness.median()), min(2 * float(sharpness.quantile(0.9)), _SHARPEST)
-            wide = self._refine(self._extend(neurons, width + spare, data, usual, max(sharpest, 1)), _STEPS, budget)
-            fit = self._refine(Fit(prune(wide, spare), data), _POLISHING_STEPS, budget)
-            if fit.loss < Fit(neurons, data).loss:
+            wide = self._refine(self._extend(neurons, width + spare, usual, max(sharpest, 1)), _STEPS, budget)
+            fit = self._refine(self.fitted(prune(wide, spare)), _POLISHING_STEPS, budget)
+            if fit.loss < self.fitted(neurons).loss:
                 neurons = fit.neurons
                 self.judge(fit, final=True)
 
@@ -152,9 +154,9 @@ class Smallest(Refined):
         neurons, share = self.fit.neurons, 0.12
         while len(neurons) > 1 and share > 0.02 and self.spent < budget and self.trials.met():
             count = math.ceil(share * len(neurons))
-            fewer = prune(Fit(neurons, self.data()), count)
+            fewer = prune(self.fitted(neurons), count)
             for _ in range(2):
-                fit = self._refine(Fit(fewer, self.data()), _POLISHING_STEPS, budget)
+                fit = self._refine(self.fitted(fewer), _POLISHING_STEPS, budget)
                 error, fewer = self.judge(fit), fit.neurons
                 if self.trials.meets(error) or not self.trials.meets(error / 1.6):
                     break

@@ -8,7 +8,9 @@ from torch import Tensor
 
 from ..activations import Activation
 from ._candidates import Candidates
+from ._domain import VALUE_COST
 from ._least_squares import Data, Fit
+from ._neurons import Neurons
 from ._training import TrainingSet
 from ._trials import Trials
 
@@ -20,6 +22,11 @@ _LEAST_RIDGE = 2e-16
 # Past this sharpness a neuron can turn between the points of the fit, and a large weight on it would go unseen there.
 _SAFE_SHARPNESS, _SHARP_PENALTY = 20, 0.05
 _MOST_EXCHANGES = 4
+# Where a sample is sparse, weights that cancel on it do not cancel elsewhere, and a sharp neuron fits a few points.
+# There it is so many times as large. The penalty is a share of the level, up to the highest given here, and a further
+# share for each multiple of the gentle sharpness (all empirical).
+_SPARSE_POINTS = 2
+_SPARSE_RIDGE, _SPARSE_SHARP_PENALTY, _HIGHEST_LEVEL, _GENTLE_SHARPNESS = 0.1, 0.5, 0.01, 2.0
 
 
 class Growth(ABC):
@@ -54,17 +61,30 @@ class Growth(ABC):
             """Two kinks or jumps can always cancel at the points and not between them, whatever their ``a``."""
             if self.homogeneous:
                 return torch.full_like(a[:, 0], 0.02 if self.jumps else 0.1 * self.level + least)
+            if self.domain.sparse:
+                excess = (self.candidates.sharpness(a) / _GENTLE_SHARPNESS - 1).clamp(min=0)
+                return least + min(self.level, _HIGHEST_LEVEL) * (_SPARSE_RIDGE + _SPARSE_SHARP_PENALTY * excess)
             excess = (self.candidates.sharpness(a) - _SAFE_SHARPNESS).clamp(min=0)
             return least + _SHARP_PENALTY * torch.tanh(excess / resolved)
 
         return self.training.data(penalty)
 
-    def cost(self, width: int) -> float:
-        """The work of one fit: the values of its neurons, their factorisation, and a fixed overhead."""
-        return (len(self.training.x) + width) * width * (3 * width + 1000) + 3e7
+    def fitted(self, neurons: Neurons) -> Fit:
+        """Their fit. Where a sample is sparse, no choice among neurons is sound without the points where they peak."""
+        data = self.data()
+        return Fit(neurons, self.training.with_peaks(neurons, data) if self.domain.sparse else data)
+
+    def cost(self, width: int, fits: float, heights: float | None = None) -> float:
+        """The work of so many fits: the values of their neurons, their factorisation, and a fixed overhead.
+
+        ``<x,u>`` is computed ``heights`` times; by default once for each fit.
+        """
+        pairs = (len(self.training.x) + width) * width
+        work = fits * (pairs * (3 * width + VALUE_COST) + 3e7)
+        return work + (fits if heights is None else heights) * pairs * self.domain.height_cost
 
     def charge(self, width: int, fits: float) -> None:
-        self.spent += fits * self.cost(width)
+        self.spent += self.cost(width, fits)
 
     def judge(self, fit: Fit, *, final: bool = False) -> float:
         """Measure the network. Near the goal, level its error and exchange points while that promises to help."""
@@ -74,8 +94,11 @@ class Growth(ABC):
         near = final or trials.meets(training.scale * min(float(fit.errors().max()) / 2, 2.5 * math.sqrt(fit.loss)))
         for exchange in range(_MOST_EXCHANGES):
             c, known = fit.levelled(5 if near else 0)
+            calls = self.domain.calls
             found, sites, errors = trials.measure(fit.neurons.network(c * training.scale, self.domain.center))
             self.charge(len(c), 8 if near else 3)
+            if self.domain.sparse:
+                self.spent += (self.domain.calls - calls) * trials.point_cost(len(c))
             error, expected = min(error, found), known * training.scale
             if not exchange:
                 training.reweigh(fit)
@@ -93,7 +116,8 @@ class Growth(ABC):
             factor = self.factor if self.spent < BUDGET / 2 else 1.4
             width = max(math.ceil(factor * width), width + 3)
             self.width = width = most if 1.05 * width > most else width
-            self.training.fill(min(self.points_per_neuron * width, 4 * width + 4000))
+            points = min(self.points_per_neuron * width, 4 * width + 4000)
+            self.training.fill(_SPARSE_POINTS * points if self.domain.sparse else points)
             if self.trials.meets(self.judge(self.widen(width), final=width == self.goal.width)):
                 return True
             if self.goal.width is None and (obstacle := self._obstacle(width)):

@@ -1,39 +1,88 @@
-"""Moving the hidden neurons by Levenberg-Marquardt, with the output weights projected out (variable projection)."""
+"""Moving the hidden neurons by Levenberg-Marquardt, with the output weights projected out (variable projection).
+
+On a boundary of high dimension, each ``u`` moves only in the plane of the loss's gradient and of its own last step, as
+in conjugate gradients. The size of the linear system then does not grow with that dimension.
+"""
 
 import itertools
 
 import torch
 from torch import Tensor
 
-from .._numerics.blocks import blocks
 from .._numerics.elementary import dot
+from ..manifolds import SymmetricSpace
 from ._least_squares import Fit
-from ._neurons import Neurons
+from ._neurons import Neurons, all_heights
 
 # Differences serve any activation and any space. Their truncation error is smooth, so the projection removes it too.
 _DIFFERENCE = 1e-5
 _MOST_REJECTIONS = 6
+# On a boundary of up to this dimension, u moves in every direction (empirical).
+_MOST_TANGENTS = 8
+
+
+def step_work(space: SymmetricSpace) -> tuple[int, float, int]:
+    """How many steps do for one in every direction, and the fits and evaluations of ``<x,u>`` that each is worth.
+
+    A gradient counts as three evaluations. The figures are empirical.
+    """
+    tangents = space.dim - space.rank
+    repeats, tangents, gradient = (1, tangents, 0) if tangents <= _MOST_TANGENTS else (2, 2, 3)
+    moves = 1 + space.rank + tangents
+    return repeats, 1.5 + moves + moves**2 / 4, 2 + tangents + gradient
+
+
+def _varrho(neurons: Neurons) -> Tensor:
+    """The exponent of the neurons' factor."""
+    return neurons.space.varrho.to(neurons.a) if neurons.weighted else neurons.a.new_zeros(neurons.space.rank)
+
+
+def _descents(fit: Fit) -> Tensor:
+    """For each ``u``, the direction in which the loss falls fastest."""
+    neurons, x = fit.neurons, fit.data.x
+    space, sigma, varrho = neurons.space, neurons.activation, _varrho(neurons)
+    residual, found = fit.residual[: len(x)] * fit.data.weights[:, None], []
+    for block in neurons.blocks(x):
+        some = neurons[block]
+        with torch.inference_mode(False), torch.enable_grad():
+            u = some.u.clone().requires_grad_()
+            height = all_heights(space, x.clone(), space.boundary.project(u))
+        argument = dot(height, some.a[:, None]) - some.b[:, None]
+        value = sigma(argument)
+        slope = (sigma(argument + _DIFFERENCE) - value) / _DIFFERENCE
+        shares = (fit.c[block] @ residual.T) * dot(height, varrho).exp()
+        gradient = (shares * slope)[..., None] * some.a[:, None] + (shares * value)[..., None] * varrho
+        found += torch.autograd.grad(height, u, gradient)
+    return torch.cat(found)
+
+
+def _tangents(fit: Fit, earlier: Tensor) -> Tensor:
+    """The directions ``(moves, neurons, *boundary_shape)`` in which ``u`` may move. It came from ``earlier``."""
+    space, u = fit.neurons.space, fit.neurons.u
+    if space.dim - space.rank <= _MOST_TANGENTS:
+        return space.boundary.tangents(u)
+    plane = torch.stack([_descents(fit), u - earlier])
+    return torch.nn.functional.normalize(plane.flatten(2), dim=-1, eps=1e-300).view(plane.shape)
 
 
 class Linearisation:
-    """The derivatives of each neuron along its ``dim + 1`` moves: of ``b``, of ``a``, and of ``u`` on the boundary.
+    """The derivatives of each neuron along its moves: of ``b``, of ``a``, and of ``u`` along the ``tangents``.
 
     A unit move changes the neuron's argument by about one where the neuron turns, and by zero on average there.
     """
 
-    def __init__(self, neurons: Neurons, x: Tensor) -> None:
-        self.neurons, space = neurons, neurons.space
-        self._tangents = space.boundary.tangents(neurons.u)
-        self.derivatives = x.new_empty(space.dim + 1, len(neurons), len(x))
-        self._means, self._units = x.new_empty(2, space.dim, len(neurons))
-        for block in blocks(len(neurons), 8 * len(x), x.device):
+    def __init__(self, neurons: Neurons, x: Tensor, tangents: Tensor) -> None:
+        self.neurons, self._tangents = neurons, tangents
+        moves = neurons.space.rank + len(tangents)
+        self.derivatives = x.new_empty(1 + moves, len(neurons), len(x))
+        self._means, self._units = x.new_empty(2, moves, len(neurons))
+        for block in neurons.blocks(x):
             self._differentiate(x, block)
 
     def _differentiate(self, x: Tensor, block: slice) -> None:
         some = self.neurons[block]
-        space, sigma, a = some.space, some.activation, some.a[:, None]
-        varrho = space.varrho.to(x) if some.weighted else x.new_zeros(space.rank)
-        height = space.composite_distance(x, some.u[:, None])
+        space, sigma, a, varrho = some.space, some.activation, some.a[:, None], _varrho(some)
+        height = all_heights(space, x, some.u)
         argument, weight = dot(height, a) - some.b[:, None], dot(height, varrho).exp()
         value = sigma(argument)
         slope = (sigma(argument + _DIFFERENCE) - value) * (weight / _DIFFERENCE)
@@ -43,7 +92,7 @@ class Linearisation:
         moves: list[tuple[Tensor, Tensor | float]] = [(part, 0.0) for part in height.unbind(-1)]
         for tangent in self._tangents[:, block]:
             turned = space.boundary.project(some.u + _DIFFERENCE * tangent)
-            change = (space.composite_distance(x, turned[:, None]) - height) / _DIFFERENCE
+            change = (all_heights(space, x, turned) - height) / _DIFFERENCE
             moves.append((dot(change, a), dot(change, varrho) * value * weight))
         self.derivatives[0, block] = -slope
         for index, (shift, rest) in enumerate(moves):
@@ -55,7 +104,7 @@ class Linearisation:
             self._means[index, block], self._units[index, block] = mean[:, 0], unit[:, 0]
 
     def moved(self, step: Tensor) -> Neurons:
-        """The neurons after the moves ``(dim + 1, neurons)``."""
+        """The neurons after the moves ``(moves, neurons)``."""
         neurons, rank = self.neurons, self.neurons.space.rank
         lengths = step[1:] * self._units
         u = neurons.u + torch.einsum("kn,kn...->n...", lengths[rank:], self._tangents)
@@ -79,8 +128,10 @@ def _normal_equations(fit: Fit, linear: Linearisation) -> tuple[Tensor, Tensor]:
 
 def refine(fit: Fit, steps: int, damping: float) -> tuple[Fit, float]:
     """Up to ``steps`` steps that each lower the loss. Returns the damping too, for the next call to start from."""
+    earlier = fit.neurons.u
     for _ in range(steps):
-        linear = Linearisation(fit.neurons, fit.data.x)
+        linear = Linearisation(fit.neurons, fit.data.x, _tangents(fit, earlier))
+        earlier = fit.neurons.u
         gram, gradient = _normal_equations(fit, linear)
         # Marquardt's metric lets idle neurons run wild, and Levenberg's freezes them. This is their geometric mean.
         metric = (gram.diagonal() * fit.loss).sqrt() + 1e-3 * fit.loss

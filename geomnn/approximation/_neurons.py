@@ -1,5 +1,6 @@
 """Hidden neurons as seen from the centre of the domain, where they are equally well scaled whatever the centre."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,15 @@ from .._numerics.elementary import dot, join_parts
 from ..activations import Activation
 from ..manifolds import SymmetricSpace
 from ..nn import HorosphericalNetwork, neuron_values
+from ..ridgelet import HIGH_DIMENSION
+
+
+def all_heights(space: SymmetricSpace, x: Tensor, u: Tensor) -> Tensor:
+    """``<x,u>`` as ``(boundary points, points, rank)``. In a high dimension ``busemann`` is the quicker way."""
+    if space.dim < HIGH_DIMENSION or not len(u):
+        return space.composite_distance(x, u[:, None])
+    depths, _ = space.busemann(x, u, x.new_zeros(()))
+    return -depths.unflatten(-1, (len(u), space.rank)).transpose(0, 1)
 
 
 @dataclass(frozen=True)
@@ -40,11 +50,15 @@ class Neurons:
     def with_weights(self, a: Tensor, u: Tensor, b: Tensor) -> "Neurons":
         return Neurons(self.space, self.activation, a, u, b, self.weighted)
 
+    def blocks(self, x: Tensor) -> Iterator[slice]:
+        """Runs of neurons whose values at ``x`` are computed together."""
+        return blocks(len(self), (8 if self.space.dim < HIGH_DIMENSION else self.space.rank**2) * len(x), x.device)
+
     def __call__(self, x: Tensor) -> Tensor:
         """Of shape ``(neurons, points)``."""
         values = x.new_empty(len(self), len(x))
-        for block in blocks(len(self), 8 * len(x), x.device):
-            height = self.space.composite_distance(x, self.u[block, None])
+        for block in self.blocks(x):
+            height = all_heights(self.space, x, self.u[block])
             a, b = self.a[block, None], self.b[block, None]
             values[block] = neuron_values(self.space, self.activation, height, a, b, weighted=self.weighted)
         return values

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ._domain import Domain
 from ._least_squares import Data, Fit
+from ._neurons import Neurons
 
 _LEAST_POINTS = 512
 
@@ -59,10 +60,15 @@ class TrainingSet:
     def data(self, penalty: Callable[[Tensor], Tensor]) -> Data:
         return Data(self.x, self.y, (self.emphasis / self.emphasis.sum()).sqrt(), penalty, len(self.x))
 
+    def with_peaks(self, neurons: Neurons, data: Data) -> Data:
+        """The present points and those where each neuron peaks, or ``data`` if no peak is narrow."""
+        sites = self.domain.narrow_peaks(neurons)
+        if sites is None:
+            return data
+        x, y, emphasis = self._with(sites)
+        return Data(x, y, (emphasis / emphasis.sum()).sqrt(), data.penalty, len(self.x))
+
     def at_own_peaks(self, fit: Fit) -> Fit:
         """The same neurons, fitted also where each of them peaks. Those points serve this one fit."""
-        sites = self.domain.narrow_peaks(fit.neurons.u) if fit.neurons.weighted else None
-        if sites is None:
-            return fit
-        x, y, emphasis = self._with(sites)
-        return Fit(fit.neurons, Data(x, y, (emphasis / emphasis.sum()).sqrt(), fit.data.penalty, len(self.x)))
+        data = self.with_peaks(fit.neurons, fit.data)
+        return fit if data is fit.data else Fit(fit.neurons, data)

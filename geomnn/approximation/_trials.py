@@ -7,10 +7,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .._numerics.ascent import TRIALS
 from .._util.progress import Report
 from ..nn import HorosphericalNetwork, QuadratureNetwork
 from ..ridgelet import Effort, Network, Step, Wavelet
-from ._domain import Domain
+from ._domain import VALUE_COST, Domain
 
 # A search can miss the highest peak by a little, so it has to find this share of the tolerance.
 MARGIN = 0.95
@@ -18,6 +19,11 @@ _QUICK, _THOROUGH = 2048, 32_768
 _ROUNDS = 8
 # The most values of neurons at the first points of a thorough search.
 _MOST_WORK = 60_000_000
+# In a high dimension: the most starts of a quick and of a thorough search, and the work that each aims to stay within.
+_QUICK_STARTS, _THOROUGH_STARTS = 96, 256
+_QUICK_WORK, _THOROUGH_WORK = 15 * 10**9, 15 * 10**10
+# Placing a point and calling f there take about as long as so many neurons (empirical).
+_PLACING = 20
 # The factors to try on a network that is worse than zero.
 _DAMPING = 2.0 ** -torch.arange(0.0, 40.0, 0.25, dtype=torch.float64)
 
@@ -58,16 +64,29 @@ class Trials:
         self.norms: dict[float | None, float] = {}
         self.obstacle = f"max_width={goal.max_width:,} allows no wider network"
 
-    def _search(self, network: Network, thorough: bool) -> tuple[Tensor, Tensor]:
+    def point_cost(self, width: int) -> int:
+        """The work of the error at one point, in a high dimension."""
+        return (width + _PLACING) * (VALUE_COST + self.domain.height_cost)
+
+    def _effort(self, network: Network, thorough: bool) -> Effort:
+        dim = self.domain.space.dim
         work = network._work() // 16 if isinstance(network, QuadratureNetwork) else network.width
-        effort = _THOROUGH * min(self.domain.space.dim, 4) // 2 if thorough else max(_QUICK, 8 * work)
-        effort = max(min(effort, _MOST_WORK // max(work, 1) // (1 if thorough else 6)), 512)
-        nodes = 2 * effort if thorough else 0
-        sites, errors = self.domain.peaks(network, Effort(effort, _ROUNDS, nodes), self.generator)
+        if self.domain.sparse:
+            values = (_THOROUGH_WORK if thorough else _QUICK_WORK) // self.point_cost(work)
+            points = max(min(values // 8, _THOROUGH // 4 if thorough else _QUICK), 512)
+            starts = min(values // (2 * _ROUNDS * (dim + 1 + TRIALS)), _THOROUGH_STARTS if thorough else _QUICK_STARTS)
+            return Effort(points, _ROUNDS, points if thorough else 0, max(starts, 32 if thorough else 8))
+        points = _THOROUGH * min(dim, 4) // 2 if thorough else max(_QUICK, 8 * work)
+        points = max(min(points, _MOST_WORK // max(work, 1) // (1 if thorough else 6)), 512)
+        return Effort(points, _ROUNDS, 2 * points if thorough else 0)
+
+    def _search(self, network: Network, thorough: bool) -> tuple[Tensor, Tensor]:
+        effort = self._effort(network, thorough)
+        sites, errors = self.domain.peaks(network, effort, self.generator)
         if self.domain.exact:
             return sites, errors
         if thorough:
-            sites, errors = self.domain.recheck(network, sites, errors, 4 * effort)
+            sites, errors = self.domain.recheck(network, sites, errors, 4 * effort.points)
         # This search may have met a spike that an earlier one never saw.
         for width, trial in self.by_width.items():
             if trial.thorough:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .._numerics.ascent import into_ball
 from .._numerics.blocks import blocks
+from .._numerics.elementary import dot
 from .._util.arguments import first_row, row_name, shaped
 from ..manifolds import SymmetricSpace
 
@@ -42,16 +43,18 @@ class GeodesicBall:
                 sites[part] = space.inner(center, frame, space.log(center, x[part])[:, None]) / self.radius
         return into_ball(sites)
 
-    def towards(self, u: Tensor, stations: tuple[float, ...]) -> Tensor:
-        """For each boundary point, sites on the diameter along which ``exp(varrho . <x,u>)`` grows fastest.
+    def towards(self, u: Tensor, stations: tuple[float, ...], a: Tensor | None = None) -> Tensor:
+        """For each boundary point, sites on the diameter along which ``a . <x,u>`` grows fastest.
 
-        In flat space it is ``<x,u>`` itself that grows. The ``stations`` are signed distances, in units of the radius.
+        ``a`` has a row for each. By default it is ``varrho``, or in flat space ones. The ``stations`` are signed
+        distances, in units of the radius.
         """
         space = self.space
         weights = space.varrho.to(u) if space.varrho.any() else u.new_ones(space.rank)
         x = torch.cat([self.center[None], self._along_axes(_DIFFERENCE * self._length)])
         parts = blocks(len(u), x.numel(), u.device)
-        heights = torch.cat([space.composite_distance(x, u[part, None]) @ weights for part in parts])
+        heights = torch.cat([space.composite_distance(x, u[part, None]) for part in parts])
+        heights = heights @ weights if a is None else dot(heights, a[:, None])
         gradients = torch.nn.functional.normalize(heights[:, 1:] - heights[:, :1], dim=-1, eps=1e-300)
         return (u.new_tensor(stations)[:, None, None] * gradients).flatten(0, 1)
 

@@ -22,6 +22,7 @@ from ._reconstruct import reconstruct
 from ._request import DEFAULT_RADIUS as DEFAULT_RADIUS
 from ._result import Reconstruction, Step
 from ._result import Result as Result
+from ._sup_norm import HIGH_DIMENSION as HIGH_DIMENSION
 from ._sup_norm import Effort as Effort
 from ._sup_norm import ErrorSearch as ErrorSearch
 from ._sup_norm import Network as Network

@@ -6,6 +6,9 @@ It is a multi-start local search. The starts come from the places where an error
 - the narrow features of ``f``, from one dense scan of ``f`` alone, and in a thorough search that scan's nodes;
 - the user's landmarks, the centre, and the worst points of earlier networks, each with its neighbourhood;
 - the geodesics towards the neurons' boundary points, along which the network itself peaks.
+
+In a high dimension no sample comes near a peak, and the error at a start says little of where it leads. There every
+start follows the gradient, some from inside the ball whatever their error, and the extrema of ``f`` are starts too.
 """
 
 from collections.abc import Callable
@@ -14,7 +17,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .._numerics.ascent import ascend, gradient_steps, jitter, local_maxima, random_steps, spread
+from .._numerics.ascent import Score, ascend, gradient_steps, jitter, local_maxima, random_steps, spread
 from .._numerics.blocks import blocks
 from ..harmonic import Function, GeodesicBall, Scan
 from ..nn import HorosphericalNetwork, QuadratureNetwork
@@ -24,18 +27,33 @@ Network = HorosphericalNetwork | QuadratureNetwork
 Residual = Callable[[Tensor, Tensor], Tensor]
 """Maps points, and the values of ``f`` there, to the network's signed errors."""
 
+HIGH_DIMENSION = 7
+"""From this dimension on, a sample of some thousand points leaves most of a ball far from all of them (empirical)."""
+
+# The starts, and the rounds, of the search for each extremum of f in a high dimension.
+_EXTREMUM_STARTS, _EXTREMUM_ROUNDS = 4, 30
 # Where a geodesic towards a boundary point is sampled, in units of the radius.
 _STATIONS = (1.0, 0.85, 0.7, 0.5, 0.25, -1.0)
 # A landmark's neighbourhood is sampled at these distances and all between, in units of the radius.
 _FARTHEST, _NEAREST = 0.1, 1e-5
+# The first step along a gradient, in the same units. Its trials reach eight times as far.
+_FIRST_STEP = 0.075
+# Sites this near the centre count as inner ones.
+_INNER = 0.7
+# A thorough search follows its highest peaks for so many times the rounds.
+_THOROUGH_ROUNDS = 4
 
 
 class Effort(NamedTuple):
-    """The size of the fresh sample, the rounds of local search, and how many nodes of the scan to try."""
+    """The size of the fresh sample, the rounds of local search, and how many nodes of the scan to try.
+
+    In a high dimension, about ``starts`` sites follow the gradient.
+    """
 
     points: int
     rounds: int
     nodes: int = 0
+    starts: int = 32
 
 
 class ErrorSearch:
@@ -46,10 +64,26 @@ class ErrorSearch:
         self.f = f
         self.scan = Scan(ball, f)
         given = ball.sites(landmarks)
+        extrema = self._extrema() if ball.space.dim >= HIGH_DIMENSION else given[:0]
         self._features = torch.cat([given, self.scan.spikes])
         # A kink stays among these after a fit has made its peak too narrow to hit.
-        self._remembered = torch.cat([given.new_zeros(1, ball.space.dim), given])
+        self._remembered = torch.cat([given.new_zeros(1, ball.space.dim), given, extrema])
         self.size = max(self.scan.size, float(f(ball.points(self._remembered)).abs().max()))
+
+    def _extrema(self) -> Tensor:
+        """Local maxima and minima of each part of ``f``. The tip of a cone is one, and lies on no ray of the scan."""
+        found = []
+        for phase in (1, -1, 1j, -1j) if self.scan.values.is_complex() else (1, -1):
+
+            def score(sites: Tensor, phase: complex = phase) -> Tensor:
+                return (phase * self.f(self.ball.points(sites))).real
+
+            values, rows = (phase * self.scan.values).real.topk(_EXTREMUM_STARTS)
+            sites, values = ascend(
+                score, gradient_steps(score), self.scan.sites[rows], values, _FIRST_STEP, _EXTREMUM_ROUNDS
+            )
+            found.append(sites[local_maxima(sites, values, _EXTREMUM_STARTS, _FARTHEST)])
+        return torch.cat(found)
 
     def remember(self, sites: Tensor) -> None:
         """Look at these sites, and about them, in every later search."""
@@ -81,11 +115,14 @@ class ErrorSearch:
         fresh = spread(count, dim, generator).to(self.ball.center.device)
         near = self._neighbours(count // 4, generator)
         known = torch.cat([self.scan.spikes, self.scan.highest[None], self._remembered, near])
-        own = self.ball.towards(_boundary_points(network, count // 16), _STATIONS)
+        own = self._own_sites(network, count // 16)
         nodes = self.scan.sites[: effort.nodes]
         sites = torch.cat([fresh, known, own])
         errors = torch.cat([score(sites), self.errors(residual, nodes, self.scan.values[: effort.nodes])])
         sites = torch.cat([sites, nodes])
+
+        if dim >= HIGH_DIMENSION:
+            return self._follow_gradients(score, sites, errors, [len(fresh), len(known), len(own), len(nodes)], effort)
 
         # Each kind of start gets a share, so that many equal peaks of one kind do not crowd out a narrow one.
         few = 1 + min(count // 128, 3) + count // 512
@@ -113,15 +150,31 @@ class ErrorSearch:
         self.remember(sites[top])
         return sites, errors
 
+    def _follow_gradients(
+        self, score: Score, sites: Tensor, errors: Tensor, lengths: list[int], effort: Effort
+    ) -> tuple[Tensor, Tensor]:
+        """Ascend from the best sites of each kind, which come in runs of these ``lengths``, and from inner ones."""
+        each = max(2, effort.starts // 4)
+        rows = torch.arange(len(sites), device=sites.device).split(lengths)
+        starts = [kind[local_maxima(sites[kind], errors[kind], each, _FIRST_STEP)] for kind in rows]
+        inner = rows[0][sites[rows[0]].norm(dim=-1) < _INNER][:each]
+        chosen, propose = torch.cat([*starts, inner]), gradient_steps(score)
+        sites, errors = ascend(score, propose, sites[chosen], errors[chosen], _FIRST_STEP, effort.rounds)
+        top = local_maxima(sites, errors, each, _FIRST_STEP)
+        rounds = effort.rounds * (_THOROUGH_ROUNDS if effort.nodes else 1)
+        sites[top], errors[top] = ascend(score, propose, sites[top], errors[top], _FIRST_STEP / 4, rounds)
+        self.remember(sites[top])
+        return sites, errors
+
+    def _own_sites(self, network: Network, most: int) -> Tensor:
+        """Where the neurons with the largest output weights peak, or an even selection of a quadrature's."""
+        if isinstance(network, QuadratureNetwork):
+            return self.ball.towards(network.u[:: 1 + len(network.u) // most], _STATIONS)
+        a, u, _, c = network.neurons()
+        rows = c.abs().topk(min(most, len(c))).indices
+        return self.ball.towards(u[rows], _STATIONS, None if network.weighted else a[rows])
+
     def _neighbours(self, count: int, generator: torch.Generator) -> Tensor:
         """At least one point near each remembered site, and about ``count`` in all."""
         each = 1 + count // len(self._remembered)
         return jitter(self._remembered, _FARTHEST, each, _NEAREST / _FARTHEST, generator).flatten(0, 1)
-
-
-def _boundary_points(network: Network, most: int) -> Tensor:
-    """Those of the neurons with the largest output weights, or an even selection of a quadrature's."""
-    if isinstance(network, QuadratureNetwork):
-        return network.u[:: 1 + len(network.u) // most]
-    _, u, _, c = network.neurons()
-    return u[c.abs().topk(min(most, len(c))).indices]
