@@ -13,7 +13,7 @@ from .._numerics.elementary import distinct_rows
 from .._util.arguments import Device, shaped
 from ..harmonic import Function, GeodesicBall, checked_call, enclosing_ball, read_values
 from ..manifolds import SymmetricSpace
-from ..nn import HorosphericalNetwork
+from ..nn import HorosphericalNetwork, log_factor_range
 from ..ridgelet import HIGH_DIMENSION, Effort, ErrorSearch, Network
 from ._neurons import Neurons
 
@@ -35,6 +35,7 @@ class Domain(ABC):
         resolution: About the width of the widest feature that the search could miss.
         exact: Whether one search meets every point, so that no further one can find more.
         sparse: Whether the dimension is so high that a sample misses most of what a neuron does in the set.
+        has_narrow_factor: Whether a sample misses the peak of ``exp(varrho . <x,u>)``.
         height_cost: What ``<x,u>`` adds to ``VALUE_COST``.
         calls: At how many points ``f`` has been called.
         scatter: The largest difference between a value given at a repeated point and the mean of those there.
@@ -50,6 +51,7 @@ class Domain(ABC):
         space._check_ball(center, radius)
         self.space, self.center, self.radius, self.device = space, center, radius, center.device
         self._f, self.is_complex = f, False
+        self.has_narrow_factor = log_factor_range(space, radius) > math.log(_NARROW_PEAK)
         self.sparse = space.dim >= HIGH_DIMENSION
         cost = _HEIGHT_COST + _DIMENSION_COST * space.dim + _PAIR_COST * math.comb(space.rank, 2)
         self.height_cost = cost if self.sparse else 0
@@ -141,8 +143,7 @@ class Ball(Domain):
 
     def narrow_peaks(self, neurons: Neurons) -> Tensor | None:
         space = self.space
-        peak = 2 * float(space.varrho.norm()) * space.largest_height(self.radius) if neurons.weighted else 0
-        if not len(neurons) or (peak <= math.log(_NARROW_PEAK) and not self.sparse):
+        if not len(neurons) or not (self.sparse or (neurons.weighted and self.has_narrow_factor)):
             return None
         u = space.translate_boundary(self.center, neurons.u)
         return (

@@ -14,6 +14,7 @@ from .._util.progress import progress_bar
 from ..activations import Activation, Sigma
 from ..harmonic import Function, Target, require_symmetric
 from ..manifolds import SymmetricSpace
+from ..nn import warn_of_factor
 from ..ridgelet import DEFAULT_RADIUS, Wavelet, admissible_pairing, blame_transform
 from ._constructive import follow_the_proof, sample
 from ._domain import Ball, Domain, Points
@@ -104,7 +105,8 @@ def approximate(
         rho: The wavelet of ``"ridgelet"``, ``"sampling"`` and ``"importance"``. By default the first has that of
             ``reconstruct``, and the others choose one that makes ``R.norm(1) / |((sigma,rho))|`` small.
         weighted: False leaves the factor ``exp(varrho . <x,u>)`` out of every neuron, as a high dimension or a large
-            ball needs. ``"sampling"`` and ``"ridgelet"`` discretise an integral that has it, and refuse.
+            ball needs. True warns if that factor spans four orders of magnitude on the ball. ``"sampling"`` and
+            ``"ridgelet"`` discretise an integral that has it, and refuse False.
     """
     started = time.perf_counter()
     if not isinstance(space, SymmetricSpace):
@@ -138,6 +140,8 @@ def approximate(
 
     with torch.no_grad(), progress_bar(progress) as report:
         domain = _domain(space, f.f if isinstance(f, Target) else f, radius, center, points, landmarks, device)
+        if weighted:
+            warn_of_factor(space, domain.radius, f"a ball of radius {domain.radius:.3g}", stacklevel=2)
         if tol is None:
             tol = _default_tolerance(chosen, domain, activation) if width is None else math.inf
         # A fit takes the mean of the values at a repeated point, so it can do no better than their scatter.
@@ -155,6 +159,8 @@ def approximate(
         if trials.rho is not None and not chosen.fitted:
             mistake = blame_transform(activation, trials.rho, best.error, domain.size)
             obstacle += f", and {mistake}" if mistake else ""
+        if weighted and chosen.fitted and domain.has_narrow_factor:
+            obstacle += "; weighted=False usually does better on a ball so large, or in so many dimensions"
         message = f"the network's error is {best.error:.2e}, above tol={tol:.2e}: {obstacle}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return Approximation(

@@ -37,7 +37,8 @@ class Approximation(Result):
     norm: float | None = None
 
     def __repr__(self) -> str:
-        return self._line(f"method={self.method!r}")
+        return self._line(f"method={self.method!r}", *([] if self.network.weighted else ["weighted=False"]))
 
     def _repr_html_(self) -> str:
-        return self._table({"method": self.method, "largest |f|": f"{self.size:.2e}"})
+        method = self.method if self.network.weighted else f"{self.method}, unweighted"
+        return self._table({"method": method, "largest |f|": f"{self.size:.2e}"})

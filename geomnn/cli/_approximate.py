@@ -7,7 +7,7 @@ import click
 from .. import ridgelet
 from .._catalogue import CONE
 from ..approximation import METHODS
-from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, folder, several, target
+from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, WEIGHTED, folder, several, target
 from ._runs import build_and_report
 
 
@@ -21,6 +21,7 @@ from ._runs import build_and_report
     help="The absolute error allowed.  [default: for auto, 1% of the largest |f|, or 10% on the complex spaces]",
 )
 @click.option("--width", type=click.IntRange(min=1), help="Ask for the best network with this many neurons.")
+@WEIGHTED
 @RADIUS
 @target(CONE)
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For the random neurons.")

@@ -28,6 +28,12 @@ _ALIASES = {
 
 DEVICE = click.option("--device", default="cpu", show_default=True, help="A torch device, such as cuda.")
 JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+WEIGHTED = click.option(
+    "--weighted/--unweighted",
+    default=True,
+    show_default=True,
+    help="Whether each neuron has the factor exp(varrho . <x,u>). A large ball is easier without it.",
+)
 _RADII = ", ".join(f"{name} {setting.radius:g}" for name, setting in SETTINGS.items())
 RADIUS = click.option("--radius", type=POSITIVE, help=f"The geodesic radius of the ball.  [default: {_RADII}]")
 SPACES = click.option(

@@ -50,6 +50,7 @@ class Run(NamedTuple):
             "space": self.space,
             "target": self.target,
             "activation": result.network.activation.name,
+            **({} if result.network.weighted else {"weighted": False}),
             "radius": self.radius,
             **({"method": result.method} if isinstance(result, Approximation) else {"pairing": result.pairing}),
             "neurons": result.network.width,
@@ -175,7 +176,8 @@ def _run(
             shortfall = f"{', '.join([space, *variant.values()])}: {warning.message}"
         else:
             warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
-    file = out.place(f"{'-'.join([build.__name__, space, *variant.values()])}.safetensors")
+    form = [] if result.network.weighted else ["unweighted"]
+    file = out.place(f"{'-'.join([build.__name__, space, *variant.values(), *form])}.safetensors")
     run = Run(space, target, f, radius, result, seconds, shortfall, file)
     save(result.network, file, notes={key: run.record()[key] for key in _NOTES})
     return run

@@ -11,7 +11,7 @@ import click
 from .. import studies
 from .._catalogue import CONE, SETTINGS
 from ._json import print_json
-from ._options import ACTIVATIONS, DEVICE, JSON, RADIUS, SPACES, folder, several, target, writing_to
+from ._options import ACTIVATIONS, DEVICE, JSON, RADIUS, SPACES, WEIGHTED, folder, several, target, writing_to
 from ._runs import describe_failure, load_targets
 
 _DEFAULT_WIDTHS = [8, 16, 32, 64]
@@ -43,6 +43,7 @@ def _read_widths(context: click.Context, option: click.Parameter, given: tuple[s
 @several("--method", "methods", studies.METHODS, "auto")
 @click.option("--seeds", type=click.IntRange(min=1), default=1, show_default=True, help="Runs for each width.")
 @click.option("--norm", type=click.Choice(studies.NORMS, case_sensitive=False), default="sup", show_default=True)
+@WEIGHTED
 @RADIUS
 @DEVICE
 @folder("geomnn-out", "study.csv, study.pdf and study.jsonl")

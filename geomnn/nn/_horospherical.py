@@ -11,13 +11,18 @@ from torch.nn.utils import parametrize
 
 from .. import activations
 from .._numerics.elementary import join_parts
+from .._numerics.fused import is_traced
 from .._util.arguments import as_tensor, common_dtype, finite, first_row, shaped, truth, whole
 from ..activations import Activation, Sigma
 from ..manifolds import SymmetricSpace
+from ._factor import warn_of_factor
 from ._kinds import require
 from ._narrowing import check_range
 from ._neuron_sum import neuron_sum
 from ._orthonormal import OnBoundary, Parametrized
+
+# The points of a first batch whose distance from the origin is measured.
+_MOST_CHECKED = 64
 
 
 class HorosphericalNetwork(Parametrized):
@@ -32,6 +37,8 @@ class HorosphericalNetwork(Parametrized):
         out_features: The number of outputs; by default one, without an axis.
         weighted: False leaves out ``exp(varrho . <x,u_i>)``. On a ball of radius ``R`` in H^n that factor spans
             ``exp(+-(n - 1) R / 2)``, so in a high dimension only the network without it can be trained.
+            A new weighted network warns if its factor spans four orders of magnitude: on the unit ball, or out to the
+            median point of its first batch on the CPU.
         boundary_points: How many ``u`` the neurons share; by default each has its own. It must divide ``width``, and
             each run of ``width / boundary_points`` neurons then has one row of ``u``. ``<x,u>`` is computed once for a
             run, which on SPD(n) saves a Cholesky factorisation for each further neuron.
@@ -46,6 +53,8 @@ class HorosphericalNetwork(Parametrized):
     # For a network that was pickled before it had these attributes.
     weighted: bool = True
     boundary_points: int | None = None
+    # Whether the first batch is still to be held against the range of the factor.
+    _awaits_batch = False
 
     def __init__(
         self,
@@ -66,6 +75,9 @@ class HorosphericalNetwork(Parametrized):
         b = torch.empty(width).uniform_(-1, 1)
         c = torch.empty(width, *outputs).uniform_(-1, 1) / math.sqrt(width)
         self._assemble(space, activation, weighted, boundary_points, a, u, b, c)
+        if self.weighted:
+            radius = min(1.0, space.length_scale)
+            self._awaits_batch = not warn_of_factor(space, radius, f"a ball of radius {radius:.3g}", stacklevel=2)
 
     @classmethod
     def from_neurons(
@@ -146,6 +158,17 @@ class HorosphericalNetwork(Parametrized):
                 join_parts(self._c_parts()),
             )
 
+    def _check_batch(self, points: Tensor) -> None:
+        """Only numbers that are at hand are read: an accelerator is never waited for."""
+        if type(points) is Tensor and points.is_cpu and len(points) and not torch.jit.is_tracing():
+            self._awaits_batch = False
+            with torch.no_grad():
+                points = points[:: math.ceil(len(points) / _MOST_CHECKED)]
+                if points.isfinite().all():
+                    radius = float(self.space.dist(self.space.origin(), points.double()).median())
+                    ball = f"the ball of radius {radius:.3g} that holds half of this batch"
+                    warn_of_factor(self.space, radius, ball, stacklevel=3)
+
     def forward(self, x: Any) -> Tensor:
         """Map ``(..., *point_shape)`` to ``(...)``, or to ``(..., out_features)``."""
         shape = self.space.point_shape
@@ -153,6 +176,9 @@ class HorosphericalNetwork(Parametrized):
         dtype = common_dtype(x, self.c)
         batch = x.shape[: -len(shape)]
         points = x.to(dtype).reshape(math.prod(batch), 1, *shape)
+        # The compiler must not read the flag, or it would compile again once that changes.
+        if not is_traced(x) and self._awaits_batch:
+            self._check_batch(points)
         c = self._c_parts()
         a, b, columns = self.a, self.b, c.movedim(0, -1).flatten(1)
         if self.boundary_points:

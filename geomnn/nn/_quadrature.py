@@ -107,6 +107,11 @@ class QuadratureNetwork(nn.Module):
         self.radius = float(state)
 
     @property
+    def weighted(self) -> bool:
+        """Always true: every neuron has the factor ``exp(varrho . <x,u>)``."""
+        return True
+
+    @property
     def width(self) -> int:
         """The number of neurons."""
         return len(self.u) * self._sums.table[0, 0].numel()

@@ -71,6 +71,8 @@ def _nearest_neurons(
         raise TypeError(f"network must be a horospherical network, such as a result's .network, not {network!r}")
     if repr(network.space) != repr(space):
         raise ValueError(f"the network is on {network.space}, and the transform on {space}")
+    if not network.weighted and space.varrho.any():
+        raise ValueError("the network has weighted=False, and the transform gives the weights of weighted neurons only")
     a, normals, b, c = (part.cpu() for part in network.neurons())
     if c.numel() != len(b):
         raise ValueError(f"the network must have one output, not {c.shape[1]}")

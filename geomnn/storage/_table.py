@@ -13,6 +13,7 @@ from torch.nn.utils import parametrize
 
 from .. import activations, manifolds, nn
 from .._numerics import profiles
+from .._util.arguments import truth
 from ..manifolds import SymmetricProduct
 from ..nn import Bounded, Linear, OnBoundary, OnSpectrum, Stiefel, Unitless, _build_tables
 
@@ -96,6 +97,13 @@ def _quadrature_network(space: Any, activation: activations.Activation, radius: 
     return network
 
 
+def _horospherical_network(weighted: bool = True, **arguments: Any) -> layers.Module:
+    """The constructor would warn of the factor's range, which is advice for a network that is yet to be trained."""
+    network = nn.HorosphericalNetwork(weighted=False, **arguments)
+    network.weighted = truth("weighted", weighted)
+    return network
+
+
 _UNCONNECTED: Any = None
 
 
@@ -151,6 +159,8 @@ CLASSES = {
         _entry(
             nn.HorosphericalNetwork,
             "space width activation",
+            build=_horospherical_network,
+            derived=("_awaits_batch",),
             out_features=lambda network: network.c.shape[1] if network.c.ndim == 2 else None,
         )._replace(connect=_connect_boundary),
         weighted=True,

@@ -10,15 +10,16 @@ import torch
 
 from .. import activations as built_in
 from .. import approximation
-from .._util.arguments import ConvergenceWarning, Device, positive, whole
+from .._util.arguments import ConvergenceWarning, Device, positive, truth, whole
 from .._util.journal import Journal, Record
 from .._util.progress import Report, progress_bar
 from ..activations import Activation
 from ..harmonic import Function, GeodesicBall, Target, require_symmetric
 from ..manifolds import SymmetricSpace
+from ..ridgelet import Wavelet, admissible_pairing
 from ._l2_norm import TOLERANCE
 from ._result import Row, Study
-from ._runs import QUADRATURE, Runs
+from ._runs import QUADRATURE, Runs, takes_wavelet
 
 METHODS = (*approximation.METHODS, QUADRATURE)
 NORMS = ("sup", "l2")
@@ -54,10 +55,12 @@ def study(
     landmarks: Any = None,
     device: Device = None,
     progress: bool | Report = False,
+    weighted: bool = True,
+    rho: Wavelet | None = None,
 ) -> Study:
     """The error of a network for ``f`` at every width, activation, method and seed, with fitted rates.
 
-    ``f``, ``radius``, ``center``, ``landmarks``, ``device`` and ``progress`` are as for ``approximate``.
+    ``f``, ``radius``, ``center``, ``landmarks``, ``device``, ``progress`` and ``weighted`` are as for ``approximate``.
 
     Args:
         widths: Numbers of neurons, or a dictionary with a list of them for each method. ``"ridgelet"`` and
@@ -71,6 +74,7 @@ def study(
             volume scaled to one, which is the root mean square. The networks are the same for both.
         resume: A file to which each finished row is added. A later call takes from it the rows whose settings,
             software and values of ``f`` on a dense scan are exactly its own.
+        rho: The wavelet of ``"quadrature"`` and of the other methods that take the transform. The rest ignore it.
 
     Example:
         >>> disk = gm.PoincareBall(2)
@@ -86,6 +90,15 @@ def study(
     center, radius = space._center(center, device), positive("radius", radius)
     space._check_ball(center, radius)
     widths_of, named, seeds = _read_widths(widths, methods), _read_activations(activations), _read_seeds(seeds)
+    weighted = truth("weighted", weighted)
+    for method in widths_of:
+        approximation.check_form(method, weighted)
+    if rho is not None:
+        if not any(map(takes_wavelet, widths_of)):
+            users = ", ".join(filter(takes_wavelet, METHODS))
+            raise ValueError(f"none of these methods has a use for rho; those that do are {users}")
+        for activation in named.values():
+            admissible_pairing(activation, rho, space.rank)
     path = None if resume is None else Path(resume)
     journal = Journal(path, ("fingerprint", *Case._fields), "error", "a study")
     if path is not None:
@@ -100,7 +113,8 @@ def study(
 
     records: dict[Case, Record | None] = dict.fromkeys(cases)
     with torch.no_grad(), progress_bar(progress) as report:
-        runs = Runs(GeodesicBall(space, center, radius), f, landmarks, norm.lower(), QUADRATURE in widths_of)
+        ball = GeodesicBall(space, center, radius)
+        runs = Runs(ball, f, landmarks, norm.lower(), QUADRATURE in widths_of, weighted, rho)
         fingerprints = {(name, method): runs.fingerprint(named[name], method) for name in named for method in widths_of}
         # The narrowest networks come first, so a method that refuses an activation does so before the long runs.
         in_order = sorted(cases, key=lambda case: (seeds.index(case.seed), widths_of[case.method].index(case.width)))

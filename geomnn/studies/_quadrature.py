@@ -12,6 +12,7 @@ from ..ridgelet import (
     Nodes,
     Planner,
     Reconstruction,
+    Wavelet,
     admissible_pairing,
     default_wavelet,
     reconstruct,
@@ -35,10 +36,10 @@ class Quadratures:
         self._spectrum = fhat._spectrum
         self._finest = fhat._accuracy
 
-    def within(self, width: int, activation: Activation) -> Reconstruction | None:
+    def within(self, width: int, activation: Activation, rho: Wavelet | None) -> Reconstruction | None:
         """The network on the finest planned grid with at most ``width`` neurons, or None if there is none."""
         ball, space = self._ball, self._ball.space
-        rho = default_wavelet(activation, space.rank)
+        rho = default_wavelet(activation, space.rank) if rho is None else rho
         pairing = admissible_pairing(activation, rho, space.rank)
         require_true_transform(activation, rho)
         planner = Planner(self._spectrum, activation, rho, pairing, ball.center, ball.radius)
@@ -64,6 +65,7 @@ class Quadratures:
                 center=ball.center,
                 tol=ERROR_SOURCES * coarse,
                 activation=activation,
+                rho=rho,
                 grid=planner.grid(coarse),
                 max_width=width,
                 landmarks=self._landmarks,

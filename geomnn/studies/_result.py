@@ -30,7 +30,8 @@ class Study:
         rows: A dictionary for each network, with its ``activation``, ``method``, ``width``, ``seed`` and ``norm``. It
             has ``neurons`` neurons, the ``error``, and output weights whose moduli add up to ``sum_abs_c``. Rounding
             shows below ``floor``, and building it took ``seconds``. The sup norm adds the search's ``resolution``,
-            and the L2 norm the ``uncertainty`` of the error, as a standard error.
+            and the L2 norm the ``uncertainty`` of the error, as a standard error. The row of an unweighted network has
+            ``weighted``, which is False.
     """
 
     rows: list[Row]
@@ -38,6 +39,8 @@ class Study:
     def __post_init__(self) -> None:
         if len(norms := {row["norm"] for row in self.rows}) != 1:
             raise ValueError("a study cannot mix rows of both norms" if norms else "a study needs at least one row")
+        if len({row.get("weighted", True) for row in self.rows}) > 1:
+            raise ValueError("a study cannot mix rows of weighted and unweighted networks; plot two on the same axes")
 
     def _series(self) -> dict[tuple[str, str], list[Row]]:
         series: dict[tuple[str, str], list[Row]] = {}

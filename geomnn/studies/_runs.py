@@ -9,10 +9,10 @@ import torch
 
 from .._numerics.blocks import blocks
 from ..activations import Activation
-from ..approximation import Approximation, approximate
+from ..approximation import METHODS, Approximation, approximate
 from ..harmonic import EPSILON, Function, GeodesicBall, Scan, Target, checked_call
 from ..nn import HorosphericalNetwork, QuadratureNetwork
-from ..ridgelet import Reconstruction
+from ..ridgelet import Reconstruction, Wavelet
 from ._fingerprint import Fingerprint, software
 from ._l2_norm import root_mean_square
 from ._quadrature import Quadratures
@@ -26,10 +26,25 @@ _OF_SIZE, _OF_COEFFICIENTS = 200, 5
 _SINGLE_PRECISION = 5e-7
 
 
-class Runs:
-    """Builds and measures the networks for one function, ball and norm."""
+def takes_wavelet(method: str) -> bool:
+    return method == QUADRATURE or METHODS[method].transforms
 
-    def __init__(self, ball: GeodesicBall, f: Function | Target, landmarks: Any, norm: str, quadrature: bool) -> None:
+
+class Runs:
+    """Builds and measures the networks for one function, ball, norm, form of the neurons and wavelet."""
+
+    def __init__(
+        self,
+        ball: GeodesicBall,
+        f: Function | Target,
+        landmarks: Any,
+        norm: str,
+        quadrature: bool,
+        weighted: bool,
+        rho: Wavelet | None,
+    ) -> None:
+        self._weighted = weighted
+        self._rho = rho
         self._ball = ball
         self._norm = norm
         self._landmarks = ball.read_landmarks(landmarks)
@@ -38,7 +53,7 @@ class Runs:
 
         space = ball.space
         facts = software(), type(space).__qualname__, space, ball.center, ball.center.device.type, ball.radius, norm
-        inside = Fingerprint(*facts)
+        inside = Fingerprint(*facts, weighted)
         scan = Scan(ball, inside.wrap(self._f))
         if len(self._landmarks):
             inside.add(self._landmarks, self._f(self._landmarks))
@@ -64,6 +79,8 @@ class Runs:
         # A fitted network can have an activation without a transform.
         with contextlib.suppress(ValueError):
             fingerprint.add(activation.fourier(z[::100]))
+        if self._rho is not None and takes_wavelet(method):
+            fingerprint.add(self._rho, self._rho.fourier(self._rho._peak * z))
         return fingerprint.close()
 
     def measure(self, activation: Activation, method: str, width: int, seed: int) -> Row | None:
@@ -80,6 +97,7 @@ class Runs:
             error, uncertainty = root_mean_square(self._ball, lambda x: network(x) - self._f(x), error, floor)
         return {
             "norm": self._norm,
+            **({} if self._weighted else {"weighted": False}),
             "neurons": network.width,
             "error": error,
             **({"resolution": result.resolution} if uncertainty is None else {"uncertainty": uncertainty}),
@@ -92,7 +110,7 @@ class Runs:
         self, activation: Activation, method: str, width: int, seed: int
     ) -> Approximation | Reconstruction | None:
         if method == QUADRATURE:
-            return self._quadratures.within(width, activation)
+            return self._quadratures.within(width, activation, self._rho)
         try:
             return approximate(
                 self._ball.space,
@@ -105,6 +123,8 @@ class Runs:
                 method=method,
                 seed=seed,
                 landmarks=self._landmarks,
+                rho=self._rho if takes_wavelet(method) else None,
+                weighted=self._weighted,
             )
         except ValueError as error:
             if method == "ridgelet" and "the coarsest quadrature" in str(error):

@@ -134,6 +134,13 @@ def test_approximate_at_a_width_writes_strict_json_and_fails_only_against_a_tole
     assert "disk, tanh, greedy: the network's error" in missed.stderr
 
 
+def test_an_unweighted_network_has_a_file_of_its_own(run):
+    result = run("--space disk --width 4 --method random --unweighted --json", "approximate")
+    (row,) = json.loads(result.stdout)["results"]
+    assert row["network"].endswith("approximate-disk-tanh-random-unweighted.safetensors")
+    assert row["weighted"] is gm.load(row["network"]).weighted is False
+
+
 def test_figures_writes_a_picture_and_its_numbers(run, tmp_path, device):
     result = run(f"rresnet --out here --json --device {device}", "figures")
     (record,) = json.loads(result.stdout)["results"]

@@ -40,6 +40,14 @@ def test_a_study_writes_its_files_and_a_second_run_reuses_only_its_own_rows(run,
     assert (again["rates"][0]["law"], again["rates"][0]["interval"]) == ("algebraic", None)
 
 
+def test_a_study_can_be_unweighted(run):
+    (row,) = json.loads(
+        run("--target mine:g --space disk --method random --widths 4 --radius 1 --unweighted --json").stdout
+    )["rows"]
+    expected = gm.approximate(DISK, sys.modules["mine"].g, width=4, method="random", weighted=False)
+    assert (row["weighted"], row["error"]) == (False, pytest.approx(expected.error))
+
+
 def test_a_method_takes_its_own_widths(run):
     result = run("--target bump --method random --method quadrature --widths 4 --widths quadrature=10,3000 --json")
     rows = json.loads(result.stdout)["rows"]

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -106,3 +107,49 @@ def test_a_network_pickled_without_the_new_attributes_is_weighted(tmp_path):
     del net.weighted, net.boundary_points
     gm.save(pickle.loads(pickle.dumps(net)), tmp_path / "net.safetensors")
     assert torch.equal(gm.load(tmp_path / "net.safetensors")(x), expected)
+
+
+def count_warnings(action):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        action()
+    return sum("weighted=False" in str(warning.message) for warning in caught)
+
+
+def on_sphere(space, radius):
+    directions = torch.randn(9, space.dim, dtype=torch.float64)
+    return space.normal_point(space.origin(), radius * torch.nn.functional.normalize(directions))
+
+
+@pytest.mark.parametrize(
+    ("space", "radius", "expected"),
+    [
+        (gm.PoincareBall(16), 3.0, 1),
+        (gm.PoincareBall(8, learnable=True), 2.0, 1),
+        (gm.SPD(6), 4.0, 1),
+        (gm.PoincareBall(8), 1.0, 0),
+        (gm.PoincareBall(16, -0.01), 3.0, 0),
+        (DISK, 6.0, 0),
+        (SPD2, 6.0, 0),
+        (gm.Euclidean(50), 100.0, 0),
+    ],
+    ids=str,
+)
+def test_a_new_weighted_network_warns_once_where_its_factor_spans_four_orders(space, radius, expected):
+    """On H^n the logarithm of the range is (n - 1) radius, against log 1e4 = 9.2."""
+    x = on_sphere(space, radius)
+
+    def use(**options):
+        net = HorosphericalNetwork(space, 4, **options)
+        return net(x[:0]), net(x), net(x)
+
+    assert count_warnings(use) == expected
+    assert count_warnings(lambda: use(weighted=False)) == 0
+
+
+def test_a_network_that_is_copied_saved_or_loaded_does_not_warn_again(tmp_path):
+    space, path = gm.PoincareBall(16), tmp_path / "net.safetensors"
+    with pytest.warns(UserWarning, match="7 orders of magnitude.*weighted=False"):
+        net = HorosphericalNetwork(space, 4)
+    x = on_sphere(space, 3.0)
+    assert not count_warnings(lambda: (gm.save(net, path), gm.load(path)(x), from_neurons(space, *net.neurons())(x)))
+    assert torch.equal(gm.load(path)(x), net(x))

@@ -106,6 +106,7 @@ def test_the_neurons_nearest_to_the_picture_are_drawn_over_the_spectrum():
     for wrong, error, message in [
         ({"network": gm.nn.HorosphericalNetwork(SPD2, 3)}, ValueError, "the network is on SPD"),
         ({"network": gm.nn.HorosphericalNetwork(DISK, 3, out_features=2)}, ValueError, "one output"),
+        ({"network": gm.nn.HorosphericalNetwork(DISK, 3, weighted=False)}, ValueError, "weighted=False"),
         ({"network": network, "bias_max": 0.01}, ValueError, "no neuron"),
         ({"network": R}, TypeError, "horospherical network"),
     ]:

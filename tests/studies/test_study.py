@@ -185,10 +185,11 @@ def test_an_interrupted_study_resumes_and_ends_as_if_it_had_not_been(tmp_path, s
         {"center": [1e-9]},
         {"space": gm.Euclidean(2)},
         {"norm": "l2"},
+        {"weighted": False},
         {"landmarks": [[0.5]]},
         {"activations": dataclasses.replace(gm.activations.get("sigmoid"), name="tanh")},
     ],
-    ids=["f", "narrow part of f", "radius", "center", "space", "norm", "landmarks", "activation of the same name"],
+    ids=["f", "narrow part of f", "radius", "center", "space", "norm", "form", "landmarks", "activation of one name"],
 )
 def test_rows_of_other_settings_are_kept_and_never_used(tmp_path, built, change):
     path = tmp_path / "rows.jsonl"
@@ -197,6 +198,23 @@ def test_rows_of_other_settings_are_kept_and_never_used(tmp_path, built, change)
     assert len(built) == 2
     assert small(resume=path).rows == first.rows
     assert len(built) == 2
+
+
+def test_unweighted_rows_are_those_of_approximate_and_stay_apart():
+    study = small(space=DISK, weighted=False)
+    assert study.rows[0]["error"] == gm.approximate(DISK, wave, width=3, method="random", weighted=False).error
+    with pytest.raises(ValueError, match="weighted and unweighted"):
+        gm.Study(study.rows + small(space=DISK).rows)
+
+
+def test_a_wavelet_changes_the_rows_of_the_methods_that_take_it_and_no_others(tmp_path, built):
+    widths = {"random": [3], "sampling": [3], "quadrature": [3000]}
+    options = {"methods": list(widths), "widths": widths, "resume": tmp_path / "rows.jsonl"}
+    first, second = (small(bump, rho=gm.GaussianDerivative(7, width), **options) for width in (1.0, 1.5))
+    assert [case[1] for case in built] == [*widths, "sampling", "quadrature"]
+    expected = gm.approximate(LINE, bump, width=3, method="sampling", rho=gm.GaussianDerivative(7, 1.5))
+    assert second.rows[1]["error"] == expected.error
+    assert first.rows[2]["error"] != second.rows[2]["error"]
 
 
 def test_rows_of_other_software_are_not_used(tmp_path, built, monkeypatch):
@@ -287,6 +305,10 @@ def test_names_stay_text_and_apart(tmp_path):
         ({"seeds": 10**12}, "limited to 1,000"),
         ({"norm": "l1"}, "norm must be"),
         ({"radius": -1}, "radius"),
+        ({"weighted": "no"}, "weighted must be True or False"),
+        ({"weighted": False, "methods": ["random", "quadrature"]}, "'quadrature' discretises"),
+        ({"rho": gm.GaussianDerivative(3, 1.0)}, "none of these methods has a use for rho"),
+        ({"rho": gm.GaussianDerivative(4, 1.0), "methods": ["random", "sampling"]}, "admissible"),
         ({"f": lambda x: x[:, 0].log()}, "NaN"),
         ({"f": [1.0]}, "must be a function"),
         ({"space": gm.Sphere(2)}, "symmetric space"),
