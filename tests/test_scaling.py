@@ -31,6 +31,7 @@ def test_a_request_past_a_limit_is_refused_before_f_is_called(build, space, opti
 
 
 @pytest.mark.parametrize("method", ["ridgelet", "sampling", "importance"])
+@pytest.mark.filterwarnings("ignore:.*orders of magnitude")
 def test_a_quadrature_in_many_dimensions_is_refused(method):
     with pytest.raises(ValueError, match='use method="auto"'):
         gm.approximate(gm.PoincareBall(256), lambda x: x[:, 0], radius=10, method=method)

@@ -21,7 +21,8 @@ def warn_of_factor(space: SymmetricSpace, radius: float, ball: str, stacklevel: 
     if is_hopeless := spread > math.log(_HOPELESS_RANGE):
         warnings.warn(
             f"on {ball} in {space}, a neuron's factor exp(varrho . <x,u>) ranges over {spread / math.log(10):.0f} "
-            "orders of magnitude, so a network fitted there is seldom better than zero; weighted=False leaves it out",
+            "orders of magnitude, so by its largest error a network fitted there seldom beats zero; "
+            "weighted=False leaves the factor out",
             stacklevel=stacklevel + 1,
         )
     return is_hopeless

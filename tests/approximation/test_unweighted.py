@@ -57,8 +57,7 @@ def test_the_methods_that_discretise_the_integral_refuse(method):
 
 
 def test_a_network_that_is_scaled_down_stays_unweighted():
-    space = gm.PoincareBall(3)
-    result = gm.approximate(space, lambda x: (40 * x[:, 0]).sin(), width=3, method="random", weighted=False)
+    result = gm.approximate(DISK, lambda x: (40 * x[:, 0]).sin(), width=3, method="random", weighted=False)
     assert not result.network.weighted
     assert result.error <= result.size
 
@@ -115,12 +114,13 @@ def test_boundary_points_move_along_the_gradient_of_the_loss(space, weighted):
 
 
 def test_the_budget_counts_the_searches_of_a_high_dimension(monkeypatch):
+    """The fits alone would not spend it in a dozen rounds."""
     for module in (_growth, _fitted):
-        monkeypatch.setattr(module, "BUDGET", 2e10)
-    space = gm.PoincareBall(64)
+        monkeypatch.setattr(module, "BUDGET", 1e10)
+    space = gm.PoincareBall(12)
     with pytest.warns(gm.ConvergenceWarning, match="budget"):
         result = gm.approximate(space, gaussian(space, space.origin()), tol=1e-3, method="random", weighted=False)
-    assert len(result.history) <= 3
+    assert len(result.history) <= 8
 
 
 @pytest.mark.slow

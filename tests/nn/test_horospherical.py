@@ -77,6 +77,7 @@ def test_blocks_keep_no_table_for_the_backward_pass_and_give_the_same_gradients(
 
 
 @pytest.mark.parametrize("space", [gm.PoincareBall(16), gm.Hyperboloid(16), gm.SPD(10)], ids=repr)
+@pytest.mark.filterwarnings("ignore:.*orders of magnitude")
 def test_it_trains_in_float32_and_u_stays_on_the_boundary(space, device):
     net = HorosphericalNetwork(space, 32).to(device)
     x = space.sample(32, radius=1.5, generator=seeded(), dtype=torch.float32, device=device)

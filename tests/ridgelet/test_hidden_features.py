@@ -162,6 +162,7 @@ def test_summaries_say_what_could_have_been_missed():
     ],
     ids=str,
 )
+@pytest.mark.filterwarnings("ignore:.*orders of magnitude")
 def test_a_fit_is_no_worse_than_zero_and_its_own_peaks_are_in_its_error(space, radius, method, activation):
     """The peaks are found again by projected gradient ascent with autograd, from the rim towards each u."""
     f, origin = gaussian(space, space.origin()), space.origin()
