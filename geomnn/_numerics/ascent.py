@@ -19,6 +19,8 @@ TRIALS = 8
 _MOST_COMPARED = 2048
 # A forward difference with this step keeps about half the digits.
 _DIFFERENCE = 1e-7
+# The share of a subgradient step that the next one keeps (empirical).
+_MOMENTUM = 0.6
 # The real root of x^3 = x + 1. Its powers give the most even additive sequence in two dimensions.
 _PLASTIC = 1.324717957244746
 
@@ -95,26 +97,49 @@ def random_steps(generator: torch.Generator) -> Proposal:
     return propose
 
 
-def gradient_steps(score: Score) -> Proposal:
-    """Steps along the gradient within the unit ball, for dimensions in which a random direction seldom leads up.
+def _uphill(score: Score, sites: Tensor) -> tuple[Tensor, Tensor]:
+    """The scores, and the unit directions in which they rise fastest within the unit ball.
 
     The gradient comes from differences towards the centre, at ``dim + 1`` values of ``score``.
     """
+    dim = sites.shape[-1]
+    inwards = torch.where(sites > 0, -1.0, 1.0).to(sites) * _DIFFERENCE
+    offsets = torch.nn.functional.pad(torch.diag_embed(inwards), (0, 0, 1, 0))
+    values = score(into_ball(sites[:, None] + offsets).flatten(0, 1)).view(-1, dim + 1)
+    gradient = ((values[:, 1:] - values[:, :1]) / inwards).nan_to_num(0, 0, 0)
+    gradient = gradient / gradient.abs().amax(-1, keepdim=True).clamp(min=1e-300)
+    on_rim = sites.norm(dim=-1, keepdim=True) > 1 - _DIFFERENCE
+    gradient = gradient - on_rim * (gradient * sites).sum(-1, keepdim=True).clamp(min=0) * sites
+    return values[:, 0], torch.nn.functional.normalize(gradient, dim=-1)
+
+
+def gradient_steps(score: Score) -> Proposal:
+    """Steps along the gradient within the unit ball, for dimensions in which a random direction seldom leads up."""
 
     def propose(sites: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
-        dim = sites.shape[-1]
-        inwards = torch.where(sites > 0, -1.0, 1.0).to(sites) * _DIFFERENCE
-        offsets = torch.nn.functional.pad(torch.diag_embed(inwards), (0, 0, 1, 0))
-        values = score(into_ball(sites[:, None] + offsets).flatten(0, 1)).view(-1, dim + 1)
-        gradient = ((values[:, 1:] - values[:, :1]) / inwards).nan_to_num(0, 0, 0)
-        gradient = gradient / gradient.abs().amax(-1, keepdim=True).clamp(min=1e-300)
-        on_rim = sites.norm(dim=-1, keepdim=True) > 1 - _DIFFERENCE
-        gradient = gradient - on_rim * (gradient * sites).sum(-1, keepdim=True).clamp(min=0) * sites
+        _, unit = _uphill(score, sites)
         lengths = steps[:, None] * 2.0 ** (3 - torch.arange(TRIALS).to(sites))
-        unit = torch.nn.functional.normalize(gradient, dim=-1)
         return into_ball(sites[:, None] + lengths[..., None] * unit[:, None]), lengths
 
     return propose
+
+
+def subgradient_ascent(
+    score: Score, sites: Tensor, scores: Tensor, first: float, last: float, rounds: int
+) -> tuple[Tensor, Tensor]:
+    """The best site that each start meets, and its score, in steps that shrink from ``first`` to ``last``.
+
+    A step is taken even if it leads down. So it follows a crease, on which a line search stalls; the momentum cancels
+    the part of the gradient that changes sign across it.
+    """
+    best, momentum = sites, torch.zeros_like(sites)
+    for index in range(rounds + 1):
+        found, unit = _uphill(score, sites)
+        best = torch.where((found > scores)[:, None], sites, best)
+        scores = torch.maximum(found, scores)
+        momentum = _MOMENTUM * momentum + unit
+        sites = into_ball(sites + first * (last / first) ** (index / rounds) * momentum)
+    return best, scores
 
 
 def ascend(

@@ -41,7 +41,8 @@ def _descents(fit: Fit) -> Tensor:
     """For each ``u``, the direction in which the loss falls fastest."""
     neurons, x = fit.neurons, fit.data.x
     space, sigma, varrho = neurons.space, neurons.activation, _varrho(neurons)
-    residual, found = fit.residual[: len(x)] * fit.data.weights[:, None], []
+    residual = fit.residual[: len(x)] * fit.data.weights[:, None]
+    found: list[Tensor] = []
     for block in neurons.blocks(x):
         some = neurons[block]
         with torch.inference_mode(False), torch.enable_grad():

@@ -17,7 +17,16 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .._numerics.ascent import Score, ascend, gradient_steps, jitter, local_maxima, random_steps, spread
+from .._numerics.ascent import (
+    Score,
+    ascend,
+    gradient_steps,
+    jitter,
+    local_maxima,
+    random_steps,
+    spread,
+    subgradient_ascent,
+)
 from .._numerics.blocks import blocks
 from ..harmonic import Function, GeodesicBall, Scan
 from ..nn import HorosphericalNetwork, QuadratureNetwork
@@ -40,8 +49,9 @@ _FARTHEST, _NEAREST = 0.1, 1e-5
 _FIRST_STEP = 0.075
 # Sites this near the centre count as inner ones.
 _INNER = 0.7
-# A thorough search follows its highest peaks for so many times the rounds.
-_THOROUGH_ROUNDS = 4
+# The first and last step, and the rounds, of the subgradient ascent from every start; and of the one that follows from
+# the highest peaks in a thorough search (empirical).
+_EXPLORING, _SETTLING = (0.25, 0.02, 12), (0.15, 0.001, 56)
 
 
 class Effort(NamedTuple):
@@ -158,11 +168,13 @@ class ErrorSearch:
         rows = torch.arange(len(sites), device=sites.device).split(lengths)
         starts = [kind[local_maxima(sites[kind], errors[kind], each, _FIRST_STEP)] for kind in rows]
         inner = rows[0][sites[rows[0]].norm(dim=-1) < _INNER][:each]
-        chosen, propose = torch.cat([*starts, inner]), gradient_steps(score)
-        sites, errors = ascend(score, propose, sites[chosen], errors[chosen], _FIRST_STEP, effort.rounds)
+        chosen = torch.cat([*starts, inner])
+        sites, errors = subgradient_ascent(score, sites[chosen], errors[chosen], *_EXPLORING)
         top = local_maxima(sites, errors, each, _FIRST_STEP)
-        rounds = effort.rounds * (_THOROUGH_ROUNDS if effort.nodes else 1)
-        sites[top], errors[top] = ascend(score, propose, sites[top], errors[top], _FIRST_STEP / 4, rounds)
+        if effort.nodes:
+            sites[top], errors[top] = subgradient_ascent(score, sites[top], errors[top], *_SETTLING)
+        propose = gradient_steps(score)
+        sites[top], errors[top] = ascend(score, propose, sites[top], errors[top], _FIRST_STEP / 8, effort.rounds)
         self.remember(sites[top])
         return sites, errors
 
