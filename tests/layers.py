@@ -122,6 +122,7 @@ _KINDS = {
     "shared flags": ([SPD3], lambda m: nn.HorosphericalNetwork(m, 6, weighted=False, boundary_points=2)),
     "linear map": ([SPHERE], lambda m: nn.LinearMap(m, SPD2)),
     "from Euclidean": ([FLAT], lambda m: nn.FromEuclidean(m.dim, BALL)),
+    "from Euclidean, bounded": ([FLAT], lambda m: nn.FromEuclidean(m.dim, BALL, max_radius=0.7)),
     "BiMap": ([SPD3], lambda m: nn.BiMap(m, SPD2)),
     "congruence": ([SPD2, LOG4, gm.HPD(2)], nn.Congruence),
     "batch norm": ([SPD2, LOG3], nn.SPDBatchNorm),

@@ -1,52 +1,66 @@
 """Regression on a symmetric space."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
 import torch
+from scipy import sparse
 from sklearn.base import RegressorMixin
-from sklearn.linear_model import RidgeCV
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted
-from torch import Tensor, nn
-from torch.nn.utils import parametrize
+from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import Tensor
 
 from .. import activations
-from .._numerics.elementary import dot
-from .._util.arguments import as_tensor, positive, usable_device, whole
-from ..approximation import Neurons
-from ..manifolds import SymmetricSpace
-from ..nn import HorosphericalNetwork, Standardize, require
-from ..training import SampleTask, Schedule, outputs, seeded, train
-from ._base import NetworkEstimator, same_length
+from .._util.arguments import ConvergenceWarning, as_tensor, positive, truth, usable_device, whole
+from ..manifolds import Euclidean, SymmetricSpace
+from ..nn import require
+from ..training import Schedule, outputs
+from ._base import NetworkEstimator, same_length, sample_weights, warn_unless_better_than_constant
+from ._regression import Design, fit_network
 
-_ALPHAS = np.logspace(-10, 1, 23)
+# A model is better than a constant if its held-out score is higher by so many standard errors.
+_STANDARD_ERRORS = 2
 
 
 class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
     """``y = network_(x) + intercept_``, with the network of Sonoda et al. 2022 on the points of ``space``.
 
-    The neurons start among the data and are trained in float64, as seen from the data's mean and on its scale. Ridge
-    regression then sets the output weights. ``y`` has shape ``(count,)`` or ``(count, outputs)``. The defaults
-    suit a few dimensions and a few units of radius; beyond that, check the score on held-out points. On a space over
-    the complex numbers, ``X`` may be a complex array.
+    It fits in float64, as seen from the data's mean and on its scale. It starts from ridge regression in the tangent
+    space, and keeps a copy of that unless a richer network is clearly better on held-out rows. Those rows also choose
+    the penalty, whether the neurons have the factor ``exp(varrho . <x,u>)``, and how many share a boundary point. It
+    warns if they score no better than a constant.
 
     Args:
-        alpha: The ridge penalty on the mean squared error, for neurons of unit variance. None chooses it by
-            leave-one-out error.
+        space: ``X`` has shape ``(count, *space.point_shape)``, or on a space over the complex numbers may be a complex
+            array. None is the flat space of the columns of ``X``.
+        width: The number of neurons.
+        weighted: Whether they have the factor. None tries it where its range on the data is small.
+        alpha: The ridge penalty on the mean squared error, for neurons of unit variance. None chooses the penalty on
+            held-out rows.
+        epochs: Of each network that is trained. An epoch takes a random subset of at most 2,048 rows, or of 512 where
+            the boundary points stay fixed, as from SPD(4) on; but at least one batch.
 
     Attributes:
         network_: A ``HorosphericalNetwork``, on the points as they were given.
         intercept_: Of the shape of a row of ``y``.
-        loss_curve_: The mean squared error of each epoch, over the variance of ``y``.
+        loss_curve_: The mean squared error of each epoch, over the variance of ``y``, for the best trained network.
+
+    Example:
+        >>> space = gm.PoincareBall(16)
+        >>> x = space.sample(300, radius=3, generator=torch.Generator().manual_seed(0)).numpy()
+        >>> regressor = gm.estimators.HorosphericalRegressor(space, epochs=20).fit(x[:200], x[:200, 0])
+        >>> regressor.score(x[200:], x[200:, 0]) > 0.99, regressor.network_.weighted
+        (True, False)
     """
 
     def __init__(
         self,
-        space: SymmetricSpace,
+        space: SymmetricSpace | None = None,
         *,
         width: int = 64,
         activation: str | activations.Activation | activations.Sigma = "tanh",
+        weighted: bool | None = None,
         alpha: float | None = None,
         epochs: int = 200,
         learning_rate: float = 0.03,
@@ -54,50 +68,64 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         random_state: Any = 0,
         device: str = "cpu",
     ) -> None:
-        self.space, self.width, self.activation, self.alpha = space, width, activation, alpha
+        self.space, self.width, self.activation, self.weighted, self.alpha = space, width, activation, weighted, alpha
         self.epochs, self.learning_rate, self.batch_size = epochs, learning_rate, batch_size
         self.random_state, self.device = random_state, device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
+        shape = getattr(self.space, "point_shape", (1,))
+        tags.input_tags.two_d_array = len(shape) == 1
+        tags.input_tags.three_d_array = len(shape) > 1
         return tags
 
-    def fit(self, X: Any, y: Any) -> Self:
-        require("space", self.space, SymmetricSpace)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit ``y``, of shape ``(count,)`` or ``(count, outputs)``.
+
+        Only the ratios of ``sample_weight`` matter. An integer weight is the same as so many copies of the row.
+        """
+        if self.space is not None:
+            require("space", self.space, SymmetricSpace)
         width, activation = whole("width", self.width, 1), activations.get(self.activation)
-        alphas = _ALPHAS if self.alpha is None else np.array([positive("alpha", self.alpha)])
+        weighted = None if self.weighted is None else truth("weighted", self.weighted)
+        alpha = None if self.alpha is None else positive("alpha", self.alpha)
         schedule = Schedule(self.epochs, self.learning_rate, decay=0.0, every=1, batch=self.batch_size)
-        space, seed = self.space._frozen(), self._seed()
-        x = self._points(space, X)
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        space, x = self._points(None if self.space is None else self.space._frozen(), X, reset=True)
         y = check_array(y, ensure_2d=False, dtype=np.float64, ensure_min_samples=2, input_name="y")
         same_length(len(x), y)
-        center, targets = space.mean(x), as_tensor(y.reshape(len(y), -1), x.device)
-        x, units = space.translate(center, x, inverse=True), Standardize(targets.shape[1]).to(x.device).fit(targets)
-        with seeded(seed, x.device):
-            model = _Model(space, activation, x, width, targets.shape[1])
-        task = SampleTask(x, units(targets), np.arange(len(x)), None, schedule.batch)
-        history = train(model, task, schedule, seed)
-        with torch.no_grad():
-            neurons = Neurons(space, activation, *model.network.neurons()[:3])
-            hidden = neurons(x).T
-            spread = Standardize(width).to(x.device).fit(hidden)
-            ridge = RidgeCV(len(x) * alphas, gcv_mode="svd").fit(spread(hidden).cpu().numpy(), task.y.cpu().numpy())
-            c = x.new_tensor(ridge.coef_).reshape(-1, width).T / spread.scale[:, None] * units.scale
-            a, u, b, gain = neurons.network(x.new_ones(width, 1), center).neurons()
-        self.intercept_ = (units.mean - spread.mean @ c).cpu().numpy().reshape(y.shape[1:])[()]
-        c = (gain[:, None] * c).reshape(width, *y.shape[1:])
-        self.network_ = HorosphericalNetwork.from_neurons(space, a, u, b, c, activation=activation)
-        self._keep_curve(history)
+        weights = sample_weights(sample_weight, len(x))
+        design = Design(space, activation, width)
+        fitted = fit_network(
+            design, x, y, weights, weighted=weighted, alpha=alpha, schedule=schedule, seed=self._seed()
+        )
+        self.network_, self.intercept_ = fitted.network, fitted.intercept.cpu().numpy()[()]
+        self.loss_curve_ = fitted.curve
+        if len(fitted.curve) < schedule.epochs:
+            message = f"training reached NaN by epoch {len(fitted.curve) + 1} and stopped; lower learning_rate"
+            warnings.warn(f"{message}. Only the output weights are fitted", ConvergenceWarning, stacklevel=2)
+        if fitted.ratio is not None:
+            warn_unless_better_than_constant("R²", 1 - fitted.ratio.value, 0.0, _STANDARD_ERRORS * fitted.ratio.error)
         return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         network = self.network_.to(self.device)
-        return outputs(network, self._points(network.space, X)).cpu().numpy() + self.intercept_
+        return outputs(network, self._points(network.space, X, reset=False)[1]).cpu().numpy() + self.intercept_
 
-    def _points(self, space: SymmetricSpace, given: Any) -> Tensor:
-        given = given if isinstance(given, Tensor) else np.asarray(given)
+    def _points(self, space: SymmetricSpace | None, given: Any, *, reset: bool) -> tuple[SymmetricSpace, Tensor]:
+        """The space, which by default is flat, and its valid points."""
+        table = given
+        if self.space is None:
+            given = given.detach().cpu().numpy() if isinstance(given, Tensor) else given
+            given = validate_data(self, given, reset=reset, dtype=np.float64)
+        given = given if isinstance(given, Tensor) else _as_array(given)
+        space = Euclidean(given.shape[1]) if space is None else space
         if (*given.shape[1:], 2) == space.point_shape and "complex" in str(given.dtype):
             stack: Any = torch.stack if isinstance(given, Tensor) else np.stack
             given = stack([given.real, given.imag], -1)
@@ -106,36 +134,14 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
                 f"X must have shape (count, {str(space.point_shape)[1:-1].rstrip(',')}), not {given.shape}"
             )
         space.check_point(given, name="X")
-        return as_tensor(given, usable_device(self.device)).detach().double()
+        if self.space is not None and len(space.point_shape) == 1:
+            validate_data(self, table, reset=reset, skip_check_array=True)
+        return space, as_tensor(given, usable_device(self.device)).detach().double()
 
 
-class _DividedBy(nn.Module):
-    def __init__(self, unit: Tensor) -> None:
-        super().__init__()
-        self.unit = unit
-
-    def forward(self, weight: Tensor) -> Tensor:
-        return weight / self.unit
-
-
-class _Model(nn.Module):
-    """A network and an intercept. Its trained weights are of order one on ``x``, and each neuron turns at a point."""
-
-    def __init__(
-        self, space: SymmetricSpace, activation: activations.Activation, x: Tensor, width: int, outputs: int
-    ) -> None:
-        super().__init__()
-        u = space.boundary.sample(width).to(x.device)
-        heights = space.composite_distance(x[torch.randperm(len(x))[:1024], None], u)
-        spread = x.new_tensor(float(heights.square().sum(-1).mean().sqrt()) or 1.0)
-        sizes = space.amplitude(heights).square().mean(0).sqrt()[:, None] * width**0.5
-        a = torch.randn(width, space.rank, dtype=x.dtype).to(x.device)
-        b = dot(a, heights[torch.randint(len(heights), (width,)), torch.arange(width)]) / spread
-        c = x.new_zeros(width, outputs)
-        self.network = HorosphericalNetwork.from_neurons(space, a, u, b, c, activation=activation)
-        parametrize.register_parametrization(self.network, "a", _DividedBy(spread))
-        parametrize.register_parametrization(self.network, "c", _DividedBy(sizes))
-        self.intercept = nn.Parameter(x.new_zeros(outputs))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.network(x) + self.intercept
+def _as_array(given: Any) -> np.ndarray:
+    """It keeps a floating dtype, whose rounding ``check_point`` allows for."""
+    if sparse.issparse(given):
+        raise TypeError("X is sparse, and points must be dense; pass X.toarray()")
+    array = np.asarray(given)
+    return array.astype(np.float64) if array.dtype == object else array

@@ -245,6 +245,12 @@ def complete_frame(first: Tensor) -> Tensor:
     return sign[..., None] * (normal[..., :, None] * normal[..., None, :] / normal[..., :1, None].abs() - identity)
 
 
+def direction_of(vector: Tensor) -> Tensor:
+    """The unit vector along ``vector``, or for zero a fixed one."""
+    largest = vector.abs().amax(-1, keepdim=True)
+    return _unit((vector / largest).where(largest > 0, 1.0))
+
+
 def _unit(vector: Tensor) -> Tensor:
     return vector / dot(vector, vector).sqrt()[..., None]
 

@@ -11,7 +11,7 @@ from .._numerics.fused import full_product
 from .._numerics.pairwise_sqdist import squared_chords
 from .._numerics.smooth import safe_sqrt
 from .._util.arguments import Device, common_dtype, finite, shaped, whole
-from ._boundary import SphereBoundary, complete_frame
+from ._boundary import SphereBoundary, complete_frame, direction_of
 from ._densities import Terms
 from ._mean import weighted_sum
 from ._roots import RankOne, RootSystem, constant_terms, remembered
@@ -105,6 +105,9 @@ class Euclidean(SymmetricSpace):
     def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         normals = -u.to(x.dtype)
         return bias + full_product(x, normals.T), lambda coefficients: full_product(coefficients, normals)
+
+    def _boundary_towards(self, x: Tensor) -> Tensor:
+        return direction_of(x)
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
         return x - center if inverse else x + center

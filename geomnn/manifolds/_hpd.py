@@ -185,6 +185,9 @@ class HPD(AffineInvariant):
             return plane.radial_coordinates(x)
         return torch.linalg.eigvalsh(as_complex(x)).log() / 2
 
+    def _boundary_towards(self, x: Tensor) -> Tensor:
+        return as_pairs(torch.linalg.eigh(as_complex(x)).eigenvectors.mH.resolve_conj())
+
     def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
         """``G T T^* G^*``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^* = center``."""
         if self.n == 1:

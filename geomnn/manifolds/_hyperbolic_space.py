@@ -13,7 +13,7 @@ from .._numerics.fused import is_traced
 from .._util.arguments import finite, shaped
 from . import _busemann as busemann
 from . import _hyperbolic_analysis as hyperbolic
-from ._boundary import SphereBoundary, complete_frame
+from ._boundary import SphereBoundary, complete_frame, direction_of
 from ._curved import Curved
 from ._densities import plancherel
 from ._roots import RankOne, RootSystem, constant_terms, remembered
@@ -110,6 +110,9 @@ class HyperbolicSpace(Curved, SymmetricSpace):
             return self._from_frame(points, step.double()).to(x.dtype).reshape(x.shape)
 
         return values.to(x.dtype).reshape(*x.shape[:-1], len(u)), combine
+
+    def _boundary_towards(self, x: Tensor) -> Tensor:
+        return direction_of(self._to_ball(x))
 
     def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
         return _translate_boundary((-self._root if inverse else self._root) * self._to_ball(center), u)

@@ -185,6 +185,9 @@ class SymmetricProduct(Product, SymmetricSpace):
     def radial_coordinates(self, x: Tensor) -> Tensor:
         return torch.cat(self._map("radial_coordinates", self.split(x)), -1)
 
+    def _boundary_towards(self, x: Tensor) -> Tensor:
+        return self.boundary.join(*self._map("_boundary_towards", self.split(x)))
+
     def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
         return self.centered_chart(self.origin(device=u.device), height, offset, u)
 

@@ -162,6 +162,9 @@ class SPD(Cone, AffineInvariant):
     def radial_coordinates(self, x: Tensor) -> Tensor:
         return plane.radial_coordinates(x) if self.n == 2 else torch.linalg.eigvalsh(x).log() / 2
 
+    def _boundary_towards(self, x: Tensor) -> Tensor:
+        return torch.linalg.eigh(x).eigenvectors.mT.contiguous()
+
     def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
         if self.n != 2:
             return super().heat_kernel(time, x, y)

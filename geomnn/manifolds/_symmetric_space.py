@@ -31,6 +31,9 @@ _MOST_SPHERICAL_NODES = 3_000_000
 _SPHERICAL_TOLERANCE = 1e-12
 # At this distance, in length scales, a matrix has the condition number 1e13. No model loses digits faster.
 _RESOLVABLE = 15.0
+# The search for the end of a geodesic ray starts from the best of so many boundary points, and takes so many steps.
+_RAY_STARTS = 32
+_RAY_STEPS = 40
 
 
 class Section(NamedTuple):
@@ -268,6 +271,26 @@ class SymmetricSpace(Manifold):
 
         values, pull_back = vjp(depths, x)
         return bias + values, lambda coefficients: self.riemannian_gradient(x, pull_back(coefficients.to(x.dtype)))
+
+    @torch.enable_grad()
+    def _boundary_towards(self, x: Tensor) -> Tensor:
+        """For each of ``(n, *point_shape)``, a boundary point whose ``<x,u>`` is ``radial_coordinates(x)``.
+
+        The ray from the origin through ``x`` ends there. It maximises the inner product of those two (Kostant's
+        convexity theorem), and the default finds it to a few digits by L-BFGS.
+        """
+        radial = self.radial_coordinates(x) * x.new_tensor(self._spacings) ** 2
+        starts = self.boundary.sample(_RAY_STARTS, generator=torch.Generator().manual_seed(0)).to(x.device)
+        u = starts[dot(self.composite_distance(x[:, None], starts), radial[:, None]).argmax(1)].requires_grad_()
+        optimizer = torch.optim.LBFGS([u], max_iter=_RAY_STEPS, line_search_fn="strong_wolfe")
+
+        def objective() -> Tensor:
+            value = -dot(self.composite_distance(x, self.boundary.project(u)), radial).sum() / self.length_scale**2
+            u.grad = torch.autograd.grad(value, u)[0].contiguous()
+            return value.detach()
+
+        optimizer.step(objective)
+        return self.boundary.project(u.detach())
 
     def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
         """``horospherical_chart`` about ``center``: its points have ``<x,u> - <center,u> = height``."""

@@ -6,12 +6,16 @@ from torch.nn.utils import parametrize
 
 from .._numerics.fused import point_dtype
 from .._numerics.matrices import symmetrize
-from .._util.arguments import shaped, whole
+from .._numerics.smooth import tanh_ratio
+from .._util.arguments import positive, shaped, whole
 from ..manifolds import SPD, Euclidean, Manifold, SPDLogEuclidean
 from ._kinds import MATRICES, require
 from ._nets import Linear
 from ._origin import log_at_origin, origin_like, require_maps
 from ._orthonormal import Parametrized, Stiefel
+
+# From here on tanh is one in float64.
+_SATURATED = 20.0
 
 
 class LinearMap(nn.Module):
@@ -31,7 +35,9 @@ class LinearMap(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """Map ``(..., *source.point_shape)`` to ``(..., *target.point_shape)``."""
         coordinates = self.linear(self.source._frame_coordinates(log_at_origin(self.source, x)))
-        coordinates = coordinates.to(point_dtype(coordinates))
+        return self._point(coordinates.to(point_dtype(coordinates)))
+
+    def _point(self, coordinates: Tensor) -> Tensor:
         return self.target.normal_point(origin_like(self.target, coordinates), coordinates)
 
 
@@ -39,14 +45,41 @@ class FromEuclidean(LinearMap):
     """A linear layer whose output is read as normal coordinates about the origin of ``target``.
 
     At first, features of unit variance land at a mean squared distance of one from the origin, in any dimension.
+
+    Args:
+        max_radius: With this ``R``, coordinates of norm ``r`` keep their direction and land at the distance
+            ``R tanh(r / R)``. That is smooth, is near ``r`` while ``r`` is small, and never exceeds ``R``.
+
+    Example:
+        >>> ball = gm.PoincareBall(8)
+        >>> points = gm.nn.FromEuclidean(3, ball, max_radius=2.0)(torch.full((3,), 1e6))
+        >>> round(ball.dist(ball.origin(), points).item(), 4)
+        2.0
     """
 
-    def __init__(self, in_features: int, target: Manifold, *, bias: bool = True) -> None:
+    # For a layer that was pickled before it had this attribute.
+    max_radius: float | None = None
+
+    def __init__(
+        self, in_features: int, target: Manifold, *, bias: bool = True, max_radius: float | None = None
+    ) -> None:
         super().__init__(Euclidean(whole("in_features", in_features, 1)), target, bias=bias)
+        self.max_radius = None if max_radius is None else positive("max_radius", max_radius)
         with torch.no_grad():
             self.linear.weight /= self.linear.weight.norm()
         if bias:
             nn.init.zeros_(self.linear.bias)
+
+    def extra_repr(self) -> str:
+        return "" if self.max_radius is None else f"max_radius={self.max_radius}"
+
+    def _point(self, coordinates: Tensor) -> Tensor:
+        if self.max_radius is None:
+            return super()._point(coordinates)
+        # Far out only the direction matters, so shortening there changes nothing, and the square cannot overflow.
+        far = coordinates.detach().abs().amax(-1, keepdim=True) / (_SATURATED * self.max_radius)
+        coordinates = coordinates / far.clamp(min=1)
+        return super()._point(coordinates * tanh_ratio((coordinates / self.max_radius).square().sum(-1, keepdim=True)))
 
 
 class BiMap(Parametrized):

@@ -152,7 +152,9 @@ CLASSES = {
     "Embedding": _entry(nn.Embedding, "manifold count sparse"),
     "FeatureMap": _entry(nn.FeatureMap, "manifold function", size="_size", derived=("size",)),
     "FermiDirac": _entry(nn.FermiDirac, "manifold r t"),
-    "FromEuclidean": _entry(nn.FromEuclidean, "target", in_features="source.dim"),
+    "FromEuclidean": _with_later_arguments(
+        _entry(nn.FromEuclidean, "target", in_features="source.dim"), max_radius=None
+    ),
     "GyroResidual": _entry(nn.GyroResidual, "manifold net"),
     "Horospheres": _entry(nn.Horospheres, "count", space="manifold"),
     "HorosphericalNetwork": _with_later_arguments(

@@ -249,6 +249,7 @@ class Line(gm.Manifold):
     [
         (lambda: nn.LinearMap(gm.Product(Line()), gm.SPD(2)), "a factor of source must define"),
         (lambda: nn.FromEuclidean(3, Line()), "target must define origin"),
+        (lambda: nn.FromEuclidean(3, gm.SPD(2), max_radius=0), "max_radius"),
         (lambda: nn.FromEuclidean(0, gm.SPD(2)), "in_features"),
         (lambda: nn.BiMap(gm.SPD(2), gm.SPD(3)), "cannot enlarge"),
         (lambda: nn.BiMap(gm.SPD(2), gm.Sphere(2)), "target must be a geomnn.SPD"),

@@ -1,0 +1,82 @@
+"""The forms of network among which validation chooses."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+
+from ...activations import Activation
+from ...manifolds import SymmetricSpace
+
+# The root mean square of a linear neuron's argument. The relative error of tanh there is 3e-5.
+LINEAR_RANGE = 0.01
+# A composite distance costs in proportion to the number of roots. Boundary points are trained up to so many, as on
+# SPD(3) and Siegel(2), and on products of spaces of rank one.
+_MOST_ROOTS = 4
+
+# The rest is empirical. The factor is tried while its logarithm stays below this on the data.
+_MILD_FACTOR = 5.0
+# So many neurons share a fixed boundary point.
+_SHARING_FIXED = 4
+# From this dimension on, a boundary point for each neuron may be too many to learn, so these shares are tried too.
+_HIGH_DIMENSION = 8
+_SHARING_TRAINED = (8, 16)
+# The lasso's penalty, in units of sqrt(dim / n). The first grows with sqrt(dim), as its many points can fit noise.
+_LASSO_OWN = 0.025
+_LASSO_SHARED = 0.03
+_LASSO_FIXED = 0.1
+
+
+@dataclass(frozen=True)
+class Design:
+    """A form of network. ``sharing`` neurons have one boundary point, and ``lasso`` weighs the penalty."""
+
+    space: SymmetricSpace
+    activation: Activation
+    width: int
+    weighted: bool = False
+    sharing: int = 1
+    lasso: float = 0.0
+
+    @cached_property
+    def trains_boundary(self) -> bool:
+        roots = self.space.roots.positive
+        overlaps = (roots != 0).sum(1)
+        return len(roots) <= _MOST_ROOTS or bool((overlaps <= 1).all())
+
+    @property
+    def boundary_points(self) -> int:
+        return self.width // self.sharing
+
+    @cached_property
+    def straightest(self) -> tuple[float, float]:
+        """An argument about which the activation is nearest to linear, and its slope there, which is 0 for the step."""
+        places = torch.arange(-8, 8.1, 0.25, dtype=torch.float64)
+        left, middle, right = (self.activation(places + step) for step in (-0.1, 0.0, 0.1))
+        # The small term prefers a steep place with a small value, where rounding costs least.
+        bend = ((left - 2 * middle + right).abs() + 1e-4 * (1 + middle.abs())) / (right - left).abs()
+        least, index = bend.nan_to_num(math.inf, math.inf).min(0)
+        ends = self.activation(places[index] + places.new_tensor([-LINEAR_RANGE, LINEAR_RANGE]))
+        return float(places[index]), float(ends.diff()) / (2 * LINEAR_RANGE) if least < 0.1 else 0.0
+
+    def linear_outputs(self, outputs: int) -> int:
+        """How many of the first outputs have linear neurons. Each needs two, and half of the width is the most."""
+        if self.weighted or not self.straightest[1]:
+            return 0
+        return min(outputs, self.space.dim, self.width // 4, self.boundary_points // 2)
+
+    def variants(self, weighted: bool | None, radius: float) -> list["Design"]:
+        """Those worth training on data within ``radius``. The first also serves the candidates that are not trained."""
+        space = self.space
+        if not self.trains_boundary:
+            sharing = math.gcd(self.width, _SHARING_FIXED)
+            return [replace(self, weighted=bool(weighted), sharing=sharing, lasso=_LASSO_FIXED)]
+        own = replace(self, weighted=bool(weighted), lasso=_LASSO_OWN * math.sqrt(space.dim))
+        variants = [own]
+        if weighted is None and 0 < float(space.varrho.norm()) * space.largest_height(radius) <= _MILD_FACTOR:
+            variants.append(replace(own, weighted=True))
+        if space.dim >= _HIGH_DIMENSION:
+            shares = sorted({math.gcd(self.width, share) for share in _SHARING_TRAINED} - {1, self.width})
+            variants += [replace(own, sharing=share, lasso=_LASSO_SHARED) for share in shares]
+        return variants

@@ -1,0 +1,129 @@
+"""Choosing among the candidates on held-out rows."""
+
+import copy
+import math
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from ...training import Schedule, seeded
+from ._candidates import Candidate, Trained, untrained
+from ._design import Design
+from ._model import Model
+from ._samples import Samples
+from ._tangent import TangentFit
+
+# A fifth of the rows is held out, up to a limit. Where that is not enough, up to three such folds are.
+_FOLDS = 5
+_MOST_FOLDS = 3
+_MOST_HELD_OUT = 400
+_ENOUGH_HELD_OUT = 60
+# A candidate replaces the copy of the tangent fit if it is better by so many standard errors.
+_CLEARLY = 1.5
+# Up to so many rows, a winning network is trained again with the held-out ones.
+_MOST_RETRAINED = 1500
+# Trained boundary points then go on from where they are, for this share of the epochs and of the learning rate.
+_CONTINUED = 0.3
+
+
+class Ratio(NamedTuple):
+    """One model's held-out squared error over another's, and the standard error of that."""
+
+    value: float
+    error: float
+
+    @classmethod
+    def of(cls, first: Tensor, second: Tensor, weights: Tensor) -> Self:
+        """From the squared errors at each row, by the delta method."""
+        total = weights @ second
+        value = weights @ first / total
+        return cls(float(value), float((weights * (first - value * second)).norm() / total))
+
+
+class Choice(NamedTuple):
+    """``ratio`` compares it with the best constant. ``curve`` is that of the best network that was trained."""
+
+    model: Model
+    coefficients: Tensor
+    ratio: Ratio
+    curve: list[float]
+
+
+class _Validation(NamedTuple):
+    """Squared errors at the held-out rows of all folds, and the networks of the last fold.
+
+    ``paths`` has one table ``(penalties, rows)`` for the untrained candidate, and then one for each network.
+    """
+
+    paths: list[Tensor]
+    constant: Tensor
+    weights: Tensor
+    networks: list[Trained]
+
+
+def select(designs: list[Design], samples: Samples, schedule: Schedule, seed: int) -> Choice:
+    """The best candidate, fitted to all ``samples``."""
+    paths, constant, weights, networks = _validate(designs, samples, schedule, seed)
+    losses = torch.stack([(path @ weights).min() for path in paths])
+    best, network = int(losses.argmin()), networks[int(losses[1:].argmin())]
+    penalty = int((paths[best] @ weights).argmin())
+    against_copy = Ratio.of(paths[best][penalty], paths[0][0], weights)
+    if not against_copy.value + _CLEARLY * against_copy.error < 1:
+        best = penalty = 0
+    ratio = Ratio.of(paths[best][penalty], constant, weights)
+    if best:
+        final = _with_all_rows(network, samples, schedule, seed)
+    else:
+        tangent = TangentFit(samples)
+        final = untrained(_model(designs[0], samples, tangent, seed), samples, tangent)
+        if penalty == 0 and final.model.served:
+            # Every row can be left out of the tangent fit, which says more than the folds do.
+            ratio = Ratio.of(tangent.left_out_errors.mean(1), tangent.constant_errors.mean(1), samples.weights)
+    return Choice(final.model, final.path[penalty], ratio, network.curve)
+
+
+def _validate(designs: list[Design], samples: Samples, schedule: Schedule, seed: int) -> _Validation:
+    tables, constants, weights = [], [], []
+    for fitted_rows, held_rows in _folds(len(samples.y), seed):
+        fitted, held = samples.take(fitted_rows), samples.take(held_rows)
+        tangent = TangentFit(fitted)
+        models = [_model(design, fitted, tangent, seed) for design in designs]
+        # This comes first, as training changes the model.
+        first = untrained(models[0], fitted, tangent).errors(held)
+        networks = [Trained(model, fitted, schedule, seed) for model in models]
+        tables.append([first, *(network.candidate(fitted).errors(held) for network in networks)])
+        constants.append((held.y - fitted.weights @ fitted.y).square().mean(1))
+        weights.append(samples.weights[held_rows])
+    paths = [torch.cat(parts, 1) for parts in zip(*tables, strict=True)]
+    return _Validation(paths, torch.cat(constants), torch.cat(weights), networks)
+
+
+def _folds(count: int, seed: int) -> list[tuple[Tensor, Tensor]]:
+    """The rows to fit and the rows to hold out. A single row serves as both."""
+    rows = torch.randperm(count, generator=torch.Generator().manual_seed(seed))
+    if count == 1:
+        return [(rows, rows)]
+    size = min(math.ceil(count / _FOLDS), _MOST_HELD_OUT)
+    folds = min(_MOST_FOLDS, math.ceil(_ENOUGH_HELD_OUT / size), count // size)
+    return [(rows.roll(-fold * size)[size:], rows.roll(-fold * size)[:size]) for fold in range(folds)]
+
+
+def _with_all_rows(network: Trained, samples: Samples, schedule: Schedule, seed: int) -> Candidate:
+    """Fixed boundary points are found anew, since training could not improve them."""
+    design = network.model.design
+    if len(samples.y) > _MOST_RETRAINED:
+        return network.candidate(samples)
+    if design.trains_boundary:
+        model = copy.deepcopy(network.model, {id(design): design})
+        schedule = replace(schedule, epochs=math.ceil(_CONTINUED * schedule.epochs), rate=_CONTINUED * schedule.rate)
+    else:
+        model = _model(design, samples, TangentFit(samples), seed)
+    retrained = Trained(model, samples, schedule, seed).candidate(samples)
+    return retrained if retrained.path.isfinite().all() else network.candidate(samples)
+
+
+def _model(design: Design, samples: Samples, tangent: TangentFit, seed: int) -> Model:
+    with seeded(seed, samples.x.device):
+        return Model(design, samples, tangent)
