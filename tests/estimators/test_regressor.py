@@ -107,9 +107,10 @@ def test_the_factor_is_chosen_where_it_helps_and_can_be_fixed():
     y = (1 - (x**2).sum(1)) / ((x - [1, 0, 0]) ** 2).sum(1)
     assert HorosphericalRegressor(space, epochs=60, width=16).fit(x, y).network_.weighted
     assert not HorosphericalRegressor(space, epochs=60, width=16, weighted=False).fit(x, y).network_.weighted
-    forced = HorosphericalRegressor(DISK, weighted=True, epochs=5).fit(x := points(DISK, 300), x[:, 0])
+    x = points(DISK, 600)
+    forced = HorosphericalRegressor(DISK, weighted=True, epochs=5).fit(x[:300], x[:300, 0])
     assert forced.network_.weighted
-    assert forced.score(x := points(DISK, 300, seed=1), x[:, 0]) > 0.99
+    assert forced.score(x[300:], x[300:, 0]) > 0.99
 
 
 @pytest.mark.parametrize("space", [DISK, gm.SPD(4)], ids=repr)

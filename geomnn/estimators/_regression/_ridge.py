@@ -48,11 +48,14 @@ class Ridge:
         """``solve`` and ``left_out_errors``, each averaged over the penalties that leave-one-out error favours.
 
         For each output a penalty counts by the Gaussian likelihood of its left-out rows. With few rows many penalties
-        nearly tie, and their mean varies less than the best one does.
+        nearly tie, and their mean varies less than the best one does. The prior is the root of the rate at which the
+        degrees of freedom change, so that a range of penalties with one effect does not count many times.
         """
         errors = self.left_out_errors(y)
-        logs = (self._weights @ errors).clamp(min=torch.finfo(y.dtype).tiny).log()
-        shares = (-logs / (2 * self._weights.square().sum())).softmax(0)[:, None]
+        tiny, kept = torch.finfo(y.dtype).tiny, self._values / (self._values + PENALTIES.to(y)[:, None])
+        prior = ((kept * (1 - kept)).sum(1, keepdim=True) + tiny).log() / 2
+        likelihood = -(self._weights @ errors + tiny).log() / (2 * self._weights.square().sum())
+        shares = (prior + likelihood).softmax(0)[:, None]
         return (shares * self.solve(y)).sum(0), (shares * errors).sum(0)
 
 
