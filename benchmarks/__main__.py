@@ -22,6 +22,7 @@ BENCHMARKS = (
     "maps",
     "training",
     "classifiers",
+    "high_dimensions",
     "scaling",
     "graphs",
     "reading",

@@ -102,7 +102,7 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
             design, x, y, weights, weighted=weighted, alpha=alpha, schedule=schedule, seed=self._seed()
         )
         self.network_, self.intercept_ = fitted.network, fitted.intercept.cpu().numpy()[()]
-        self.loss_curve_ = fitted.curve
+        self.loss_curve_ = list(fitted.curve)
         if len(fitted.curve) < schedule.epochs:
             message = f"training reached NaN by epoch {len(fitted.curve) + 1} and stopped; lower learning_rate"
             warnings.warn(f"{message}. Only the output weights are fitted", ConvergenceWarning, stacklevel=2)

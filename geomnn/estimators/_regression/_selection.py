@@ -20,8 +20,10 @@ _FOLDS = 5
 _MOST_FOLDS = 3
 _MOST_HELD_OUT = 400
 _ENOUGH_HELD_OUT = 60
-# A candidate replaces the copy of the tangent fit if it is better by so many standard errors.
-_CLEARLY = 1.5
+# A candidate replaces the copy of the tangent fit if it is better by so many standard errors. A trained one needs
+# more, as it loses more when it wins by chance.
+_CLEARLY_UNTRAINED = 1.5
+_CLEARLY_TRAINED = 2.5
 # Up to so many rows, a winning network is trained again with the held-out ones.
 _MOST_RETRAINED = 1500
 # Trained boundary points then go on from where they are, for this share of the epochs and of the learning rate.
@@ -66,12 +68,14 @@ class _Validation(NamedTuple):
 def select(designs: list[Design], samples: Samples, schedule: Schedule, seed: int) -> Choice:
     """The best candidate, fitted to all ``samples``."""
     paths, constant, weights, networks = _validate(designs, samples, schedule, seed)
-    losses = torch.stack([(path @ weights).min() for path in paths])
-    best, network = int(losses.argmin()), networks[int(losses[1:].argmin())]
-    penalty = int((paths[best] @ weights).argmin())
-    against_copy = Ratio.of(paths[best][penalty], paths[0][0], weights)
-    if not against_copy.value + _CLEARLY * against_copy.error < 1:
-        best = penalty = 0
+    losses, penalties = zip(*[map(Tensor.item, (path @ weights).min(0)) for path in paths], strict=True)
+    trained = min(range(1, len(paths)), key=losses.__getitem__)
+    network = networks[trained - 1]
+    best = penalty = 0
+    for index, margin in ((0, _CLEARLY_UNTRAINED), (trained, _CLEARLY_TRAINED)):
+        value, error = Ratio.of(paths[index][penalties[index]], paths[0][0], weights)
+        if value + margin * error < 1 and losses[index] <= losses[0]:
+            best, penalty = index, penalties[index]
     ratio = Ratio.of(paths[best][penalty], constant, weights)
     if best:
         final = _with_all_rows(network, samples, schedule, seed)
