@@ -78,18 +78,10 @@ def _blaschke(x: Tensor) -> Tensor:
     return torch.view_as_real(z * (z - 0.5) / (1 - z / 2))
 
 
-def _riccati(x: Tensor) -> Tensor:
-    """``A (x^-1 + H^T H)^-1 A^T + I / 10``: the step of a Kalman filter's covariance, with two measurements."""
-    drift, measurement = _normal((4, 4), (2, 4))
-    posterior = torch.linalg.inv(torch.linalg.inv(x) + measurement.T @ measurement / 4)
-    return SPD4.congruence(torch.eye(4) + drift / 4, posterior) + SPD4.origin() / 10
-
-
 TARGETS: dict[str, tuple[gm.SymmetricSpace, Map]] = {
     "Disk, flow and isometry": (DISK, _flow_and_isometry(DISK, _rotate_disk)),
     "Disk, tangent waves": (DISK, _tangent_waves(DISK)),
     "Disk, Blaschke product": (DISK, _blaschke),
     "SPD(4), flow and isometry": (SPD4, _flow_and_isometry(SPD4, _rotate_matrices)),
     "SPD(4), tangent waves": (SPD4, _tangent_waves(SPD4)),
-    "SPD(4), Kalman step": (SPD4, _riccati),
 }

@@ -124,7 +124,7 @@ def row(target: str, name: str, build: Callable[[], nn.Module], device: torch.de
     rate = best_rate(lambda rate: run(rate, 0)["validation"])
     records = [run(rate, seed) for seed in range(SEEDS)]
     errors = torch.tensor([record["test"] for record in records])
-    distance = f"{errors.mean():.4f} ± {errors.std():.4f}"
+    distance = f"{errors.mean():.3f} ± {errors.std():.3f}"
     milliseconds = 1000 * statistics.median(record["seconds"] for record in records) / STEPS
     return target, name, f"{records[0]['parameters']:,}", f"{rate:g}", distance, f"{milliseconds:.1f}"
 
