@@ -160,6 +160,7 @@ def fits():
         lambda: estimate(HorosphericalRegressor(DISK, width=8, random_state=1), points, points[:, 0]),
         lambda: estimate(SPDClassifier(size=2), matrices, labels),
         lambda: estimate(SPDClassifier("horospherical", width=8), matrices, labels),
+        lambda: estimate(SPDClassifier("busemann"), matrices, labels),
         on_a_graph,
     ]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from .._numerics.complex_matrices import as_pairs, embed
 from .._numerics.definiteness import is_clearly_definite
@@ -72,18 +73,23 @@ def check_covariances(
 
 
 def _square_matrices(matrices: Any, name: str, general: bool) -> np.ndarray:
+    if sparse.issparse(matrices):
+        raise TypeError(f"{name} must hold dense matrices; sparse input is not supported")
     try:
         given = np.asarray(matrices)
+        # Such as a column of a data frame, with a matrix in each cell.
+        given = np.array(given.tolist()) if given.dtype == object else given
     except ValueError as error:
         raise ValueError(f"{name} must hold matrices of one size: {error}") from error
     if given.dtype.kind not in ("fiuc" if general else "fiu"):
         kind = given.dtype if given.ndim else type(matrices).__name__
         raise ValueError(f"{name} must hold {'real or complex' if general else 'real'} numbers, not {kind}")
     if given.ndim not in ((3, 4) if general else (3,)) or given.shape[-2] != given.shape[-1] or not given.size:
-        raise ValueError(
-            f"{name} must have shape (count, n, n){' or (count, bands, n, n)' if general else ''}, not {given.shape}; "
-            "geomnn.estimators.SequenceCovariance makes covariances of sequences"
-        )
+        shapes = "(count, n, n) or (count, bands, n, n)" if general else "(count, n, n)"
+        advice = "geomnn.estimators.SequenceCovariance makes covariances of sequences"
+        if general and given.ndim < 3:
+            advice += f". Reshape your data with {name}[None] if it is one matrix"
+        raise ValueError(f"{name} must have shape {shapes}, not {given.shape}; {advice}")
     return given
 
 

@@ -144,7 +144,8 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         if self.cv is None:
             folds: Any = BUSEMANN_FOLDS if self.model == "busemann" else NETWORK_FOLDS
         elif isinstance(self.cv, Number):
-            folds = whole("cv", self.cv, 2)
+            if (folds := whole("cv", self.cv, 2)) > len(y):
+                raise ValueError(f"cv must be at most the {len(y)} rows of X, not {folds}")
         else:
             folds = check_cv(self.cv).split(matrices, y)
         return classes, Samples.of(matrices, np.searchsorted(classes, y), folds, weights)

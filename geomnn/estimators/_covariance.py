@@ -36,7 +36,9 @@ class SequenceCovariance(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """It only checks its input. Each covariance depends on one sequence alone, so weights change nothing."""
         not_negative("shrinkage", self.shrinkage)
-        sample_weights(sample_weight, len(_sequences(X)))
+        sequences = _sequences(X)
+        sample_weights(sample_weight, len(sequences))
+        self.n_features_in_ = len(sequences[0])
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -65,7 +67,7 @@ def _warn_of_drowned_channels(sequences: list[np.ndarray], shrinkage: float) -> 
 def _sequences(given: Any) -> list[np.ndarray]:
     if sparse.issparse(given):
         raise TypeError("X must hold dense sequences, not a sparse matrix")
-    sequences = list(map(np.asarray, given))
+    sequences = [np.array(each.tolist()) if each.dtype == object else each for each in map(np.asarray, given)]
     if not sequences:
         raise ValueError("X holds no sequence")
     for row, sequence in enumerate(sequences):
@@ -74,7 +76,7 @@ def _sequences(given: Any) -> list[np.ndarray]:
         if sequence.ndim not in (2, 3) or sequence.shape[-1] < 2 or not sequence.size:
             raise ValueError(
                 f"X[{row}] must have shape (channels, frames) or (bands, channels, frames), with two frames or more, "
-                f"not {sequence.shape}"
+                f"not {sequence.shape}. Reshape your data with X[None] if it is one sequence"
             )
         if sequence.shape[:-2] != sequences[0].shape[:-2]:
             raise ValueError(

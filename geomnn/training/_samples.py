@@ -24,7 +24,7 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True)
 class Samples:
-    """Distinct samples, in an order that follows from their values and folds.
+    """Distinct samples, and their folds.
 
     Attributes:
         matrices: ``(count, n, n)`` or ``(count, bands, n, n)``, real or complex, and already checked.
@@ -57,9 +57,12 @@ class Samples:
         for row in np.flatnonzero(weights).tolist():
             merged[first.setdefault((matrices[row].tobytes(), labels[row], roles[row].tobytes()), row)] += weights[row]
         rows = np.flatnonzero(merged)
-        roles = _runs(labels[rows], folds) if isinstance(folds, int) else roles[rows]
-        order = np.lexsort([matrices.reshape(len(labels), -1)[rows, 0].real, labels[rows], *roles.T])
-        rows, roles = rows[order], roles[order]
+        if isinstance(folds, int):
+            roles = _runs(labels[rows], folds)
+        else:
+            # The order of the rows then says nothing, so it must not decide which random draw each one gets.
+            rows = rows[np.lexsort([matrices.reshape(len(labels), -1)[rows, 0].real, labels[rows], *roles[rows].T])]
+            roles = roles[rows]
         chosen = [Fold(np.flatnonzero(role == _FITTED), np.flatnonzero(role == _HELD_OUT)) for role in roles.T]
         for number, fold in enumerate(chosen):
             if len(np.unique(labels[rows[fold.fitted]])) <= labels[rows].max():

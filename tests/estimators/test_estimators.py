@@ -62,6 +62,7 @@ def test_large_matrices_are_brought_down_and_one_channel_is_enough():
     x, y = covariances(20, 0)
     assert SPDClassifier(size=2, epochs=30, learning_rate=0.1).fit(x, y).score(x, y) >= 0.9
     variances = np.where(y == "with", 4.0, 1.0)[:, None, None]
+    variances = variances * np.linspace(1, 1.2, 20)[:, None, None]
     assert SPDClassifier(epochs=10).fit(variances, y).score(variances, y) == 1
 
 
@@ -175,6 +176,10 @@ def test_a_channel_that_shrinkage_drowns_is_named():
 def test_estimators_that_a_release_pickled_still_predict_the_same():
     for estimator, method, x, expected in pickle.loads(SAVED.read_bytes()):
         np.testing.assert_allclose(getattr(estimator, method)(x), expected, atol=1e-9)
+        assert repr(clone(estimator)) == repr(estimator)
+        if isinstance(estimator, SPDClassifier):
+            assert estimator.get_params()["class_weight"] is None
+            assert estimator.set_params(epochs=3, width=16).fit(*covariances(40, 0)).score(*covariances(20, 1)) >= 0.9
 
 
 def test_japanese_vowels_with_the_defaults(data):
