@@ -75,7 +75,7 @@ class HorosphericalNetwork(Parametrized):
         b = torch.empty(width).uniform_(-1, 1)
         c = torch.empty(width, *outputs).uniform_(-1, 1) / math.sqrt(width)
         self._assemble(space, activation, weighted, boundary_points, a, u, b, c)
-        if self.weighted:
+        if self.weighted and _is_readable(a):
             radius = min(1.0, space.length_scale)
             self._awaits_batch = not warn_of_factor(space, radius, f"a ball of radius {radius:.3g}", stacklevel=2)
 
@@ -160,7 +160,7 @@ class HorosphericalNetwork(Parametrized):
 
     def _check_batch(self, points: Tensor) -> None:
         """Only numbers that are at hand are read: an accelerator is never waited for."""
-        if type(points) is Tensor and points.is_cpu and len(points) and not torch.jit.is_tracing():
+        if points.is_cpu and _is_readable(points) and len(points):
             self._awaits_batch = False
             with torch.no_grad():
                 points = points[:: math.ceil(len(points) / _MOST_CHECKED)]
@@ -187,6 +187,12 @@ class HorosphericalNetwork(Parametrized):
         values = neuron_sum(self.space, self.activation, points, *neurons, weighted=self.weighted)
         values = values.to(x.dtype).reshape(*batch, *self.c.shape[1:], len(c))
         return join_parts(values.movedim(-1, 0))
+
+
+def _is_readable(tensor: Tensor) -> bool:
+    """Whether it holds numbers, and no tracer is recording what is done with them."""
+    is_recorded = torch.jit.is_tracing() or torch._C._len_torch_dispatch_stack() > 0
+    return type(tensor) is Tensor and not tensor.is_meta and not is_recorded
 
 
 def _read_boundary_points(boundary_points: int | None, width: int) -> int | None:

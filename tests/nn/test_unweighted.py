@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import safetensors
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import geomnn as gm
 from geomnn.nn import HorosphericalNetwork, _neuron_sum
@@ -153,3 +154,10 @@ def test_a_network_that_is_copied_saved_or_loaded_does_not_warn_again(tmp_path):
     x = on_sphere(space, 3.0)
     assert not count_warnings(lambda: (gm.save(net, path), gm.load(path)(x), from_neurons(space, *net.neurons())(x)))
     assert torch.equal(gm.load(path)(x), net(x))
+
+
+def test_the_warning_reads_no_number_that_a_tracer_or_the_meta_device_lacks():
+    with torch.device("meta"):
+        assert HorosphericalNetwork(gm.PoincareBall(3, learnable=True), 4).a.is_meta
+    net, x = HorosphericalNetwork(DISK, 4), DISK.sample(3, generator=seeded())
+    assert torch.equal(make_fx(net)(x)(x / 2), net(x / 2))
