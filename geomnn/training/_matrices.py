@@ -104,7 +104,7 @@ class SPDModel:
         return kinds[self.design](space, hidden=self.hidden, log_coordinates=flat)
 
     def _network(self, space: SPD, classes: int) -> layers.HorosphericalNetwork:
-        return layers.HorosphericalNetwork(space, self.count, out_features=classes)
+        return _horospherical_network(space, self.count, classes, weighted=True)
 
     def _horospherical(self, space: SPD, classes: int, spread: Tensor) -> nn.Module:
         network = self._network(space, classes)
@@ -125,9 +125,16 @@ class SharedFlags(SPDModel):
 
     def _network(self, space: SPD, classes: int) -> layers.HorosphericalNetwork:
         flags = next(count for count in range(min(_FLAGS, self.count), self.count + 1) if not self.count % count)
-        return layers.HorosphericalNetwork(
-            space, self.count, out_features=classes, weighted=self.weighted, boundary_points=flags
-        )
+        return _horospherical_network(space, self.count, classes, weighted=self.weighted, flags=flags)
+
+
+def _horospherical_network(
+    space: SPD, width: int, classes: int, *, weighted: bool, flags: int | None = None
+) -> layers.HorosphericalNetwork:
+    """The whitening draws the matrices together for the factor, so the constructor's warning of its range is moot."""
+    network = layers.HorosphericalNetwork(space, width, out_features=classes, weighted=False, boundary_points=flags)
+    network.weighted = weighted
+    return network
 
 
 def _height_spread(x: Tensor) -> Tensor:

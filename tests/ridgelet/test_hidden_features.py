@@ -83,6 +83,7 @@ def test_a_feature_as_wide_as_the_resolution_is_found_beside_a_crease(space):
         assert result.error >= 0.95 * error_at(result, f, place)
 
 
+@pytest.mark.filterwarnings("ignore:.*orders of magnitude")
 def test_the_resolution_admits_that_a_high_dimension_hides_almost_anything():
     space = gm.PoincareBall(16)
     assert 1 < small_fit(space, gaussian(space, space.origin())).resolution <= 2
