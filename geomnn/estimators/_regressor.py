@@ -14,7 +14,7 @@ from torch import Tensor
 from .. import activations
 from .._util.arguments import ConvergenceWarning, as_tensor, positive, truth, usable_device, whole
 from ..manifolds import Euclidean, SymmetricSpace
-from ..nn import require
+from ..nn import require, warn_of_factor
 from ..training import Schedule, outputs
 from ._base import NetworkEstimator, same_length, sample_weights, warn_unless_better_than_constant
 from ._regression import Design, fit_network
@@ -39,7 +39,7 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         alpha: The ridge penalty on the mean squared error, for neurons of unit variance. None chooses the penalty on
             held-out rows.
         epochs: Of each network that is trained. An epoch takes a random subset of at most 2,048 rows, or of 512 where
-            the boundary points stay fixed, as from SPD(4) on; but at least one batch.
+            composite distances are costly, as from SPD(4) on; but at least one batch.
 
     Attributes:
         network_: A ``HorosphericalNetwork``, on the points as they were given.
@@ -106,6 +106,8 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         if len(fitted.curve) < schedule.epochs:
             message = f"training reached NaN by epoch {len(fitted.curve) + 1} and stopped; lower learning_rate"
             warnings.warn(f"{message}. Only the output weights are fitted", ConvergenceWarning, stacklevel=2)
+        if weighted:
+            warn_of_factor(space, fitted.radius, f"the ball of radius {fitted.radius:.3g} that holds X", stacklevel=2)
         if fitted.ratio is not None:
             warn_unless_better_than_constant("R²", 1 - fitted.ratio.value, 0.0, _STANDARD_ERRORS * fitted.ratio.error)
         return self

@@ -100,6 +100,7 @@ def test_linear_targets_near_any_centre_need_no_training(space, outputs, options
     assert fitted.score(x[300:], y[300:]) > 0.999
 
 
+@may_be_constant
 def test_the_factor_is_chosen_where_it_helps_and_can_be_fixed():
     space = gm.PoincareBall(3)
     x = points(space, 400, radius=3)
@@ -111,6 +112,20 @@ def test_the_factor_is_chosen_where_it_helps_and_can_be_fixed():
     forced = HorosphericalRegressor(DISK, weighted=True, epochs=5).fit(x[:300], x[:300, 0])
     assert forced.network_.weighted
     assert forced.score(x[300:], x[300:, 0]) > 0.99
+    x = points(gm.PoincareBall(16), 40, radius=3)
+    with pytest.warns(UserWarning, match="weighted=False"):
+        HorosphericalRegressor(gm.PoincareBall(16), weighted=True, epochs=1, width=4).fit(x, x[:, 0])
+
+
+def test_boundary_points_are_trained_on_small_matrices():
+    x = points(gm.SPD(4), 600)
+    logs = logarithms(x)
+    # The slope mixes the two directions, and an odd function has no mean Hessian to tell them apart.
+    y = np.sin(5 * logs[:, 0, 1]) + 2 * logs[:, 2, 2]
+    with torch.inference_mode():
+        fitted = HorosphericalRegressor(gm.SPD(4), epochs=60).fit(x[:300], y[:300])
+    assert len(fitted.network_.u) == 8
+    assert fitted.score(x[300:], y[300:]) > 0.95
 
 
 @pytest.mark.parametrize("space", [DISK, gm.SPD(4)], ids=repr)

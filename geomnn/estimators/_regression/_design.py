@@ -8,15 +8,18 @@ import torch
 
 from ...activations import Activation
 from ...manifolds import SymmetricSpace
+from ...nn import log_factor_range
 
 # The root mean square of a linear neuron's argument. The relative error of tanh there is 3e-5.
 LINEAR_RANGE = 0.01
-# A composite distance costs in proportion to the number of roots. Boundary points are trained up to so many, as on
-# SPD(3) and Siegel(2), and on products of spaces of rank one.
-_MOST_ROOTS = 4
+# A composite distance costs in proportion to the number of roots. Up to the first count, as on SPD(3), and on products
+# of spaces of rank one, all boundary points are trained. Up to the second, as on SPD(6), a few can be.
+_CHEAP_ROOTS = 4
+_MOST_ROOTS = 15
 
-# The rest is empirical. The factor is tried while its logarithm stays below this on the data.
-_MILD_FACTOR = 5.0
+# The rest is empirical. The factor is tried up to this logarithm of its range on the data, and up to this rank.
+_MILD_RANGE = 9.0
+_MOST_WEIGHTED_RANK = 2
 # So many neurons share a fixed boundary point.
 _SHARING_FIXED = 4
 # From this dimension on, a boundary point for each neuron may be too many to learn, so these shares are tried too.
@@ -36,14 +39,9 @@ class Design:
     activation: Activation
     width: int
     weighted: bool = False
+    trains_boundary: bool = True
     sharing: int = 1
     lasso: float = 0.0
-
-    @cached_property
-    def trains_boundary(self) -> bool:
-        roots = self.space.roots.positive
-        overlaps = (roots != 0).sum(1)
-        return len(roots) <= _MOST_ROOTS or bool((overlaps <= 1).all())
 
     @property
     def boundary_points(self) -> int:
@@ -66,17 +64,26 @@ class Design:
             return 0
         return min(outputs, self.space.dim, self.width // 4, self.boundary_points // 2)
 
+    @cached_property
+    def is_cheap(self) -> bool:
+        """Whether every neuron can have a boundary point of its own to train."""
+        roots = self.space.roots.positive
+        return len(roots) <= _CHEAP_ROOTS or bool(((roots != 0).sum(1) <= 1).all())
+
     def variants(self, weighted: bool | None, radius: float) -> list["Design"]:
         """Those worth training on data within ``radius``. The first also serves the candidates that are not trained."""
-        space = self.space
-        if not self.trains_boundary:
-            sharing = math.gcd(self.width, _SHARING_FIXED)
-            return [replace(self, weighted=bool(weighted), sharing=sharing, lasso=_LASSO_FIXED)]
-        own = replace(self, weighted=bool(weighted), lasso=_LASSO_OWN * math.sqrt(space.dim))
-        variants = [own]
-        if weighted is None and 0 < float(space.varrho.norm()) * space.largest_height(radius) <= _MILD_FACTOR:
-            variants.append(replace(own, weighted=True))
-        if space.dim >= _HIGH_DIMENSION:
-            shares = sorted({math.gcd(self.width, share) for share in _SHARING_TRAINED} - {1, self.width})
-            variants += [replace(own, sharing=share, lasso=_LASSO_SHARED) for share in shares]
-        return variants
+        space, base = self.space, replace(self, weighted=bool(weighted))
+        shares = sorted({math.gcd(self.width, share) for share in _SHARING_TRAINED} - {1, self.width})
+        shared = [replace(base, sharing=share, lasso=_LASSO_SHARED) for share in shares]
+        if not self.is_cheap:
+            sharing = math.gcd(self.width, _SHARING_FIXED) if self.width > _SHARING_FIXED else 1
+            fixed = replace(base, trains_boundary=False, sharing=sharing, lasso=_LASSO_FIXED)
+            return [fixed, *shared[:1]] if len(space.roots.positive) <= _MOST_ROOTS else [fixed]
+        own = [replace(base, lasso=_LASSO_OWN * math.sqrt(space.dim))]
+        if (
+            weighted is None
+            and space.rank <= _MOST_WEIGHTED_RANK
+            and 0 < log_factor_range(space, radius) <= _MILD_RANGE
+        ):
+            own.append(replace(own[0], weighted=True))
+        return own + shared if space.dim >= _HIGH_DIMENSION else own

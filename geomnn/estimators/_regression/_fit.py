@@ -16,14 +16,19 @@ from ._selection import Ratio, select
 
 
 class Fitted(NamedTuple):
-    """``ratio`` compares the held-out error with a constant's, and is None if ``y`` is constant."""
+    """``ratio`` compares the held-out error with a constant's, and is None if ``y`` is constant.
+
+    ``radius`` is the largest distance of a point from their mean.
+    """
 
     network: HorosphericalNetwork
     intercept: Tensor
     curve: list[float]
     ratio: Ratio | None
+    radius: float
 
 
+@torch.inference_mode(False)
 @torch.no_grad()
 def fit_network(
     design: Design,
@@ -42,7 +47,8 @@ def fit_network(
     center = space.mean(x, weights)
     x = space.translate(center, x, inverse=True)
     coordinates = space._frame_coordinates(space.log(space.origin(device=x.device), x))
-    designs = design.variants(weighted, float(coordinates.norm(dim=1).max()))
+    radius = float(coordinates.norm(dim=1).max())
+    designs = design.variants(weighted, radius)
 
     targets, mean = centered(targets, weights)
     scale = root_mean_square(targets, weights)
@@ -56,7 +62,7 @@ def fit_network(
     c = c @ axes.T * scale
     network = _moved(neurons, c.reshape(design.width, *y.shape[1:]), center, choice.model.design)
     intercept = (mean + intercept @ axes.T * scale).reshape(y.shape[1:])
-    return Fitted(network, intercept, choice.curve, choice.ratio if targets.any() else None)
+    return Fitted(network, intercept, choice.curve, choice.ratio if targets.any() else None, radius)
 
 
 def _output_axes(design: Design, y: Tensor, weights: Tensor) -> Tensor:

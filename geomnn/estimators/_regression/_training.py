@@ -25,9 +25,9 @@ _LEAST_WEIGHT = 1e-3
 # The output weights of a step are solved for on so many rows at least, and those of the result in so many rounds.
 _LEAST_ROWS = 256
 _LAST_ROUNDS = 5
-# An epoch takes a new random subset of at most so many rows, with trained and with fixed boundary points.
-_MOST_ROWS_TRAINED = 2048
-_MOST_ROWS_FIXED = 512
+# An epoch takes a new random subset of at most so many rows, for cheap and for costly composite distances.
+_MOST_ROWS_CHEAP = 2048
+_MOST_ROWS_COSTLY = 512
 
 
 class Lasso:
@@ -67,7 +67,7 @@ def train(model: Model, samples: Samples, schedule: Schedule, seed: int) -> tupl
     """Returns the mean squared error of each epoch too. If training reaches NaN, that list ends early."""
     lasso, curve, generator = Lasso(model, samples), [], torch.Generator().manual_seed(seed)
     inputs, weights = model.inputs(samples.x), len(samples.y) * samples.weights
-    most = max(schedule.batch, _MOST_ROWS_TRAINED if model.design.trains_boundary else _MOST_ROWS_FIXED)
+    most = max(schedule.batch, _MOST_ROWS_CHEAP if model.design.is_cheap else _MOST_ROWS_COSTLY)
     optimizer = torch.optim.Adam(model.parameters(), betas=(0.9, 0.99), fused=True)
     for epoch in range(1, schedule.epochs + 1):
         optimizer.param_groups[0]["lr"] = schedule.rate_at(epoch)
