@@ -22,7 +22,7 @@ HEADER = ("task", "target or model", "test score", "the peer's", "seconds", "the
 
 _TEST = 2000
 _SEED = 100
-# Space, radius, whether the distance from the origin is uniform (else the volume is), rows, target.
+# Space, radius, whether the distance from the origin is uniform (else the normal coordinates are), rows, target.
 _HYPERBOLIC = [
     (gm.PoincareBall(16), 3, False, 600, "first coordinate"),
     (gm.PoincareBall(16), 1, False, 1000, "exp(-d²)"),
@@ -144,5 +144,6 @@ def _digits(space: Any, radius: float | None, weighted: bool, device: torch.devi
             schedule.step()
         scores.append(100 * (model(x[1200:]).argmax(1) == y[1200:]).float().mean().item())
 
-    time = seconds(run, device, 3)
+    with warnings.catch_warnings(action="ignore"):
+        time = seconds(run, device, 3)
     return f"{np.mean(scores):.1f}% ({min(scores):.1f} to {max(scores):.1f})", f"{time:.2g}"

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from sklearn.datasets import load_digits
 
 import geomnn as gm
 from tests.helpers import seeded
@@ -43,3 +44,19 @@ def test_the_largest_radius_is_saved_and_an_older_layer_has_none(tmp_path):
         gm.load(path, into=gm.nn.FromEuclidean(3, gm.SPD(2), max_radius=2.5))
     del layer.max_radius
     assert pickle.loads(pickle.dumps(layer))(x).norm() > np.exp(1.5) * 3
+
+
+@pytest.mark.parametrize("space", [gm.PoincareBall(16), gm.Hyperboloid(64)], ids=repr)
+def test_the_head_learns_digits_in_a_few_epochs(space):
+    images, digits = map(torch.tensor, load_digits(return_X_y=True))
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        images, (train, test) = images.float() / 16, torch.randperm(len(digits)).split(1200)
+        entry = gm.nn.FromEuclidean(64, space, max_radius=2)
+        model = torch.nn.Sequential(entry, gm.nn.HorosphericalNetwork(space, 64, out_features=10, weighted=False))
+    optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
+    for batch in train.repeat(6).split(100):
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(model(images[batch]), digits[batch]).backward()
+        optimiser.step()
+    assert (model(images[test]).argmax(-1) == digits[test]).float().mean() > 0.85
