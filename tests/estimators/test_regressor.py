@@ -91,12 +91,12 @@ def test_the_boundary_point_towards_a_point_attains_its_radial_coordinates(space
     ],
     ids=["SPD", "many outputs", "HPD", "hyperboloid", "product", "own space"],
 )
-def test_linear_targets_near_any_centre_need_no_training(space, outputs, options):
+def test_linear_targets_near_any_centre_need_no_training(space, outputs, options, device):
     random = np.random.default_rng(0)
     coordinates = random.normal(scale=0.02, size=(400, space.dim))
     x = space.normal_point(torch.tensor(points(space, 1)[0]), torch.tensor(coordinates)).numpy()
     y = 5 + coordinates @ random.normal(size=(space.dim, outputs)) * np.logspace(-3, 3, outputs)
-    fitted = HorosphericalRegressor(space, epochs=1, **options).fit(x[:300], y[:300])
+    fitted = HorosphericalRegressor(space, epochs=1, device=str(device), **options).fit(x[:300], y[:300])
     assert fitted.score(x[300:], y[300:]) > 0.999
 
 
