@@ -120,6 +120,11 @@ def test_tiny_graphs_keep_their_neighbours_nearest(edges, dim, objective):
     assert len(result.points) == np.max(edges) + 1
 
 
+def test_a_path_is_laid_out_in_order_on_a_line():
+    steps = embed(list(itertools.pairwise(range(9))), dim=1, iterations=20).points[:, 0].diff()
+    assert (steps > 0).all() or (steps < 0).all()
+
+
 def test_the_leaves_of_a_large_star_are_nearest_to_its_centre():
     assert embed([(0, leaf) for leaf in range(1, 200)], iterations=50).scores.map > 0.99
 

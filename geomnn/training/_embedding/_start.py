@@ -21,8 +21,9 @@ def length_scale(manifold: Manifold) -> float:
 def starting_points(graph: Adjacency, manifold: Manifold, random: np.random.Generator) -> Tensor:
     """One float64 point for each node."""
     parents, levels = spanning_tree(graph)
-    if manifold.dim == 2:
-        coordinates = length_scale(manifold) * _radial_layout(parents, levels)
+    if manifold.dim <= 2:
+        # The two halves of a path point up and down, so a line takes the second coordinate.
+        coordinates = length_scale(manifold) * _radial_layout(parents, levels)[:, -manifold.dim :]
         return manifold.normal_point(manifold.origin(), torch.from_numpy(coordinates))
     return _branching_walk(parents, levels, manifold, random)
 
