@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.distributed import ProcessGroup
 
-from ...data import LinkSplit, Split
+from ...data import Links, LinkSplit, Split
 from ...manifolds import Manifold
 from ...nn import Chain, Embedding, FermiDirac, Graph, LinearDecoder
 from .._graphs import MANIFOLDS, GraphProblem
@@ -57,8 +57,8 @@ def fit_featureless(
     if isinstance(split, LinkSplit):
         task = LinkTask(nodes, graph, split, FermiDirac(space))
     else:
-        none: Any = None
-        links = LinkTask(nodes, graph, LinkSplit(problem.edges, none, none), FermiDirac(space))
+        held_out = Links(problem.edges[:0], problem.edges[:0])
+        links = LinkTask(nodes, graph, LinkSplit(problem.edges, held_out, held_out), FermiDirac(space))
         task = _ClassesAndLinks(links, problem, split)
         with seeded(seed, device):
             body.append(LinearDecoder(space, int(problem.labels.max()) + 1))
