@@ -74,7 +74,9 @@ def undirected(pairs: Any, nodes: int) -> np.ndarray:
     keys = edge_keys(pairs if isinstance(pairs, np.ndarray) else np.array(pairs, np.int64).reshape(-1, 2), nodes)
     # np.unique would hash, which takes many times as long.
     keys.sort()
-    keys = np.delete(keys, np.flatnonzero(keys[1:] == keys[:-1]))
+    is_new = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
+    keys = keys[is_new]
     edges = np.empty((len(keys), 2), np.int64)
     np.divmod(keys, nodes, out=(edges[:, 0], edges[:, 1]))
     return edges

@@ -1,5 +1,6 @@
 """Looking up names, which are Arrow arrays of text, at the speed of arrays."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -24,16 +25,27 @@ def _are_plain_numbers(text: Any) -> bool:
     return not pc.any(pc.not_equal(text.filter(pc.starts_with(text, "0")), "0")).as_py()
 
 
-def _codes(*texts: Any) -> tuple[np.ndarray, int]:
-    """Numbers below the bound that are equal where the texts are. Small whole numbers are their own, unhashed."""
-    codes, bound = joined(*texts), np.inf
+def _codes(*texts: Any) -> tuple[np.ndarray, int, Any]:
+    """Numbers below a bound that are equal where the texts are, the bound, and the values that they stand for.
+
+    Small whole numbers are their own codes, with no such values, which spares the time of hashing them.
+    """
+    values = joined(*texts)
+    codes = np.empty(len(values), np.int32)
     if all(map(_are_plain_numbers, texts)):
-        codes = codes.cast(pa.int32())
-        bound = pc.max(codes).as_py() + 1
-    if bound > 2 * len(codes):
-        chunks = pc.dictionary_encode(codes).chunks
-        codes, bound = pa.chunked_array([chunk.indices for chunk in chunks]), len(chunks[-1].dictionary)
-    return codes.to_numpy(), int(bound)
+        _fill(codes, (chunk.cast(pa.int32()) for chunk in values.chunks))
+        if (bound := int(codes.max()) + 1) <= 2 * len(codes):
+            return codes, bound, None
+        values = pa.chunked_array([codes])
+    chunks = pc.dictionary_encode(values).chunks
+    _fill(codes, (chunk.indices for chunk in chunks))
+    return codes, len(chunks[-1].dictionary), chunks[-1].dictionary
+
+
+def _fill(out: np.ndarray, chunks: Iterable[Any]) -> None:
+    start = 0
+    for chunk in chunks:
+        out[start : (start := start + len(chunk))] = chunk.to_numpy()
 
 
 def _first_places(codes: np.ndarray, bound: int) -> np.ndarray:
@@ -44,22 +56,23 @@ def _first_places(codes: np.ndarray, bound: int) -> np.ndarray:
 
 def look_up(names: Any, *texts: Any) -> np.ndarray:
     """For each of the texts in turn, the first row of ``names`` that holds it, or -1."""
-    codes, bound = _codes(names, *texts)
+    codes, bound, _ = _codes(names, *texts)
     return _first_places(codes[: len(names)], bound)[codes[len(names) :]]
 
 
 def enumerate_names(*texts: Any) -> tuple[Any, np.ndarray]:
     """The different texts, in order if they are small whole numbers, and the place of each text among them."""
-    codes, bound = _codes(*texts)
-    places = _first_places(codes, bound)
-    codes = np.cumsum(places >= 0, dtype=np.int32)[codes]
-    codes -= 1
-    return joined(*texts).take(places[places >= 0]), codes
+    codes, bound, distinct = _codes(*texts)
+    if distinct is None:
+        occurs = np.zeros(bound, bool)
+        occurs[codes] = True
+        distinct, codes = np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[codes]
+    return pa.chunked_array([distinct]).cast(pa.string()), codes
 
 
 def first_repeat(names: Any) -> tuple[int, int] | None:
     """The first row whose name stood in an earlier one, and that one."""
-    codes, bound = _codes(names)
+    codes, bound, _ = _codes(names)
     earlier = _first_places(codes, bound)[codes]
     repeats = np.flatnonzero(earlier != np.arange(len(names), dtype=np.int32))
     return (int(repeats[0]), int(earlier[repeats[0]])) if repeats.size else None

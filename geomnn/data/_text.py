@@ -2,6 +2,7 @@
 
 import codecs
 import collections
+import functools
 import io
 import itertools
 import re
@@ -15,7 +16,8 @@ from ._files import read_bytes
 from ._reading import Reading, listed, pa, pc
 
 MOST_COLUMNS = 2**16
-_LONGEST_ROW = 2**21
+_BLOCK = 2**20
+_BLOCK_PER_COLUMN = 2**10
 _TOP_BYTES = 2**16
 _TOP_LINES = 50
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -50,11 +52,11 @@ def read_rows(path: Path, reading: Reading, *, spaces: bool) -> tuple[Any, np.nd
         misfits[row.number] = Misfit(row.text, row.actual_columns, False)
         return "skip"
 
-    names = list(map(str, range(width)))
+    names, block = list(map(str, range(width))), max(_BLOCK, _BLOCK_PER_COLUMN * width)
     try:
         rows = csv.read_csv(
             pa.BufferReader(data),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=_LONGEST_ROW),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
             csv.ParseOptions(
                 delimiter=separator.decode(),
                 newlines_in_values=True,
@@ -64,41 +66,47 @@ def read_rows(path: Path, reading: Reading, *, spaces: bool) -> tuple[Any, np.nd
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid as error:
-        raise ValueError(f"{path} has an unclosed quote, or a row of over {_LONGEST_ROW // 2**20} MiB") from error
+        raise ValueError(f"{path} has an unclosed quote, or a row of over {block // 2**20} MiB") from error
     numbers = np.delete(np.arange(1, len(rows) + len(skipped) + 1, dtype=np.int32), np.array(skipped, int) - 1)
-    columns = rows.columns
-    del rows
     if b'"' in data:
-        _check_joined_lines(path, data, columns, numbers, reading)
-    for index in range(width):
-        columns[index] = pc.utf8_trim_whitespace(columns[index])
-    return pa.table(columns, names), numbers, separator.decode(), misfits
+        _check_joined_lines(path, data, rows.columns, numbers, reading)
+    has_blanks = any(blank in data for blank in (b" ", b"\t", b'"') if blank != separator)
+    # Block by block, so that there is never a second copy of the table.
+    blocks = rows.to_batches()
+    del rows, data
+    for index in range(len(blocks)) if has_blanks else ():
+        blocks[index] = pa.record_batch([*map(pc.utf8_trim_whitespace, blocks[index].columns)], names)
+    pa.default_memory_pool().release_unused()
+    return pa.Table.from_batches(blocks), numbers, separator.decode(), misfits
 
 
 def _utf8(path: Path, reading: Reading) -> bytes:
-    """chardet only tells Unicode from one code page: a table's few names are too little text to tell pages apart."""
-    import chardet
-
-    data, page = read_bytes(path), reading.encoding or "cp1252"
-    if not data:
-        raise ValueError(f"{path} is empty")
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=(*_UNICODE, page), no_match_encoding=page)
-    if found["encoding"] is None:
-        raise ValueError(f"{path} is not text; save a workbook as CSV, and give a packed file its suffix")
-    if found["encoding"] != "ascii" or not data.isascii():
-        try:
-            text = data.decode(found["encoding"])
-        except UnicodeError as error:
-            raise ValueError(f"{path} is neither Unicode nor {page}; name its code page with --encoding") from error
-        del data
-        if reading.encoding is None and codecs.lookup(found["encoding"]).name == page and not text.isascii():
-            reading.notes.append(f"{path}: it is not Unicode, and is read as Windows-1252; --encoding names another")
-        for space in _ODD_SPACES:
-            text = text.replace(space, " ")
-        data = unicodedata.normalize("NFC", text).encode()
+    """With a line feed at the end of every line."""
+    data = read_bytes(path)
+    if not data.isascii() or b"\0" in data:
+        data = _decoded(path, data, reading)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data if data.endswith(b"\n") else data + b"\n"
+
+
+def _decoded(path: Path, data: bytes, reading: Reading) -> bytes:
+    """chardet only tells Unicode from one code page: a table's few names are too little text to tell pages apart."""
+    import chardet
+
+    page = reading.encoding or "cp1252"
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=(*_UNICODE, page), no_match_encoding=page)
+    if found["encoding"] is None:
+        raise ValueError(f"{path} is not text; save a workbook as CSV, and give a compressed file its suffix")
+    try:
+        text = data.decode(found["encoding"])
+    except UnicodeError as error:
+        raise ValueError(f"{path} is neither Unicode nor {page}; name its code page with --encoding") from error
+    if reading.encoding is None and codecs.lookup(found["encoding"]).name == page:
+        reading.notes.append(f"{path}: it is not Unicode, and is read as Windows-1252; --encoding names another")
+    plain = functools.reduce(lambda text, space: text.replace(space, " "), _ODD_SPACES, text)
+    plain = unicodedata.normalize("NFC", plain)
+    return data if plain is text and found["encoding"] == "utf-8" else plain.encode()
 
 
 def _top(data: bytes, separators: bytes) -> list[bytes]:
@@ -109,8 +117,9 @@ def _top(data: bytes, separators: bytes) -> list[bytes]:
     return re.sub(quoted, lambda cell: b"x" * len(cell[0]), top).split(b"\n")[:-1]
 
 
-def _is_row(line: bytes) -> bool:
-    return not re.match(rb"\s*$|[#%]+( |$)", line)
+def _sample(lines: list[bytes]) -> list[bytes]:
+    """The first lines that are neither empty nor comments."""
+    return [*itertools.islice((line for line in lines if not re.match(rb"\s*$|[#%]+( |$)", line)), 4 * _TOP_LINES)]
 
 
 def _separator(path: Path, data: bytes, given: str | None, spaces: bool) -> bytes:
@@ -119,8 +128,8 @@ def _separator(path: Path, data: bytes, given: str | None, spaces: bool) -> byte
     That run takes in the header, which has no decimal comma and no list.
     """
     marks = [(given or "\t").encode(), b"\t", b";", b",", b"|", *[b" "] * spaces]
-    lines = [line.strip(b" ") for line in _top(data, b"".join(marks) + b" ") if _is_row(line)][: 4 * _TOP_LINES]
-    lines = [re.sub(rb"([,;|])\s+| \{.*\}$", rb"\1", line) for line in lines]
+    lines = _sample(_top(data, b"".join(marks) + b" "))
+    lines = [re.sub(rb"([,;|])\s+| \{.*\}$", rb"\1", line.strip(b" ")) for line in lines]
     lower = lines[len(lines) // 2 :]
     if not (marks := [mark for mark in marks if 2 * sum(mark in line for line in lower) > len(lower)]):
         return _NO_SEPARATOR
@@ -152,7 +161,7 @@ def _without_padding(data: bytes, separator: bytes) -> bytes:
 def _fit_top(data: bytes, separator: bytes) -> tuple[bytes, int, dict[int, Misfit]]:
     """Arrow takes rows of one width, which a header may lack. So the first lines gain or lose empty cells."""
     lines, fitted, short, start = _top(data, separator), [], {}, 0
-    counts = collections.Counter(line.count(separator) for line in reversed(lines) if _is_row(line))
+    counts = collections.Counter(line.count(separator) for line in reversed(_sample(lines)))
     usual = max(counts, key=counts.__getitem__, default=0)
     for number, masked in enumerate(lines, 1):
         line, missing = data[start : start + len(masked)], usual - masked.count(separator)
