@@ -70,11 +70,11 @@ def read_beside(source: Any, what: str, words: Sequence[str], items: Items) -> T
             # A word in several rows is no header: Y and Target are labels too.
             found = [cell for cell in row.cells if key(cell) in map(key, words) and not text.occurs_below(row, cell)]
             found = [cell for cell in found if not any(cell in above.cells for above in text.top[: row.place])]
-            if found and row.filled >= min(first.filled, 2):
+            if found and row.filled >= min(text.filled, 2):
                 return row, True
         if given is not None:
             return first, given
-        if first.filled == 1:
+        if text.filled == 1:
             return first, _has_header(text, first, items.size)
         if items.names is None:
             return first, len(text.rows) - first.place != items.size or not first.cells[0]

@@ -40,6 +40,9 @@ class EdgeList:
         for end in self.ends:
             if (row := pc.index(end, "").as_py()) >= 0:
                 raise self.table.error(row, "an end of the edge is missing")
+        last = [end[-1].as_py() for end in self.ends]
+        if names is None and {*map(str.isdecimal, last)} == {True, False} and "".join(last).replace(".0", "").isdecimal():
+            raise self.table.error(-1, f"{self._row(-1)}: names are text, so 1.0 is not 1; write both ends alike")
         names, ends = enumerate_names(*self.ends) if names is None else (names, look_up(names, *self.ends))
         pairs = ends.reshape(2, -1).T
         if skipped := int(self.is_doubtful and (pairs[0] < 0).all()):

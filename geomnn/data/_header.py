@@ -1,6 +1,6 @@
 """The rows of a text file, without its titles and comments, under their header."""
 
-import collections
+import statistics
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,16 +37,17 @@ class Text:
     def __init__(self, path: Path, reading: Reading, *, spaces: bool) -> None:
         self.path, self.reading = path, reading
         rows, numbers, self.separator, misfits = read_rows(path, reading, spaces=spaces)
-        lines = {number: misfit.line.strip(f" \t{self.separator}") for number, misfit in misfits.items()}
-        self.misfits = {number: misfits[number] for number, line in lines.items() if line and line[0] not in "#%"}
+        self.misfits = {number: misfit for number, misfit in misfits.items() if not self._is_remark(misfit)}
         keep, is_comment = ~np.isin(numbers, [*misfits.keys() - self.misfits.keys()]), np.zeros(len(rows), bool)
+        # Only a first cell that sorts before & can be empty, or start with # or %.
         if (odd := np.flatnonzero(pc.less(rows[0], "&"))).size:
-            joined = pc.binary_join_element_wise(*rows.take(odd).columns, "\n")
-            keep[odd] &= np.asarray(pc.match_substring_regex(joined, r"\S"))
-            is_comment[odd] = pc.match_substring_regex(joined, r"^[#%]+\s" if self.separator == " " else "^[#%]+ ")
-        if comments := np.count_nonzero(is_comment & keep) + sum(map(bool, lines.values())) - len(self.misfits):
+            cells = pc.binary_join_element_wise(*rows.take(odd).columns, "\n")
+            keep[odd] &= np.asarray(pc.match_substring_regex(cells, r"\S"))
+            is_comment[odd] = pc.match_substring_regex(cells, r"^[#%]+\s" if self.separator == " " else "^[#%]+ ")
+        remarks = [misfits[number].line.strip(f" \t{self.separator}") for number in misfits.keys() - self.misfits]
+        if comments := np.count_nonzero(is_comment & keep) + sum(map(bool, remarks)):
             reading.notes.append(f"{path}: {comments} lines that start with # or % are not taken for rows")
-        above = np.flatnonzero(keep[: (keep & ~is_comment).argmax()])[-1:]
+        above = np.flatnonzero(keep[: (keep & ~is_comment).argmax()])[-1:] if len(keep) else []
         keep &= ~is_comment
         if not keep.any():
             raise ValueError(f"{path} is empty")
@@ -56,16 +57,20 @@ class Text:
         self.numbers = numbers[keep]
         top = zip(*self.rows.slice(0, _TOP_ROWS).to_pydict().values(), strict=True)
         self.top = [Row(place, self.numbers[place], [*cells], place < len(above)) for place, cells in enumerate(top)]
+        self.filled = statistics.mode(row.filled for row in reversed(self.top) if not row.is_comment)
+
+    def _is_remark(self, misfit: Misfit) -> bool:
+        """Whether it is empty or a comment. ``#cats,#dogs`` may be a row that only lacks an empty last cell."""
+        line = misfit.line.strip(f" \t{self.separator}")
+        return line[:1] in "#%" and not (misfit.is_padded and misfit.cells > 1 and line[1:2].strip(" #%"))
 
     def first(self, is_data: Callable[[Row], bool] = lambda row: False) -> Row:
-        """The first row that is no title: it is filled as far as most rows are, or it fits and ``is_data``."""
-        rows = [row for row in self.top if not row.is_comment]
-        usual = collections.Counter(row.filled for row in reversed(rows)).most_common(1)[0][0]
-        return next(
-            row
-            for row in rows
-            if row.filled >= usual or self.lacks_index(row) or (row.number not in self.misfits and is_data(row))
-        )
+        """The first row that is no title: it is ``filled`` as far as most rows are, or it fits and ``is_data``."""
+        for row in self.top:
+            is_whole = row.filled >= self.filled or self.lacks_index(row)
+            if not row.is_comment and (is_whole or (row.number not in self.misfits and is_data(row))):
+                break
+        return row
 
     def occurs_below(self, row: Row, cell: str) -> bool:
         """Whether the cell is in one of the first three columns of a later row."""

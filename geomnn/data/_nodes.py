@@ -43,7 +43,7 @@ def read_nodes(source: Any, wanted: Sequence[str], reading: Reading) -> Table:
         first = text.first()
         if reading.header is False:
             return text.first(lambda row: any(map(is_number, row.cells[1:]))), False
-        rows = [row for row in text.top if row.filled > 1 or first.filled == 1]
+        rows = [row for row in text.top if row.filled > 1 or text.filled == 1]
         best = max(rows, key=lambda row: (len(row.keys & words), not row.keys.isdisjoint(NAME_HEADERS)))
         is_far_down = best.place > first.place and any(map(is_number, best.cells))
         if best.keys & words or (not best.keys.isdisjoint(NAME_HEADERS) and not is_far_down):

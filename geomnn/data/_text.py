@@ -16,13 +16,14 @@ from ._files import read_bytes
 from ._reading import Reading, listed, pa, pc
 
 MOST_COLUMNS = 2**16
+# Arrow reads blocks of this many bytes, or of so many for each column. A row must fit into one.
 _BLOCK = 2**20
 _BLOCK_PER_COLUMN = 2**10
 _TOP_BYTES = 2**16
-_TOP_LINES = 50
+_TOP_LINES = 200
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _ODD_SPACES = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
-_NO_SEPARATOR = b"\x1f"
+_IN_APOSTROPHES = re.compile(rb"(?m)(^|[,;|\t] ?)'[^'\n]*'([,;|\t]|$)")
 
 
 class Misfit(NamedTuple):
@@ -41,43 +42,40 @@ def read_rows(path: Path, reading: Reading, *, spaces: bool) -> tuple[Any, np.nd
     from pyarrow import csv
 
     data = _utf8(path, reading)
-    separator = _separator(path, data, reading.delimiter, spaces)
-    data, width, misfits = _fit_top(_without_padding(data, separator), separator)
+    quote = b"'" if b'"' not in data and _IN_APOSTROPHES.search(data, 0, _TOP_BYTES) else b'"'
+    separator = _separator(path, data, quote, reading.delimiter, spaces)
+    data = _without_padding(data, separator, quote)
+    data, width, misfits = _fit_top(data, separator, quote)
     if width > MOST_COLUMNS:
         raise ValueError(f"{path} has {width} columns, and a table may have {MOST_COLUMNS}; save an array as .npy")
-    skipped: list[int] = []
 
     def skip(row: Any) -> str:
-        skipped.append(row.number)
         misfits[row.number] = Misfit(row.text, row.actual_columns, False)
         return "skip"
 
     names, block = list(map(str, range(width))), max(_BLOCK, _BLOCK_PER_COLUMN * width)
+    dialect = {"delimiter": separator.decode(), "quote_char": quote.decode(), "newlines_in_values": True}
     try:
         rows = csv.read_csv(
             pa.BufferReader(data),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
-            csv.ParseOptions(
-                delimiter=separator.decode(),
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=skip,
-            ),
+            csv.ParseOptions(**dialect, ignore_empty_lines=False, invalid_row_handler=skip),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid as error:
         raise ValueError(f"{path} has an unclosed quote, or a row of over {block // 2**20} MiB") from error
-    numbers = np.delete(np.arange(1, len(rows) + len(skipped) + 1, dtype=np.int32), np.array(skipped, int) - 1)
-    if b'"' in data:
-        _check_joined_lines(path, data, rows.columns, numbers, reading)
-    has_blanks = any(blank in data for blank in (b" ", b"\t", b'"') if blank != separator)
+    skipped = [number - 1 for number, misfit in misfits.items() if not misfit.is_padded]
+    numbers = np.delete(np.arange(1, len(rows) + len(skipped) + 1, dtype=np.int32), skipped)
+    if quote in data:
+        _check_joined_lines(path, data, quote, rows, numbers, reading)
+    has_blanks = quote in data or any(blank in data for blank in (b" ", b"\t") if blank != separator)
     # Block by block, so that there is never a second copy of the table.
-    blocks = rows.to_batches()
+    blocks, schema = rows.to_batches(), rows.schema
     del rows, data
     for index in range(len(blocks)) if has_blanks else ():
         blocks[index] = pa.record_batch([*map(pc.utf8_trim_whitespace, blocks[index].columns)], names)
     pa.default_memory_pool().release_unused()
-    return pa.Table.from_batches(blocks), numbers, separator.decode(), misfits
+    return pa.Table.from_batches(blocks, schema), numbers, separator.decode(), misfits
 
 
 def _utf8(path: Path, reading: Reading) -> bytes:
@@ -109,31 +107,31 @@ def _decoded(path: Path, data: bytes, reading: Reading) -> bytes:
     return data if plain is text and found["encoding"] == "utf-8" else plain.encode()
 
 
-def _top(data: bytes, separators: bytes) -> list[bytes]:
-    """The first rows, with an x for each character in quotes."""
+def _top(data: bytes, separators: bytes, quote: bytes) -> list[bytes]:
+    """The first lines, with an x for each character in quotes."""
     file = io.BytesIO(data)
-    top = b"".join([*file.readlines(_TOP_BYTES), *itertools.islice(file, _TOP_LINES)])
-    quoted = rb'(?<![^\n%b])"[^"]*(?:""[^"]*)*(?:"|\Z)' % re.escape(separators)
+    top = b"".join([*file.readlines(_TOP_BYTES), *itertools.islice(file, _TOP_LINES // 4)])
+    quoted = rb'"(?<![^\n%b]")[^"]*(?:""[^"]*)*(?:"|\Z)'.replace(b'"', quote) % re.escape(separators)
     return re.sub(quoted, lambda cell: b"x" * len(cell[0]), top).split(b"\n")[:-1]
 
 
 def _sample(lines: list[bytes]) -> list[bytes]:
     """The first lines that are neither empty nor comments."""
-    return [*itertools.islice((line for line in lines if not re.match(rb"\s*$|[#%]+( |$)", line)), 4 * _TOP_LINES)]
+    return [*itertools.islice((line for line in lines if not re.match(rb"\s*$|[#%]+( |$)", line)), _TOP_LINES)]
 
 
-def _separator(path: Path, data: bytes, given: str | None, spaces: bool) -> bytes:
+def _separator(path: Path, data: bytes, quote: bytes, given: str | None, spaces: bool) -> bytes:
     """Of those in most rows: the given one, else the tab, else the one in the longest run of lines.
 
     That run takes in the header, which has no decimal comma and no list.
     """
     marks = [(given or "\t").encode(), b"\t", b";", b",", b"|", *[b" "] * spaces]
-    lines = _sample(_top(data, b"".join(marks) + b" "))
+    lines = _sample(_top(data, b"".join(marks) + b" ", quote))
     lines = [re.sub(rb"([,;|])\s+| \{.*\}$", rb"\1", line.strip(b" ")) for line in lines]
     lower = lines[len(lines) // 2 :]
-    if not (marks := [mark for mark in marks if 2 * sum(mark in line for line in lower) > len(lower)]):
-        return _NO_SEPARATOR
-    if marks[0].decode() in (given, "\t"):
+    of_one_column = [mark for mark in marks if any(line.endswith(mark) for line in lines)][:1] or [b","]
+    marks = [mark for mark in marks if 2 * sum(mark in line for line in lower) > len(lower)] or of_one_column
+    if len(marks) == 1 or marks[0].decode() in (given, "\t"):
         return marks[0]
     runs = {}
     for mark in marks:
@@ -147,20 +145,21 @@ def _separator(path: Path, data: bytes, given: str | None, spaces: bool) -> byte
     return best[0]
 
 
-def _without_padding(data: bytes, separator: bytes) -> bytes:
+def _without_padding(data: bytes, separator: bytes, quote: bytes) -> bytes:
     """Arrow takes one character for the separator, and a quote only right after it."""
     if separator != b" ":
-        return re.sub(re.escape(separator) + rb' +"(?!"\w)', separator + b'"', data) if b' "' in data else data
+        padded = re.escape(separator) + rb' +(?="(?!"\w))'.replace(b'"', quote)
+        return re.sub(padded, lambda _: separator, data) if quote in data and b" " + quote in data else data
     while b"  " in data:
         data = data.replace(b"  ", b" ")
     data = data.replace(b"\n ", b"\n").replace(b" \n", b"\n").lstrip(b" ")
     # networkx ends each edge with a dict.
-    return re.sub(rb" \{.*\}\n", b"\n", data) if b"}\n" in data else data
+    return re.sub(rb" \{.*\}\n", b"\n", data) if b"}" in data else data
 
 
-def _fit_top(data: bytes, separator: bytes) -> tuple[bytes, int, dict[int, Misfit]]:
+def _fit_top(data: bytes, separator: bytes, quote: bytes) -> tuple[bytes, int, dict[int, Misfit]]:
     """Arrow takes rows of one width, which a header may lack. So the first lines gain or lose empty cells."""
-    lines, fitted, short, start = _top(data, separator), [], {}, 0
+    lines, fitted, short, start = _top(data, separator, quote), [], {}, 0
     counts = collections.Counter(line.count(separator) for line in reversed(_sample(lines)))
     usual = max(counts, key=counts.__getitem__, default=0)
     for number, masked in enumerate(lines, 1):
@@ -173,13 +172,13 @@ def _fit_top(data: bytes, separator: bytes) -> tuple[bytes, int, dict[int, Misfi
     return data if top == data[:start] else b"".join([top, memoryview(data)[start:]]), usual + 1, short
 
 
-def _check_joined_lines(path: Path, data: bytes, columns: list[Any], numbers: np.ndarray, reading: Reading) -> None:
+def _check_joined_lines(path: Path, data: bytes, quote: bytes, rows: Any, numbers: np.ndarray, reading: Reading) -> None:
     """Arrow lets a stray quote swallow rows. A cell of several lines must stand in the file between two quotes."""
     joined = []
-    for column in columns:
-        rows, place = np.flatnonzero(pc.match_substring(column, "\n")), 0
-        for number, cell in zip(numbers[rows], column.take(rows).to_pylist() if len(rows) else (), strict=True):
-            if (place := data.find(('"' + cell.replace('"', '""') + '"').encode(), place)) < 0:
+    for column in rows.columns:
+        is_long, place = pc.match_substring(column, "\n"), 0
+        for number, cell in zip(numbers[np.asarray(is_long)], column.filter(is_long).to_pylist(), strict=True):
+            if (place := data.find(quote + cell.encode().replace(quote, 2 * quote) + quote, place)) < 0:
                 raise ValueError(f"{path}, row {number}: a cell starts with a quote and does not end with one")
             joined.append(str(number))
     if joined:
