@@ -11,7 +11,7 @@ from ._containers import Links, LinkSplit, Split, edge_keys, undirected
 from ._edges import END_HEADERS, EdgeList
 from ._files import ARCHIVES, has_suffix, read_archive
 from ._header import Row, Text
-from ._names import first_repeat, look_up
+from ._names import Names
 from ._reading import Reading, key, listed, pc
 from ._sources import read_table, table_of
 from ._table import ROW_INDEX, Table
@@ -114,17 +114,21 @@ def value_column(table: Table, words: Sequence[str], hint: str) -> int:
 def aligned(table: Table, columns: list[int], what: str, items: Items) -> Beside:
     """By the items' names if the table has them, and else by its order."""
     others = [column for column in range(len(table.header)) if column not in columns]
-    if items.names is not None and (others := [c for c in others if table.header[c] or table.separator]):
+    if items.names is not None:
+        # Neither the numbers of rows in memory nor the arrays of an archive are names.
+        others = [
+            c for c in others if (table.header[c] or not table.is_typed(c)) and not has_suffix(table.source, *ARCHIVES)
+        ]
+    if items.names is not None and others:
         own = [items.reading.node_column] if items.reading.node_column else []
         found = table.find(*own, *NAME_HEADERS, "file", "matrix")
         column = min(others, key=lambda other: table.keys[other] in ROW_INDEX) if found is None else found
         names = table.text(column)
-        if (known := look_up(items.names, names)).min() < 0:
-            cause = f"{names[known.argmin()].as_py()!r} in {table.header[column]!r} is none of the {items.kind}"
-            raise table.error(int(known.argmin()), cause)
-        if repeat := first_repeat(names):
-            raise table.error(repeat[0], f"{names[repeat[0]].as_py()!r} is listed twice")
-        return Beside(table, columns, look_up(names, items.names))
+        rows = Names(names, repr(table.header[column]), table).look_up(items.names)
+        if (unknown := np.setdiff1d(np.arange(len(table)), rows)).size:
+            cause = f"{names[unknown[0]].as_py()!r} in {table.header[column]!r} is none of the {items.kind}"
+            raise table.error(unknown[0], cause)
+        return Beside(table, columns, rows)
     if table.numbers is not None and not others and len(table) < items.size:
         first = table.numbers[0]
         if table.numbers[-1] - first + 1 == items.size:
@@ -223,7 +227,9 @@ def _parts(found: Beside) -> np.ndarray:
         return _decoded(found, 0, PARTS | dict.fromkeys(_NO_PART, -1), "train, validation, test or nothing")
     if not all(named):
         raise ValueError(f"{found.table.source}: the names of a split's columns must hold train, val and test")
-    masks = np.array([_decoded(found, column, _TRUTH, "0 or 1, once for each row") for column in range(len(named))])
+    masks = np.array(
+        [_decoded(found, column, _TRUTH, "0 or 1, since no row may count twice") for column in range(len(named))]
+    )
     if twice := np.count_nonzero(masks.sum(0) > 1):
         raise ValueError(f"{found.table.source}: {twice} rows are in several parts, which would inflate the score")
     parts = np.array([part[0] for part in named if part])
@@ -243,7 +249,7 @@ def read_split(found: Beside, is_labelled: np.ndarray | bool) -> Split:
 def read_link_split(found: EdgeList, names: Any, edges: np.ndarray) -> LinkSplit:
     """Pairs with 0 under ``is_edge`` are those without an edge. If no pair trains, all edges that are not listed do."""
     table, nodes = found.table, len(names)
-    pairs = np.sort(found.link(names, "the graph")[1].astype(np.int64))
+    pairs = np.sort(found.link(Names(names, "the graph"))[1].astype(np.int64))
     parts = _parts(Beside(table, [value_column(table, _SPLIT_HEADERS, "head the parts' one 'split'")]))
     column = table.find("is edge", "label")
     is_edge = np.ones(len(pairs), bool) if column is None else _decoded(Beside(table, [column]), 0, _TRUTH, "0 or 1")

@@ -9,14 +9,15 @@ import numpy as np
 from ._covariances import read_array
 from ._files import ARCHIVES, choose_array, has_suffix, read_archive
 from ._header import Row, Text
-from ._names import enumerate_names, look_up, numbered
+from ._names import Names, enumerate_names, numbered
 from ._numbers import MISSING, is_number, read_numbers
-from ._reading import Reading, key, listed, pa, pc
+from ._reading import Reading, as_array, key, listed, pa, pc
 from ._sources import read_table, table_of
 from ._table import ROW_INDEX, Table
 
 MOST_NODES = 2**25
-_ENDS = ("source target", "src dst", "from to", "origin destination", "node1 node2", "id1 id2", "head tail")
+_ENDS = ["source target", "src dst", "from to", "origin destination", "node1 node2", "id1 id2", "head tail"]
+_ENDS += ["child parent", "hyponym hypernym"]
 END_HEADERS = [[end + tail for end in ends.split()] for tail in ("", " id", " node", " name") for ends in _ENDS]
 _EDGE_NUMBERS = (*ROW_INDEX, "id", "edge", "edge id")
 _ARRAYS = ("edges", "edge index", "edge list", "adjacency", "adj", "a", "w", "network", "graph", "matrix")
@@ -33,24 +34,38 @@ class EdgeList:
     ends: list[Any]
     is_doubtful: bool = False
 
-    def link(self, names: Any, known: str) -> tuple[Any, np.ndarray]:
-        """The nodes' names, which without ``names`` are the ends, and the pairs ``(edges, 2)`` of their numbers."""
-        if names is None and self.is_doubtful:
-            raise self.table.error(0, f"{self._row(0)} may be a header or an edge; {_HEADER}")
+    @property
+    def source(self) -> str:
+        return self.table.source
+
+    def link(self, nodes: Names | None) -> tuple[Any, np.ndarray]:
+        """The nodes' names, which without ``nodes`` are the ends, and the pairs ``(edges, 2)`` of their numbers."""
         for end in self.ends:
             if (row := pc.index(end, "").as_py()) >= 0:
                 raise self.table.error(row, "an end of the edge is missing")
-        last = [end[-1].as_py() for end in self.ends]
-        if names is None and {*map(str.isdecimal, last)} == {True, False} and "".join(last).replace(".0", "").isdecimal():
-            raise self.table.error(-1, f"{self._row(-1)}: names are text, so 1.0 is not 1; write both ends alike")
-        names, ends = enumerate_names(*self.ends) if names is None else (names, look_up(names, *self.ends))
-        pairs = ends.reshape(2, -1).T
+        if nodes is None:
+            self._check_alone()
+            names, ends = enumerate_names(*self.ends)
+            return names, ends.reshape(2, -1).T
+        pairs = nodes.look_up(*self.ends).reshape(2, -1).T
         if skipped := int(self.is_doubtful and (pairs[0] < 0).all()):
             self.table.note(f"{self._row(0)} are taken for the header of the ends")
         if len(pairs := pairs[skipped:]) and pairs.min() < 0:
             row, end = np.argwhere(pairs < 0)[0] + (skipped, 0)
-            raise self.table.error(row, f"the node {self.ends[end][row].as_py()!r} is unknown: it is not in {known}")
-        return names, pairs
+            name = self.ends[end][row].as_py()
+            raise self.table.error(row, f"the node {name!r} is unknown: it is not in {nodes.place}")
+        return nodes.text, pairs
+
+    def _check_alone(self) -> None:
+        """With no table of nodes, a misread end would pass for a new node."""
+        last = [end[-1].as_py() for end in self.ends]
+        if self.is_doubtful:
+            raise self.table.error(0, f"{self._row(0)} may be a header or an edge; {_HEADER}")
+        if last[0][0] in "([" and not {")", "]"} & {*last[0]}:
+            raise self.table.error(-1, f"{self._row(-1)} are pieces of names; quote them, or give --delimiter")
+        for whole, real in ((0, 1), (1, 0)):
+            if last[whole].isdecimal() and pc.all(pc.ends_with(self.ends[real][-_SAMPLE:], ".0")).as_py():
+                raise self.table.error(-1, f"{self._row(-1)}: names are text, so 1.0 is not 1; write both ends alike")
 
     def _row(self, row: int) -> str:
         return listed([end[row].as_py() for end in self.ends])
@@ -66,22 +81,24 @@ class Adjacency:
     names: Any = None
     first: int = 0
 
-    def link(self, names: Any, known: str) -> tuple[Any, np.ndarray]:
+    @property
+    def ends(self) -> list[Any]:
+        return [] if self.names is None else [self.names]
+
+    def link(self, nodes: Names | None) -> tuple[Any, np.ndarray]:
         own = numbered(self.size, self.first) if self.names is None else self.names
-        if names is None:
+        if nodes is None:
             return own, self.pairs
-        rows = look_up(names, own)
+        rows = nodes.look_up(own)
         if self.names is not None:
             if rows.min() < 0:
-                raise ValueError(f"{self.source}: the node {own[rows.argmin()].as_py()!r} is not in {known}")
-            return names, rows[self.pairs]
-        if len(names) != self.size:
-            raise ValueError(f"{self.source} is a matrix for {self.size} nodes, but there are {len(names)} in {known}")
+                raise ValueError(f"{self.source}: the node {own[rows.argmin()].as_py()!r} is not in {nodes.place}")
+            return nodes.text, rows[self.pairs]
+        if (count := len(nodes.text)) != self.size:
+            raise ValueError(f"{self.source} is a matrix for {self.size} nodes, but there are {count} in {nodes.place}")
         if (np.diff(rows[rows >= 0]) < 0).any() and np.count_nonzero(rows < 0) <= 1:
-            raise ValueError(
-                f"the rows of {self.source} follow the nodes, which are out of order in {known}; sort them"
-            )
-        return names, self.pairs
+            raise ValueError(f"the rows of {self.source} follow the nodes, which are out of order in {nodes.place}")
+        return nodes.text, self.pairs
 
 
 def read_edges(source: Any, reading: Reading, *, has_nodes: bool) -> EdgeList | Adjacency:
@@ -97,7 +114,7 @@ def read_edges(source: Any, reading: Reading, *, has_nodes: bool) -> EdgeList | 
         return _adjacency(place, source.tocoo(), reading, first)
     if isinstance(source, str | Path | dict) or hasattr(source, "columns"):
         return _from_table(source, reading, has_nodes)
-    return _from_array(place, np.asarray(source), reading, first)
+    return _from_array(place, as_array(source), reading, first)
 
 
 def _from_array(place: str, array: np.ndarray, reading: Reading, first: int = 0) -> EdgeList | Adjacency:

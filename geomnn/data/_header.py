@@ -47,10 +47,10 @@ class Text:
         remarks = [misfits[number].line.strip(f" \t{self.separator}") for number in misfits.keys() - self.misfits]
         if comments := np.count_nonzero(is_comment & keep) + sum(map(bool, remarks)):
             reading.notes.append(f"{path}: {comments} lines that start with # or % are not taken for rows")
-        above = np.flatnonzero(keep[: (keep & ~is_comment).argmax()])[-1:] if len(keep) else []
-        keep &= ~is_comment
-        if not keep.any():
+        if not (keep & ~is_comment).any():
             raise ValueError(f"{path} is empty")
+        above = np.flatnonzero(keep[: (keep & ~is_comment).argmax()])[-1:]
+        keep &= ~is_comment
         keep[above] = True
         start, count = keep.argmax(), keep.sum()
         self.rows = rows.slice(start, count) if keep[start : start + count].all() else rows.filter(keep)

@@ -1,11 +1,12 @@
 """Looking up names, which are Arrow arrays of text, at the speed of arrays."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._reading import pa, pc
+from ._table import Table
 
 _MOST_DIGITS = 9
 
@@ -48,16 +49,25 @@ def _fill(out: np.ndarray, chunks: Iterable[Any]) -> None:
         out[start : (start := start + len(chunk))] = chunk.to_numpy()
 
 
-def _first_places(codes: np.ndarray, bound: int) -> np.ndarray:
-    places = np.full(bound, -1, np.int32)
-    places[codes[::-1]] = np.arange(len(codes), dtype=np.int32)[::-1]
-    return places
+class Names(NamedTuple):
+    """The names of the nodes, and where they stand. The rows of a ``table`` may repeat a name, which is an error."""
 
+    text: Any
+    place: str
+    table: Table | None = None
 
-def look_up(names: Any, *texts: Any) -> np.ndarray:
-    """For each of the texts in turn, the first row of ``names`` that holds it, or -1."""
-    codes, bound, _ = _codes(names, *texts)
-    return _first_places(codes[: len(names)], bound)[codes[len(names) :]]
+    def look_up(self, *texts: Any) -> np.ndarray:
+        """For each of the texts in turn, the row that holds it, or -1."""
+        codes, bound, _ = _codes(self.text, *texts)
+        own, rows = codes[: len(self.text)], np.full(bound, -1, np.int32)
+        numbers = np.arange(len(own), dtype=np.int32)
+        rows[own[::-1]] = numbers[::-1]
+        if self.table is not None and (repeats := np.flatnonzero(rows[own] != numbers)).size:
+            first = self.table.place(rows[own[row := repeats[0]]])
+            raise self.table.error(
+                row, f"the node {self.text[row].as_py()!r} is a duplicate of {first} in {self.place}"
+            )
+        return rows[codes[len(own) :]]
 
 
 def enumerate_names(*texts: Any) -> tuple[Any, np.ndarray]:
@@ -68,11 +78,3 @@ def enumerate_names(*texts: Any) -> tuple[Any, np.ndarray]:
         occurs[codes] = True
         distinct, codes = np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[codes]
     return pa.chunked_array([distinct]).cast(pa.string()), codes
-
-
-def first_repeat(names: Any) -> tuple[int, int] | None:
-    """The first row whose name stood in an earlier one, and that one."""
-    codes, bound, _ = _codes(names)
-    earlier = _first_places(codes, bound)[codes]
-    repeats = np.flatnonzero(earlier != np.arange(len(names), dtype=np.int32))
-    return (int(repeats[0]), int(earlier[repeats[0]])) if repeats.size else None

@@ -10,7 +10,7 @@ import numpy as np
 from ._beside import NAME_HEADERS, archive_columns, split_columns
 from ._files import ARCHIVES, has_suffix, read_archive
 from ._header import Row, Text
-from ._names import first_repeat, joined
+from ._names import Names, joined, numbered
 from ._numbers import is_number, numbers_in_a_cell, read_numbers
 from ._reading import Reading, key, listed, pc
 from ._sources import PACKED, read_table, table_of
@@ -62,7 +62,7 @@ def read_nodes(source: Any, wanted: Sequence[str], reading: Reading) -> Table:
     return table
 
 
-def name_column(table: Table, ends: list[Any], taken: set[int]) -> int | None:
+def name_column(table: Table, ends: list[Any], taken: set[int | None]) -> int | None:
     """The column that names the nodes, given the ``ends`` of the edges. With None they are numbered.
 
     A row index may hold the same numbers as the true names, in another order, and would then rewire the graph.
@@ -105,17 +105,21 @@ def _name_column_alone(table: Table, free: list[int], named: list[int]) -> int |
     first = [column for column in free if table.keys[column] not in ROW_INDEX][:1]
     first = [c for c in first if not numbers_in_a_cell(table, c) or (c == 0 and table.text(c)[-1].as_py().isdecimal())]
     index = [column for column in free[:1] if table.keys[column] in ROW_INDEX]
-    return next((column for column in first + named + index if not first_repeat(table.text(column))), None)
+    return next((column for column in first + named + index if len(pc.unique(table.text(column))) == len(table)), None)
 
 
-def read_names(table: Table, column: int) -> Any:
+def read_names(table: Table, column: int | None) -> Names:
+    if column is None:
+        return Names(numbered(len(table)), table.source)
     names, header = table.text(column), table.header[column]
     if (row := pc.index(names, "").as_py()) >= 0:
         raise table.error(row, f"the node's name is missing from {header!r}")
-    if repeat := first_repeat(names):
-        cause = f"the node {names[repeat[0]].as_py()!r} of the column {header!r} is a duplicate of"
-        raise table.error(repeat[0], f"{cause} {table.place(repeat[1])}; --node-column names another column")
-    return names
+    if table.separator and table.keys[column] in ROW_INDEX:
+        table.note("the row index names the nodes; --node-column names another column")
+    options = "--node-column names another" + (
+        ", and --no-header makes the first row a node" if table.separator else ""
+    )
+    return Names(names, f"the column {header!r} of {table.source} ({options})", table)
 
 
 def locate(table: Table, features: Sequence[str]) -> list[tuple[int, int | None]]:
@@ -129,7 +133,7 @@ def locate(table: Table, features: Sequence[str]) -> list[tuple[int, int | None]
     return located
 
 
-def read_features(table: Table, features: Sequence[str] | None, taken: set[int]) -> tuple[np.ndarray, list[str]]:
+def read_features(table: Table, features: Sequence[str] | None, taken: set[int | None]) -> tuple[np.ndarray, list[str]]:
     """The values and the names of the ``features``, or with None of all columns of numbers that are not ``taken``."""
     if features is None:
         others = [column for column in range(len(table.header)) if column not in taken]

@@ -1,5 +1,6 @@
 """The numbers in a table's columns: with either decimal mark, and one or a list of them in each cell."""
 
+import contextlib
 import re
 from typing import Any
 
@@ -77,6 +78,7 @@ def read_numbers(table: Table, widths: dict[int, int]) -> np.ndarray:
                 shown.setdefault(next(iter(found)), name)
             elif (found["."] != found[","]).any():
                 doubtful.append((column, part, found))
+            continue
         if not (is_finite := np.isfinite(part).all(1)).all():
             raise table.error(int(is_finite.argmin()), f"the value of {name!r} is missing or infinite")
     for column, part, found in doubtful:
@@ -105,6 +107,9 @@ def _readings(table: Table, column: int) -> dict[str, np.ndarray]:
     """The column's values under each decimal mark with which all of it can be read."""
     cells, name, marks = table.text(column), table.header[column], table.reading.decimal or ".,"
     sample = [cell for cell in _sample(cells) if "." in cell or "," in cell]
+    if not sample:
+        with contextlib.suppress(pa.ArrowInvalid):
+            return dict.fromkeys(marks, cells.cast(pa.int64()).to_numpy())
     likely = [mark for mark in marks if all(re.match(_NUMBER[mark], cell) for cell in sample)]
     values = {mark: _parse(cells, mark) for mark in likely}
     if found := {mark: numbers for mark, numbers in values.items() if np.isfinite(numbers).all()}:
@@ -114,7 +119,7 @@ def _readings(table: Table, column: int) -> dict[str, np.ndarray]:
         cell = cells[row := int(good.any(0).argmin())].as_py()
         is_missing = cell.lower() in MISSING
         raise table.error(
-            row, f"the value of {name!r} is missing" if is_missing else f"{cell!r} in {name!r} is no plain number"
+            row, f"the value of {name!r} is missing" if is_missing else f"{cell[:40]!r} in {name!r} is no plain number"
         )
     row, other = (int(good[mark].argmin()) for mark in np.argsort(-good.sum(1), kind="stable"))
     raise table.error(row, f"{cells[row].as_py()!r} in {name!r} has another decimal mark than {cells[other].as_py()!r}")

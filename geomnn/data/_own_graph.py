@@ -1,7 +1,7 @@
 """A user's graph, from its edges and a table of its nodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,10 @@ import numpy as np
 
 from ._beside import Beside, Items, describe_split, find_column, find_split, read_groups, read_link_split, read_split
 from ._containers import UNLABELLED, GraphData, LinkSplit, undirected
-from ._edges import EdgeList, read_edges
+from ._edges import Adjacency, EdgeList, read_edges
 from ._files import ARCHIVES, has_suffix
 from ._labels import describe_labels, read_labels
-from ._names import numbered
+from ._names import Names
 from ._nodes import archive_nodes, locate, name_column, read_features, read_names, read_nodes
 from ._reading import Reading, key, listed, pa
 from ._table import Table
@@ -44,11 +44,8 @@ class OwnGraph:
         """What was understood, in lines to print."""
         lines = [f"{self.data.nodes} nodes" + (f", named by {self.node_column!r}" if self.node_column else "")]
         lines.append(f"{len(self.data.edges)} edges")
-        lines.append(
-            f"{len(self.features)} feature{'s' * (len(self.features) > 1)}: {listed(self.features)}"
-            if self.features
-            else "no features"
-        )
+        count = len(self.features)
+        lines.append(f"{count} feature{'s' * (count > 1)}: {listed(self.features)}" if count else "no features")
         if self.links is not None:
             sizes = len(self.links.train), len(self.links.validation.edges), len(self.links.test.edges)
             lines.append("a split of {} edges to train, {} to validate and {} to test".format(*sizes))
@@ -80,89 +77,99 @@ def read_own_graph(
     """
     reading = Reading(**options)
     reading.refuse(["label_from"], "needs --matrices")
-    features = None if features is None else [features] if isinstance(features, str) else [*map(str, features)]
-    table: Table | None
+    if features is not None:
+        features = [features] if isinstance(features, str) else [*map(str, features)]
+    table = _table(edges, nodes, label, features or (), reading)
+    links = None if edges is None else read_edges(edges, reading, has_nodes=table is not None)
+    column = None
+    if table is not None:
+        ends = [] if links is None else links.ends
+        taken = {table.find(name) for name in (label, split, groups) if isinstance(name, str)}
+        taken |= {place for place, _ in locate(table, features or ()) if not ends or reading.named_by is not None}
+        column = name_column(table, ends, taken)
+        del ends
+        if isinstance(label, str) and column is not None and column == table.find(label):
+            raise ValueError(f"{table.source}: {label!r} cannot both name and label the nodes; give --node-column")
+    names, pairs = _join(links, None if table is None else read_names(table, column))
+    source = links.source if isinstance(links, EdgeList) else None
+    # Text takes most of the memory, first as the ends and at last as Python's strings. So all else goes before.
+    del links
+    pa.default_memory_pool().release_unused()
+    listed_edges = len(pairs)
+    pairs = pairs.astype(np.int64) if reading.as_listed else undirected(pairs, len(names))
+    if source and (repeats := listed_edges - len(pairs)):
+        cause = f"edges have no direction and count once, so {repeats} of {listed_edges} rows are repeats"
+        reading.notes.append(f"{source}: {cause}")
+    graph = _assemble(Items(len(names), "nodes", reading, table, names), column, pairs, features, label, split, groups)
+    del table
+    pa.default_memory_pool().release_unused()
+    return replace(graph, names=names.to_pylist())
+
+
+def _table(edges: Any, nodes: Any, label: Any, features: Sequence[str], reading: Reading) -> Table | None:
+    """An archive of edges may hold the nodes too."""
     if nodes is not None:
-        wanted = [name for name in (label, reading.node_column, *(features or ())) if isinstance(name, str)]
-        table = read_nodes(nodes, wanted, reading)
-    elif edges is None:
+        wanted = [name for name in (label, reading.node_column, *features) if isinstance(name, str)]
+        return read_nodes(nodes, wanted, reading)
+    if edges is None:
         raise ValueError("a graph needs edges or nodes")
-    else:
-        table = archive_nodes(Path(edges), reading, alone=False) if has_suffix(edges, *ARCHIVES) else None
+    table = archive_nodes(Path(edges), reading, alone=False) if has_suffix(edges, *ARCHIVES) else None
     if table is None and features:
         raise ValueError(f"the features {listed(features)} need a table of nodes")
-    names, column, pairs, source = _join(edges, table, reading, [label, split, groups], features or ())
-    items = Items(len(names), "nodes", reading, table, names)
-    found = {
-        "labels": None if label is None else find_column(label, "labels", items),
-        "groups": None if groups is None else find_column(groups, "groups", items),
-        "split": None if split is None else find_split(split, items),
-    }
-    values, used = _features(table, column, features, found) if table else (np.empty((len(names), 0)), [])
-    labels, classes, title = np.full(len(names), UNLABELLED), list[str](), None
-    if isinstance(beside := found["labels"], Beside):
-        title = beside.table.header[beside.columns[0]]
-        labels, classes = read_labels(*beside.coded(), f"{beside.table.source}, column {title!r}", reading)
-    distinct = pairs.astype(np.int64) if reading.as_listed else undirected(pairs, len(names))
-    if repeats := len(pairs) - len(distinct) if source else 0:
-        reading.notes.append(
-            f"{source}: edges have no direction and count once, so {repeats} of {len(pairs)} rows are repeats"
-        )
-    parts = found["split"]
-    links = read_link_split(parts, names, distinct) if isinstance(parts, EdgeList) else None
-    rows = read_split(parts, labels != UNLABELLED if classes else True) if isinstance(parts, Beside) else None
-    grouping = read_groups(beside, items) if isinstance(beside := found["groups"], Beside) else None
-    header = None if table is None or column is None else table.header[column] or None
-    # The names take most of the memory as Python's strings, so all else goes first.
-    del table, items, found, beside, parts, pairs
-    pa.default_memory_pool().release_unused()
-    data = GraphData(distinct, values, labels, rows)
-    return OwnGraph(data, names.to_pylist(), used, classes, reading.notes, header, title, grouping, links)
+    return table
 
 
-def _join(
-    edges: Any, table: Table | None, reading: Reading, others: list[Any], features: Sequence[str]
-) -> tuple[Any, int | None, np.ndarray, str | None]:
-    """The nodes' names and their column, the pairs of their numbers, and the source of these if it is a list."""
-    links = None if edges is None else read_edges(edges, reading, has_nodes=table is not None)
-    names: Any = None
-    column, known = None, "the graph"
-    if table is not None:
-        taken = {found for name in others if isinstance(name, str) and (found := table.find(name)) is not None}
-        ends = (
-            links.ends if isinstance(links, EdgeList) else [] if links is None or links.names is None else [links.names]
-        )
-        taken |= {column for column, _ in locate(table, features) if not ends or reading.named_by is not None}
-        column = name_column(table, ends, taken)
-        if column is None:
-            names, known = numbered(len(table)), table.source
-        elif isinstance(others[0], str) and column == table.find(others[0]):
-            raise ValueError(f"{table.source}: {others[0]!r} cannot both name and label the nodes; give --node-column")
-        else:
-            names, known = read_names(table, column), f"the column {table.header[column]!r} of {table.source}"
-            known += " (--node-column names another, and --no-header says that the first row is a node)"
-    pairs = np.empty((0, 2), np.int64)
+def _join(links: EdgeList | Adjacency | None, nodes: Names | None) -> tuple[Any, np.ndarray]:
+    """The nodes' names, and the pairs of their numbers."""
     if links is not None:
-        names, pairs = links.link(names, known)
-    is_summary = table is not None and key(last := names[-1].as_py()).rstrip(":") in _SUMMARIES
-    if table is not None and is_summary and not (pairs == len(names) - 1).any():
-        raise table.error(-1, f"{last!r} has no edge and looks like a summary of the rows above; remove or rename it")
-    return names, column, pairs, links.table.source if isinstance(links, EdgeList) else None
+        names, pairs = links.link(nodes)
+    elif nodes is not None:
+        names, pairs = nodes.text, nodes.look_up().reshape(0, 2)
+    last = names[-1].as_py()
+    if nodes and nodes.table and key(last).rstrip(":") in _SUMMARIES and not (pairs == len(names) - 1).any():
+        cause = f"{last!r} has no edge and looks like a summary of the rows above; remove or rename it"
+        raise nodes.table.error(-1, cause)
+    return names, pairs
 
 
-def _features(
-    table: Table, names: int | None, features: Sequence[str] | None, found: dict[str, Any]
-) -> tuple[np.ndarray, list[str]]:
-    """No column of the labels, the groups or the split is a feature, even if another file repeats it."""
+def _assemble(
+    items: Items,
+    column: int | None,
+    edges: np.ndarray,
+    features: Sequence[str] | None,
+    label: Any,
+    split: Any,
+    groups: Any,
+) -> OwnGraph:
+    """The graph, as yet without its names."""
+    labels = None if label is None else find_column(label, "labels", items)
+    grouping = None if groups is None else find_column(groups, "groups", items)
+    parts = None if split is None else find_split(split, items)
+    values, used, header = np.empty((items.size, 0)), list[str](), None
+    if items.table is not None:
+        taken = _spoken_for(items.table, features or (), {"labels": labels, "groups": grouping, "split": parts})
+        values, used = read_features(items.table, features, taken | {column})
+        header = None if column is None else items.table.header[column] or None
+    numbers, classes, title = np.full(items.size, UNLABELLED), list[str](), None
+    if labels is not None:
+        title = labels.table.header[labels.columns[0]]
+        numbers, classes = read_labels(*labels.coded(), f"{labels.table.source}, column {title!r}", items.reading)
+    rows = read_split(parts, numbers != UNLABELLED if classes else True) if isinstance(parts, Beside) else None
+    links = read_link_split(parts, items.names, edges) if isinstance(parts, EdgeList) else None
+    data, numbered = GraphData(edges, values, numbers, rows), None if grouping is None else read_groups(grouping, items)
+    return OwnGraph(data, [], used, classes, items.reading.notes, header, title, numbered, links)
+
+
+def _spoken_for(table: Table, features: Sequence[str], found: dict[str, Any]) -> set[int | None]:
+    """The columns of the labels, the groups and the split. None is a feature, even if another file repeats it."""
     uses = {
-        column: what
+        table.find(beside.table.header[column]): what
         for what, beside in found.items()
-        if isinstance(beside, Beside)
-        for name in (beside.table.header[own] for own in beside.columns)
-        if (beside.table is table or beside.table.has_header) and (column := table.find(name)) is not None
+        if isinstance(beside, Beside) and (beside.table is table or beside.table.has_header)
+        for column in beside.columns
     }
-    for column, _ in locate(table, features or ()):
+    for column, _ in locate(table, features):
         if column in uses:
             cause = f"holds {table.header[column]!r}, the {uses[column]}, which would give the answer away"
             raise ValueError(f"--features {cause}")
-    return read_features(table, features, {*uses, *([] if names is None else [names])})
+    return {*uses}

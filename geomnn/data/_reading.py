@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+import torch
+
 EDGE_LAYOUTS = ("rows", "columns", "matrix")
 LABEL_PLACES = ("name", "folder")
 
@@ -55,6 +58,11 @@ def key(name: str) -> str:
 
 def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(repr(name[:40]) for name in names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
+def as_array(values: Any, dtype: Any = None) -> np.ndarray:
+    """Also of a tensor on any device."""
+    return np.asarray(values.numpy(force=True) if isinstance(values, torch.Tensor) else values, dtype)
 
 
 class _OnFirstUse:

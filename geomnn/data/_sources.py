@@ -9,7 +9,7 @@ import numpy as np
 from ._covariances import read_array
 from ._files import has_suffix, read_parquet
 from ._header import Row, Text
-from ._reading import Reading, pa
+from ._reading import Reading, as_array, pa
 from ._table import Table
 
 MOST_NUMBERS = 2**28
@@ -73,7 +73,7 @@ def _column(source: str, values: Any) -> Any:
         values = values.toarray()
     if hasattr(values, "isna"):
         values = values.astype(object).where(values.notna(), None) if values.isna().any() else values
-    if not (array := np.asarray(values, dtype=object if isinstance(values, list) else None)).ndim or array.ndim > 2:
+    if not (array := as_array(values, object if isinstance(values, list) else None)).ndim or array.ndim > 2:
         raise ValueError(f"{source} must be a table, or an array with one or two axes, not of shape {array.shape}")
     if array.dtype != object:
         return array

@@ -62,9 +62,13 @@ class Table:
         return found
 
     def is_flat(self, column: int) -> bool:
-        """Whether each cell is one value, and no list."""
+        """Whether each cell is one value, and neither a list nor a block of bytes."""
         cells = self.columns[column]
-        return cells.ndim == 1 if isinstance(cells, np.ndarray) else not pa.types.is_nested(cells.type)
+        return (
+            cells.ndim == 1
+            if isinstance(cells, np.ndarray)
+            else not (pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type))
+        )
 
     def is_typed(self, column: int) -> bool:
         """Whether the column is stored as numbers, and not as text."""
@@ -83,18 +87,19 @@ class Table:
         cells = self.columns[column]
         if self.separator is not None:
             return cells
-        cells = pa.chunked_array([self._flat(column)]) if isinstance(cells, np.ndarray) else cells
+        if isinstance(cells, np.ndarray):
+            cells = pa.table({"": self._flat(column)})[0]
         if pa.types.is_nested(cells.type):
             raise ValueError(f"{self.source}: {self.header[column]!r} must hold one value in each row")
         if pa.types.is_floating(cells.type):
-            return pa.chunked_array([_spelled(cells.to_numpy()).tolist()], pa.string())
+            cells = pa.table({"": _spelled(cells.to_numpy())})[0]
         text = pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
         return pc.ascii_capitalize(text) if pa.types.is_boolean(cells.type) else text
 
     def coded(self, column: int) -> tuple[list[str], np.ndarray]:
         """The different texts of a column, and each row's place among them."""
         if isinstance(self.columns[column], np.ndarray):
-            distinct, codes = np.unique(self._flat(column), return_inverse=True)
+            distinct, codes = np.unique(np.char.strip(self._flat(column).astype(str)), return_inverse=True)
             return distinct.tolist(), codes
         encoded = pc.dictionary_encode(self.text(column)).combine_chunks()
         return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
@@ -103,12 +108,17 @@ class Table:
         cells = self.columns[column]
         if cells.shape[1:] not in ((), (1,)):
             raise ValueError(f"{self.source} must hold one value in each row, not an array of shape {cells.shape}")
-        return _spelled(cells.ravel())
+        return (
+            _spelled(cells.ravel()) if cells.dtype.kind in "fc" else cells.ravel().astype(cells.dtype.newbyteorder("="))
+        )
 
 
 def _spelled(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind != "f":
-        return np.char.strip(values.astype(str))
+    """Whole numbers as integers, and NaN as nothing."""
     with np.errstate(all="ignore"):
-        whole = values.astype(np.int64)
-    return np.where(whole == values, whole.astype(str), np.where(np.isnan(values), "", values.astype(str)))
+        is_whole = values == (whole := values.real.astype(np.int64))
+    return (
+        whole
+        if is_whole.all()
+        else np.where(is_whole, whole.astype(str), np.where(np.isnan(values), "", values.astype(str)))
+    )

@@ -19,6 +19,7 @@ MOST_COLUMNS = 2**16
 # Arrow reads blocks of this many bytes, or of so many for each column. A row must fit into one.
 _BLOCK = 2**20
 _BLOCK_PER_COLUMN = 2**10
+_MOST_MISFITS = 10**5
 _TOP_BYTES = 2**16
 _TOP_LINES = 200
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -51,7 +52,7 @@ def read_rows(path: Path, reading: Reading, *, spaces: bool) -> tuple[Any, np.nd
 
     def skip(row: Any) -> str:
         misfits[row.number] = Misfit(row.text, row.actual_columns, False)
-        return "skip"
+        return "skip" if len(misfits) < _MOST_MISFITS else "error"
 
     names, block = list(map(str, range(width))), max(_BLOCK, _BLOCK_PER_COLUMN * width)
     dialect = {"delimiter": separator.decode(), "quote_char": quote.decode(), "newlines_in_values": True}
@@ -63,7 +64,10 @@ def read_rows(path: Path, reading: Reading, *, spaces: bool) -> tuple[Any, np.nd
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid as error:
-        raise ValueError(f"{path} has an unclosed quote, or a row of over {block // 2**20} MiB") from error
+        cause = f"an unclosed quote, or a row of over {block // 2**20} MiB"
+        if len(misfits) >= _MOST_MISFITS:
+            cause = f"a great many rows without the {width} cells of its first ones, such as row {max(misfits)}"
+        raise ValueError(f"{path} has {cause}") from error
     skipped = [number - 1 for number, misfit in misfits.items() if not misfit.is_padded]
     numbers = np.delete(np.arange(1, len(rows) + len(skipped) + 1, dtype=np.int32), skipped)
     if quote in data:
@@ -85,6 +89,9 @@ def _utf8(path: Path, reading: Reading) -> bytes:
         data = _decoded(path, data, reading)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if data.startswith(b"%%MatrixMarket matrix coordinate"):
+        # The line after its comments holds the sizes.
+        data = re.sub(rb"\A(?:%.*\n)+", rb"\g<0>% ", data)
     return data if data.endswith(b"\n") else data + b"\n"
 
 
@@ -127,7 +134,7 @@ def _separator(path: Path, data: bytes, quote: bytes, given: str | None, spaces:
     """
     marks = [(given or "\t").encode(), b"\t", b";", b",", b"|", *[b" "] * spaces]
     lines = _sample(_top(data, b"".join(marks) + b" ", quote))
-    lines = [re.sub(rb"([,;|])\s+| \{.*\}$", rb"\1", line.strip(b" ")) for line in lines]
+    lines = [re.sub(rb"([,;|])\s+| \{[^{]*\}$", rb"\1", line.strip(b" ")) for line in lines]
     lower = lines[len(lines) // 2 :]
     of_one_column = [mark for mark in marks if any(line.endswith(mark) for line in lines)][:1] or [b","]
     marks = [mark for mark in marks if 2 * sum(mark in line for line in lower) > len(lower)] or of_one_column
@@ -154,7 +161,7 @@ def _without_padding(data: bytes, separator: bytes, quote: bytes) -> bytes:
         data = data.replace(b"  ", b" ")
     data = data.replace(b"\n ", b"\n").replace(b" \n", b"\n").lstrip(b" ")
     # networkx ends each edge with a dict.
-    return re.sub(rb" \{.*\}\n", b"\n", data) if b"}" in data else data
+    return re.sub(rb" \{[^{\n]*\}\n", b"\n", data) if b"}" in data else data
 
 
 def _fit_top(data: bytes, separator: bytes, quote: bytes) -> tuple[bytes, int, dict[int, Misfit]]:
@@ -172,7 +179,9 @@ def _fit_top(data: bytes, separator: bytes, quote: bytes) -> tuple[bytes, int, d
     return data if top == data[:start] else b"".join([top, memoryview(data)[start:]]), usual + 1, short
 
 
-def _check_joined_lines(path: Path, data: bytes, quote: bytes, rows: Any, numbers: np.ndarray, reading: Reading) -> None:
+def _check_joined_lines(
+    path: Path, data: bytes, quote: bytes, rows: Any, numbers: np.ndarray, reading: Reading
+) -> None:
     """Arrow lets a stray quote swallow rows. A cell of several lines must stand in the file between two quotes."""
     joined = []
     for column in rows.columns:

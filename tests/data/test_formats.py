@@ -72,6 +72,7 @@ PACKED = NODES[["node", "label"]].assign(x=list(FEATURES))
 IN_MEMORY = {
     "frames": (LINKS, NODES, "label"),
     "categories": (LINKS.astype("category"), NODES.astype({"node": "category", "label": "category"}), "label"),
+    "other columns": (LINKS, NODES.assign(day=pd.Timestamp(0), photo=b"\xff", tags=[["a"]] * 6, none=None), "label"),
     "nullable types": (LINKS.convert_dtypes(), NODES.convert_dtypes(), "label"),
     "labels apart": (NAMES[EDGES].tolist(), NODES.drop(columns="label"), NODES["label"].astype(float)),
     "Arrow": (pa.table(LINKS), pa.table(PACKED), "label"),
@@ -99,7 +100,13 @@ ARRAYS = {
 
 @pytest.mark.parametrize("form", ARRAYS)
 def test_arrays_in_memory(form):
-    for features in (FEATURES, FEATURES.tolist(), sparse.csr_array(FEATURES), pd.DataFrame(FEATURES)):
+    for features in (
+        FEATURES,
+        FEATURES.tolist(),
+        torch.tensor(FEATURES, requires_grad=True),
+        sparse.csr_array(FEATURES),
+        pd.DataFrame(FEATURES),
+    ):
         assert_graph(read_own_graph(ARRAYS[form], features, label=LABELS), range(6))
 
 
@@ -169,7 +176,7 @@ def test_a_matrix_is_not_laid_over_numbered_nodes_in_another_order():
 STACKS = {"real": MATRICES, "complex": HERMITIAN, "bank": np.stack([HERMITIAN, 2 * HERMITIAN, HERMITIAN.conj()], 1)}
 
 
-@pytest.mark.parametrize("kind", ["real"])
+@pytest.mark.parametrize("kind", STACKS)
 def test_matrices_keep_their_shape_and_imaginary_parts(tmp_path, kind):
     x = STACKS[kind]
     np.save("x.npy", x)

@@ -58,6 +58,12 @@ LISTS = {
     "SNAP with spaces": (SNAP + ring(NUMBERS, " "), NUMBERS),
     "SNAP with tabs": (SNAP + ring(NUMBERS, "\t"), NUMBERS),
     "KONECT": ("% sym unweighted\n% 6 6\n" + ring(NUMBERS, " ", [1]), NUMBERS),
+    "Matrix Market": ("%%MatrixMarket matrix coordinate real symmetric\n6 6 6\n" + ring(NUMBERS, " ", [1]), NUMBERS),
+    "apostrophes": (ring([f"'{name}'" for name in GRID]), GRID),
+    "hashtags before an empty cell": (
+        "#n5,#n0\n" + ring([f"#{n}" for n in NAMES], tail=[""])[:-9],
+        [f"#{n}" for n in NAMES],
+    ),
     "comments among edges": (ring().replace("n2,", "# one, two\n%three\n#, and, more\nn2,"), NAMES),
     "many comments": ("# a, b\n" * 300 + "source,target\n" + ring(), NAMES),
     "savetxt header": ("# source,target\n" + ring(), NAMES),
@@ -122,6 +128,16 @@ def test_only_the_nodes_tell_a_header_of_words_from_an_edge(read):
         read(edges)
     assert_ring(read(edges, edges_header=True), WORDS)
     assert len(read(edges, edges_header=False).names) == 8
+
+
+@pytest.mark.parametrize(
+    ("edges", "message"),
+    [(ring(GRID, " "), "pieces of names"), (lines([(i, float(j)) for i, j in RING]), r"1\.0 is not 1")],
+    ids=["split", "typed"],
+)
+def test_edges_alone_make_no_nodes_of_misread_names(read, edges, message):
+    with pytest.raises(ValueError, match=message):
+        read(edges)
 
 
 def test_a_relation_is_not_taken_for_an_end(read):

@@ -33,7 +33,7 @@ def lists(split):
 
 
 def indices():
-    np.savez("split.npz", **dict(zip(("train_idx", "val_idx", "test_idx"), SPLIT, strict=True)))
+    np.savez("split.npz", x=np.ones((6, 2)), **dict(zip(("train_idx", "val_idx", "test_idx"), SPLIT, strict=True)))
     return "split.npz"
 
 
@@ -60,6 +60,11 @@ def test_a_split_is_read_and_is_no_feature(way):
 def test_a_file_with_names_may_have_any_order_and_leave_nodes_out(header):
     file = saved(header + "f,test\nd,train\nc,val\nb,test\na,train\n")
     assert lists(read_own_graph(EDGES, NODES, label="kind", split=file).data.split) == SPLIT
+
+
+def test_a_frame_indexed_by_names_may_have_any_order():
+    frame = pd.DataFrame({"split": PARTS}, list("abcdef"))[::-1]
+    assert lists(read_own_graph(EDGES, NODES, label="kind", split=frame).data.split) == SPLIT
 
 
 def test_unlabelled_rows_leave_the_split_and_one_mask_leaves_the_rest_to_test():
