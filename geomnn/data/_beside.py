@@ -11,7 +11,7 @@ from ._containers import Links, LinkSplit, Split, edge_keys, undirected
 from ._edges import END_HEADERS, EdgeList
 from ._files import ARCHIVES, has_suffix, read_archive
 from ._header import Row, Text
-from ._names import Names
+from ._names import Names, numbered
 from ._reading import Reading, key, listed, pc
 from ._sources import read_table, table_of
 from ._table import ROW_INDEX, Table
@@ -64,20 +64,23 @@ def archive_columns(arrays: dict[str, Any], count: int) -> list[tuple[str, Any]]
 def read_beside(source: Any, what: str, words: Sequence[str], items: Items) -> Table:
     """A table with a row for each item. One column needs no header, but a wrong guess would shift all its rows."""
 
+    has_option = items.names is None and what == "labels"
+    given = items.reading.header if has_option else None
+
     def start(text: Text) -> tuple[Row, bool]:
-        first, given = text.first(), items.reading.header if items.names is None and what == "labels" else None
+        first = text.first()
         for row in text.top if given is not False else ():
             # A word in several rows is no header: Y and Target are labels too.
             found = [cell for cell in row.cells if key(cell) in map(key, words) and not text.occurs_below(row, cell)]
             found = [cell for cell in found if not any(cell in above.cells for above in text.top[: row.place])]
             if found and row.filled >= min(text.filled, 2):
                 return row, True
-        if given is not None:
-            return first, given
+        if given is not None or (what == "split" and [*map(key, first.cells)] in [[part] for part in PARTS]):
+            return first, bool(given)
         if text.filled == 1:
-            return first, _has_header(text, first, items.size)
+            return first, _has_header(text, first, items.size, _HEADER if has_option else f"head it {words[0]!r}")
         if items.names is None:
-            return first, len(text.rows) - first.place != items.size or not first.cells[0]
+            return first, len(text.rows) - first.place != items.size or not first.cells[0].isdecimal()
         return first, pc.index(items.names, first.cells[0]).as_py() < 0
 
     if has_suffix(source, *ARCHIVES):
@@ -87,7 +90,7 @@ def read_beside(source: Any, what: str, words: Sequence[str], items: Items) -> T
     return read_table(source, what, items.reading, start, spaces=items.names is not None and what != "labels")
 
 
-def _has_header(text: Text, first: Row, count: int) -> bool:
+def _has_header(text: Text, first: Row, count: int, remedy: str) -> bool:
     """For a single column, in which an empty row may be a missing value."""
     cell, filled = first.cells[0], len(text.rows) - first.place
     spaced, is_lone = text.numbers[-1] - first.number + 1, not text.occurs_below(first, cell)
@@ -95,9 +98,9 @@ def _has_header(text: Text, first: Row, count: int) -> bool:
         return True
     place = f"{text.path}, row {first.number}: {cell!r}"
     if is_lone and count in (filled, spaced) and (cell == "0" or not cell.isdecimal()):
-        raise ValueError(f"{place} occurs once, so it may be a header or a label; {_HEADER}")
+        raise ValueError(f"{place} occurs once, so it may be a header or a label; {remedy}")
     if count + 1 in (filled, spaced) and (cell == "0" or is_lone):
-        raise ValueError(f"{place} may be a header or a label; {_HEADER}")
+        raise ValueError(f"{place} may be a header or a label; {remedy}")
     if cell == "0":
         text.reading.notes.append(f"{place} is taken for a label; if it is pandas' header, a label is missing")
     return False
@@ -116,19 +119,9 @@ def aligned(table: Table, columns: list[int], what: str, items: Items) -> Beside
     others = [column for column in range(len(table.header)) if column not in columns]
     if items.names is not None:
         # Neither the numbers of rows in memory nor the arrays of an archive are names.
-        others = [
-            c for c in others if (table.header[c] or not table.is_typed(c)) and not has_suffix(table.source, *ARCHIVES)
-        ]
-    if items.names is not None and others:
-        own = [items.reading.node_column] if items.reading.node_column else []
-        found = table.find(*own, *NAME_HEADERS, "file", "matrix")
-        column = min(others, key=lambda other: table.keys[other] in ROW_INDEX) if found is None else found
-        names = table.text(column)
-        rows = Names(names, repr(table.header[column]), table).look_up(items.names)
-        if (unknown := np.setdiff1d(np.arange(len(table)), rows)).size:
-            cause = f"{names[unknown[0]].as_py()!r} in {table.header[column]!r} is none of the {items.kind}"
-            raise table.error(unknown[0], cause)
-        return Beside(table, columns, rows)
+        others = [column for column in others if table.header[column] or not table.is_typed(column)]
+        if others and not has_suffix(table.source, *ARCHIVES):
+            return Beside(table, columns, _rows_by_name(table, others, items))
     if table.numbers is not None and not others and len(table) < items.size:
         first = table.numbers[0]
         if table.numbers[-1] - first + 1 == items.size:
@@ -146,6 +139,19 @@ def aligned(table: Table, columns: list[int], what: str, items: Items) -> Beside
                 f"{table.header[other]!r} numbers them in another; sort the rows by it, or remove it"
             )
     return Beside(table, columns)
+
+
+def _rows_by_name(table: Table, others: list[int], items: Items) -> np.ndarray:
+    found = table.find(*filter(None, [items.reading.node_column]), *NAME_HEADERS, "file", "matrix")
+    column = min(others, key=lambda other: table.keys[other] in ROW_INDEX) if found is None else found
+    names, header = table.text(column), table.header[column]
+    is_counted = any(names.equals(numbered(items.size, first)) for first in (0, 1))
+    if table.keys[column] in ROW_INDEX and is_counted and not names.equals(items.names):
+        raise ValueError(f"{table.source}: its row index may not name the {items.kind}; head it 'id', or remove it")
+    rows = Names(names, repr(header), table).look_up(items.names)
+    if (unknown := np.setdiff1d(np.arange(len(table)), rows)).size:
+        raise table.error(unknown[0], f"{names[unknown[0]].as_py()!r} in {header!r} is none of the {items.kind}")
+    return rows
 
 
 def _own_columns(given: Any, items: Items) -> Beside | None:

@@ -119,7 +119,9 @@ def read_names(table: Table, column: int | None) -> Names:
     options = "--node-column names another" + (
         ", and --no-header makes the first row a node" if table.separator else ""
     )
-    return Names(names, f"the column {header!r} of {table.source} ({options})", table)
+    return Names(
+        names, f"{f'the column {header!r}' if header else 'the row index'} of {table.source} ({options})", table
+    )
 
 
 def locate(table: Table, features: Sequence[str]) -> list[tuple[int, int | None]]:

@@ -32,7 +32,8 @@ class OwnMatrices:
 
     def describe(self) -> list[str]:
         """What was understood, in lines to print."""
-        shape = " × ".join(map(str, self.matrices.shape[1:]))
+        *bands, size, _ = self.matrices.shape[1:]
+        shape = f"{size} × {size}" + "".join(f", in each of {count} bands" for count in bands)
         kind = "complex matrices" if np.iscomplexobj(self.matrices) else "matrices"
         labels = describe_labels(self.label, self.labels, self.classes)
         return [f"{len(self.matrices)} {kind} of {shape}", *labels, *_beside.describe_split(self.split, self.groups)]

@@ -100,6 +100,7 @@ def test_a_split_of_the_edges():
         ("node,split\na,train\nb,holdout\n", "not 'holdout'"),
         ("node,split\na,train\nb,val\n", "both to train and to test"),
         ("node,train,test\na,1,1\nb,0,1\n", "1 rows are in several parts"),
+        (pd.Series(PARTS, name="split").to_csv(), "row index may not name the nodes"),
         ("split\ntrain\ntest\n", "has 2 .*, for the 6 nodes"),
         ("source,target,split\na,b,train\nb,a,test\n", "row 3: this edge is also in another part"),
         ("source,target,split,is_edge\na,b,test,1\nb,c,test,0\n", "row 3: .* but the graph has it"),
