@@ -19,22 +19,19 @@ import torch
 
 from geomnn.data import read_own_graph
 
-HEADER = ("Files", "MB", "Seconds", "Times pandas' time", "Memory, times the files' size")
+HEADER = ("10⁶ edges among", "MB", "Seconds", "Times pandas' time", "Memory, times the files' size")
 ROWS = 10**6
 REPEATS = 2
+GERMAN = {"sep": ";", "decimal": ","}
 # The nodes, their names, the edges, whether there is a table of nodes, and how the tables are written.
 CASES: dict[str, tuple[int, str, int, bool, dict[str, str]]] = {
-    "10⁶ edges alone, of 10⁵ numbered nodes": (ROWS // 10, "{}", ROWS, False, {}),
-    "10⁶ edges and 10⁵ numbered nodes": (ROWS // 10, "{}", ROWS, True, {}),
-    "10⁶ edges and 10⁵ named nodes": (ROWS // 10, "user{}", ROWS, True, {}),
-    "10⁶ edges and 10⁶ numbered nodes": (ROWS, "{}", ROWS, True, {}),
-    "10⁶ edges and 10⁶ named nodes, with ; and decimal commas": (
-        ROWS,
-        "usér{}",
-        ROWS,
-        True,
-        {"sep": ";", "decimal": ","},
-    ),
+    "10⁵ numbered nodes, no table": (ROWS // 10, "{}", ROWS, False, {}),
+    "10⁶ numbered nodes, no table": (ROWS, "{}", ROWS, False, {}),
+    "10⁵ numbered nodes": (ROWS // 10, "{}", ROWS, True, {}),
+    "10⁶ numbered nodes": (ROWS, "{}", ROWS, True, {}),
+    "10⁵ named nodes": (ROWS // 10, "user{}", ROWS, True, {}),
+    "10⁶ named nodes": (ROWS, "user{}", ROWS, True, {}),
+    "10⁶ named nodes, with accents and decimal commas": (ROWS, "usér{}", ROWS, True, GERMAN),
 }
 
 
