@@ -71,7 +71,8 @@ def edge_keys(pairs: np.ndarray, nodes: int) -> np.ndarray:
 
 def undirected(pairs: Any, nodes: int) -> np.ndarray:
     """The ``edges`` of a ``GraphData``, from pairs in any order and direction."""
-    keys = edge_keys(pairs if isinstance(pairs, np.ndarray) else np.array(pairs, np.int64).reshape(-1, 2), nodes)
+    pairs = np.asarray(pairs).reshape(-1, 2)
+    keys = edge_keys(pairs if pairs.dtype.kind == "i" else pairs.astype(np.int64), nodes)
     # np.unique would hash, which takes many times as long.
     keys.sort()
     is_new = np.ones(len(keys), bool)
