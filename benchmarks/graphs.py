@@ -26,7 +26,7 @@ def _write(folder: Path, nodes: int) -> None:
 
 def _train(folder: Path, device: torch.device) -> tuple[float, float, float]:
     command = [sys.executable, "-m", "geomnn", "train", "--edges=edges.csv", "--nodes=nodes.csv", "--label=label"]
-    command += [f"--epochs={_EPOCHS}", f"--device={device}", "--out=."]
+    command += [f"--epochs={_EPOCHS}", f"--device={device}", "--no-baseline", "--out=."]
     started = time.perf_counter()
     child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, child.returncode, usage = os.wait4(child.pid, 0)

@@ -18,6 +18,7 @@ from ._tasks import LinkTask, Metric, NodeTask
 MANIFOLDS: dict[str, Any] = {"ball": PoincareBall, "hyperboloid": Hyperboloid, "euclidean": Euclidean, "sphere": Sphere}
 
 _MANY_FEATURES = 100
+_FEW_LABELS = 0.5  # The share of the nodes that train. Empirical, as is the model below, from Cora's validation part.
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,10 @@ def graph_settings(task: str, manifold: str, features: int) -> tuple[GraphModel,
 
 @dataclass(frozen=True)
 class GraphProblem:
-    """Nodes to classify or, with a ``LinkSplit``, links to predict. ``edges`` are those that the model may see."""
+    """Nodes to classify or, with a ``LinkSplit``, links to predict. ``edges`` are those that the model may see.
+
+    With ``by_range`` the standardised features are scaled again, to equal ranges and a mean square of one for a node.
+    """
 
     features: np.ndarray
     edges: np.ndarray
@@ -120,6 +124,28 @@ class GraphProblem:
     split: Split | LinkSplit
     standardize: bool = True
     metric: Metric = metrics.accuracy_score
+    by_range: bool = False
+
+
+def default_model(problem: GraphProblem, manifold: str) -> tuple[GraphProblem, GraphModel, Schedule]:
+    """That of ``graph_settings``, unless there are many features and few labels.
+
+    Then standardising would let a rare word identify its node, and the model would learn the labels by heart.
+    """
+    (nodes, features), task = problem.features.shape, "lp" if isinstance(problem.split, LinkSplit) else "nc"
+    model, schedule = graph_settings(task, manifold, features)
+    if task == "lp" or features < _MANY_FEATURES or len(problem.split.train) >= _FEW_LABELS * nodes:
+        return problem, model, schedule
+    model = replace(model, dim=64, count=64, hidden=64, ridge=0.01)
+    return replace(problem, by_range=True), model, Schedule(120, 0.02, every=5)
+
+
+def _by_range(x: Tensor) -> layers.Standardize:
+    """The layer that gives the centred columns of ``x`` equal ranges, and its rows a mean squared norm of one."""
+    layer, span = layers.Standardize(x.shape[1]).to(x.device), x.amax(0) - x.amin(0)
+    span = torch.where(span > 0, span, 1)
+    layer.scale = span * (float((x / span).norm()) / len(x) ** 0.5 or 1.0)
+    return layer
 
 
 def own_problem(data: GraphData, task: str, seed: int) -> GraphProblem:
@@ -136,6 +162,8 @@ def fit_graph(
     """Train in float32. The network that comes back takes the raw features. ``options`` go to ``train``."""
     features, split = torch.tensor(problem.features, device=device), problem.split
     units = [layers.Standardize(features.shape[1]).to(device).fit(features)] if problem.standardize else []
+    if problem.by_range:
+        units.append(_by_range(layers.Chain(*units)(features)))
     x, graph = layers.Chain(*units)(features).float(), layers.Graph(problem.edges.T, len(features), device=device)
     task: LinkTask | NodeTask
     if isinstance(split, LinkSplit):

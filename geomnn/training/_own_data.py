@@ -22,7 +22,7 @@ from ._baselines import Baseline, link_baseline, matrix_baseline, node_baseline
 from ._busemann import fit_busemann
 from ._checkpoint import Checkpoint
 from ._embedding import EMBEDDING_SCHEDULE, EmbeddingModel, fit_featureless
-from ._graphs import GraphModel, GraphProblem, fit_graph, graph_settings
+from ._graphs import GraphModel, GraphProblem, default_model, fit_graph
 from ._loop import Point, Run, Schedule
 from ._matrices import MATRIX_SCHEDULE, fit_matrices
 from ._own_matrices import busemann_samples, chosen_model, fit_bands
@@ -57,7 +57,7 @@ class Trainer:
         fit: Callable[..., Run]
         settings: GraphModel | EmbeddingModel
         if graph.features:
-            fit, (settings, schedule) = fit_graph, graph_settings(task, manifold, len(graph.features))
+            fit, (problem, settings, schedule) = fit_graph, default_model(problem, manifold)
         else:
             fit, settings, schedule = fit_featureless, EmbeddingModel(manifold), EMBEDDING_SCHEDULE
             note = "the nodes have no features, so each gets a learnt point, and the model will know no other nodes"

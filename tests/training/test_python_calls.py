@@ -69,6 +69,16 @@ def test_a_split_without_validation_takes_it_from_the_training_rows_in_whole_gro
     assert "no validation part" in model.scores["notes"][-1]
 
 
+def test_few_labels_suffice_for_many_sparse_features():
+    """Four topics of 100 documents, which cite only their own topic. Five of each are labelled for training."""
+    random, topics = np.random.default_rng(0), np.arange(400) % 4
+    words = random.random((400, 400)) < np.where(topics[:, None] == np.arange(400) % 4, 0.03, 0.007)
+    sources = random.integers(400, size=1200)
+    edges = np.column_stack([sources, (sources + 4 * random.integers(1, 100, size=1200)) % 400])
+    parts = np.repeat(["train", "validation", "test"], [20, 80, 300])
+    assert train_graph(edges, words, label=topics, split=parts, epochs=40, baseline=False).scores["test_score"] > 0.8
+
+
 def phases():
     """Two bands of two channels. Only the sign of an imaginary part in the second band tells the classes apart."""
     random, labels = np.random.default_rng(0), np.arange(60) % 2
