@@ -49,7 +49,7 @@ def discriminants(
     gram = root @ root.T if is_wide else root.T @ root
     variance = (gram.trace() / len(center)).clamp(min=_LEAST_DEVIATION**2)
     if ridge is None:
-        penalties = gram.new_tensor(multiples) * _ledoit_wolf(residuals, shares, gram)
+        penalties = gram.new_tensor(multiples) * _ledoit_wolf(root, shares, gram)
     else:
         penalties = gram.new_tensor([ridge])
     penalties = penalties.clamp(_LEAST_PENALTY, _MOST_PENALTY)[:, None, None]
@@ -62,11 +62,15 @@ def discriminants(
     return Discriminant(solved / units, -(solved * (contrasts / 2 + center / units)).sum(-1))
 
 
-def _ledoit_wolf(residuals: Tensor, shares: Tensor, gram: Tensor) -> Tensor:
-    """Their shrinkage ``s`` as the penalty ``s / (1 - s)``. ``gram`` has the eigenvalues of the covariance ``S``."""
+def _ledoit_wolf(root: Tensor, shares: Tensor, gram: Tensor) -> Tensor:
+    """Their shrinkage ``s`` as the penalty ``s / (1 - s)``, for ``S = root^T root`` with the eigenvalues of ``gram``.
+
+    The noise in ``S`` is the sum of ``share^2 |r r^T - S|^2`` over the residuals ``r``.
+    """
     squared_norm = gram.square().sum()
-    noise = (shares @ residuals.square().sum(1).square() - squared_norm) * shares.square().sum()
-    signal = squared_norm - gram.trace() ** 2 / residuals.shape[1] - noise
+    overlaps = gram.square().sum(1) if len(root) < root.shape[1] else (root @ gram * root).sum(1)
+    noise = (root.square().sum(1).square() - 2 * shares * overlaps + shares**2 * squared_norm).sum()
+    signal = squared_norm - gram.trace() ** 2 / root.shape[1] - noise
     # Two rows, being opposite, give a noise of zero, though they say next to nothing of S.
     is_informative = (signal > 0) & (noise > _LEAST_PENALTY * squared_norm)
     return torch.where(is_informative, noise / signal, _MOST_PENALTY)

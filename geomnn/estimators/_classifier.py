@@ -134,6 +134,8 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
             raise ValueError("SPDClassifier requires y to be passed, but the target y is None")
         matrices, y = check_covariances(X, "X", general=True), column_or_1d(y, warn=True)
         assert_all_finite(y, input_name="y")
+        if y.dtype == object and (odd := [label for label in y if not isinstance(label, str)]):
+            raise ValueError(f"Unknown label type: an array of objects must hold only text, but y has {odd[0]!r}")
         check_classification_targets(y)
         same_length(len(matrices), y)
         weights = _with_class_weights(self.class_weight, y, sample_weights(sample_weight, len(y)))

@@ -23,7 +23,7 @@ MATRIX_SCHEDULE = Schedule(60, 0.05, every=5)
 
 # The standard deviation of varrho . <x,u> over the data, by which a neuron's weight exp(varrho . <x,u>) varies.
 _SPREAD = 0.25
-# Empirical. Each flag costs a Cholesky factorisation, and more of them classify no better.
+# Each flag costs a Cholesky factorisation, so the neurons share the first divisor of their number from this one up.
 _FLAGS = 8
 
 

@@ -72,6 +72,13 @@ def test_the_busemann_classifier_sees_no_change_of_basis():
         np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
+def test_an_artefact_in_the_training_data_does_not_mislead_the_busemann_classifier():
+    x, y = sources([20, 20], 0)
+    x[0] *= 1e12
+    x[-1] += 1e4 * np.ones((4, 4))
+    assert SPDClassifier("busemann").fit(x, y).score(*sources([50, 50], 1)) >= 0.95
+
+
 def test_the_busemann_network_can_be_trained_further():
     x, y = sources([10, 10], 0)
     network = SPDClassifier("busemann").fit(x, y).network_
@@ -190,6 +197,7 @@ def test_bad_input():
         ((singular, z), {}, r"X\[7, 1\] is singular"),
         ((skew, z), {}, r"X\[3, 0\] is not Hermitian"),
         (([x[0], x[1, :2, :2]], [0, 1]), {}, "matrices of one size"),
+        ((x, ["a", None] * 10), {}, "only text, but y has None"),
         ((x, y, y), {}, "only one class, 1,"),
         ((x, y), {"metric": "log-euclidean"}, "needs the affine metric"),
         ((x, y), {"class_weight": "even"}, "class_weight must be"),
