@@ -21,7 +21,6 @@ BENCHMARKS = (
     "blocks",
     "maps",
     "training",
-    "classifiers",
     "high_dimensions",
     "scaling",
     "graphs",
