@@ -23,7 +23,7 @@ FILES = {
 
 
 def speaker(verbose: bool, prefix: str = "") -> Callable[[str], None]:
-    return lambda line: print(prefix + line, file=sys.stderr) if verbose else None
+    return lambda line: print(prefix + line, file=sys.stderr, flush=True) if verbose else None
 
 
 def paths_among(*sources: Any) -> list[str | Path]:
