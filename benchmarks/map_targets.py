@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,6 +17,17 @@ FLOW_STEPS = 16
 # Two landmarks attract, and one repels, with Gaussian weights of this width.
 PULLS, PULL_WIDTH = (1.0, -1.0, 1.0), 1.5
 TRANSLATION = 1.5
+LANDMARK = (0.6, 0.3)
+# At radius r, normal coordinates on the disk shorten circles by sinh(r) / r, which is 1.8 and 15 at these two.
+NEAR, FAR = 2.0, 5.0
+
+
+class Target(NamedTuple):
+    """A map, to be learnt on the points within ``radius`` of the origin."""
+
+    space: gm.SymmetricSpace
+    function: Map
+    radius: float
 
 
 def identity_map(source: gm.Manifold, target: gm.Manifold) -> gm.nn.LinearMap:
@@ -78,10 +90,17 @@ def _blaschke(x: Tensor) -> Tensor:
     return torch.view_as_real(z * (z - 0.5) / (1 - z / 2))
 
 
-TARGETS: dict[str, tuple[gm.SymmetricSpace, Map]] = {
-    "Disk, flow and isometry": (DISK, _flow_and_isometry(DISK, _rotate_disk)),
-    "Disk, tangent waves": (DISK, _tangent_waves(DISK)),
-    "Disk, Blaschke product": (DISK, _blaschke),
-    "SPD(4), flow and isometry": (SPD4, _flow_and_isometry(SPD4, _rotate_matrices)),
-    "SPD(4), tangent waves": (SPD4, _tangent_waves(SPD4)),
+def _half_way(x: Tensor) -> Tensor:
+    return DISK.exp(x, DISK.log(x, x.new_tensor(LANDMARK)) / 2)
+
+
+TARGETS = {
+    "Disk, flow and isometry": Target(DISK, _flow_and_isometry(DISK, _rotate_disk), NEAR),
+    "Disk, tangent waves": Target(DISK, _tangent_waves(DISK), NEAR),
+    "Disk, Blaschke product": Target(DISK, _blaschke, NEAR),
+    "SPD(4), flow and isometry": Target(SPD4, _flow_and_isometry(SPD4, _rotate_matrices), NEAR),
+    "SPD(4), tangent waves": Target(SPD4, _tangent_waves(SPD4), NEAR),
+    "Wide disk, flow and isometry": Target(DISK, _flow_and_isometry(DISK, _rotate_disk), FAR),
+    "Wide disk, Blaschke product": Target(DISK, _blaschke, FAR),
+    "Wide disk, half way to a landmark": Target(DISK, _half_way, FAR),
 }

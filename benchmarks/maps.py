@@ -19,9 +19,10 @@ from geomnn._util.journal import Journal, Record
 
 from .map_targets import DISK, SPD4, TARGETS, identity_map
 
+Activation = Callable[[], nn.Module]
+
 HEADER = ("Map", "Model", "parameters", "rate", "test distance", "ms a step")
 
-RADIUS = 2.0
 TRAINING, VALIDATION, TEST = 2000, 500, 1000
 STEPS, BATCH, SEEDS = 500, 128, 3
 RATES, FIRST_RATE = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0), 0.03
@@ -33,23 +34,30 @@ def size(model: nn.Module) -> int:
     return sum(parameter.numel() for parameter in model.parameters())
 
 
-def rresnet(space: gm.SymmetricSpace) -> nn.Module:
+def perceptron(size: int, width: int, activation: Activation) -> nn.Module:
+    return nn.Sequential(nn.Linear(size, width), activation(), nn.Linear(width, size))
+
+
+def rresnet(space: gm.SymmetricSpace, activation: Activation | None = None) -> nn.Module:
+    """The fields have their own tanh nets or, given an activation, nets like those of the Euclidean ResNet."""
     features = [gm.nn.Horospheres(space, BOUNDARY_POINTS[space]) for _ in range(BLOCKS)]
-    blocks = gm.nn.RResNet([gm.nn.InducedField(each, hidden=HIDDEN) for each in features])
-    return gm.nn.Chain(identity_map(space, space), blocks)
+    if activation is None:
+        fields = [gm.nn.InducedField(each, hidden=HIDDEN) for each in features]
+    else:
+        fields = [gm.nn.InducedField(each, perceptron(each.size, HIDDEN, activation)) for each in features]
+    return gm.nn.Chain(identity_map(space, space), gm.nn.RResNet(fields))
 
 
-def tangent_mlp(space: gm.Manifold, width: int) -> nn.Module:
+def tangent_mlp(space: gm.Manifold, width: int, activation: Activation) -> nn.Module:
     hidden = gm.Euclidean(width)
-    layers = nn.SiLU(), nn.Linear(width, width), nn.SiLU()
+    layers = activation(), nn.Linear(width, width), activation()
     return gm.nn.Chain(gm.nn.LinearMap(space, hidden), *layers, gm.nn.LinearMap(hidden, space))
 
 
-def euclidean_resnet(space: gm.Manifold, width: int) -> nn.Module:
+def euclidean_resnet(space: gm.Manifold, width: int, activation: Activation) -> nn.Module:
     """Blocks ``v + net(v)`` on the normal coordinates about the origin."""
     flat = gm.Euclidean(space.dim)
-    nets = [nn.Sequential(nn.Linear(flat.dim, width), nn.Tanh(), nn.Linear(width, flat.dim)) for _ in range(BLOCKS)]
-    blocks = gm.nn.RResNet([gm.nn.EmbeddedField(flat, net) for net in nets])
+    blocks = gm.nn.RResNet([gm.nn.EmbeddedField(flat, perceptron(flat.dim, width, activation)) for _ in range(BLOCKS)])
     return gm.nn.Chain(identity_map(space, flat), blocks, identity_map(flat, space))
 
 
@@ -57,18 +65,22 @@ def models(space: gm.SymmetricSpace) -> dict[str, Callable[[], nn.Module]]:
     """What builds each model. The Euclidean ones get the width that brings them nearest to the RResNet's size."""
     budget = size(rresnet(space))
 
-    def matched(build: Callable[[gm.Manifold, int], nn.Module]) -> Callable[[], nn.Module]:
-        width = min(range(1, 64), key=lambda width: abs(size(build(space, width)) - budget))
-        return lambda: build(space, width)
+    def matched(build: Callable[..., nn.Module], activation: Activation) -> Callable[[], nn.Module]:
+        width = min(range(1, 64), key=lambda width: abs(size(build(space, width, activation)) - budget))
+        return lambda: build(space, width, activation)
 
     builders = {
-        "RResNet": lambda: rresnet(space),
-        "Tangent MLP": matched(tangent_mlp),
-        "Euclidean ResNet": matched(euclidean_resnet),
+        "RResNet, tanh": lambda: rresnet(space),
+        "Euclidean ResNet, tanh": matched(euclidean_resnet, nn.Tanh),
+        "Tangent MLP, tanh": matched(tangent_mlp, nn.Tanh),
+        "Tangent MLP, SiLU": matched(tangent_mlp, nn.SiLU),
         "No block": lambda: identity_map(space, space),
     }
-    if space is SPD4:
-        builders["RResNet, congruence"] = lambda: gm.nn.Chain(rresnet(space), gm.nn.Congruence(SPD4))
+    if space is DISK:
+        builders["RResNet, SiLU"] = lambda: rresnet(space, nn.SiLU)
+        builders["Euclidean ResNet, SiLU"] = matched(euclidean_resnet, nn.SiLU)
+    else:
+        builders["RResNet, tanh, congruence"] = lambda: gm.nn.Chain(rresnet(space), gm.nn.Congruence(SPD4))
         builders["No block, congruence"] = lambda: gm.nn.Chain(identity_map(space, space), gm.nn.Congruence(SPD4))
     return builders
 
@@ -76,15 +88,16 @@ def models(space: gm.SymmetricSpace) -> dict[str, Callable[[], nn.Module]]:
 @functools.cache
 def examples(target: str, seed: int, device: torch.device) -> list[tuple[Tensor, Tensor]]:
     """Points and their images, for training, validation and testing."""
-    space, function = TARGETS[target]
+    space, function, radius = TARGETS[target]
     sizes = [TRAINING, VALIDATION, TEST]
-    x = space.sample(sum(sizes), radius=RADIUS, generator=torch.Generator().manual_seed(1 + seed))
+    x = space.sample(sum(sizes), radius=radius, generator=torch.Generator().manual_seed(1 + seed))
     return list(zip(x.to(device).split(sizes), function(x).to(device).split(sizes), strict=True))
 
 
 def train(target: str, build: Callable[[], nn.Module], rate: float, seed: int, device: torch.device) -> Record:
     """Adam on the mean squared distance, with a cosine schedule. The last model is scored by its mean distance."""
-    space, ((x, y), *held_out) = TARGETS[target][0], examples(target, seed, device)
+    space = TARGETS[target].space
+    (x, y), *held_out = examples(target, seed, device)
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         batches = torch.randint(len(x), (STEPS, BATCH)).to(device)
@@ -131,7 +144,7 @@ def row(target: str, name: str, build: Callable[[], nn.Module], device: torch.de
 
 def rows(device: torch.device, path: Path | None = None) -> Iterator[tuple[str, ...]]:
     runs = Journal(path, ("target", "model", "steps", "rate", "seed"), "test", "benchmarks.maps")
-    for target, (space, _) in TARGETS.items():
+    for target, (space, _, _) in TARGETS.items():
         for name, build in models(space).items():
             yield row(target, name, build, device, runs)
 

@@ -20,8 +20,8 @@ def test_the_competitors_are_of_one_size(space):
 
 @pytest.mark.parametrize("name", TARGETS)
 def test_a_target_gives_points(name):
-    space, target = TARGETS[name]
-    space.check_point(target(space.sample(20, radius=maps.RADIUS, generator=seeded())))
+    space, target, radius = TARGETS[name]
+    space.check_point(target(space.sample(20, radius=radius, generator=seeded())))
 
 
 @pytest.mark.parametrize("best", maps.RATES)
