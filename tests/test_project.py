@@ -1,6 +1,7 @@
 """The ledger, the documentation's examples, and what importing the package does."""
 
 import doctest
+import importlib
 import re
 import subprocess
 import sys
@@ -50,12 +51,10 @@ def test_examples_run_and_their_assertions_hold(page):
 
 
 def test_the_examples_in_docstrings_print_what_they_show():
+    modules = [importlib.import_module(f"geomnn{suffix}") for suffix in api.MODULES]
+    texts = {getattr(module, name).__doc__ or "": name for module in modules for name in module.__all__}
     runner = doctest.DocTestRunner()
-    for module in (gm, gm.testing):
-        for name in module.__all__:
-            item = getattr(module, name)
-            runner.run(
-                doctest.DocTestParser().get_doctest(item.__doc__ or "", {"gm": gm, "torch": torch}, name, None, 0)
-            )
+    for text, name in texts.items():
+        runner.run(doctest.DocTestParser().get_doctest(text, {"gm": gm, "torch": torch}, name, None, 0))
     assert runner.tries > 0
     assert runner.failures == 0

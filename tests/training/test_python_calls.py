@@ -1,14 +1,11 @@
 """``gm.training`` on arrays and data frames: splits, groups, and what is printed."""
 
-import doctest
 import json
 
 import numpy as np
 import pytest
-import torch
 from click.testing import CliRunner
 
-import geomnn as gm
 from geomnn.cli import main
 from geomnn.data import Split, covariance_classes
 from geomnn.training import predict, train_graph, train_matrices
@@ -19,14 +16,6 @@ EDGES = np.array([(node, node + step) for node in range(58) for step in (1, 2)])
 X = np.stack([np.arange(60.0), np.random.default_rng(0).normal(size=60)], 1)
 Y = np.where(np.arange(60) < 30, "left", "right")
 PARTS = np.array(["train", "train", "train", "validation", "test", ""] * 10)
-
-
-def test_the_examples_in_the_docstrings_print_what_they_show():
-    runner = doctest.DocTestRunner()
-    for name in gm.training.__all__:
-        text = getattr(gm.training, name).__doc__
-        runner.run(doctest.DocTestParser().get_doctest(text, {"gm": gm, "torch": torch}, name, None, 0))
-    assert (runner.tries > 0, runner.failures) == (True, 0)
 
 
 def test_frames_train_the_model_of_the_command_and_write_nothing(tmp_path, monkeypatch, capsys):
