@@ -71,7 +71,7 @@ def test_the_factor_peaks_on_a_tiny_part_of_the_rim(bound, measured):
 )
 def test_a_fit_of_the_papers_neurons_fails_in_sixteen_dimensions(bound, measured):
     """In H¹⁶, 64 random tanh neurons that are fitted to 3,000 samples of f come within half its size on the whole
-    ball, if they leave out the factor exp(varrho <x,u>). With it they are ten times worse than the zero network.
+    ball, if they leave out the factor exp(varrho <x,u>). With it they are over ten times worse than zero.
 
     The same neurons are fitted by ridge regression to the same samples in both forms. The factor peaks on the rim
     towards u, where no sample falls. This limits the paper's network at a given width, and not its theorem.
@@ -96,13 +96,50 @@ def test_a_fit_of_the_papers_neurons_fails_in_sixteen_dimensions(bound, measured
 @claim(RIDGELET, "cc-universality", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_a_gaussian_neuron_absorbs_the_factor():
     """On any space of rank one, a Gaussian neuron with a ≠ 0 is a multiple of one without the factor
-    exp(varrho <x,u>), whose bias is moved by varrho / a. So Gaussian networks without the factor approximate all that
-    those with it do."""
+    exp(varrho <x,u>), whose bias is moved by varrho / a."""
     a, b, varrho, height = reals("a b varrho t")
     weighted = sympy.exp(-((a * height - b) ** 2) / 2) * sympy.exp(varrho * height)
     unweighted = sympy.exp(-((a * height - b - varrho / a) ** 2) / 2)
     multiple = sympy.exp(varrho * b / a + varrho**2 / (2 * a**2))
     assert is_zero(sympy.expand_log(sympy.log(weighted) - sympy.log(multiple * unweighted), force=True))
+
+
+@claim(
+    RIDGELET,
+    "cc-universality",
+    verdict=HOLDS,
+    method=FLOAT64,
+    role=BACKGROUND,
+    bound=1e-6,
+    sample="one neuron, at 2,000 unseen points within distance 1 of I and 500 at that distance",
+)
+def test_neurons_without_the_factor_approach_one_with_it(bound, measured):
+    """On a ball of SPD(2), of rank two, a tanh neuron with the factor exp(varrho . <x,u>) is within 1e-6 of a sum of
+    300 without it, which all have its u.
+
+    This is one case of a general argument, which no row checks as a whole. On any space, a neuron with the factor is a
+    continuous function of <x,u>, and a compact set of x gives a compact set of <x,u> in R^rank. There, sums of
+    σ(a . <x,u> - b) approximate every continuous function, if σ is continuous and no polynomial (Leshno, Lin, Pinkus
+    and Schocken, 1993). So networks without the factor are universal wherever those with it are.
+    """
+    random = np.random.default_rng(0)
+    u = np.array([[0.6, -0.8], [0.8, 0.6]])
+    a, b = random.normal(size=(300, 2)), random.uniform(-1, 1, 300)
+
+    def heights_at(distances):
+        """Half the logarithms of the pivots of ``u x u^T``, for random ``x`` at these distances from I."""
+        angles, turns = random.uniform(0, 2 * np.pi, (2, len(distances)))
+        rotations = np.stack([np.cos(turns), -np.sin(turns), np.sin(turns), np.cos(turns)], -1).reshape(-1, 2, 2)
+        spectra = np.exp(distances[:, None] * np.stack([np.cos(angles), np.sin(angles)], -1))
+        x = (rotations * spectra[:, None]) @ rotations.mT
+        return np.log(np.linalg.cholesky(u @ x @ u.T).diagonal(axis1=1, axis2=2))
+
+    def with_factor(height):
+        return np.tanh(height @ [1.0, 0.5] - 0.2) * np.exp((height[:, 1] - height[:, 0]) / 2)
+
+    samples, unseen = (heights_at(np.append(random.uniform(0, 1, 2000), np.ones(500))) for _ in range(2))
+    c = np.linalg.lstsq(np.tanh(samples @ a.T - b), with_factor(samples), rcond=1e-12)[0]
+    assert measured(largest(np.tanh(unseen @ a.T - b) @ c - with_factor(unseen))) <= bound
 
 
 @claim(
