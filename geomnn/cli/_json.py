@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import click
 from torch import distributed
 
+_STDOUT, _STDERR = 1, 2
 _ASKED = "geomnn.json.asked"
 _REPORT = "geomnn.json.report"
 
@@ -31,8 +33,24 @@ class Commands(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _reporting(ctx):
+        is_diverted = ctx.meta[_ASKED] and "--help" not in ctx.args
+        with _reporting(ctx), _printing_to_stderr() if is_diverted else contextlib.nullcontext():
             return super().invoke(ctx)
+
+
+@contextlib.contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """A user's function may print, and so may a program that it starts."""
+    with contextlib.ExitStack() as stack:
+        if (stdout := sys.stdout) is sys.__stdout__ and stdout is not None:
+            stdout.flush()
+            original = os.dup(_STDOUT)
+            stack.callback(os.close, original)
+            stack.callback(os.dup2, original, _STDOUT)
+            stack.callback(stdout.flush)
+            os.dup2(_STDERR, _STDOUT)
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+        yield
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from .. import data
 from .._util.arguments import usable_device
 from .._util.distributed import Job, torchrun_job
 from ._json import print_json
-from ._options import DEVICE, JSON, POSITIVE, folder, one_line, path_option, print_files
+from ._options import DEVICE, JSON, POSITIVE, folder, note, one_line, path_option, print_files
 from ._reading import reading_options
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def _choice(flag: str, text: str, *choices: str) -> Any:
 @click.command()
 @path_option("--edges", "A table with the two ends of an edge in each row, or an array of edges.")
 @path_option("--nodes", "A table with a node's name, features and label in each row.")
-@click.option("--label", metavar="COLUMN", help="The column of the labels. A row without one is only predicted.")
+@click.option("--label", metavar="COLUMN|FILE", help="The labels. A row without one is only predicted.")
 @click.option("--features", metavar="A,B,...", help="The columns to learn from.  [default: all others with numbers]")
 @_choice("--task", "Classify nodes, or predict links.", "nc", "lp")
 @_choice("--manifold", "Where the nodes are embedded.", "ball", "poincare", "hyperboloid", "euclidean", "sphere")
@@ -67,6 +67,9 @@ def train(context: click.Context, device: str, as_json: bool, reading: dict[str,
             if context.get_parameter_source(name) != ParameterSource.DEFAULT:
                 cause = "needs --matrices" if is_graph else "is for graphs, and does not go with --matrices"
                 raise ValueError(f"--{name.replace('_', '-')} {cause}")
+        if is_graph and context.get_parameter_source("task") == ParameterSource.DEFAULT and _has_only_edges(options):
+            note("there are no --nodes and no --label, so the task is to predict links (--task lp)")
+            options["task"] = "lp"
         with torchrun_job(usable_device(device)) as job:
             try:
                 model = _run(job, options, reading)
@@ -83,6 +86,13 @@ def train(context: click.Context, device: str, as_json: bool, reading: dict[str,
         raise click.ClickException(f"training reached NaN by epoch {epoch} and stopped; {kept}. Lower --learning-rate")
 
 
+def _has_only_edges(options: dict[str, Any]) -> bool:
+    """An archive may hold labels, so the task is not plain from it."""
+    edges = options["edges"]
+    is_list = edges is not None and edges.suffix.lower() not in data.ARCHIVES
+    return is_list and options["nodes"] is None and options["label"] is None
+
+
 def _run(job: Job, options: dict[str, Any], reading: dict[str, Any]) -> "TrainedModel":
     from .. import training
 
@@ -97,9 +107,13 @@ def _run(job: Job, options: dict[str, Any], reading: dict[str, Any]) -> "Trained
 
 
 def _own_graph(options: dict[str, Any]) -> dict[str, Any]:
-    needed = ("edges", "label") if options["task"] == "nc" else ("edges",)
-    if missing := [f"--{name}" for name in needed if options[name] is None]:
-        raise ValueError(f"training on your own graph needs {' and '.join(missing)} too")
+    if options["edges"] is None:
+        raise ValueError("training on your own graph needs --edges too")
+    if options["task"] == "nc" and options["label"] is None:
+        raise ValueError(
+            "classifying nodes needs --label too, with a column of the nodes or a file of names and classes; "
+            "to predict links instead, give --task lp"
+        )
     if options["features"] is None:
         return {}
     if not (features := [name.strip() for name in options["features"].split(",") if name.strip()]):

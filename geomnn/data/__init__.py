@@ -14,6 +14,7 @@ from ._covariances import SHRINKAGE as SHRINKAGE
 from ._covariances import check_covariances as check_covariances
 from ._covariances import covariance as covariance
 from ._covariances import read_covariances, read_sequences
+from ._files import ARCHIVES as ARCHIVES
 from ._hgcn import read_graph
 from ._own_graph import OwnGraph as OwnGraph
 from ._own_graph import read_own_graph as read_own_graph

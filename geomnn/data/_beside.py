@@ -27,13 +27,17 @@ _HEADER = "give --header or --no-header"
 
 
 class Items(NamedTuple):
-    """The nodes or matrices: how many, what they are called, their own table, and their names as an Arrow array."""
+    """The nodes or matrices: how many, what they are called, their own table, and their names as an Arrow array.
+
+    Nodes that only a list of edges names are in no order that the user could follow, unless they are numbered.
+    """
 
     size: int
     kind: str
     reading: Reading
     table: Table | None = None
     names: Any = None
+    is_ordered: bool = True
 
 
 class Beside(NamedTuple):
@@ -48,14 +52,17 @@ class Beside(NamedTuple):
         return [*texts, ""], codes if isinstance(self.rows, slice) else np.append(codes, len(texts))[self.rows]
 
 
-def archive_columns(arrays: dict[str, Any], count: int) -> list[tuple[str, Any]]:
-    """The arrays with a row for each item. A list of rows such as ``train_idx`` becomes a column of true and false."""
-    columns = []
+def archive_columns(source: Any, arrays: dict[str, Any], count: int) -> list[tuple[str, Any]]:
+    """The arrays with a row for each item. A list of rows such as ``train_idx`` becomes a column of true and false.
+
+    MATLAB counts rows from 1, and stores them as real numbers.
+    """
+    columns, rows = [], np.arange(count) + has_suffix(source, ".mat")
     for name, array in arrays.items():
-        if re.search(r"\b(idx|index|indices|ids)\b", key(name)) and _part(name) and array.dtype.kind in "iu":
-            if array.size and not 0 <= array.min() <= array.max() < count:
-                raise ValueError(f"{name!r} must list rows from 0 to {count - 1}")
-            array = np.isin(np.arange(count), array)
+        if re.search(r"\b(idx|index|indices|ids)\b", key(name)) and _part(name) and array.dtype.kind in "iuf":
+            if not np.isin(array, rows).all():
+                raise ValueError(f"{source}: {name!r} must list rows from {rows[0]} to {rows[-1]}")
+            array = np.isin(rows, array)
         if array.ndim in (1, 2) and array.shape[0] == count:
             columns.append((name, array))
     return columns
@@ -84,9 +91,11 @@ def read_beside(source: Any, what: str, words: Sequence[str], items: Items) -> T
         return first, pc.index(items.names, first.cells[0]).as_py() < 0
 
     if has_suffix(source, *ARCHIVES):
-        if not (columns := archive_columns(read_archive(Path(source)), items.size)):
+        if not (columns := archive_columns(source, read_archive(Path(source)), items.size)):
             raise ValueError(f"{source} holds no array with a row for each of the {items.size} {items.kind}")
         return table_of(str(source), columns, items.reading)
+    if items.names is not None and hasattr(source, "to_frame") and hasattr(source, "iloc"):
+        source = source.to_frame(source.name or what)
     return read_table(source, what, items.reading, start, spaces=items.names is not None and what != "labels")
 
 
@@ -118,10 +127,15 @@ def aligned(table: Table, columns: list[int], what: str, items: Items) -> Beside
     """By the items' names if the table has them, and else by its order."""
     others = [column for column in range(len(table.header)) if column not in columns]
     if items.names is not None:
-        # Neither the numbers of rows in memory nor the arrays of an archive are names.
-        others = [column for column in others if table.header[column] or not table.is_typed(column)]
-        if others and not has_suffix(table.source, *ARCHIVES):
+        others = [] if has_suffix(table.source, *ARCHIVES) else others
+        if table.separator is None and 0 in others and not _index_names_items(table, others, items):
+            others.remove(0)
+        if others:
             return Beside(table, columns, _rows_by_name(table, others, items))
+        if not items.is_ordered and not any(items.names.equals(numbered(items.size, first)) for first in (0, 1)):
+            raise ValueError(
+                f"{table.source}: the edges put the nodes in no order, so the {what} need the nodes' names beside them"
+            )
     if table.numbers is not None and not others and len(table) < items.size:
         first = table.numbers[0]
         if table.numbers[-1] - first + 1 == items.size:
@@ -139,6 +153,28 @@ def aligned(table: Table, columns: list[int], what: str, items: Items) -> Beside
                 f"{table.header[other]!r} numbers them in another; sort the rows by it, or remove it"
             )
     return Beside(table, columns)
+
+
+def _index_names_items(table: Table, others: list[int], items: Items) -> bool:
+    """Whether the index of a data frame or a series is to be looked up. One that the items' own frame has is not."""
+    if not table.is_flat(0):
+        return False
+    index, own = table.text(0), items.table
+    is_alike = own is not None and own.separator is None and own.header[0] == table.header[0] and own.is_flat(0)
+    if own is not None and is_alike and index.equals(own.text(0)):
+        return False
+    is_name = pc.is_in(index, items.names.combine_chunks())
+    if table.header[0] or not table.is_typed(0):
+        return pc.any(is_name).as_py() or not items.names.equals(numbered(items.size))
+    if others != [0] or index.equals(numbered(len(index))) or index.equals(items.names):
+        return False
+    are_names = pc.all(is_name).as_py()
+    if are_names and own is not None and len(index) == items.size:
+        raise ValueError(
+            f"{table.source}: its index holds the names of the {items.kind} in another order; "
+            "pass .rename_axis('node') to match the rows by it, or .to_numpy() to keep their order"
+        )
+    return are_names
 
 
 def _rows_by_name(table: Table, others: list[int], items: Items) -> np.ndarray:
@@ -226,18 +262,29 @@ def _decoded(found: Beside, column: int, meanings: dict[str, Any], expected: str
     return np.array([meanings[text.lower()] for text in texts])[codes]
 
 
+def _overlap_error(found: Beside, cause: str) -> ValueError:
+    table = found.table
+    others = [column for column in split_columns(table) if column not in found.columns and table.is_flat(column)]
+    whole = [table.header[c] for c in others if {*map(str.lower, table.coded(c)[0])} <= {*PARTS, *_NO_PART}]
+    instead = f"--split {whole[0]}" if whole else "a split with each row in one part"
+    return ValueError(f"{table.source}: {cause}; give {instead}, or leave out --split for a random one")
+
+
 def _parts(found: Beside) -> np.ndarray:
     """0, 1 and 2 for training, validation and test, and -1 for none. A lone ``is_train`` leaves the rest to test."""
     named = [_part(found.table.header[column]) for column in found.columns]
-    if len(named) == 1 and not (named[0] and {*map(str.lower, found.coded()[0])} <= _TRUTH.keys()):
+    if len(named) == 1 and not (named[0] and all(t.lower() in _TRUTH or t.isdecimal() for t in found.coded()[0])):
         return _decoded(found, 0, PARTS | dict.fromkeys(_NO_PART, -1), "train, validation, test or nothing")
     if not all(named):
         raise ValueError(f"{found.table.source}: the names of a split's columns must hold train, val and test")
-    masks = np.array(
-        [_decoded(found, column, _TRUTH, "0 or 1, since no row may count twice") for column in range(len(named))]
-    )
+    repeats = {
+        text: True for c in range(len(named)) for text in found.coded(c)[0] if text.isdecimal() and text.strip("0")
+    }
+    masks = np.array([_decoded(found, column, repeats | _TRUTH, "0 or 1") for column in range(len(named))])
     if twice := np.count_nonzero(masks.sum(0) > 1):
-        raise ValueError(f"{found.table.source}: {twice} rows are in several parts, which would inflate the score")
+        raise _overlap_error(found, f"{twice} rows are in several parts, which would inflate the score")
+    if counts := sorted(repeats.keys() - _TRUTH.keys()):
+        raise _overlap_error(found, f"the split lists rows {counts[0]} times, and no row may count twice")
     parts = np.array([part[0] for part in named if part])
     return np.where(masks.any(0), parts[masks.argmax(0)], 2 - parts[0] if len(parts) == 1 else -1)
 

@@ -42,9 +42,13 @@ def _folder_labels(folder: Path, names: list[Path], reading: Reading) -> list[st
     if place is None and len({*homes}) > 1 and not len(pairs) == len({*homes}) == len({*endings}):
         are_numbers = all(map(str.isdecimal, endings))
         counts_files = are_numbers and len({*zip((n.parent for n in names), endings, strict=True)}) == len(names)
-        if not all(endings) or len({*endings}) == 1 or (counts_files and len({*endings}) > len({*homes})):
+        # Where the rest of a name tells the files apart, as in 003_1.npy, a recurring end does not count them.
+        starts_differ = len({(name.parent, name.stem.rpartition("_")[0]) for name in names}) == len(names)
+        is_spare = starts_differ and 2 * len({*endings}) <= len(names)
+        counts_many = counts_files and len({*endings}) > len({*homes})
+        if not all(endings) or len({*endings}) == 1 or (counts_many and not is_spare):
             place = "folder"
-        elif are_numbers:
+        elif are_numbers and (counts_many or not is_spare):
             raise ValueError(
                 f"{folder}: the class of {names[-1].as_posix()} may be {endings[-1]!r} or {homes[-1]!r}; "
                 "give --label-from name or --label-from folder"

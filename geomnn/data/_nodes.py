@@ -11,14 +11,18 @@ from ._beside import NAME_HEADERS, archive_columns, split_columns
 from ._files import ARCHIVES, has_suffix, read_archive
 from ._header import Row, Text
 from ._names import Names, joined, numbered
-from ._numbers import is_number, numbers_in_a_cell, read_numbers
+from ._numbers import MISSING, is_number, numbers_in_a_cell, read_numbers
 from ._reading import Reading, key, listed, pc
 from ._sources import PACKED, read_table, table_of
 from ._table import ROW_INDEX, Table
 
 _ARRAYS = ("features", "node features", "x", "attr", "attributes", "feat", "feats", "fea")
 _LIKE_A_NAME = re.compile(r".*\b(id|name|node)|.*[a-z](Id|ID)")
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _SAMPLE = 200
+_FIRST_RELEASE_ROW_NUMBERS = ("", "unnamed: 0", "index", "id", "no.", "#", "row", "edge", "edge id")
+# The numbers of a node rise so many times in a row with a chance of 1 in 120.
+_LONG_RISE = 5
 
 
 def archive_nodes(path: Path, reading: Reading, *, alone: bool) -> Table | None:
@@ -30,7 +34,7 @@ def archive_nodes(path: Path, reading: Reading, *, alone: bool) -> Table | None:
     sizes = [arrays[name].shape[0] for name in found or arrays if found or key(name) in ("label", "labels", "y")]
     if not sizes:
         return None
-    columns = [(PACKED if name in found else name, array) for name, array in archive_columns(arrays, sizes[0])]
+    columns = [(PACKED if name in found else name, array) for name, array in archive_columns(path, arrays, sizes[0])]
     columns = [(name, array) for name, array in columns if name == PACKED or array.ndim == 1]
     return table_of(str(path), columns, reading, ("", np.arange(sizes[0]) + has_suffix(path, ".mat")))
 
@@ -48,11 +52,15 @@ def read_nodes(source: Any, wanted: Sequence[str], reading: Reading) -> Table:
         is_far_down = best.place > first.place and any(map(is_number, best.cells))
         if best.keys & words or (not best.keys.isdisjoint(NAME_HEADERS) and not is_far_down):
             return best, True
-        if reading.header is None and first.cells[0] and any(map(is_number, first.cells)):
-            raise ValueError(
-                f"{text.path}, row {first.number}: {listed(first.cells, 4)} may be a header or a node; "
-                "give --header, or --no-header and columns by number, as in --label 3 or --label last"
-            )
+        cells, below = first.cells[: first.filled], [row.cells for row in text.top[first.place + 1 :]]
+        if reading.header is None and cells[0] and _is_like_a_node(cells, below):
+            place = f"{text.path}, row {first.number}: {listed(cells, 4)}"
+            if not _is_header_of_numbers(cells, below, wanted):
+                raise ValueError(
+                    f"{place} may be a header or a node; "
+                    "give --header, or --no-header and columns by number, as in --label 3 or --label last"
+                )
+            reading.notes.append(f"{place} are taken for the header; --no-header makes them a node")
         return first, True
 
     if not has_suffix(source, *ARCHIVES):
@@ -60,6 +68,36 @@ def read_nodes(source: Any, wanted: Sequence[str], reading: Reading) -> Table:
     if (table := archive_nodes(Path(source), reading, alone=True)) is None:
         raise ValueError(f"{source} holds neither features nor labels under these names")
     return table
+
+
+def _is_like_a_node(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the first row holds a number, or a text that recurs below it, as a label does."""
+    return any(is_number(cell) or (cell and any(row[i] == cell for row in below)) for i, cell in enumerate(cells))
+
+
+def _is_header_of_numbers(cells: list[str], below: list[list[str]], wanted: Sequence[str]) -> bool:
+    """Whether a row such as ``country,2019,2020`` or ``0,1,2`` is too unlike those below to be a node.
+
+    Its cells differ, and either a word heads numbers, or its numbers rise, as years, wavelengths and indices do.
+    """
+    if len({*cells}) < len(cells):
+        return False
+    columns = {cell: [row[i] for row in below] for i, cell in enumerate(cells)}
+    words = [cell for cell in cells if not is_number(cell) and cell.lower() not in MISSING]
+    if below and any(all(map(is_number, columns[word])) for word in words):
+        return True
+    if any(word in columns[word] for word in words):
+        return False
+    numbers = [cell for cell in cells if _PLAIN_NUMBER.fullmatch(cell)]
+    if not numbers or numbers != sorted(numbers, key=float) or len(numbers) < sum(map(is_number, cells)):
+        return False
+    are_indices = len(cells) > 2 and cells == [*map(str, range(len(cells)))]
+    are_asked_for = bool(wanted) and {*wanted} <= {*cells}
+    stand_out = all(
+        cell.isdecimal() and not any(other.isdecimal() and len(other) >= len(cell) - 1 for other in columns[cell])
+        for cell in numbers
+    )
+    return len(numbers) >= _LONG_RISE or are_indices or are_asked_for or stand_out
 
 
 def name_column(table: Table, ends: list[Any], taken: set[int | None]) -> int | None:
@@ -159,6 +197,12 @@ def read_features(table: Table, features: Sequence[str] | None, taken: set[int |
     values, names = read_numbers(table, widths), [n for column in widths for n in _names(table, column, widths[column])]
     is_bare = table.header == ["", PACKED] and len(features) == len(order) > 1
     return values if order == sorted(order) else values[:, order], [*features] if is_bare else [names[i] for i in order]
+
+
+def first_release_features(table: Table, taken: set[int | None]) -> list[str]:
+    """Release 0.1.0 took each column of single numbers, also one that holds a split or unused labels."""
+    others = [c for c, name in enumerate(table.keys) if c not in taken and name not in _FIRST_RELEASE_ROW_NUMBERS]
+    return [table.header[column] for column in others if numbers_in_a_cell(table, column) == 1]
 
 
 def _names(table: Table, column: int, width: int) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from ._beside import Beside, Items, describe_split, find_column, find_split, read_groups, read_link_split, read_split
 from ._containers import UNLABELLED, GraphData, LinkSplit, undirected
@@ -13,7 +14,7 @@ from ._edges import Adjacency, EdgeList, read_edges
 from ._files import ARCHIVES, has_suffix
 from ._labels import describe_labels, read_labels
 from ._names import Names
-from ._nodes import archive_nodes, locate, name_column, read_features, read_names, read_nodes
+from ._nodes import archive_nodes, first_release_features, locate, name_column, read_features, read_names, read_nodes
 from ._reading import Reading, key, listed, pa
 from ._table import Table
 
@@ -61,6 +62,7 @@ def read_own_graph(
     features: Sequence[str] | None = None,
     split: Any = None,
     groups: Any = None,
+    as_first_release: bool = False,
     **options: Any,
 ) -> OwnGraph:
     """Read a graph. The further keywords are the reading options of the commands.
@@ -74,11 +76,13 @@ def read_own_graph(
         split: A column of ``nodes``, a path, or one of train, validation and test for each node. A path or a data frame
             may also split the edges.
         groups: A column of ``nodes``, a path, or one group for each node.
+        as_first_release: Choose the features as release 0.1.0 did, so that its checkpoints resume.
     """
     reading = Reading(**options)
     reading.refuse(["label_from"], "needs --matrices")
     if features is not None:
         features = [features] if isinstance(features, str) else [*map(str, features)]
+    edges, nodes = _without_sparse_tensor(edges), _without_sparse_tensor(nodes)
     table = _table(edges, nodes, label, features or (), reading)
     links = None if edges is None else read_edges(edges, reading, has_nodes=table is not None)
     column = None
@@ -90,6 +94,8 @@ def read_own_graph(
         del ends
         if isinstance(label, str) and column is not None and column == table.find(label):
             raise ValueError(f"{table.source}: {label!r} cannot both name and label the nodes; give --node-column")
+        if as_first_release and features is None:
+            features = first_release_features(table, taken | {column})
     names, pairs = _join(links, None if table is None else read_names(table, column))
     source = links.source if isinstance(links, EdgeList) else None
     # Text takes most of the memory, first as the ends and at last as Python's strings. So all else goes before.
@@ -100,10 +106,24 @@ def read_own_graph(
     if source and (repeats := listed_edges - len(pairs)):
         cause = f"edges have no direction and count once, so {repeats} of {listed_edges} rows are repeats"
         reading.notes.append(f"{source}: {cause}")
-    graph = _assemble(Items(len(names), "nodes", reading, table, names), column, pairs, features, label, split, groups)
-    del table
+    items = Items(len(names), "nodes", reading, table, names, is_ordered=table is not None or source is None)
+    graph = _assemble(items, column, pairs, features, label, split, groups)
+    del table, items
     pa.default_memory_pool().release_unused()
     return replace(graph, names=names.to_pylist())
+
+
+def _without_sparse_tensor(source: Any) -> Any:
+    """SciPy's sparse matrix in place of torch's."""
+    if not isinstance(source, torch.Tensor) or source.layout == torch.strided:
+        return source
+    from scipy import sparse
+
+    entries = source.detach().cpu().to_sparse_coo().coalesce()
+    if (entries.sparse_dim(), entries.dense_dim()) != (2, 0):
+        raise ValueError(f"a sparse tensor must be a matrix with two sparse axes, not of shape {tuple(source.shape)}")
+    values = entries.values() if entries.is_complex() else entries.values().double()
+    return sparse.coo_array((values.numpy(), tuple(entries.indices().numpy())), shape=tuple(source.shape))
 
 
 def _table(edges: Any, nodes: Any, label: Any, features: Sequence[str], reading: Reading) -> Table | None:
@@ -148,6 +168,9 @@ def _assemble(
     values, used, header = np.empty((items.size, 0)), list[str](), None
     if items.table is not None:
         taken = _spoken_for(items.table, features or (), {"labels": labels, "groups": grouping, "split": parts})
+        if label is None and features is None and (unasked := items.table.find("label", "labels")) is not None:
+            taken.add(unasked)
+            items.table.note(f"{items.table.header[unasked]!r} is no feature, unless --features names it")
         values, used = read_features(items.table, features, taken | {column})
         header = None if column is None else items.table.header[column] or None
     numbers, classes, title = np.full(items.size, UNLABELLED), list[str](), None

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from . import _beside
 from ._containers import UNLABELLED, Split
@@ -114,7 +115,7 @@ def _array(source: Any, reading: Reading) -> tuple[np.ndarray, Table | None]:
     elif isinstance(source, str | Path):
         x = read_array(Path(source))
     else:
-        x = as_array(source) if hasattr(source, "numpy") else source
+        x = as_array(source.to_dense()) if isinstance(source, torch.Tensor) else source
     x = check_covariances(x, place, lambda row: f"{place}, row {row} (counted from 0)", general=True)
-    columns = _beside.archive_columns(arrays, len(x))
+    columns = _beside.archive_columns(source, arrays, len(x))
     return x, table_of(place, columns, reading) if columns else None

@@ -4,6 +4,7 @@ The names outside ``__all__`` serve the package's own checkpoints, reports and e
 """
 
 from ._atomic import atomic_path as atomic_path
+from ._files import read_description as read_description
 from ._files import read_file as read_file
 from ._files import write_file as write_file
 from ._folder import CHECKPOINT as CHECKPOINT

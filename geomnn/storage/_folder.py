@@ -6,8 +6,9 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-from ._atomic import FilePath
+from ._atomic import FilePath, atomic_path
 from ._lock import Lock, try_lock
 
 RECORD = "scores.json"
@@ -67,14 +68,30 @@ class OutputFolder:
         path = self.path / name
         return name not in self._ours and os.path.lexists(path) and not path.is_dir() and not self._as_input(name)
 
+    def _record(self) -> tuple[dict[str, Any], dict[str, str]]:
+        """The record that is here, and by their kind the names of its files that were not moved aside."""
+        try:
+            record = json.loads((self.path / RECORD).read_bytes())
+            paths = {kind: re.split(r"[/\\]", path) for kind, path in record["files"].items()}
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return {}, {}
+        home = paths.get("scores", [])[:-1]
+        return record, {kind: parts[-1] for kind, parts in paths.items() if "scores" not in paths or parts[:-1] == home}
+
     def _recorded(self) -> list[str]:
         """The files of the training run whose record is here."""
-        try:
-            files = json.loads((self.path / RECORD).read_bytes())["files"]
-            names = [re.split(r"[/\\]", path)[-1] for path in files.values()]
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
-            return []
-        return [*filter(_RESULT.fullmatch, names), CHECKPOINT]
+        record, names = self._record()
+        return [*filter(_RESULT.fullmatch, names.values()), CHECKPOINT] if record else []
+
+    def _point_record_to(self, folder: str, moved: list[str]) -> None:
+        """A record of ours that stays must not name the new files that take the place of its own."""
+        record, names = self._record()
+        if names.get("scores") != RECORD or not (kinds := [kind for kind in names if names[kind] in moved]):
+            return
+        home = Path(record["files"]["scores"].removesuffix(RECORD))
+        record["files"] |= {kind: str(home / folder / names[kind]) for kind in kinds}
+        with atomic_path(self.path / RECORD) as draft:
+            draft.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 
     def _move_aside(self, names: list[str]) -> None:
         if not names:
@@ -85,6 +102,7 @@ class OutputFolder:
             self._earlier.mkdir()
         for name in names:
             (self.path / name).rename(self._earlier / name)
+        self._point_record_to(self._earlier.name, names)
         self._note(f"the earlier results were moved to {self._earlier}: {', '.join(names)}")
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,12 +40,20 @@ def try_lock(path: Path) -> Iterator[Lock]:
 
 
 def _acquire(descriptor: int) -> Lock:
-    from filelock import lock_descriptor
-
     try:
-        return Lock.HELD if lock_descriptor(descriptor, blocking=False) else Lock.BUSY
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return Lock.BUSY
     except OSError:
         return Lock.UNSUPPORTED
+    return Lock.HELD
 
 
 def _is_at(descriptor: int, path: Path) -> bool:

@@ -8,9 +8,15 @@ from typing import Any
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from ..storage import read_file, write_file
+from ..storage import read_description, read_file, write_file
 
 _KIND: dict[str, Any] = {"kind": "checkpoint", "version": 1}
+DEFAULTS = {"defaults": 2}
+"""Part of a run's description since release 0.1.0, which chose some features and models differently."""
+
+
+def is_of_first_release(path: Path) -> bool:
+    return path.exists() and not DEFAULTS.keys() & read_description(path, **_KIND)["run"].keys()
 
 
 @dataclass(frozen=True)

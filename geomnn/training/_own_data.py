@@ -20,9 +20,9 @@ from ..storage import CHECKPOINT
 from ._answers import class_columns, graph_outputs, link_logits, matrix_logits, pair_columns, point_columns
 from ._baselines import Baseline, link_baseline, matrix_baseline, node_baseline
 from ._busemann import fit_busemann
-from ._checkpoint import Checkpoint
+from ._checkpoint import DEFAULTS, Checkpoint, is_of_first_release
 from ._embedding import EMBEDDING_SCHEDULE, EmbeddingModel, fit_featureless
-from ._graphs import GraphModel, GraphProblem, default_model, fit_graph
+from ._graphs import GraphModel, GraphProblem, default_model, fit_graph, graph_settings
 from ._loop import Point, Run, Schedule
 from ._matrices import MATRIX_SCHEDULE, fit_matrices
 from ._own_matrices import busemann_samples, chosen_model, fit_bands
@@ -51,18 +51,27 @@ class Trainer:
     batch_size: int = MATRIX_SCHEDULE.batch
     group: ProcessGroup | None = None
 
+    @property
+    def resumes_first_release(self) -> bool:
+        """A run that release 0.1.0 began goes on with that release's choice of features and of the model."""
+        return self.resume and self.out is not None and is_of_first_release(self.out / CHECKPOINT)
+
     def on_graph(self, graph: OwnGraph, task: str, manifold: str, dim: int | None) -> TrainedModel:
         problem = _graph_problem(graph, task, self.seed)
         split, given = problem.split, graph.data.split or graph.links
         fit: Callable[..., Run]
         settings: GraphModel | EmbeddingModel
-        if graph.features:
+        if graph.features and self.resumes_first_release:
+            fit, (settings, schedule) = fit_graph, graph_settings(task, manifold, len(graph.features))
+        elif graph.features:
             fit, (problem, settings, schedule) = fit_graph, default_model(problem, manifold)
         else:
             fit, settings, schedule = fit_featureless, EmbeddingModel(manifold), EMBEDDING_SCHEDULE
             note = "the nodes have no features, so each gets a learnt point, and the model will know no other nodes"
             graph = replace(graph, notes=[*graph.notes, note])
         settings, schedule = replace(settings, dim=dim or settings.dim), self._adjusted(schedule)
+        if task == "nc":
+            graph = replace(graph, notes=graph.notes + _leak_notes(graph))
         understood = self._announce(graph, split, given)
         run, curve, training = self._fit(fit, (problem,), settings, schedule)
         known = None if graph.features else graph.names
@@ -138,6 +147,7 @@ class Trainer:
         started, checkpoint = time.perf_counter(), None
         if self.out is not None:
             identity = {"data": fingerprint(*data), "model": asdict(settings), "seed": self.seed, **asdict(schedule)}
+            identity |= {} if self.resumes_first_release else DEFAULTS
             checkpoint = Checkpoint(
                 self.out / CHECKPOINT, json.loads(json.dumps(identity)), self.resume, self.make_room
             )
@@ -171,6 +181,18 @@ def _graph_problem(graph: OwnGraph, task: str, seed: int) -> GraphProblem:
         )
     links = split_links(data.edges, data.nodes, graph.links, seed)
     return GraphProblem(data.features, links.train, data.labels, links)
+
+
+def _leak_notes(graph: OwnGraph) -> list[str]:
+    """Of the features in which each class has an interval of its own, as in a code for the label or its source."""
+    ranges = []
+    for label in range(len(graph.classes)):
+        rows = graph.data.features[graph.data.labels == label]
+        ranges.append((rows.min(0), rows.max(0)))
+    lows, highs = np.sort(np.array(ranges), 0).swapaxes(0, 1)
+    if not (names := [graph.features[column] for column in np.flatnonzero((highs[:-1] < lows[1:]).all(0))]):
+        return []
+    return [f"{listed(names)} alone tells the class; if the label was made from it, give --features without it"]
 
 
 def _class_results(

@@ -98,11 +98,10 @@ def outputs(model: nn.Module, x: Tensor) -> Tensor:
 
 @dataclass
 class SampleTask:
-    """Predict ``y`` from independent rows, in shuffled batches of at most ``batch``.
+    """Predict the classes ``y`` of independent rows, in shuffled batches of at most ``batch``. The score is accuracy.
 
-    Integer ``y`` are classes, scored by accuracy; real ones are scored by minus the mean squared error. Several
-    processes share out every batch. Without rows to validate on, all scores tie, so the last finite weights are kept.
-    ``weights`` multiply each row's training loss.
+    Several processes share out every batch. Without rows to validate on, all scores tie, so the last finite weights
+    are kept. ``weights`` multiply each row's training loss.
     """
 
     x: Tensor
@@ -115,25 +114,17 @@ class SampleTask:
     def __post_init__(self) -> None:
         self.device, self._rows = self.x.device, torch.tensor(self.train_rows)
 
-    def _each_loss(self, output: Tensor, y: Tensor) -> Tensor:
-        if y.is_floating_point():
-            return ((output - y) ** 2).reshape(len(y), -1).mean(1)
-        return cross_entropy(output, y, reduction="none")
-
     def losses(self, model: nn.Module, group: ProcessGroup | None) -> Iterator[Tensor]:
         rank, size = (0, 1) if group is None else (group.rank(), group.size())
         shuffled = self._rows[torch.randperm(len(self._rows))].to(self.device, non_blocking=True)
         for rows in shuffled.tensor_split(math.ceil(len(shuffled) / self.batch)):
             # Every process must take every step, so one without a row of its own borrows one at no weight.
             own, weight = (rows[rank::size], size / len(rows)) if rank < len(rows) else (rows[:1], 0.0)
-            losses = self._each_loss(model(self.x[own]), self.y[own])
+            losses = cross_entropy(model(self.x[own]), self.y[own], reduction="none")
             yield (losses if self.weights is None else losses * self.weights[own]).sum() * weight
 
     def validate(self, model: nn.Module) -> Evaluation:
         if self.validation_rows is None:
             return Evaluation(0.0, 0.0 if all(weight.isfinite().all() for weight in model.parameters()) else math.nan)
         output, y = outputs(model, self.x[self.validation_rows]), self.y[self.validation_rows]
-        if y.is_floating_point():
-            loss = float(self._each_loss(output, y).mean())
-            return Evaluation(-loss, loss)
         return evaluate_classes(output, y, metrics.accuracy_score)

@@ -88,8 +88,9 @@ def train_graph(
     if task == "nc" and label is None:
         raise ValueError("classifying nodes needs label=, their column or one for each; task='lp' predicts links")
     trainer = _trainer(device, seed, epochs, learning_rate, baseline, progress, out, resume, verbose)
+    columns = {"label": label, "features": features, "split": split, "groups": groups}
     return _run(
-        lambda: read_own_graph(edges, nodes, label=label, features=features, split=split, groups=groups, **reading),
+        lambda: read_own_graph(edges, nodes, **columns, as_first_release=trainer.resumes_first_release, **reading),
         paths_among(edges, nodes, label, split, groups),
         trainer,
         lambda trainer, graph: trainer.on_graph(graph, task, manifold, dim),

@@ -126,6 +126,14 @@ def test_results_and_the_failure_after_them_are_one_object(run):
     assert ("above tol" in report["error"], len(report["results"])) == (True, 1)
 
 
+def test_what_a_target_prints_stays_out_of_the_json(run, monkeypatch, tmp_path):
+    Path("talkative.py").write_text("print('loading')\ndef f(x):\n    print('called')\n    return x[..., 0]\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    result = run(f"{APPROXIMATE} --target talkative:f --json")
+    assert len(json.loads(result.stdout)["results"]) == 1
+    assert {"loading", "called"} <= {*result.stderr.split()}
+
+
 def test_an_unforeseen_exception_is_reported_in_json_too(monkeypatch):
     monkeypatch.setattr(experiments, "rows", lambda *names: {}["key"])
     result = CliRunner().invoke(main, ["reproduce", "--json"])

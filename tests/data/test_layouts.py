@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from geomnn.data import read_own_graph, read_own_matrices
 
@@ -197,6 +198,44 @@ def test_a_table_without_a_header_keeps_its_first_node(read):
         read(ring(), lines([(name, "a") for name in NAMES]))
 
 
+@pytest.mark.parametrize(
+    ("header", "names", "cells"),
+    [
+        ("country,2019,2020", NAMES, "7,3"),
+        ("gene,2,1", NUMBERS, "7,3"),
+        ("0,1,2", NAMES, "7,3"),
+        ("gene,0,1", NAMES, "0.5,0.25"),
+        ("sample,400.5,401,401.5,402,402.5", NAMES, "1.5,2.5,1.5,2.5,3"),
+    ],
+)
+def test_a_header_of_numbers_is_read(read, header, names, cells):
+    graph = read(ring(names), f"{header}\n" + lines((name, cells) for name in names))
+    assert_ring(graph, names)
+    assert graph.features == header.split(",")[1:]
+
+
+@pytest.mark.parametrize(("first", "cells"), [("1,2", "7,3"), ("0.1,0.2", "0.5,0.25"), ("0,a", "0.5,a"), ("a", "a")])
+def test_a_first_node_without_edges_is_not_lost_as_a_header(read, first, cells):
+    with pytest.raises(ValueError, match="may be a header or a node"):
+        read(ring(), f"alone,{first}\n" + lines((name, cells) for name in NAMES))
+
+
+def test_unused_labels_are_no_feature(read):
+    nodes = columns(",", y=1.5, Label=[0, 1] * 3)
+    assert read(ring(), nodes).features == ["y"]
+    assert read(ring(), nodes, features=["label"]).features == ["Label"]
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("layout", ["to_sparse_coo", "to_sparse_csr"])
+def test_sparse_tensors(layout):
+    edges, features = (getattr(torch.tensor(array), layout)() for array in (ADJACENCY, np.eye(6, 3)))
+    graph = read_own_graph(edges, features)
+    assert_ring(graph, NUMBERS)
+    assert np.array_equal(graph.data.features, np.eye(6, 3))
+    assert np.array_equal(read_own_matrices(torch.tensor(MATRICES).to_sparse(), CLASSES).matrices, MATRICES)
+
+
 def test_labels_without_features(read):
     graph = read(ring(), lines([("node", "kind"), *zip(NAMES, "aabbab", strict=True)]), label="kind")
     assert (graph.data.features.shape, graph.data.labels.tolist()) == ((6, 0), [0, 0, 1, 1, 0, 1])
@@ -298,7 +337,8 @@ def folder(tmp_path):
     def read(pattern, homes=("move", "rest"), **options):
         for home in homes:
             for number in range(4):
-                path = tmp_path / pattern.format(home=home, number=number, bit=number % 2, side="lr"[number % 2])
+                half, bit = divmod(number, 2)
+                path = tmp_path / pattern.format(home=home, number=number, half=half, bit=bit, side="lr"[bit])
                 path.parent.mkdir(parents=True, exist_ok=True)
                 np.save(path, np.eye(2))
         return read_own_matrices(tmp_path, **options)
@@ -329,9 +369,15 @@ def test_a_folder_for_each_subject(folder):
 
 def test_a_folder_with_two_readings_names_the_option(folder):
     with pytest.raises(ValueError, match="--label-from"):
-        folder("{home}/s{number}_{bit}")
-    assert folder("{home}/s{number}_{bit}", label_from="name").classes == ["0", "1"]
-    assert folder("{home}/s{number}_{bit}", label_from="folder").classes == ["move", "rest"]
+        folder("{home}/s{half}_{bit}")
+    assert folder("{home}/s{half}_{bit}", label_from="name").classes == ["0", "1"]
+    assert folder("{home}/s{half}_{bit}", label_from="folder").classes == ["move", "rest"]
+
+
+def test_a_number_that_counts_no_files_is_the_class(folder):
+    found = folder("{home}/00{number}_{bit}", ["ann", "bob"])
+    assert (found.classes, found.labels.tolist()) == (["0", "1"], [0, 1] * 4)
+    assert "--label-from" in found.notes[0]
 
 
 def test_matrices_without_labels(folder):

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import io
 
 from geomnn.data import read_own_graph, read_own_matrices
 
@@ -37,6 +38,12 @@ def indices():
     return "split.npz"
 
 
+def matlab_indices(kind):
+    lists = {"train_idx": [1, 4], "val_idx": [3], "test_idx": [2, 6]}
+    io.savemat("split.mat", {name: np.array(rows, kind) for name, rows in lists.items()})
+    return "split.mat"
+
+
 WAYS = {
     "column": lambda: "fold",
     "three columns": lambda: "my_train,my_val,my_test",
@@ -45,6 +52,8 @@ WAYS = {
     "the same under a header": lambda: saved("\n".join(["split", *PARTS])),
     "three columns in a file": lambda: saved(pd.DataFrame(MASKS)),
     "lists of rows": indices,
+    "MATLAB's lists": lambda: matlab_indices(float),
+    "MATLAB's lists of integers": lambda: matlab_indices(int),
 }
 
 
@@ -65,6 +74,43 @@ def test_a_file_with_names_may_have_any_order_and_leave_nodes_out(header):
 def test_a_frame_indexed_by_names_may_have_any_order():
     frame = pd.DataFrame({"split": PARTS}, list("abcdef"))[::-1]
     assert lists(read_own_graph(EDGES, NODES, label="kind", split=frame).data.split) == SPLIT
+
+
+def labels_by_name(edges, nodes, label):
+    graph = read_own_graph(edges, nodes, label=label)
+    return {name: graph.classes[k] for name, k in zip(graph.names, graph.data.labels, strict=True)}
+
+
+@pytest.mark.parametrize("names", [list("abcdef"), list(range(6))], ids=["text", "numbers"])
+def test_a_series_never_gives_a_node_the_label_of_another(names):
+    edges = pd.DataFrame({"source": names[:-1], "target": names[1:]})
+    nodes, expected = NODES.assign(node=names), dict(zip(map(str, names), "xyxyxy", strict=True))
+    kinds, shuffled = pd.Series(list("xyxyxy"), names)[::-1], nodes[::-1]
+    assert labels_by_name(edges, None, kinds) == expected
+    assert labels_by_name(edges, nodes, kinds.rename_axis("node")) == expected
+    assert labels_by_name(edges, shuffled, shuffled["kind"]) == expected
+    assert labels_by_name(edges, shuffled.reset_index(drop=True), nodes.set_index("node")["kind"]) == expected
+
+
+def test_an_index_that_may_or_may_not_name_the_nodes():
+    edges, x, kinds = [(0, 1), (1, 2), (4, 5)], np.ones((6, 2)), NODES["kind"]
+    assert [*labels_by_name(edges, x, kinds.set_axis(list("uvwxyz"))).values()] == list("xyxyxy")
+    with pytest.raises(ValueError, match=r"rename_axis.*to_numpy"):
+        read_own_graph(edges, x, label=kinds[::-1])
+
+
+def test_nodes_that_only_the_edges_name_have_no_order():
+    for label in (list("xyxyxy"), saved("label\nx\ny\nx\ny\nx\ny\n")):
+        with pytest.raises(ValueError, match="need the nodes' names beside them"):
+            read_own_graph(EDGES, label=label)
+        assert labels_by_name([(5, 4), (3, 2), (1, 0)], None, label) == dict(zip("012345", "xyxyxy", strict=True))
+
+
+@pytest.mark.parametrize("test", [[0, 1, 0, 1, 1, 1], [0, 0, 0, 1, 1, 1]], ids=["overlapping", "repeating"])
+def test_a_split_that_counts_rows_twice_names_a_sound_one(test):
+    nodes = NODES.assign(old_train=[1, 2, 1, 0, 0, 0], old_test=test, new_split=PARTS)
+    with pytest.raises(ValueError, match="give --split new_split, or leave out --split"):
+        read_own_graph(EDGES, nodes, label="kind", split="old_train,old_test")
 
 
 def test_unlabelled_rows_leave_the_split_and_one_mask_leaves_the_rest_to_test():

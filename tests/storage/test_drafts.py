@@ -5,7 +5,6 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-import filelock
 import pytest
 
 import geomnn as gm
@@ -59,10 +58,10 @@ def test_a_draft_of_the_first_release_goes_and_a_folder_of_the_user_stays(tmp_pa
 
 
 def test_without_locks_saves_work_and_remove_no_draft(tmp_path, monkeypatch):
-    def unsupported(descriptor, blocking):
+    def unsupported(descriptor, operation):
         raise OSError(errno.ENOLCK, "No locks available")
 
-    monkeypatch.setattr(filelock, "lock_descriptor", unsupported)
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", unsupported)
     notes = []
     with output_folder(tmp_path, [], notes.append), atomic_path(tmp_path / "slow") as draft:
         draft.write_text("slow")

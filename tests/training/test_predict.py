@@ -141,6 +141,10 @@ def test_predicting_into_the_folder_of_the_model_loses_nothing(run):
     before = {path.name: path.read_bytes() for path in Path("here").iterdir()}
     found = run("here/model", f"{GRAPH} --out here")
     assert Path("here/earlier-1/predictions.csv").read_bytes() == before.pop("predictions.csv")
+    record = json.loads(before.pop("scores.json"))
+    record["files"]["predictions"] = str(Path("here/earlier-1/predictions.csv"))
+    run("here/model", f"{GRAPH} --out here")
+    assert json.loads(Path("here/scores.json").read_text()) == record
     assert {name: Path("here", name).read_bytes() for name in before} == before
     agree(found, read("here/earlier-1/predictions.csv"), "node", "prediction")
     run("here/model", "--nodes here/predictions.csv --edges edges.csv --out here", fails=["would overwrite"])

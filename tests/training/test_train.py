@@ -2,6 +2,8 @@
 
 import csv
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -131,6 +133,15 @@ def test_without_arguments_it_prints_a_table(train):
     assert "test score" in result.stdout
 
 
+def test_edges_alone_are_links_to_predict(train):
+    assert train(GRAPH[0], "--epochs=1")["task"] == "lp"
+
+
+def test_a_feature_that_gives_the_label_away_is_noted(train):
+    assert "'place' alone tells the class" in " ".join(train(*GRAPH, "--epochs=1")["notes"])
+    assert train(*GRAPH, "--epochs=1", "--features=noise")["notes"] == []
+
+
 def test_nan_stops_the_run_and_the_best_model_is_kept(train):
     record = train(*GRAPH, "--learning-rate=1e30", fails="reached NaN by epoch 10")
     assert (record["diverged"], record["best_epoch"]) == (10, 0)
@@ -159,9 +170,31 @@ def test_an_interrupted_run_resumes_to_the_same_result(train, monkeypatch, input
 
 
 @pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("wide", "--edges edges.csv --nodes wide.csv --label side --dim 2"),
+        ("links", "--edges edges.csv --nodes extra.csv --task lp --dim 2"),
+        ("rresnet", "--matrices x.npy --labels y.csv"),
+        ("horospherical", "--matrices x.npy --labels y.csv --model horospherical"),
+    ],
+)
+def test_a_checkpoint_of_the_first_release_resumes_to_its_result(train, monkeypatch, name, options):
+    """Each is of epoch 10. Today wide.csv gets another model, and extra.csv other features."""
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parent.parent / "saved" / "trained-0.1.0", "old"))
+    shutil.copytree(Path("interrupted", name), "geomnn-out")
+    expected = [float(row["validation_loss"]) for row in read("geomnn-out/curve.csv")]
+    for _ in range(2):
+        curve = read(train(*options.split(), "--epochs=12", "--resume")["files"]["curve"])
+        assert [float(row["validation_loss"]) for row in curve] == pytest.approx(
+            expected, rel=1e-2 if name in ("wide", "links") else 1e-6
+        )
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
-        (GRAPH[:2], "needs --label too"),
+        (GRAPH[:2], "needs --label too, with a column"),
+        ((GRAPH[0], "--task=nc"), "give --task lp"),
         (("--edges=none.csv", *GRAPH[1:]), "none.csv"),
         (("--edges=.", *GRAPH[1:]), "Is a directory"),
         ((*GRAPH, "--model=horospherical"), "--model needs --matrices"),
