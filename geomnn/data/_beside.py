@@ -1,7 +1,7 @@
 """What stands beside each node or matrix: its label, its group, and its part of a user's split."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -96,7 +96,20 @@ def read_beside(source: Any, what: str, words: Sequence[str], items: Items) -> T
         return table_of(str(source), columns, items.reading)
     if items.names is not None and hasattr(source, "to_frame") and hasattr(source, "iloc"):
         source = source.to_frame(source.name or what)
-    return read_table(source, what, items.reading, start, spaces=items.names is not None and what != "labels")
+    elif items.names is not None and isinstance(source, Mapping) and all(map(np.isscalar, source.values())):
+        source = {"node": [*source], what: [*source.values()]}
+    elif what == "split" and _lists_rows(source, items.size):
+        raise ValueError(
+            f"split must give each of the {items.kind} its part, such as 'train' or 'test', and not list rows"
+        )
+    return read_table(source, what, items.reading, start, spaces=items.names is not None)
+
+
+def _lists_rows(split: Any, count: int) -> bool:
+    """As ``(train, test)`` and ``{"train": rows, "test": rows}`` do."""
+    if isinstance(split, Mapping):
+        return all(key(str(name)) in PARTS and np.size(rows) != count for name, rows in split.items())
+    return isinstance(split, tuple | list) and 0 < len(split) <= len(Split._fields) and np.ndim(split[0]) > 0
 
 
 def _has_header(text: Text, first: Row, count: int, remedy: str) -> bool:

@@ -17,6 +17,9 @@ _ROUNDING = 1e-6
 def read_folder(folder: Path, reading: Reading, labelled: bool) -> tuple[np.ndarray, list[str], Table]:
     """The matrices in ``folder`` and below it, their names, and a table of each one's top ``folder`` and ``label``."""
     places = [folder, *sorted(path for path in folder.rglob("*") if path.is_dir())]
+    if hidden := [place for place in places if any(part.startswith(".") for part in place.relative_to(folder).parts)]:
+        places = sorted({*places} - {*hidden})
+        reading.notes.append(f"{folder}: hidden folders such as {hidden[0].name!r} are passed over")
     if not (paths := [path for place in places for path in array_files(place)]):
         raise FileNotFoundError(f"there is no .npy file in {folder}")
     arrays, names = list(map(read_array, paths)), [path.relative_to(folder) for path in paths]
@@ -59,6 +62,11 @@ def _folder_labels(folder: Path, names: list[Path], reading: Reading) -> list[st
     if not all(labels):
         cause = "it is in no folder of a class" if place == "folder" else "the name must end in _<label>.npy"
         raise ValueError(f"{folder / names[labels.index('')]} has no label: {cause}")
+    if (
+        place == "folder"
+        and len({name.parts[0] for name in names if name.parts[0].lower() not in PARTS} - {*homes}) > 1
+    ):
+        reading.notes.append(f"{folder}: the class is the innermost folder; --label folder takes the top one")
     if place != "folder":
         if len(used := {name.parent for name in names}) > 1:
             reading.notes.append(f"{folder}: the files of {len(used)} folders are pooled")

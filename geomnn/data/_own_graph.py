@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +83,7 @@ def read_own_graph(
     reading.refuse(["label_from"], "needs --matrices")
     if features is not None:
         features = [features] if isinstance(features, str) else [*map(str, features)]
+    label = str(label) if isinstance(label, int) else label
     edges, nodes = _without_sparse_tensor(edges), _without_sparse_tensor(nodes)
     table = _table(edges, nodes, label, features or (), reading)
     links = None if edges is None else read_edges(edges, reading, has_nodes=table is not None)
@@ -177,10 +179,28 @@ def _assemble(
     if labels is not None:
         title = labels.table.header[labels.columns[0]]
         numbers, classes = read_labels(*labels.coded(), f"{labels.table.source}, column {title!r}", items.reading)
+        if features is None and labels.table is not items.table:
+            values, used = _without_copies(values, used, numbers, classes, items.reading)
     rows = read_split(parts, numbers != UNLABELLED if classes else True) if isinstance(parts, Beside) else None
     links = read_link_split(parts, items.names, edges) if isinstance(parts, EdgeList) else None
     data, numbered = GraphData(edges, values, numbers, rows), None if grouping is None else read_groups(grouping, items)
     return OwnGraph(data, [], used, classes, items.reading.notes, header, title, numbered, links)
+
+
+def _without_copies(
+    values: np.ndarray, features: list[str], labels: np.ndarray, classes: list[str], reading: Reading
+) -> tuple[np.ndarray, list[str]]:
+    """Labels that were given apart from the table may have been taken from one of its columns."""
+    codes = [{"False": "0", "True": "1"}.get(name, name) for name in classes]
+    if not all(code.removeprefix("-").isdecimal() for code in codes):
+        return values, features
+    is_labelled = labels != UNLABELLED
+    is_copy = (values == np.array(codes, float)[labels, None])[is_labelled].all(0)
+    is_copy &= np.array([not name.endswith("]") for name in features], bool)
+    if not is_copy.any():
+        return values, features
+    reading.notes.append(f"{listed([*compress(features, is_copy)])} repeats the labels, and is no feature")
+    return values[:, ~is_copy], [*compress(features, ~is_copy)]
 
 
 def _spoken_for(table: Table, features: Sequence[str], found: dict[str, Any]) -> set[int | None]:

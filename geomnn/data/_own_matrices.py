@@ -13,7 +13,7 @@ from ._covariances import check_covariances, read_array
 from ._files import ARCHIVES, choose_array, has_suffix, read_archive
 from ._folders import read_folder
 from ._labels import describe_labels, read_labels
-from ._reading import Reading, as_array, listed, pa
+from ._reading import Reading, as_array, key, listed, pa
 from ._sources import table_of
 from ._table import Table
 
@@ -71,7 +71,9 @@ def read_own_matrices(
     if is_folder := is_path and Path(matrices).is_dir():
         if labels is not None:
             raise ValueError(f"the files in {matrices} carry their labels in their names, so leave out --labels")
-        x, names, table = read_folder(Path(matrices), reading, labelled)
+        x, names, table = read_folder(Path(matrices), reading, labelled and key(label or "") != "folder")
+        if labelled and split is None and {0, 2} <= {_beside.PARTS.get(top.lower()) for top in table.coded(1)[0]}:
+            table.note("the files are split anew; --split folder keeps the folders' split")
     else:
         x, table = _array(matrices, reading)
         names = list(map(str, range(len(x))))
@@ -82,7 +84,7 @@ def read_own_matrices(
         given, title = _beside.aligned(table, [column], "labels", items), table.header[column]
         numbers, classes = read_labels(*given.coded(), table.source, reading)
         used = [title, "", *(name for name in (split, groups) if isinstance(name, str))]
-        if table.separator and (unused := [name for name in table.header if name not in used]):
+        if table.separator and (unused := [name for name in table.header if key(name) not in map(key, used)]):
             table.note(f"the rows follow the matrices' order, so nothing is taken from {listed(unused)}")
     by_name = is_folder and (split is not None or groups is not None)
     items = items._replace(table=table, names=pa.chunked_array([names]) if by_name else None)
@@ -104,13 +106,20 @@ def _label_column(labels: Any, label: str | None, own: Table | None, items: _bes
     return table, _beside.value_column(table, words, hint) if label is None else table.column(label)
 
 
+def _counts_along_last_axis(x: np.ndarray) -> bool:
+    """In a cube, the axes of the matrices are those in which it is nearer to symmetric."""
+    if len({*x.shape}) > 1 or x.dtype.kind not in "fc":
+        return x.shape[0] == x.shape[1] != x.shape[2]
+    return bool(np.abs(x - x.swapaxes(0, 1).conj()).sum() < np.abs(x - x.swapaxes(1, 2).conj()).sum())
+
+
 def _array(source: Any, reading: Reading) -> tuple[np.ndarray, Table | None]:
     """The matrices, and the other arrays of an archive that have a row for each. MATLAB counts along the last axis."""
     place, arrays = str(source) if isinstance(source, str | Path) else "matrices", {}
     if has_suffix(source, *ARCHIVES):
         arrays = read_archive(Path(source))
         x = choose_array(source, arrays, [name for name in arrays if arrays[name].ndim > 2], reading.array, "matrices")
-        if has_suffix(source, ".mat") and x.ndim == 3 and x.shape[0] == x.shape[1] != x.shape[2]:
+        if has_suffix(source, ".mat") and x.ndim == 3 and _counts_along_last_axis(x):
             x = np.moveaxis(x, 2, 0)
     elif isinstance(source, str | Path):
         x = read_array(Path(source))

@@ -192,7 +192,8 @@ def _leak_notes(graph: OwnGraph) -> list[str]:
     lows, highs = np.sort(np.array(ranges), 0).swapaxes(0, 1)
     if not (names := [graph.features[column] for column in np.flatnonzero((highs[:-1] < lows[1:]).all(0))]):
         return []
-    return [f"{listed(names)} alone tells the class; if the label was made from it, give --features without it"]
+    subject = listed(names) if len(names) == 1 else f"each of {listed(names, 3)}"
+    return [f"{subject} alone tells the class; if the label was made from it, give --features without it"]
 
 
 def _class_results(

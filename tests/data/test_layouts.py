@@ -374,6 +374,17 @@ def test_a_folder_with_two_readings_names_the_option(folder):
     assert folder("{home}/s{half}_{bit}", label_from="folder").classes == ["move", "rest"]
 
 
+def test_folders_within_folders(folder):
+    assert "--label folder" in " ".join(folder("{home}/{side}/{number}").notes)
+    found = folder("{home}/{side}/{number}", label="folder")
+    assert (found.classes, found.notes) == (["move", "rest"], [])
+    assert len(folder("{home}/.backup/{number}", label="folder").names) == 8
+
+
+def test_folders_of_a_split_are_not_pooled_unseen(folder):
+    assert "--split folder" in " ".join(folder("{home}/{side}/{number}", ["train", "test"]).notes)
+
+
 def test_a_number_that_counts_no_files_is_the_class(folder):
     found = folder("{home}/00{number}_{bit}", ["ann", "bob"])
     assert (found.classes, found.labels.tolist()) == (["0", "1"], [0, 1] * 4)

@@ -92,6 +92,37 @@ def test_a_series_never_gives_a_node_the_label_of_another(names):
     assert labels_by_name(edges, shuffled.reset_index(drop=True), nodes.set_index("node")["kind"]) == expected
 
 
+def test_labels_by_name_in_a_dict_or_beside_a_space():
+    expected = dict(zip("fedcba", "110100", strict=True))
+    pairs = "".join(f"{name} {label}\n" for name, label in expected.items())
+    for label in (expected, saved(pairs), saved(f"node label\n{pairs}", "headed.txt")):
+        assert labels_by_name(EDGES, None, label) == expected
+
+
+def test_the_column_that_the_labels_were_taken_from_is_no_feature():
+    nodes = NODES.assign(age=range(6))
+    for label in (nodes["blood_test"].to_numpy(), [False, True, False, True, None, True]):
+        graph = read_own_graph(EDGES, nodes, label=label)
+        assert (graph.features, graph.data.features[:, 0].tolist()) == (["age"], [*range(6)])
+
+
+@pytest.mark.parametrize("split", [([0, 1, 2], [3, 4]), {"train": [0, 1, 2], "test": [3, 4, 5]}], ids=["tuple", "dict"])
+def test_lists_of_rows_are_told_from_parts(split):
+    with pytest.raises(ValueError, match="and not list rows"):
+        read_own_graph(EDGES, NODES, label="kind", split=split)
+
+
+def test_two_tuples_are_two_edges():
+    assert read_own_graph([(0, 1), (2, 3)]).data.edges.tolist() == [[0, 1], [2, 3]]
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_as_many_matrices_as_channels_in_a_mat_file(axis):
+    matrices = np.array([[[2.0, 1], [1, 3]], [[5, -1], [-1, 4]]])
+    io.savemat("x.mat", {"covariances": np.moveaxis(matrices, 0, axis)})
+    assert np.array_equal(read_own_matrices("x.mat", labelled=False).matrices, matrices)
+
+
 def test_an_index_that_may_or_may_not_name_the_nodes():
     edges, x, kinds = [(0, 1), (1, 2), (4, 5)], np.ones((6, 2)), NODES["kind"]
     assert [*labels_by_name(edges, x, kinds.set_axis(list("uvwxyz"))).values()] == list("xyxyxy")
