@@ -78,7 +78,8 @@ def _is_like_a_node(cells: list[str], below: list[list[str]]) -> bool:
 def _is_header_of_numbers(cells: list[str], below: list[list[str]], wanted: Sequence[str]) -> bool:
     """Whether a row such as ``country,2019,2020`` or ``0,1,2`` is too unlike those below to be a node.
 
-    Its cells differ, and either a word heads numbers, or its numbers rise, as years, wavelengths and indices do.
+    Its cells differ. Either a word heads numbers, or it names several ``wanted`` columns, or its numbers rise, as
+    years, wavelengths and indices do.
     """
     if len({*cells}) < len(cells):
         return False
@@ -88,11 +89,13 @@ def _is_header_of_numbers(cells: list[str], below: list[list[str]], wanted: Sequ
         return True
     if any(word in columns[word] for word in words):
         return False
+    are_asked_for = bool(wanted) and {*wanted} <= {*cells}
+    if are_asked_for and len(wanted) > 1:
+        return True
     numbers = [cell for cell in cells if _PLAIN_NUMBER.fullmatch(cell)]
     if not numbers or numbers != sorted(numbers, key=float) or len(numbers) < sum(map(is_number, cells)):
         return False
     are_indices = len(cells) > 2 and cells == [*map(str, range(len(cells)))]
-    are_asked_for = bool(wanted) and {*wanted} <= {*cells}
     stand_out = all(
         cell.isdecimal() and not any(other.isdecimal() and len(other) >= len(cell) - 1 for other in columns[cell])
         for cell in numbers

@@ -68,28 +68,28 @@ class OutputFolder:
         path = self.path / name
         return name not in self._ours and os.path.lexists(path) and not path.is_dir() and not self._as_input(name)
 
-    def _record(self) -> tuple[dict[str, Any], dict[str, str]]:
-        """The record that is here, and by their kind the names of its files that were not moved aside."""
+    def _record(self) -> tuple[dict[str, Any], dict[str, list[str]]]:
+        """The record that is here, and the parts of the path of each kind of its files."""
         try:
             record = json.loads((self.path / RECORD).read_bytes())
-            paths = {kind: re.split(r"[/\\]", path) for kind, path in record["files"].items()}
+            return record, {kind: re.split(r"[/\\]", path) for kind, path in record["files"].items()}
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return {}, {}
-        home = paths.get("scores", [])[:-1]
-        return record, {kind: parts[-1] for kind, parts in paths.items() if "scores" not in paths or parts[:-1] == home}
 
     def _recorded(self) -> list[str]:
         """The files of the training run whose record is here."""
-        record, names = self._record()
-        return [*filter(_RESULT.fullmatch, names.values()), CHECKPOINT] if record else []
+        record, paths = self._record()
+        return [*filter(_RESULT.fullmatch, (parts[-1] for parts in paths.values())), CHECKPOINT] if record else []
 
     def _point_record_to(self, folder: str, moved: list[str]) -> None:
         """A record of ours that stays must not name the new files that take the place of its own."""
-        record, names = self._record()
-        if names.get("scores") != RECORD or not (kinds := [kind for kind in names if names[kind] in moved]):
+        record, paths = self._record()
+        *place, own_name = paths.get("scores", [""])
+        names = {kind: parts[-1] for kind, parts in paths.items() if parts[:-1] == place and parts[-1] in moved}
+        if own_name != RECORD or not names:
             return
         home = Path(record["files"]["scores"].removesuffix(RECORD))
-        record["files"] |= {kind: str(home / folder / names[kind]) for kind in kinds}
+        record["files"] |= {kind: str(home / folder / name) for kind, name in names.items()}
         with atomic_path(self.path / RECORD) as draft:
             draft.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 

@@ -48,6 +48,21 @@ def test_a_rerun_moves_the_earlier_run_aside_whole_and_nothing_else(run):
     assert contents()["embedding.csv"] == b"mine too"
 
 
+def test_a_rerun_takes_along_what_the_earlier_model_predicted(tmp_path):
+    files = {"embedding": "out/embedding.csv", "scores": "out/scores.json"}
+    (tmp_path / "scores.json").write_text(json.dumps({"files": files}))
+    (tmp_path / "embedding.csv").write_text("trained")
+    for name in ("embedding.csv", "scores.json"):
+        with output_folder(tmp_path, [], print) as folder:
+            folder.place(name).write_text("new")
+    assert (contents(tmp_path), contents(tmp_path / "earlier-1")) == (
+        {"scores.json": b"new"},
+        {"embedding.csv": b"trained"},
+    )
+    record = json.loads(contents(tmp_path / "earlier-2")["scores.json"])
+    assert Path(record["files"]["embedding"]) == Path("out/earlier-1/embedding.csv")
+
+
 def test_a_run_that_fails_or_resumes_loses_nothing(run):
     run(TRAIN)
     before = contents()

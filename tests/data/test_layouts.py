@@ -220,6 +220,10 @@ def test_a_first_node_without_edges_is_not_lost_as_a_header(read, first, cells):
         read(ring(), f"alone,{first}\n" + lines((name, cells) for name in NAMES))
 
 
+def test_features_named_by_numbers_come_in_any_order(read):
+    assert read(None, "gene,2,1\na,5,7\nb,6,8\n", features=["1", "2"]).data.features.tolist() == [[7, 5], [8, 6]]
+
+
 def test_unused_labels_are_no_feature(read):
     nodes = columns(",", y=1.5, Label=[0, 1] * 3)
     assert read(ring(), nodes).features == ["y"]
