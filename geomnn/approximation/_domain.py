@@ -13,7 +13,7 @@ from .._numerics.elementary import distinct_rows
 from .._util.arguments import Device, shaped
 from ..harmonic import Function, GeodesicBall, checked_call, enclosing_ball, read_values
 from ..manifolds import SymmetricSpace
-from ..nn import HorosphericalNetwork, log_factor_range
+from ..nn import HorosphericalNetwork, log_factor_range, log_factor_ranges
 from ..ridgelet import HIGH_DIMENSION, Effort, ErrorSearch, Network
 from ._neurons import Neurons
 
@@ -78,6 +78,10 @@ class Domain(ABC):
     @abstractmethod
     def peaks(self, network: Network, effort: Effort, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         """Sites where ``|network - f|`` peaks, and the errors there."""
+
+    def factor_range(self) -> tuple[float, str]:
+        """The logarithm of the range of ``exp(varrho . <x,u>)`` on the set, and what to call the set."""
+        return log_factor_range(self.space, self.radius), f"a ball of radius {self.radius:.3g}"
 
     def narrow_peaks(self, neurons: Neurons) -> Tensor | None:
         """The sites at which these neurons peak, if a sample of the set would miss them."""
@@ -184,6 +188,10 @@ class Points(Domain):
 
     def at(self, sites: Tensor) -> tuple[Tensor, Tensor]:
         return self.points[sites], self.values[sites]
+
+    def factor_range(self) -> tuple[float, str]:
+        centered = self.space.translate(self.center, self.points, inverse=True)
+        return float(log_factor_ranges(self.space, centered).max()), "these points"
 
     def extended(self, x: Tensor) -> Tensor:
         parts = blocks(len(x), len(self.points), self.device)

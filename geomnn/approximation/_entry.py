@@ -105,8 +105,8 @@ def approximate(
         rho: The wavelet of ``"ridgelet"``, ``"sampling"`` and ``"importance"``. By default the first has that of
             ``reconstruct``, and the others choose one that makes ``R.norm(1) / |((sigma,rho))|`` small.
         weighted: False leaves the factor ``exp(varrho . <x,u>)`` out of every neuron, as a high dimension or a large
-            ball needs. True warns if that factor spans four orders of magnitude on the ball. ``"sampling"`` and
-            ``"ridgelet"`` discretise an integral that has it, and refuse False.
+            ball needs. With True, a fit warns if that factor spans four orders of magnitude on the ball or the points.
+            ``"sampling"`` and ``"ridgelet"`` discretise an integral that has it, and refuse False.
     """
     started = time.perf_counter()
     if not isinstance(space, SymmetricSpace):
@@ -140,8 +140,8 @@ def approximate(
 
     with torch.no_grad(), progress_bar(progress) as report:
         domain = _domain(space, f.f if isinstance(f, Target) else f, radius, center, points, landmarks, device)
-        if weighted:
-            warn_of_factor(space, domain.radius, f"a ball of radius {domain.radius:.3g}", stacklevel=2)
+        if weighted and chosen.fitted:
+            warn_of_factor(space, *domain.factor_range(), stacklevel=2)
         if tol is None:
             tol = _default_tolerance(chosen, domain, activation) if width is None else math.inf
         # A fit takes the mean of the values at a repeated point, so it can do no better than their scatter.

@@ -14,6 +14,7 @@ from ._decoders import FermiDirac, LinearDecoder
 from ._eigenvalues import Eigenvalues
 from ._embedding import Embedding
 from ._factor import log_factor_range as log_factor_range
+from ._factor import log_factor_ranges as log_factor_ranges
 from ._factor import warn_of_factor as warn_of_factor
 from ._features import Combination as Combination
 from ._features import FeatureMap, Hyperplanes

@@ -3,6 +3,8 @@
 import math
 import warnings
 
+from torch import Tensor
+
 from ..manifolds import SymmetricSpace
 
 # From this ratio of the factor's largest to its least value, a fit is hardly better than zero, and a trained network
@@ -15,12 +17,19 @@ def log_factor_range(space: SymmetricSpace, radius: float) -> float:
     return 2 * float(space.roots.varrho.norm()) * radius
 
 
-def warn_of_factor(space: SymmetricSpace, radius: float, ball: str, stacklevel: int) -> bool:
-    """Warn if the range is hopeless, and say whether it is. ``ball`` tells the user where the radius comes from."""
-    spread = log_factor_range(space, radius)
-    if is_hopeless := spread > math.log(_HOPELESS_RANGE):
+def log_factor_ranges(space: SymmetricSpace, x: Tensor) -> Tensor:
+    """The same at each point, over all ``u``. A move in a flat direction, such as a matrix's scale, adds nothing."""
+    try:
+        return 2 * space.radial_coordinates(x) @ space.varrho.to(x)
+    except NotImplementedError:
+        return log_factor_range(space, 1.0) * space.dist(space.origin(device=x.device), x)
+
+
+def warn_of_factor(space: SymmetricSpace, log_range: float, where: str, stacklevel: int) -> bool:
+    """Warn if the range is hopeless, and say whether it is. ``where`` tells the user what set the range is that of."""
+    if is_hopeless := log_range > math.log(_HOPELESS_RANGE):
         warnings.warn(
-            f"on {ball} in {space}, a neuron's factor exp(varrho . <x,u>) ranges over {spread / math.log(10):.0f} "
+            f"on {where} in {space}, a neuron's factor exp(varrho . <x,u>) ranges over {log_range / math.log(10):.0f} "
             "orders of magnitude, so by its largest error a network fitted there seldom beats zero; "
             "weighted=False leaves the factor out",
             stacklevel=stacklevel + 1,

@@ -15,13 +15,13 @@ from .._numerics.fused import is_traced
 from .._util.arguments import as_tensor, common_dtype, finite, first_row, shaped, truth, whole
 from ..activations import Activation, Sigma
 from ..manifolds import SymmetricSpace
-from ._factor import warn_of_factor
+from ._factor import log_factor_range, log_factor_ranges, warn_of_factor
 from ._kinds import require
 from ._narrowing import check_range
 from ._neuron_sum import neuron_sum
 from ._orthonormal import OnBoundary, Parametrized
 
-# The points of a first batch whose distance from the origin is measured.
+# The points of a first batch at which the range of the factor is measured.
 _MOST_CHECKED = 64
 
 
@@ -37,8 +37,8 @@ class HorosphericalNetwork(Parametrized):
         out_features: The number of outputs; by default one, without an axis.
         weighted: False leaves out ``exp(varrho . <x,u_i>)``. On a ball of radius ``R`` in H^n that factor spans
             ``exp(+-(n - 1) R / 2)``, so in a high dimension only the network without it can be trained.
-            A new weighted network warns if its factor spans four orders of magnitude: on the unit ball, or out to the
-            median point of its first batch on the CPU.
+            A new weighted network warns if its factor spans four orders of magnitude: on the unit ball, or at half
+            the points of its first batch on the CPU. The ``state_dict`` of one form is refused by the other.
         boundary_points: How many ``u`` the neurons share; by default each has its own. It must divide ``width``, and
             each run of ``width / boundary_points`` neurons then has one row of ``u``. ``<x,u>`` is computed once for a
             run, which on SPD(n) saves a Cholesky factorisation for each further neuron.
@@ -77,7 +77,8 @@ class HorosphericalNetwork(Parametrized):
         self._assemble(space, activation, weighted, boundary_points, a, u, b, c)
         if self.weighted and _is_readable(a):
             radius = min(1.0, space.length_scale)
-            self._awaits_batch = not warn_of_factor(space, radius, f"a ball of radius {radius:.3g}", stacklevel=2)
+            ball = f"a ball of radius {radius:.3g}"
+            self._awaits_batch = not warn_of_factor(space, log_factor_range(space, radius), ball, stacklevel=2)
 
     @classmethod
     def from_neurons(
@@ -130,6 +131,20 @@ class HorosphericalNetwork(Parametrized):
         check_range(fn, [part for part in (self.c, self.c_imaginary) if part is not None], [self.a, self.b])
         return super()._apply(fn, recurse)
 
+    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+        """Both forms have the same tensors, so the form goes into the metadata that torch keeps beside them."""
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        getattr(destination, "_metadata", {}).get(prefix[:-1], {})["weighted"] = self.weighted
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, metadata: dict[str, Any], *rest: Any) -> None:
+        """A plain dictionary has no metadata. Release 0.1.0 wrote only torch's ``version``, and was always weighted."""
+        if "version" in metadata and f"{prefix}c" in state and metadata.get("weighted", True) != self.weighted:
+            raise ValueError(
+                f"the state_dict is of a network with weighted={not self.weighted}, and its weights would give another "
+                f"function in this one, which has weighted={self.weighted}; to load them anyway, pass dict(state_dict)"
+            )
+        super()._load_from_state_dict(state, prefix, metadata, *rest)
+
     @property
     def width(self) -> int:
         """The number of neurons."""
@@ -165,9 +180,8 @@ class HorosphericalNetwork(Parametrized):
             with torch.no_grad():
                 points = points[:: math.ceil(len(points) / _MOST_CHECKED)]
                 if points.isfinite().all():
-                    radius = float(self.space.dist(self.space.origin(), points.double()).median())
-                    ball = f"the ball of radius {radius:.3g} that holds half of this batch"
-                    warn_of_factor(self.space, radius, ball, stacklevel=3)
+                    log_range = float(log_factor_ranges(self.space, points.double()).median())
+                    warn_of_factor(self.space, log_range, "half of this batch", stacklevel=3)
 
     def forward(self, x: Any) -> Tensor:
         """Map ``(..., *point_shape)`` to ``(...)``, or to ``(..., out_features)``."""

@@ -50,7 +50,7 @@ _FIRST_STEP = 0.075
 # Sites this near the centre count as inner ones.
 _INNER = 0.7
 # The first and last step, and the rounds, of the subgradient ascent from every start; and of the one that follows from
-# the highest peaks in a thorough search (empirical).
+# the highest peaks in a thorough search, above three dimensions (empirical).
 _EXPLORING, _SETTLING = (0.25, 0.02, 12), (0.15, 0.001, 56)
 
 
@@ -154,6 +154,9 @@ class ErrorSearch:
         best, heights = sites[top], errors[top]
         rounds = effort.rounds * (2 + count // 8192)
         if dim > 3:
+            if effort.nodes:
+                # On a crease of f, almost every random step and every line search leads down.
+                best, heights = subgradient_ascent(score, best, heights, *_SETTLING)
             affordable = 2 * count // (len(top) * dim)
             best, heights = ascend(score, gradient_steps(score), best, heights, spacing / 4, min(rounds, affordable))
         sites[top], errors[top] = ascend(score, random_steps(generator), best, heights, spacing / 4, rounds)

@@ -74,6 +74,22 @@ def test_the_tip_of_a_cone_is_found_in_sixteen_dimensions(device):
     assert 0.2 < largest(result.network(tip.to(device))) <= 1.001 * result.error
 
 
+def test_the_error_on_a_crease_is_found_in_six_dimensions():
+    """The largest coordinate has creases where any of them tie. Those of one set lie in a linear subspace."""
+    space = gm.PoincareBall(6)
+    result = gm.approximate(space, lambda x: x.amax(-1), width=16, method="greedy", weighted=False, seed=6)
+    ties = torch.cartesian_prod(*[torch.tensor([False, True])] * 6)[1:].repeat(4, 1)
+    v, worst = torch.randn(ties.shape, dtype=torch.float64, generator=seeded()) / 3, 0.0
+    for step in range(100):
+        v = torch.where(ties, (v * ties).sum(-1, keepdim=True) / ties.sum(-1, keepdim=True), v)
+        v = (v / v.norm(dim=-1, keepdim=True).clamp(min=1)).detach().requires_grad_()
+        x = space.normal_point(space.origin(), v)
+        errors = (result.network(x) - x.amax(-1)).abs()
+        worst = max(worst, largest(errors))
+        v = v + 0.3 * 0.96**step * normalize(torch.autograd.grad(errors.sum(), v)[0])
+    assert result.error == pytest.approx(worst, rel=0.005)
+
+
 @pytest.mark.parametrize(
     ("space", "factor"),
     [
@@ -142,3 +158,13 @@ def test_the_weighted_form_warns_where_its_factor_spans_four_orders():
     with warnings.catch_warnings(action="error"):
         gm.approximate(DISK, radius=9, **options)
         gm.approximate(DISK, radius=10, weighted=False, **options)
+
+
+def test_given_points_warn_by_their_own_range():
+    space = gm.Product(DISK, gm.Euclidean(1))
+    line = torch.linspace(-1, 1, 9, dtype=torch.float64)
+    options = {"f": line, "width": 2, "method": "random"}
+    with warnings.catch_warnings(action="error"):
+        gm.approximate(space, points=torch.stack([line / 2, 0 * line, 10 * line], -1), **options)
+    with pytest.warns(UserWarning, match="these points .* 4 orders of magnitude"):
+        gm.approximate(space, points=torch.stack([(5 * line).tanh(), 0 * line, line], -1), **options)

@@ -147,6 +147,47 @@ def test_a_new_weighted_network_warns_once_where_its_factor_spans_four_orders(sp
     assert count_warnings(lambda: use(weighted=False)) == 0
 
 
+@pytest.mark.parametrize("space", [SPD2, gm.SPD(3)], ids=str)
+def test_the_scale_of_a_matrix_is_no_cause_to_warn(space):
+    """The entries of varrho add up to zero. On a diagonal matrix the range is the product of all sqrt(x_ii / x_jj) > 1."""
+    x = space.sample(9, generator=seeded())
+    assert not count_warnings(lambda: HorosphericalNetwork(space, 4)(1e-12 * x))
+    for ratio, expected in ((0.9e4, 0), (1.1e4, 1)):
+        diagonal = torch.logspace(0, np.log10(ratio) * 2 / (space.n - 1), space.n, dtype=torch.float64).diag()
+        assert count_warnings(lambda x=diagonal: HorosphericalNetwork(space, 4)(1e6 * x)) == expected
+
+
+def test_a_flat_factor_is_no_cause_to_warn():
+    net = HorosphericalNetwork(gm.Product(DISK, gm.Euclidean(2)), 4)
+    assert not count_warnings(lambda: net(torch.tensor([0.1, 0.1, 30.0, 2.0])))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_state_dict_of_the_other_form_is_refused(weighted, tmp_path):
+    saved, same, other = (
+        torch.nn.Sequential(HorosphericalNetwork(DISK, 4, weighted=form)) for form in (weighted, weighted, not weighted)
+    )
+    torch.save(saved.state_dict(), tmp_path / "state.pt")
+    state, x = torch.load(tmp_path / "state.pt"), DISK.sample(3, generator=seeded())
+    same.load_state_dict(state)
+    assert torch.equal(same(x), saved(x))
+    before = other(x)
+    with pytest.raises(ValueError, match=f"is of a network with weighted={weighted}"):
+        other.load_state_dict(state)
+    assert torch.equal(other(x), before)
+    other.load_state_dict(dict(state))
+    assert torch.equal(other[0].c, saved[0].c)
+
+
+def test_a_state_dict_that_names_no_form_is_weighted():
+    """As release 0.1.0 wrote it."""
+    state = HorosphericalNetwork(DISK, 4).state_dict()
+    state._metadata[""] = {"version": 1}
+    HorosphericalNetwork(DISK, 4).load_state_dict(state)
+    with pytest.raises(ValueError, match="is of a network with weighted=True"):
+        HorosphericalNetwork(DISK, 4, weighted=False).load_state_dict(state)
+
+
 def test_a_network_that_is_copied_saved_or_loaded_does_not_warn_again(tmp_path):
     space, path = gm.PoincareBall(16), tmp_path / "net.safetensors"
     with pytest.warns(UserWarning, match="7 orders of magnitude.*weighted=False"):
