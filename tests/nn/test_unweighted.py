@@ -149,7 +149,7 @@ def test_a_new_weighted_network_warns_once_where_its_factor_spans_four_orders(sp
 
 @pytest.mark.parametrize("space", [SPD2, gm.SPD(3)], ids=str)
 def test_the_scale_of_a_matrix_is_no_cause_to_warn(space):
-    """The entries of varrho add up to zero. On a diagonal matrix the range is the product of all sqrt(x_ii / x_jj) > 1."""
+    """The entries of varrho sum to 0. At a diagonal x, the range is the product of all sqrt(x_ii / x_jj) > 1."""
     x = space.sample(9, generator=seeded())
     assert not count_warnings(lambda: HorosphericalNetwork(space, 4)(1e-12 * x))
     for ratio, expected in ((0.9e4, 0), (1.1e4, 1)):
