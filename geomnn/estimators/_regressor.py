@@ -29,13 +29,14 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
     It fits in float64, as seen from the data's mean and on its scale. It starts from ridge regression in the tangent
     space, and keeps a copy of that unless a richer network is clearly better on held-out rows. Those rows also choose
     the penalty, whether the neurons have the factor ``exp(varrho . <x,u>)``, and how many share a boundary point. It
-    warns if they score no better than a constant.
+    warns if they score no better than a constant; ``validation_score_`` says how much better they do.
 
     Args:
         space: ``X`` has shape ``(count, *space.point_shape)``, or on a space over the complex numbers may be a complex
             array. None is the flat space of the columns of ``X``.
         width: The number of neurons.
-        weighted: Whether they have the factor. None tries it where its range on the data is small.
+        weighted: Whether they have the factor. None keeps it in up to seven dimensions, if its range on the data is
+            small and it costs at most 0.005 of the held-out R². ``network_.weighted`` says what was chosen.
         alpha: The ridge penalty on the mean squared error, for neurons of unit variance. None chooses the penalty on
             held-out rows.
         epochs: Of each network that is trained. An epoch takes a random subset of at most 2,048 rows, or of 512 where
@@ -44,6 +45,8 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
     Attributes:
         network_: A ``HorosphericalNetwork``, on the points as they were given.
         intercept_: Of the shape of a row of ``y``.
+        validation_score_: R² on the held-out rows, before the network was fitted to them too. It is a little
+            optimistic, as they chose the network. It is NaN if ``y`` is constant.
         loss_curve_: The mean squared error of each epoch, over the variance of ``y``, for the best trained network.
 
     Example:
@@ -97,12 +100,10 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         y = check_array(y, ensure_2d=False, dtype=np.float64, ensure_min_samples=2, input_name="y")
         same_length(len(x), y)
         weights = sample_weights(sample_weight, len(x))
-        design = Design(space, activation, width)
-        fitted = fit_network(
-            design, x, y, weights, weighted=weighted, alpha=alpha, schedule=schedule, seed=self._seed()
-        )
+        design = Design(space, activation, width, alpha)
+        fitted = fit_network(design, x, y, weights, weighted=weighted, schedule=schedule, seed=self._seed())
         self.network_, self.intercept_ = fitted.network, fitted.intercept.cpu().numpy()[()]
-        self.loss_curve_ = list(fitted.curve)
+        self.loss_curve_, self.validation_score_ = list(fitted.curve), fitted.score
         if len(fitted.curve) < schedule.epochs:
             message = f"training reached NaN by epoch {len(fitted.curve) + 1} and stopped; lower learning_rate"
             warnings.warn(f"{message}. Only the output weights are fitted", ConvergenceWarning, stacklevel=2)

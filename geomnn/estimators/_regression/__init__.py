@@ -6,7 +6,8 @@
 3. The candidates are a copy of the tangent fit, a ridge regression on untrained neurons, and a few trained networks,
    each corrected by such a regression.
 4. Held-out rows choose the candidate and its ridge penalty. The copy stays unless it clearly loses.
-5. The choice is fitted to all rows.
+5. In a few dimensions, steps 3 and 4 first run with the paper's factor, which stays unless leaving it out pays.
+6. The choice is fitted to all rows.
 """
 
 from ._design import Design

@@ -6,31 +6,51 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ...approximation import Neurons
 from ...training import Schedule
 from ._model import Model
-from ._ridge import PENALTIES
-from ._samples import Samples
+from ._ridge import PENALTIES, Ridge
+from ._samples import Samples, centered, root_mean_square
 from ._tangent import TangentFit
 from ._training import train
 
 
 class Candidate(NamedTuple):
-    """A model, and its coefficients for each penalty, of shape ``(penalties, features, outputs)``."""
+    """A model that was fitted to ``samples``, and its coefficients, of shape ``(penalties, features, outputs)``.
+
+    If the user gave an ``alpha``, the output weights are those of a ridge regression with that penalty instead.
+    """
 
     model: Model
     path: Tensor
+    samples: Samples
 
-    def errors(self, samples: Samples) -> Tensor:
+    def neurons(self, penalty: int) -> tuple[Neurons, Tensor, Tensor]:
+        """The neurons, their output weights and the intercept, for the penalty with this index."""
+        samples, alpha = self.samples, self.model.design.alpha
+        neurons, c, intercept = self.model.neurons(self.path[penalty], samples)
+        if alpha is None or not c.isfinite().all():
+            return neurons, c, intercept
+        hidden = neurons(samples.x).T
+        scale = root_mean_square(centered(hidden, samples.weights)[0], samples.weights)
+        solution = Ridge(hidden / scale, samples.weights).solve(samples.y, hidden.new_tensor([alpha]))[0]
+        return neurons, solution[:-1] / scale[:, None], solution[-1]
+
+    def errors(self, held: Samples) -> Tensor:
         """The squared errors, of shape ``(penalties, rows)``. Those that are lost to overflow are infinite."""
-        errors = (self.model.features(samples.x) @ self.path - samples.y).square().mean(-1)
-        return errors.nan_to_num(math.inf, math.inf)
+        if self.model.design.alpha is None:
+            predictions = self.model.features(held.x) @ self.path
+        else:
+            neurons, c, intercept = self.neurons(0)
+            predictions = (neurons(held.x).T @ c + intercept)[None]
+        return (predictions - held.y).square().mean(-1).nan_to_num(math.inf, math.inf)
 
 
 def untrained(model: Model, samples: Samples, tangent: TangentFit) -> Candidate:
     """The first of its path is the copy of the tangent fit, and the others are drawn towards that."""
     correction = model.correction(samples)
     copy = correction.best(tangent.fitted, model.start)
-    return Candidate(model, torch.cat([copy[None], correction.path(samples.y, copy)]))
+    return Candidate(model, torch.cat([copy[None], correction.path(samples.y, copy)]), samples)
 
 
 class Trained:
@@ -44,5 +64,5 @@ class Trained:
         """Its path is drawn towards the lasso's solution, and is NaN if training failed."""
         prior = self._lasso.coefficients(samples)
         if not prior.isfinite().all():
-            return Candidate(self.model, prior.expand(len(PENALTIES), -1, -1))
-        return Candidate(self.model, self.model.correction(samples).path(samples.y, prior))
+            return Candidate(self.model, prior.expand(len(PENALTIES), -1, -1), samples)
+        return Candidate(self.model, self.model.correction(samples).path(samples.y, prior), samples)

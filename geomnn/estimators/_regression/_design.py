@@ -17,12 +17,12 @@ LINEAR_RANGE = 0.01
 _CHEAP_ROOTS = 4
 _MOST_ROOTS = 15
 
-# The rest is empirical. The factor is tried up to this logarithm of its range on the data, and up to this rank.
+# The rest is empirical. The factor is tried up to this logarithm of its range on the data.
 _MILD_RANGE = 9.0
-_MOST_WEIGHTED_RANK = 2
 # So many neurons share a fixed boundary point.
 _SHARING_FIXED = 4
-# From this dimension on, a boundary point for each neuron may be too many to learn, so these shares are tried too.
+# From this dimension on the factor is not tried, as held-out rows seldom meet its peak. And a boundary point for each
+# neuron may be too many to learn, so these shares are tried too.
 _HIGH_DIMENSION = 8
 _SHARING_TRAINED = (8, 16)
 # The lasso's penalty, in units of sqrt(dim / n). The first grows with sqrt(dim), as its many points can fit noise.
@@ -33,11 +33,15 @@ _LASSO_FIXED = 0.1
 
 @dataclass(frozen=True)
 class Design:
-    """A form of network. ``sharing`` neurons have one boundary point, and ``lasso`` weighs the penalty."""
+    """A form of network. ``sharing`` neurons have one boundary point, and ``lasso`` weighs the penalty in training.
+
+    ``alpha`` is the user's ridge penalty, if there is one.
+    """
 
     space: SymmetricSpace
     activation: Activation
     width: int
+    alpha: float | None = None
     weighted: bool = False
     trains_boundary: bool = True
     sharing: int = 1
@@ -70,20 +74,22 @@ class Design:
         roots = self.space.roots.positive
         return len(roots) <= _CHEAP_ROOTS or bool(((roots != 0).sum(1) <= 1).all())
 
-    def variants(self, weighted: bool | None, radius: float) -> list["Design"]:
-        """Those worth training on data within ``radius``. The first also serves the candidates that are not trained."""
-        space, base = self.space, replace(self, weighted=bool(weighted))
+    def families(self, weighted: bool | None, radius: float) -> list[list["Design"]]:
+        """The variants with the factor and then those without it, as far as they suit data within ``radius``."""
+        if weighted is not None:
+            return [self._variants(weighted)]
+        if self.space.dim < _HIGH_DIMENSION and 0 < log_factor_range(self.space, radius) <= _MILD_RANGE:
+            return [self._variants(True), self._variants(False)]
+        return [self._variants(False)]
+
+    def _variants(self, weighted: bool) -> list["Design"]:
+        """Those worth training. The first also serves the candidate that is not trained."""
+        space, base = self.space, replace(self, weighted=weighted)
         shares = sorted({math.gcd(self.width, share) for share in _SHARING_TRAINED} - {1, self.width})
         shared = [replace(base, sharing=share, lasso=_LASSO_SHARED) for share in shares]
         if not self.is_cheap:
             sharing = math.gcd(self.width, _SHARING_FIXED) if self.width > _SHARING_FIXED else 1
             fixed = replace(base, trains_boundary=False, sharing=sharing, lasso=_LASSO_FIXED)
             return [fixed, *shared[:1]] if len(space.roots.positive) <= _MOST_ROOTS else [fixed]
-        own = [replace(base, lasso=_LASSO_OWN * math.sqrt(space.dim))]
-        if (
-            weighted is None
-            and space.rank <= _MOST_WEIGHTED_RANK
-            and 0 < log_factor_range(space, radius) <= _MILD_RANGE
-        ):
-            own.append(replace(own[0], weighted=True))
-        return own + shared if space.dim >= _HIGH_DIMENSION else own
+        own = replace(base, lasso=_LASSO_OWN * math.sqrt(space.dim))
+        return [own, *shared] if space.dim >= _HIGH_DIMENSION else [own]

@@ -10,13 +10,12 @@ from ...approximation import Neurons
 from ...nn import HorosphericalNetwork
 from ...training import Schedule
 from ._design import Design
-from ._ridge import Ridge
 from ._samples import Samples, centered, merge_rows, root_mean_square
 from ._selection import Ratio, select
 
 
 class Fitted(NamedTuple):
-    """``ratio`` compares the held-out error with a constant's, and is None if ``y`` is constant.
+    """``score`` is the held-out R². ``ratio`` compares the error with a constant's, and is None if ``y`` is constant.
 
     ``radius`` is the largest distance of a point from their mean.
     """
@@ -24,6 +23,7 @@ class Fitted(NamedTuple):
     network: HorosphericalNetwork
     intercept: Tensor
     curve: list[float]
+    score: float
     ratio: Ratio | None
     radius: float
 
@@ -37,7 +37,6 @@ def fit_network(
     sample_weights: np.ndarray,
     *,
     weighted: bool | None,
-    alpha: float | None,
     schedule: Schedule,
     seed: int,
 ) -> Fitted:
@@ -48,21 +47,19 @@ def fit_network(
     x = space.translate(center, x, inverse=True)
     coordinates = space._frame_coordinates(space.log(space.origin(device=x.device), x))
     radius = float(coordinates.norm(dim=1).max())
-    designs = design.variants(weighted, radius)
+    families = design.families(weighted, radius)
 
     targets, mean = centered(targets, weights)
     scale = root_mean_square(targets, weights)
-    axes = _output_axes(designs[0], targets / scale, weights)
+    axes = _output_axes(families[-1][0], targets / scale, weights)
     samples = Samples(x, coordinates, targets / scale @ axes, weights)
 
-    choice = select(designs, samples, schedule, seed)
-    neurons, c, intercept = choice.model.neurons(choice.coefficients, samples)
-    if alpha is not None:
-        c, intercept = _ridge_on_neurons(neurons, samples, alpha)
+    choice = select(families, samples, schedule, seed)
+    neurons, c, intercept = choice.candidate.neurons(choice.penalty)
     c = c @ axes.T * scale
-    network = _moved(neurons, c.reshape(design.width, *y.shape[1:]), center, choice.model.design)
+    network = _moved(neurons, c.reshape(design.width, *y.shape[1:]), center, choice.candidate.model.design)
     intercept = (mean + intercept @ axes.T * scale).reshape(y.shape[1:])
-    return Fitted(network, intercept, choice.curve, choice.ratio if targets.any() else None, radius)
+    return Fitted(network, intercept, choice.curve, choice.score, choice.ratio if targets.any() else None, radius)
 
 
 def _output_axes(design: Design, y: Tensor, weights: Tensor) -> Tensor:
@@ -70,14 +67,6 @@ def _output_axes(design: Design, y: Tensor, weights: Tensor) -> Tensor:
     if design.linear_outputs(y.shape[1]) in (0, y.shape[1]):
         return torch.eye(y.shape[1]).to(y)
     return torch.linalg.eigh(y.T * weights @ y).eigenvectors.flip(1)
-
-
-def _ridge_on_neurons(neurons: Neurons, samples: Samples, alpha: float) -> tuple[Tensor, Tensor]:
-    """The output weights and the intercept, for a penalty on the weights of neurons of unit variance."""
-    hidden = neurons(samples.x).T
-    scale = root_mean_square(centered(hidden, samples.weights)[0], samples.weights)
-    solution = Ridge(hidden / scale, samples.weights).solve(samples.y, hidden.new_tensor([alpha]))[0]
-    return solution[:-1] / scale[:, None], solution[-1]
 
 
 def _moved(neurons: Neurons, c: Tensor, center: Tensor, design: Design) -> HorosphericalNetwork:

@@ -24,6 +24,8 @@ _ENOUGH_HELD_OUT = 60
 # more, as it loses more when it wins by chance.
 _CLEARLY_UNTRAINED = 1.5
 _CLEARLY_TRAINED = 2.5
+# The paper's form, with the factor, stays unless leaving the factor out adds more than this to the held-out R².
+_WORTHWHILE_GAIN = 0.005
 # Up to so many rows, a winning network is trained again with the held-out ones.
 _MOST_RETRAINED = 1500
 # Trained boundary points then go on from where they are, for this share of the epochs and of the learning rate.
@@ -45,12 +47,29 @@ class Ratio(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """``ratio`` compares it with the best constant. ``curve`` is that of the best network that was trained."""
+    """A candidate that is fitted to all rows, and the index of its penalty.
 
-    model: Model
-    coefficients: Tensor
+    Attributes:
+        score: Its R² on the held-out rows, from before it was fitted to them.
+        ratio: The most precise comparison of its error with that of a constant.
+        curve: The errors in training of the best network that was trained.
+    """
+
+    candidate: Candidate
+    penalty: int
+    score: float
     ratio: Ratio
     curve: list[float]
+
+
+class _Winner(NamedTuple):
+    """The best candidate of a family: ``network`` if ``is_trained``, and otherwise ``design`` without training."""
+
+    design: Design
+    network: Trained
+    is_trained: bool
+    penalty: int
+    ratio: Ratio
 
 
 class _Validation(NamedTuple):
@@ -65,27 +84,38 @@ class _Validation(NamedTuple):
     networks: list[Trained]
 
 
-def select(designs: list[Design], samples: Samples, schedule: Schedule, seed: int) -> Choice:
-    """The best candidate, fitted to all ``samples``."""
+def select(families: list[list[Design]], samples: Samples, schedule: Schedule, seed: int) -> Choice:
+    """The best candidate, fitted to all ``samples``. A later family is tried only if it could gain enough."""
+    winner = _best_of(families[0], samples, schedule, seed)
+    for designs in families[1:]:
+        if not winner.ratio.value <= _WORTHWHILE_GAIN:
+            rival = _best_of(designs, samples, schedule, seed)
+            if not winner.ratio.value <= rival.ratio.value + _WORTHWHILE_GAIN:
+                winner = rival
+    ratio = winner.ratio
+    if winner.is_trained:
+        final = _with_all_rows(winner.network, samples, schedule, seed)
+    else:
+        tangent = TangentFit(samples)
+        final = untrained(_model(winner.design, samples, tangent, seed), samples, tangent)
+        is_copy = winner.penalty == 0 and final.model.served and winner.design.alpha is None
+        if is_copy and ratio.value < 1:
+            # Every row can be left out of the tangent fit, which tells a gain from chance better than the folds do.
+            ratio = Ratio.of(tangent.left_out_errors.mean(1), tangent.constant_errors.mean(1), samples.weights)
+    return Choice(final, winner.penalty, 1 - winner.ratio.value, ratio, winner.network.curve)
+
+
+def _best_of(designs: list[Design], samples: Samples, schedule: Schedule, seed: int) -> _Winner:
     paths, constant, weights, networks = _validate(designs, samples, schedule, seed)
     losses, penalties = zip(*[map(Tensor.item, (path @ weights).min(0)) for path in paths], strict=True)
     trained = min(range(1, len(paths)), key=losses.__getitem__)
-    network = networks[trained - 1]
     best = penalty = 0
     for index, margin in ((0, _CLEARLY_UNTRAINED), (trained, _CLEARLY_TRAINED)):
         value, error = Ratio.of(paths[index][penalties[index]], paths[0][0], weights)
         if value + margin * error < 1 and losses[index] <= losses[0]:
             best, penalty = index, penalties[index]
     ratio = Ratio.of(paths[best][penalty], constant, weights)
-    if best:
-        final = _with_all_rows(network, samples, schedule, seed)
-    else:
-        tangent = TangentFit(samples)
-        final = untrained(_model(designs[0], samples, tangent, seed), samples, tangent)
-        if penalty == 0 and final.model.served:
-            # Every row can be left out of the tangent fit, which says more than the folds do.
-            ratio = Ratio.of(tangent.left_out_errors.mean(1), tangent.constant_errors.mean(1), samples.weights)
-    return Choice(final.model, final.path[penalty], ratio, network.curve)
+    return _Winner(designs[0], networks[trained - 1], best > 0, penalty, ratio)
 
 
 def _validate(designs: list[Design], samples: Samples, schedule: Schedule, seed: int) -> _Validation:
