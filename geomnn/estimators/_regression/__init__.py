@@ -2,6 +2,7 @@
 
 1. Ridge regression in the tangent space gives a slope ``v``. Half the difference of the composite distances towards
    ``v`` and ``-v`` is that linear function to second order, so two neurons in their linear range can stand for it.
+   In higher rank a wide copy, the mean over many scattered ``v``, cancels much of the third order too.
 2. Other boundary points lie in the directions along which the residuals bend most, and the rest are random.
 3. The candidates are a copy of the tangent fit, a ridge regression on untrained neurons, and a few trained networks,
    each corrected by such a regression.

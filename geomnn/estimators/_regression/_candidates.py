@@ -1,4 +1,4 @@
-"""The two kinds of candidate: a model that is only solved for, and one that is trained first."""
+"""The kinds of candidate: models that are only solved for, and one that is trained first."""
 
 import math
 from typing import NamedTuple
@@ -7,12 +7,16 @@ import torch
 from torch import Tensor
 
 from ...approximation import Neurons
-from ...training import Schedule
+from ...training import Schedule, seeded
+from ._design import Design
 from ._model import Model
 from ._ridge import PENALTIES, Ridge
 from ._samples import Samples, centered, root_mean_square
 from ._tangent import TangentFit
 from ._training import train
+
+# A wide copy has only a gain and an intercept to fit, for which so many rows are enough.
+_ROWS_FOR_GAIN = 512
 
 
 class Candidate(NamedTuple):
@@ -46,8 +50,18 @@ class Candidate(NamedTuple):
         return (predictions - held.y).square().mean(-1).nan_to_num(math.inf, math.inf)
 
 
-def untrained(model: Model, samples: Samples, tangent: TangentFit) -> Candidate:
-    """The first of its path is the copy of the tangent fit, and the others are drawn towards that."""
+def new_model(design: Design, samples: Samples, tangent: TangentFit, seed: int) -> Model:
+    with seeded(seed, samples.x.device):
+        return Model(design, samples, tangent)
+
+
+def untrained(design: Design, samples: Samples, tangent: TangentFit, seed: int) -> Candidate:
+    """The first of its path is the copy of the tangent fit, and any others are drawn towards that."""
+    if design.pairs > 1:
+        few = samples.take(slice(None, None, math.ceil(len(samples.y) / _ROWS_FOR_GAIN)))
+        model = new_model(design, few, tangent, seed)
+        return Candidate(model, model.start[None], few)
+    model = new_model(design, samples, tangent, seed)
     correction = model.correction(samples)
     copy = correction.best(tangent.fitted, model.start)
     return Candidate(model, torch.cat([copy[None], correction.path(samples.y, copy)]), samples)

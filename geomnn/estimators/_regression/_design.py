@@ -25,6 +25,8 @@ _SHARING_FIXED = 4
 # neuron may be too many to learn, so these shares are tried too.
 _HIGH_DIMENSION = 8
 _SHARING_TRAINED = (8, 16)
+# With fewer pairs for each output, a wide copy is no nearer to the tangent fit than one pair is.
+_LEAST_WIDE_PAIRS = 16
 # The lasso's penalty, in units of sqrt(dim / n). The first grows with sqrt(dim), as its many points can fit noise.
 _LASSO_OWN = 0.025
 _LASSO_SHARED = 0.03
@@ -35,7 +37,8 @@ _LASSO_FIXED = 0.1
 class Design:
     """A form of network. ``sharing`` neurons have one boundary point, and ``lasso`` weighs the penalty in training.
 
-    ``alpha`` is the user's ridge penalty, if there is one.
+    ``alpha`` is the user's ridge penalty, if there is one. An output's copy of the tangent fit takes ``pairs`` pairs of
+    opposite boundary points.
     """
 
     space: SymmetricSpace
@@ -46,6 +49,7 @@ class Design:
     trains_boundary: bool = True
     sharing: int = 1
     lasso: float = 0.0
+    pairs: int = 1
 
     @property
     def boundary_points(self) -> int:
@@ -73,6 +77,13 @@ class Design:
         """Whether every neuron can have a boundary point of its own to train."""
         roots = self.space.roots.positive
         return len(roots) <= _CHEAP_ROOTS or bool(((roots != 0).sum(1) <= 1).all())
+
+    def wide_copy(self, outputs: int) -> "Design | None":
+        """The form that spends its neurons on copying the tangent fit, where training cannot improve on one pair."""
+        pairs = 2 * (self.width // (4 * outputs))
+        if self.is_cheap or self.alpha is not None or self.linear_outputs(outputs) < outputs:
+            return None
+        return replace(self, trains_boundary=False, sharing=1, pairs=pairs) if pairs >= _LEAST_WIDE_PAIRS else None
 
     def families(self, weighted: bool | None, radius: float) -> list[list["Design"]]:
         """The variants with the factor and then those without it, as far as they suit data within ``radius``."""

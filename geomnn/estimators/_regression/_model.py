@@ -26,7 +26,7 @@ class Model(nn.Module):
 
     Attributes:
         allowed: Which feature may enter which output, of shape ``(features, outputs)`` like all coefficients.
-        start: The coefficients with which the first ``2 served`` boundary points imitate the tangent fit.
+        start: The coefficients with which the first ``2 served design.pairs`` boundary points imitate the tangent fit.
     """
 
     @torch.no_grad()
@@ -35,7 +35,7 @@ class Model(nn.Module):
         self.design = design
         x, outputs, rank, count = samples.x, samples.y.shape[1], design.space.rank, design.boundary_points
         self.served = design.linear_outputs(outputs)
-        self.linear = 2 * self.served
+        self.linear = 2 * self.served * design.pairs
         if self.served and not design.trains_boundary:
             self.linear = max(self.linear, min(count, design.width // 4))
         self._anchor, slopes = starting_points(design, tangent, self.served)
@@ -62,12 +62,13 @@ class Model(nn.Module):
 
     def _imitate(self, samples: Samples, tangent: TangentFit, slopes: Tensor) -> Tensor:
         """Curvature shrinks the composite distances, so a gain for each output is fitted."""
-        pairs = torch.cat([slopes[: self.served], -slopes[self.served : 2 * self.served]]).flatten()
+        count, fitted = self.served * self.design.pairs, tangent.predict(samples)
+        pairs = torch.cat([slopes[:count], -slopes[count : 2 * count]]).flatten()
         start = self.allowed.to(pairs.dtype) * nn.functional.pad(pairs, (0, len(self.allowed) - len(pairs)))[:, None]
         offsets, mean = centered(self.features(samples.x) @ start, samples.weights)
-        gain = samples.weights @ (offsets * tangent.fitted) / root_mean_square(offsets, samples.weights) ** 2
+        gain = samples.weights @ (offsets * fitted) / root_mean_square(offsets, samples.weights) ** 2
         start *= gain
-        start[-1] = samples.weights @ tangent.fitted - gain * mean
+        start[-1] = samples.weights @ fitted - gain * mean
         return start
 
     def _boundary(self) -> Tensor:

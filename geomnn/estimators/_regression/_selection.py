@@ -8,10 +8,9 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from ...training import Schedule, seeded
-from ._candidates import Candidate, Trained, untrained
+from ...training import Schedule
+from ._candidates import Candidate, Trained, new_model, untrained
 from ._design import Design
-from ._model import Model
 from ._samples import Samples
 from ._tangent import TangentFit
 
@@ -75,7 +74,7 @@ class _Winner(NamedTuple):
 class _Validation(NamedTuple):
     """Squared errors at the held-out rows of all folds, and the networks of the last fold.
 
-    ``paths`` has one table ``(penalties, rows)`` for the untrained candidate, and then one for each network.
+    ``paths`` has a table ``(penalties, rows)`` for each untrained candidate, and then one for each network.
     """
 
     paths: list[Tensor]
@@ -97,7 +96,7 @@ def select(families: list[list[Design]], samples: Samples, schedule: Schedule, s
         final = _with_all_rows(winner.network, samples, schedule, seed)
     else:
         tangent = TangentFit(samples)
-        final = untrained(_model(winner.design, samples, tangent, seed), samples, tangent)
+        final = untrained(winner.design, samples, tangent, seed)
         is_copy = winner.penalty == 0 and final.model.served and winner.design.alpha is None
         if is_copy and ratio.value < 1:
             # Every row can be left out of the tangent fit, which tells a gain from chance better than the folds do.
@@ -106,28 +105,32 @@ def select(families: list[list[Design]], samples: Samples, schedule: Schedule, s
 
 
 def _best_of(designs: list[Design], samples: Samples, schedule: Schedule, seed: int) -> _Winner:
-    paths, constant, weights, networks = _validate(designs, samples, schedule, seed)
+    wide = designs[0].wide_copy(samples.y.shape[1])
+    solved = [designs[0]] if wide is None else [wide, designs[0]]
+    paths, constant, weights, networks = _validate(solved, designs, samples, schedule, seed)
     losses, penalties = zip(*[map(Tensor.item, (path @ weights).min(0)) for path in paths], strict=True)
-    trained = min(range(1, len(paths)), key=losses.__getitem__)
+    ridge = len(solved) - 1
+    trained = min(range(len(solved), len(paths)), key=losses.__getitem__)
     best = penalty = 0
-    for index, margin in ((0, _CLEARLY_UNTRAINED), (trained, _CLEARLY_TRAINED)):
+    for index, margin in ((ridge, _CLEARLY_UNTRAINED), (trained, _CLEARLY_TRAINED)):
         value, error = Ratio.of(paths[index][penalties[index]], paths[0][0], weights)
-        if value + margin * error < 1 and losses[index] <= losses[0]:
+        if value + margin * error < 1 and losses[index] <= losses[ridge]:
             best, penalty = index, penalties[index]
     ratio = Ratio.of(paths[best][penalty], constant, weights)
-    return _Winner(designs[0], networks[trained - 1], best > 0, penalty, ratio)
+    return _Winner([*solved, *designs][best], networks[trained - len(solved)], best == trained, penalty, ratio)
 
 
-def _validate(designs: list[Design], samples: Samples, schedule: Schedule, seed: int) -> _Validation:
+def _validate(
+    solved: list[Design], trained: list[Design], samples: Samples, schedule: Schedule, seed: int
+) -> _Validation:
     tables, constants, weights = [], [], []
     for fitted_rows, held_rows in _folds(len(samples.y), seed):
         fitted, held = samples.take(fitted_rows), samples.take(held_rows)
         tangent = TangentFit(fitted)
-        models = [_model(design, fitted, tangent, seed) for design in designs]
-        # This comes first, as training changes the model.
-        first = untrained(models[0], fitted, tangent).errors(held)
-        networks = [Trained(model, fitted, schedule, seed) for model in models]
-        tables.append([first, *(network.candidate(fitted).errors(held) for network in networks)])
+        networks = [Trained(new_model(design, fitted, tangent, seed), fitted, schedule, seed) for design in trained]
+        candidates = [untrained(design, fitted, tangent, seed) for design in solved]
+        candidates += [network.candidate(fitted) for network in networks]
+        tables.append([candidate.errors(held) for candidate in candidates])
         constants.append((held.y - fitted.weights @ fitted.y).square().mean(1))
         weights.append(samples.weights[held_rows])
     paths = [torch.cat(parts, 1) for parts in zip(*tables, strict=True)]
@@ -153,11 +156,6 @@ def _with_all_rows(network: Trained, samples: Samples, schedule: Schedule, seed:
         model = copy.deepcopy(network.model, {id(design): design})
         schedule = replace(schedule, epochs=math.ceil(_CONTINUED * schedule.epochs), rate=_CONTINUED * schedule.rate)
     else:
-        model = _model(design, samples, TangentFit(samples), seed)
+        model = new_model(design, samples, TangentFit(samples), seed)
     retrained = Trained(model, samples, schedule, seed).candidate(samples)
     return retrained if retrained.path.isfinite().all() else network.candidate(samples)
-
-
-def _model(design: Design, samples: Samples, tangent: TangentFit, seed: int) -> Model:
-    with seeded(seed, samples.x.device):
-        return Model(design, samples, tangent)

@@ -19,14 +19,18 @@ class TangentFit:
 
     def __init__(self, samples: Samples) -> None:
         self._samples = samples
-        coordinates = centered(samples.coordinates, samples.weights)[0]
+        coordinates, mean = centered(samples.coordinates, samples.weights)
         unit = root_mean_square(coordinates.norm(dim=1, keepdim=True), samples.weights) / coordinates.shape[1] ** 0.5
         self._features = coordinates / unit
         solution, self.left_out_errors = Ridge(self._features, samples.weights).solve_best(samples.y)
         self.slopes = solution[:-1].T / unit
-        self.fitted = self._features @ solution[:-1] + solution[-1]
+        self._intercept = solution[-1] - self.slopes @ mean
+        self.fitted = self.predict(samples)
         others = (1 - samples.weights).clamp(min=torch.finfo(unit.dtype).eps)
         self.constant_errors = (centered(samples.y, samples.weights)[0] / others[:, None]).square()
+
+    def predict(self, samples: Samples) -> Tensor:
+        return samples.coordinates @ self.slopes.T + self._intercept
 
     def bends(self, count: int) -> Tensor:
         """Up to ``count`` unit vectors along which the residuals bend most, as rows.
