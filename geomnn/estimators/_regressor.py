@@ -19,8 +19,9 @@ from ..training import Schedule, outputs
 from ._base import NetworkEstimator, same_length, sample_weights, warn_unless_better_than_constant
 from ._regression import Design, fit_network
 
-# A model is better than a constant if its held-out score is higher by so many standard errors.
+# A model is better than a constant if its held-out score is higher by so many standard errors, and by this much R².
 _STANDARD_ERRORS = 2
+_LEAST_GAIN = 1e-3
 
 
 class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
@@ -111,7 +112,8 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
             ball = f"the ball of radius {fitted.radius:.3g} that holds X"
             warn_of_factor(space, log_factor_range(space, fitted.radius), ball, stacklevel=2)
         if fitted.ratio is not None:
-            warn_unless_better_than_constant("R²", 1 - fitted.ratio.value, 0.0, _STANDARD_ERRORS * fitted.ratio.error)
+            margin = max(_LEAST_GAIN, _STANDARD_ERRORS * fitted.ratio.error)
+            warn_unless_better_than_constant("R²", 1 - fitted.ratio.value, 0.0, margin)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:

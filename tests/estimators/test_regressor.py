@@ -55,7 +55,8 @@ def test_on_spd_matrices_it_keeps_up_with_tangent_ridge_regression(target, count
     fitted = HorosphericalRegressor(space, epochs=40).fit(x[:count], y[:count])
     ridge = RidgeCV(np.logspace(-6, 3, 19)).fit(logs[:count], y[:count])
     assert fitted.score(x[count:], y[count:]) > ridge.score(logs[count:], y[count:]) + gain
-    assert (fitted.network_.width, len(fitted.network_.u), len(fitted.loss_curve_)) == (64, 16, 40)
+    assert (fitted.network_.width, len(fitted.loss_curve_)) == (64, 40)
+    assert len(fitted.network_.u) == (64 if target == "linear" else 16)
     expected = fitted.network_(torch.tensor(x)).detach().numpy() + fitted.intercept_
     np.testing.assert_allclose(pickle.loads(pickle.dumps(fitted)).predict(x), expected, atol=1e-9)
 
@@ -115,6 +116,56 @@ def test_the_factor_is_chosen_where_it_helps_and_can_be_fixed():
     x = points(gm.PoincareBall(16), 40, radius=3)
     with pytest.warns(UserWarning, match="weighted=False"):
         HorosphericalRegressor(gm.PoincareBall(16), weighted=True, epochs=1, width=4).fit(x, x[:, 0])
+
+
+@pytest.mark.parametrize("space", [DISK, gm.Hyperboloid(3), gm.SPD(2)], ids=repr)
+def test_in_a_few_dimensions_the_neurons_still_give_the_papers_formula(space):
+    x = points(space, 400, radius=1)
+    y = np.sin(2 * x.reshape(400, -1)[:, 1])
+    fitted = HorosphericalRegressor(space, epochs=20).fit(x, y)
+    a, u, b, c = fitted.network_.neurons()
+    heights = space.composite_distance(x[:, None], u)
+    formula = (((heights * a).sum(-1) - b).tanh() * (heights @ space.varrho).exp()) @ c
+    np.testing.assert_allclose(formula.numpy() + fitted.intercept_, fitted.predict(x), atol=1e-7)
+    assert fitted.score(x, y) > 0.99
+
+
+def test_the_factor_is_left_out_in_a_few_dimensions_where_it_does_harm():
+    space = gm.PoincareBall(5)
+    x = points(space, 1000, radius=1.8)
+    y = x[:, 0] + x[:, 1] ** 2
+    chosen, forced = (HorosphericalRegressor(space, epochs=10, weighted=each) for each in (None, True))
+    assert not chosen.fit(x[:400], y[:400]).network_.weighted
+    assert chosen.score(x[400:], y[400:]) > 0.99 > forced.fit(x[:400], y[:400]).score(x[400:], y[400:])
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_scattered_flags_cancel_much_of_the_third_order(outputs, device):
+    random = np.random.default_rng(0)
+    signals = random.normal(size=(800, 8, 14))
+    x = signals @ signals.swapaxes(1, 2) / 14
+    y = logarithms(x).reshape(800, -1) @ random.normal(size=(64, outputs))
+    # The narrow network has room for one pair of flags for each output, and no more.
+    wide, narrow = (
+        HorosphericalRegressor(gm.SPD(8), width=width * outputs, epochs=1, device=str(device)).fit(x[:300], y[:300])
+        for width in (64, 16)
+    )
+    assert 1 - wide.score(x[300:], y[300:]) < 0.6 * (1 - narrow.score(x[300:], y[300:]))
+
+
+@pytest.mark.parametrize(("noise", "alpha"), [(0.0, None), (1.0, None), (0.0, 30.0)])
+def test_the_validation_score_foretells_the_score_on_new_rows(noise, alpha):
+    space = gm.Hyperboloid(8)
+    x = points(space, 4000)
+    y = x[:, 1] + noise * x[:, 1].std() * np.random.default_rng(0).normal(size=4000)
+    fitted = HorosphericalRegressor(space, epochs=2, alpha=alpha).fit(x[:2000], y[:2000])
+    assert fitted.validation_score_ == pytest.approx(fitted.score(x[2000:], y[2000:]), abs=0.08)
+
+
+def test_an_alpha_that_leaves_a_constant_warns():
+    x = points(DISK, 300)
+    with pytest.warns(UserWarning, match=CONSTANT):
+        HorosphericalRegressor(DISK, epochs=2, alpha=1e6).fit(x, x[:, 0])
 
 
 def test_boundary_points_are_trained_on_small_matrices():
