@@ -23,6 +23,7 @@ HEADER = ("task", "target or model", "test score", "`validation_score_`", "the p
 
 _TEST = 2000
 _SEED = 100
+_HARD = gm.PoincareBall(16)
 # Space, radius, whether the distance from the origin is uniform (else the normal coordinates are), rows, target.
 _HYPERBOLIC = [
     (gm.PoincareBall(16), 3, False, 600, "first coordinate"),
@@ -33,10 +34,10 @@ _HYPERBOLIC = [
     (gm.PoincareBall(64), 3, False, 1000, "distance"),
     (gm.Hyperboloid(64), 3, False, 1000, "first coordinate"),
     (gm.PoincareBall(64), 3, False, 1000, "sine and cosine of two coordinates"),
-    (gm.PoincareBall(16), 3, False, 1000, "exp(-d²)"),
-    (gm.PoincareBall(16), 3, False, 1000, "a full wave of a normal coordinate"),
-    (gm.PoincareBall(16), 3, False, 20_000, "exp(-d²)"),
-    (gm.PoincareBall(16), 3, False, 20_000, "a full wave of a normal coordinate"),
+    (_HARD, 3, False, 1000, "exp(-d²)"),
+    (_HARD, 3, False, 1000, "a full wave of a normal coordinate"),
+    (_HARD, 3, False, 20_000, "exp(-d²)"),
+    (_HARD, 3, False, 20_000, "a full wave of a normal coordinate"),
 ]
 # Rows, the deviation of the noise over that of the target, target.
 _MATRICES = [
@@ -110,7 +111,7 @@ def hyperbolic_rows(device: torch.device) -> Iterator[tuple[str, ...]]:
 
 def remedy_rows(device: torch.device) -> Iterator[tuple[str, ...]]:
     """The two hard targets with 1,000 rows, after a change of the values or of the points."""
-    space, regressor = gm.PoincareBall(16), partial(gm.estimators.HorosphericalRegressor, device=str(device))
+    space, regressor = _HARD, partial(gm.estimators.HorosphericalRegressor, device=str(device))
     of_logarithm = TransformedTargetRegressor(regressor(space), func=np.log, inverse_func=np.exp)
     for name, remedy, model in (
         ("exp(-d²)", "fitted by its logarithm", of_logarithm),
