@@ -29,6 +29,7 @@ from ..training import (
     matrix_model,
     network_input,
     outputs,
+    relative_weights,
 )
 from ._base import NetworkEstimator, not_negative, same_length, sample_weights, warn_unless_better_than_constant
 
@@ -66,7 +67,8 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         network_: The torch module, from raw matrices to logits. It takes complex ones as ``torch.view_as_real``.
         loss_curve_: The training loss of each epoch; empty for ``"busemann"``.
         alpha_: The last layer's penalty, before calibration. For ``"busemann"``, which blends several, it is ``alpha``.
-        validation_loss_: The held-out rows' cross-entropy. It is a little optimistic, since they chose the model.
+        validation_loss_: The held-out rows' cross-entropy. It is a little optimistic, since they chose the model, and
+            since rows that lie far out count less.
 
     Example:
         >>> quiet, loud = (scale * torch.randn(20, 4, 100) for scale in (1, 2))
@@ -114,13 +116,14 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         classes, samples = self._samples(X, y, sample_weight)
         if self.model == "busemann":
             self.network_, calibration = fit_busemann(samples, self._seed(), device, ridge)
-            self.alpha_, self.loss_curve_ = ridge, []
+            self.alpha_, self.loss_curve_, self.validation_loss_ = ridge, [], calibration.loss
         else:
             settings = replace(matrix_model(self.model, self.metric, width), size=size)
             fitted = fit_validated(samples, settings, schedule, self._seed(), device, ridge)
             self.network_, calibration, self.alpha_ = fitted.network, fitted.calibration, fitted.ridge
+            self.validation_loss_ = fitted.loss
             self._keep_curve(fitted.history)
-        self.classes_, self.validation_loss_ = classes, calibration.loss
+        self.classes_ = classes
         self.n_features_in_, self.n_channels_ = samples.matrices.shape[1], samples.matrices.shape[-1]
         if calibration.size:
             scores = -calibration.loss, -calibration.constant_loss
@@ -190,7 +193,7 @@ def _with_class_weights(class_weight: Any, y: np.ndarray, weights: np.ndarray) -
     if class_weight is None:
         return weights
     classes, labels = np.unique(y, return_inverse=True)
-    weights = weights / weights.max()
+    weights = relative_weights(weights)
     if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(labels, weights)
         return weights / np.where(totals > 0, totals, 1)[labels]
@@ -213,7 +216,7 @@ def _warn_of_neglected_classes(classes: np.ndarray, calibration: Calibration) ->
     if unchecked := classes[~is_held_out].tolist():
         warnings.warn(
             f"no row of the classes {unchecked} could be held out, as that takes two distinct rows; nothing shows "
-            "whether they are recognised, and they may be never predicted",
+            "whether they are recognised. They may be never predicted, and their probabilities are not calibrated",
             stacklevel=3,
         )
     if missed := classes[is_held_out & ~is_predicted].tolist():

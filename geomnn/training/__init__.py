@@ -28,6 +28,7 @@ from ._predict import predict
 from ._results import Prediction, TrainedModel
 from ._samples import Samples as Samples
 from ._samples import network_input as network_input
+from ._samples import relative_weights as relative_weights
 from ._tasks import LinkTask as LinkTask
 from ._tasks import NodeTask as NodeTask
 from ._tasks import SampleTask as SampleTask

@@ -10,7 +10,6 @@
 All steps after the features are linear, so the result is one ``BusemannDecoder`` for each band.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +31,6 @@ BUSEMANN_FOLDS = 8
 _DEPTH = 4
 # Empirical multiples of Ledoit and Wolf's penalty. That is best for the covariance, and often too weak to classify.
 _PENALTIES = (1.0, 8.0)
-# Over its class's median, the squared distance from the centre at which a row starts to lose weight.
-_OUTLYING = 4.0
 
 
 class BusemannFit(NamedTuple):
@@ -61,7 +58,7 @@ class _Round(NamedTuple):
 def fit_busemann(samples: Samples, seed: int, device: torch.device, ridge: float | None = None) -> BusemannFit:
     """``ridge`` is added to each covariance of features, in units of its mean variance. None leaves it to the folds."""
     whitenings, x, logs = _whiten(samples.bands(device))
-    samples = _with_outliers_damped(samples, logs.square().sum((1, 2)).cpu().numpy())
+    samples = samples.with_outliers_damped(logs)
     bootstrap = np.random.default_rng(seed).exponential(size=(len(samples.folds), len(x)))
     rounds = [_round(samples, number, x, logs, draws, ridge) for number, draws in enumerate(bootstrap)]
     logits = torch.cat([each.logits for each in rounds], 1)
@@ -90,17 +87,6 @@ def _whiten(x: Tensor) -> tuple[list[Whiten], Tensor, Tensor]:
         return layers, white, symmetric_coordinates(logs)
     # The real part is symmetric and the imaginary part antisymmetric, so their sum keeps both, and the norm.
     return layers, as_complex(unembed(white)), unembed(logs).sum(-1).flatten(-2)
-
-
-def _with_outliers_damped(samples: Samples, squared_distances: np.ndarray) -> Samples:
-    """Huber's weights for a covariance, so that no artefact can dominate one. Each class keeps its total weight."""
-    weights = samples.weights.copy()
-    for label in range(samples.classes):
-        rows = samples.labels == label
-        if limit := _OUTLYING * np.median(squared_distances[rows]):
-            damped = weights[rows] * limit / np.maximum(squared_distances[rows], limit)
-            weights[rows] = damped * weights[rows].sum() / damped.sum()
-    return replace(samples, weights=weights)
 
 
 def _matrices(coordinates: Tensor, like: Tensor) -> Tensor:

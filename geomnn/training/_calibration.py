@@ -21,15 +21,18 @@ class Calibration(NamedTuple):
 
     Attributes:
         labels: Those of the held-out rows.
+        weights: For the same rows, with a sum of one.
         predictions: For the same rows.
         loss: Their weighted cross-entropy.
         constant_loss: That of the best constant answer.
-        size: The number of equally weighted rows that would be as informative (Kish's effective size).
+        size: The number of equally weighted rows on which chance would gain as much over that answer. It is zero if
+            fewer than two classes are held out.
     """
 
     gains: np.ndarray
     intercepts: np.ndarray
     labels: np.ndarray
+    weights: np.ndarray
     predictions: np.ndarray
     loss: float
     constant_loss: float
@@ -48,8 +51,9 @@ def calibrate(samples: Samples, logits: np.ndarray) -> Calibration:
     rows = np.concatenate([fold.held_out for fold in samples.folds])
     labels, log_shares, count = samples.labels[rows], samples.log_shares(), len(logits)
     if not len(rows):
-        return Calibration(np.full(count, 1 / count), log_shares, labels, labels, np.nan, np.nan, 0.0)
+        return Calibration(np.full(count, 1 / count), log_shares, labels, np.zeros(0), labels, np.nan, np.nan, 0.0)
     total = np.bincount(rows, minlength=len(samples.labels))
+    # Kish's effective size.
     size = samples.weights[total > 0].sum() ** 2 / (samples.weights[total > 0] ** 2).sum()
     weights = samples.weights[rows] / total[rows]
     weights = weights / weights.sum()
@@ -79,4 +83,18 @@ def calibrate(samples: Samples, logits: np.ndarray) -> Calibration:
     logs = log_probabilities(values)
     loss, constant_loss = -weights @ logs[np.arange(len(rows)), labels], special.entr(shares).sum()
     gains, intercepts = values[:count] / units, log_shares + values[count:]
-    return Calibration(gains, intercepts, labels, logs.argmax(1), loss, constant_loss, size)
+    size = _size_against_constant(samples.labels[total > 0], samples.weights[total > 0])
+    return Calibration(gains, intercepts, labels, weights, logs.argmax(1), loss, constant_loss, size)
+
+
+def _size_against_constant(labels: np.ndarray, weights: np.ndarray) -> float:
+    """The curvature of the weighted loss at the best constant over the variance of its slope (Rao and Scott 1984).
+
+    Kish's size is the case in which the constant misses all rows alike. It is far too small if one class has nearly
+    all the weight, since the other rows then decide.
+    """
+    if labels.min() == labels.max():
+        return 0.0
+    weights = weights / weights.sum()
+    misses = np.square(np.eye(labels.max() + 1) - np.bincount(labels, weights)).sum(1)[labels]
+    return float(weights @ misses / (weights**2 @ misses))

@@ -1,7 +1,7 @@
 """Weighted, labelled matrices, and the folds in which they are held out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +13,10 @@ from ..manifolds import HPD
 from ..nn import Bank, Chain, RealForm
 
 _UNUSED, _FITTED, _HELD_OUT = range(3)
+# Over its class's median, the squared distance from the centre at which a row starts to lose weight.
+_OUTLYING = 4.0
+# Over the largest. A smaller weight is raised to this, which changes no sum and keeps products from underflowing.
+_LEAST_WEIGHT = 1e-100
 
 
 class Fold(NamedTuple):
@@ -50,7 +54,7 @@ class Samples:
         A number of ``folds`` cuts each class into runs of consecutive rows. So neighbours in time, or one subject's
         trials, are held out together. Otherwise ``folds`` gives the rows to fit and to hold out.
         """
-        weights = np.ones(len(labels)) if weights is None else weights / weights.max()
+        weights = np.ones(len(labels)) if weights is None else relative_weights(weights)
         roles = np.zeros((len(labels), 0), np.int8) if isinstance(folds, int) else _roles(folds, len(labels))
         first: dict[tuple[bytes, int, bytes], int] = {}
         merged = np.zeros(len(labels))
@@ -85,11 +89,30 @@ class Samples:
         """The logarithm of each class's share of the weight of these rows."""
         return np.log(np.bincount(self.labels[rows], self.weights[rows]) / self.weights[rows].sum())
 
+    def with_outliers_damped(self, logs: Tensor) -> Self:
+        """Huber's weights for a covariance, so that no artefact can dominate one. Each class keeps its total weight.
+
+        ``logs`` has the logarithms of the whitened matrices, or their coordinates, along its first axis.
+        """
+        squared_distances = logs.flatten(1).square().sum(1).nan_to_num(posinf=0).cpu().numpy()
+        weights = self.weights.copy()
+        for label in range(self.classes):
+            rows = self.labels == label
+            if limit := _OUTLYING * np.median(squared_distances[rows]):
+                damped = weights[rows] * limit / np.maximum(squared_distances[rows], limit)
+                weights[rows] = damped * weights[rows].sum() / damped.sum()
+        return replace(self, weights=weights)
+
     def network(self, bands: list[list[nn.Module]]) -> nn.Module:
         """The network for ``network_input`` of such matrices, from each band's layers for real ones."""
         n = self.matrices.shape[-1]
         chains = [Chain(RealForm(HPD(n)), *layers) if self.is_complex else Chain(*layers) for layers in bands]
         return (Bank(*chains) if self.matrices.ndim == 4 else chains[0]).eval()
+
+
+def relative_weights(weights: np.ndarray) -> np.ndarray:
+    """Over the largest. Those that are positive stay so."""
+    return np.where(weights > 0, np.maximum(weights / weights.max(), _LEAST_WEIGHT), 0)
 
 
 def network_input(matrices: np.ndarray, device: torch.device | str) -> Tensor:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from scipy import special
 from torch import Tensor, nn
 
 from .._numerics.complex_matrices import as_pairs, embed
@@ -31,12 +32,18 @@ _SHARE_OF_EPOCHS = 1 / 3
 
 
 class ValidatedFit(NamedTuple):
-    """``network`` maps ``network_input`` of raw matrices to logits. ``ridge`` is the penalty of its last layer."""
+    """``network`` maps ``network_input`` of raw matrices to logits.
+
+    Attributes:
+        ridge: The penalty of its last layer.
+        loss: The held-out cross-entropy. It is that of the ``calibration`` only if the network has been calibrated.
+    """
 
     network: nn.Module
     calibration: Calibration
     history: History
     ridge: float
+    loss: float
 
 
 def fit_validated(
@@ -58,13 +65,16 @@ def fit_validated(
     problems = [_Problem.of(samples, x, variant, seed, ridge) for variant in variants]
     brief = replace(schedule, epochs=math.ceil(schedule.epochs * _SHARE_OF_EPOCHS), every=schedule.epochs)
     candidates = [
-        (calibrate(samples, logits[None]), problem, place, logits)
+        (calibrate(problem.damped, logits[None]), problem, place, logits)
         for problem in problems
         for place, logits in enumerate(problem.held_out_logits(brief))
     ]
     calibration, problem, place, logits = min(candidates, key=lambda candidate: candidate[0].loss)
-    if ridge is not None:
-        calibration = calibration._replace(predictions=(logits + samples.log_shares()).argmax(1))
+    loss = calibration.loss
+    if ridge is not None and len(logits):
+        logs = special.log_softmax(logits + samples.log_shares(), axis=1)
+        calibration = calibration._replace(predictions=logs.argmax(1))
+        loss = -calibration.weights @ logs[np.arange(len(logs)), calibration.labels]
     model, history, features = problem.train(np.arange(len(x)), schedule)
     penalties = problem.penalties(features, np.arange(len(x)))[: place + 1]
     layers = [[whiten, *band] for whiten, band in zip(problem.whitenings, model, strict=True)]
@@ -75,7 +85,7 @@ def fit_validated(
             head = Logistic(gain * head.weight, gain * (head.bias - samples.log_shares()) + calibration.intercepts)
         with seeded(seed, device):
             _set_last_layers(layers, x.new_tensor(head.weight), x.new_tensor(head.bias))
-    return ValidatedFit(samples.network(layers), calibration, history, float(penalties[-1]))
+    return ValidatedFit(samples.network(layers), calibration, history, float(penalties[-1]), loss)
 
 
 def real_bands(samples: Samples, settings: SPDModel, device: torch.device) -> tuple[Tensor, SPDModel]:
@@ -92,9 +102,13 @@ def real_bands(samples: Samples, settings: SPDModel, device: torch.device) -> tu
 
 @dataclass(frozen=True)
 class _Problem:
-    """One model on one set of samples. ``x`` is whitened, of shape ``(count, bands, n, n)``."""
+    """One model on one set of samples. ``x`` is whitened, of shape ``(count, bands, n, n)``.
+
+    The fits see ``samples``. The penalties and the calibration go by ``damped``, or one artefact would decide them.
+    """
 
     samples: Samples
+    damped: Samples
     settings: SPDModel
     whitenings: list[Whiten]
     x: Tensor
@@ -105,9 +119,8 @@ class _Problem:
     def of(cls, samples: Samples, x: Tensor, settings: SPDModel, seed: int, ridge: float | None) -> "_Problem":
         whitenings = [settings.whitening(band) for band in x.unbind(1)]
         white = torch.stack([outputs(layer, band) for layer, band in zip(whitenings, x.unbind(1), strict=True)], 1)
-        return cls(
-            samples, settings if ridge is None else replace(settings, ridge=ridge), whitenings, white, seed, ridge
-        )
+        settings = settings if ridge is None else replace(settings, ridge=ridge)
+        return cls(samples, samples.with_outliers_damped(logm(white)), settings, whitenings, white, seed, ridge)
 
     def train(self, rows: np.ndarray, schedule: Schedule) -> tuple[Any, History, np.ndarray]:
         """A bank that is trained on these rows, its history, and the input of its last layers for all rows."""
@@ -128,7 +141,8 @@ class _Problem:
     def penalties(self, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if self.ridge is not None:
             return np.array([self.ridge])
-        return _PENALTIES * (features[rows].var(0).sum() or 1.0)
+        shares = self.damped.weights[rows] / self.damped.weights[rows].sum()
+        return _PENALTIES * (shares @ np.square(features[rows] - shares @ features[rows]).sum(1) or 1.0)
 
     def held_out_logits(self, schedule: Schedule) -> np.ndarray:
         """Of shape ``(penalties, rows, classes)``, as ``calibrate`` takes them. A fold that diverges gives zeros."""

@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -77,6 +78,45 @@ def test_an_artefact_in_the_training_data_does_not_mislead_the_busemann_classifi
     x[0] *= 1e12
     x[-1] += 1e4 * np.ones((4, 4))
     assert SPDClassifier("busemann").fit(x, y).score(*sources([50, 50], 1)) >= 0.95
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("factor", [1e4, 1e10])
+def test_loud_trials_decide_neither_the_penalty_nor_the_confidence(model, factor):
+    (x, y), (unseen, truth) = sources([30, 30], 0), sources([50, 50], 1)
+    x[[0, 40]] *= factor
+    found = classifier(model).fit(x, y).predict_proba(unseen)
+    assert np.mean(found.argmax(1) == truth) >= 0.95
+    assert found.max(1).mean() > 0.85
+
+
+@pytest.mark.parametrize("model", ["rresnet", "horospherical"])
+def test_the_validation_loss_is_that_of_a_given_penalty(model):
+    fitted = classifier(model, alpha=1e4).fit(*sources([12, 12], 0))
+    assert fitted.validation_loss_ == pytest.approx(np.log(2), abs=0.01)
+
+
+def test_a_class_of_nearly_all_the_weight_warns_on_noise_only():
+    weighted = SPDClassifier("busemann", class_weight={1: 100})
+    assert weighted.fit(*sources([40, 40], 0)).score(*sources([50, 50], 1)) > 0.9
+    with pytest.warns(UserWarning, match="held-out") as caught:
+        weighted.fit(*sources([40, 40], 0, gain=1.0))
+    assert "no better than a constant" in str(caught[0].message)
+
+
+def test_one_held_out_class_is_not_compared_with_a_constant():
+    with pytest.warns(UserWarning, match="could be held out") as caught:
+        SPDClassifier("busemann").fit(*sources([20, 1], 0))
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.parametrize("weights", [(1e-320, 1), (1e-200, 1e200), (1, 1e300)], ids=str)
+def test_weights_of_any_range(weights, class_weight):
+    x, y = sources([10, 10], 0)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        fitted = SPDClassifier("busemann", class_weight=class_weight).fit(x, y, np.array(weights)[y])
+    assert fitted.predict(x).tolist() == (y.tolist() if class_weight else [1] * 20)
 
 
 def test_the_busemann_network_can_be_trained_further():

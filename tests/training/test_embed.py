@@ -129,6 +129,14 @@ def test_the_leaves_of_a_large_star_are_nearest_to_its_centre():
     assert embed([(0, leaf) for leaf in range(1, 200)], iterations=50).scores.map > 0.99
 
 
+@pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.parametrize(("children", "nodes"), [(30, 31), (200, 201), (14, 211)])
+def test_many_children_do_not_fall_into_their_parent_in_few_dimensions(children, nodes, dim):
+    """Hyperbolic space has room for any tree, so the best precision is 1."""
+    result = embed([(node, (node - 1) // children) for node in range(1, nodes)], dim=dim, iterations=60)
+    assert by_hand(ball_distances(result.points.numpy()), result.edges)[0] > 0.9
+
+
 @pytest.mark.parametrize(
     "manifold",
     [
