@@ -114,7 +114,10 @@ def read_edges(source: Any, reading: Reading, *, has_nodes: bool) -> EdgeList | 
         return _adjacency(place, source.tocoo(), reading, first)
     if isinstance(source, str | Path | dict) or hasattr(source, "columns"):
         return _from_table(source, reading, has_nodes)
-    array = as_array(source)
+    if hasattr(source, "nodes") and hasattr(source, "edges"):
+        raise ValueError("edges is a graph, which as an array lists its nodes; pass list(graph.edges)")
+    if not (array := as_array(source)).ndim:
+        raise ValueError(f"{place} must be a list, an array, a table or a path, not {type(source).__name__}")
     if array.shape == (2, 2) and isinstance(source, list) and isinstance(source[0], tuple) and not reading.edge_layout:
         return _from_table({"source": array[:, 0], "target": array[:, 1]}, reading, has_nodes)
     return _from_array(place, array, reading, first)

@@ -17,9 +17,10 @@ class Embedding(nn.Module):
     """``count`` learnable points of a manifold, looked up by number as in ``torch.nn.Embedding``.
 
     Point ``i`` is ``manifold.normal_point(origin, weight[i])``: the exponential at the origin of a tangent vector,
-    which ``weight`` ``(count, manifold.dim)`` holds in an orthonormal frame. Any weights give valid points, so any
+    which ``weight`` ``(count, manifold.dim)`` holds in an orthonormal frame. The weights have no constraint, so any
     torch optimiser will do, and weight decay draws the points to the origin. A call maps only the rows that it asks
-    for. The points have the dtype of ``weight``; in float32 the Poincaré ball ends at a distance of about 15.
+    for. The points have the dtype of ``weight``. In float32 the Poincaré ball ends at a distance of about 15, and
+    matrices lose their small eigenvalues from about 10 on.
 
     Args:
         manifold: Any manifold that defines ``origin``.

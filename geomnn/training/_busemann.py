@@ -10,6 +10,7 @@
 All steps after the features are linear, so the result is one ``BusemannDecoder`` for each band.
 """
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,11 @@ BUSEMANN_FOLDS = 8
 _DEPTH = 4
 # Empirical multiples of Ledoit and Wolf's penalty. That is best for the covariance, and often too weak to classify.
 _PENALTIES = (1.0, 8.0)
+# Empirical. A row that keeps less than this share of its weight is all but left out. So many of those, as a share of
+# all rows and as a count, may be more than artefacts.
+_LEFT_OUT = 0.25
+_MANY_IN_SHARE = 0.05
+_MANY_IN_COUNT = 5
 
 
 class BusemannFit(NamedTuple):
@@ -58,7 +64,7 @@ class _Round(NamedTuple):
 def fit_busemann(samples: Samples, seed: int, device: torch.device, ridge: float | None = None) -> BusemannFit:
     """``ridge`` is added to each covariance of features, in units of its mean variance. None leaves it to the folds."""
     whitenings, x, logs = _whiten(samples.bands(device))
-    samples = samples.with_outliers_damped(logs)
+    samples = _damped(samples, logs)
     bootstrap = np.random.default_rng(seed).exponential(size=(len(samples.folds), len(x)))
     rounds = [_round(samples, number, x, logs, draws, ridge) for number, draws in enumerate(bootstrap)]
     logits = torch.cat([each.logits for each in rounds], 1)
@@ -87,6 +93,18 @@ def _whiten(x: Tensor) -> tuple[list[Whiten], Tensor, Tensor]:
         return layers, white, symmetric_coordinates(logs)
     # The real part is symmetric and the imaginary part antisymmetric, so their sum keeps both, and the norm.
     return layers, as_complex(unembed(white)), unembed(logs).sum(-1).flatten(-2)
+
+
+def _damped(samples: Samples, logs: Tensor) -> Samples:
+    damped = samples.with_outliers_damped(logs)
+    count = np.count_nonzero(damped.weights < _LEFT_OUT * samples.weights)
+    if count >= max(_MANY_IN_COUNT, _MANY_IN_SHARE * len(logs)):
+        warnings.warn(
+            f"{count} of {len(logs)} matrices lie far from the others and are taken for artefacts, so matrices like "
+            "them may be classified at chance; if they are a recording of their own, whiten each recording at its mean",
+            stacklevel=5,
+        )
+    return damped
 
 
 def _matrices(coordinates: Tensor, like: Tensor) -> Tensor:

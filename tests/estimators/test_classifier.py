@@ -80,6 +80,13 @@ def test_an_artefact_in_the_training_data_does_not_mislead_the_busemann_classifi
     assert SPDClassifier("busemann").fit(x, y).score(*sources([50, 50], 1)) >= 0.95
 
 
+def test_a_small_recording_of_another_gain_is_not_dropped_in_silence():
+    (x, y), (loud, z) = sources([45, 45], 0), sources([5, 5], 1)
+    with pytest.warns(UserWarning, match="10 of 100 matrices lie far") as caught:
+        SPDClassifier("busemann").fit(np.concatenate([x, 1e3 * loud]), np.append(y, z))
+    assert caught[0].filename == __file__
+
+
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("factor", [1e4, 1e10])
 def test_loud_trials_decide_neither_the_penalty_nor_the_confidence(model, factor):

@@ -158,6 +158,29 @@ def test_every_kind_of_manifold_ranks_a_small_tree(manifold):
     assert result.scores.map > 0.9
 
 
+@pytest.mark.parametrize(
+    "make",
+    [lambda k: gm.Sphere(4, k), lambda k: gm.Product(gm.PoincareBall(2, -k), gm.Sphere(2, k))],
+    ids=["sphere", "product"],
+)
+def test_the_curvature_only_sets_the_unit_of_length(make):
+    """A power of two scales without rounding, which would decide the slope at the kinks of the distortion."""
+    unit, small = (embed(random_tree(12), make(k), iterations=10).scores for k in (1.0, 256.0))
+    assert (small.map, small.distortion, 16 * small.scale) == pytest.approx(unit[:3], rel=1e-3)
+
+
+def test_a_graph_object_is_not_read_as_the_list_of_its_nodes():
+    class Grid(list):
+        """Like a graph of networkx, it iterates over its nodes, which here are pairs."""
+
+        nodes, edges = (), ()
+
+    with pytest.raises(ValueError, match=r"list\(graph.edges\)"):
+        embed(Grid([(0, 0), (0, 1), (1, 0), (1, 1)]))
+    with pytest.raises(ValueError, match="not set"):
+        embed({(0, 1), (1, 2), (2, 3)})
+
+
 def test_the_seed_alone_decides_and_the_given_manifold_is_not_changed():
     ball, state = gm.PoincareBall(3, learnable=True), torch.get_rng_state()
     with torch.no_grad():

@@ -22,8 +22,13 @@ _SCORED_NODES = 64
 
 
 def length_scale(manifold: Manifold) -> float:
-    """The unit of the settings that are lengths: the radius of curvature, if the manifold gives one."""
-    return float(getattr(manifold, "length_scale", 1.0))
+    """The unit of the settings that are lengths: the smallest radius of curvature, if the manifold gives one."""
+    if hasattr(manifold, "length_scale"):
+        return float(manifold.length_scale)
+    if hasattr(manifold, "factors"):
+        return min(map(length_scale, manifold.factors))
+    curvature = getattr(manifold, "curvature", None)
+    return abs(curvature) ** -0.5 if isinstance(curvature, float) and curvature else 1.0
 
 
 def starting_points(graph: Adjacency, manifold: Manifold, random: np.random.Generator) -> Tensor:
