@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +22,7 @@ _LEAST_GAIN = 0.15
 _SCORED_NODES = 64
 
 
-def length_scale(manifold: Manifold) -> float:
+def length_scale(manifold: Any) -> float:
     """The unit of the settings that are lengths: the smallest radius of curvature, if the manifold gives one."""
     if hasattr(manifold, "length_scale"):
         return float(manifold.length_scale)
