@@ -14,7 +14,7 @@ from torch import Tensor
 from .. import activations
 from .._util.arguments import ConvergenceWarning, as_tensor, positive, truth, usable_device, whole
 from ..manifolds import Euclidean, SymmetricSpace
-from ..nn import log_factor_range, require, warn_of_factor
+from ..nn import require, warn_of_factor
 from ..training import Schedule, outputs
 from ._base import NetworkEstimator, same_length, sample_weights, warn_unless_better_than_constant
 from ._regression import Design, fit_network
@@ -109,8 +109,7 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
             message = f"training reached NaN by epoch {len(fitted.curve) + 1} and stopped; lower learning_rate"
             warnings.warn(f"{message}. Only the output weights are fitted", ConvergenceWarning, stacklevel=2)
         if weighted:
-            ball = f"the ball of radius {fitted.radius:.3g} that holds X"
-            warn_of_factor(space, log_factor_range(space, fitted.radius), ball, stacklevel=2)
+            warn_of_factor(space, fitted.log_range, "the points X", stacklevel=2)
         if fitted.ratio is not None:
             margin = max(_LEAST_GAIN, _STANDARD_ERRORS * fitted.ratio.error)
             warn_unless_better_than_constant("R²", 1 - fitted.ratio.value, 0.0, margin)

@@ -118,6 +118,14 @@ def test_the_factor_is_chosen_where_it_helps_and_can_be_fixed():
         HorosphericalRegressor(gm.PoincareBall(16), weighted=True, epochs=1, width=4).fit(x, x[:, 0])
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_spread_of_scales_does_not_count_towards_the_factors_range():
+    exponents = np.linspace(-8, 8, 60)
+    x = points(gm.SPD(3), 60, radius=0.5) * np.exp(exponents)[:, None, None]
+    regressor = HorosphericalRegressor(gm.SPD(3), weighted=True, epochs=5, width=16).fit(x, exponents)
+    assert regressor.score(x, exponents) > 0.9
+
+
 @pytest.mark.parametrize("space", [DISK, gm.Hyperboloid(3), gm.SPD(2)], ids=repr)
 def test_in_a_few_dimensions_the_neurons_still_give_the_papers_formula(space):
     x = points(space, 400, radius=1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ...approximation import Neurons
-from ...nn import HorosphericalNetwork
+from ...nn import HorosphericalNetwork, log_factor_ranges
 from ...training import Schedule
 from ._design import Design
 from ._samples import Samples, centered, merge_rows, root_mean_square
@@ -17,7 +17,7 @@ from ._selection import Ratio, select
 class Fitted(NamedTuple):
     """``score`` is the held-out R². ``ratio`` compares the error with a constant's, and is None if ``y`` is constant.
 
-    ``radius`` is the largest distance of a point from their mean.
+    ``log_range`` is the logarithm of the factor's widest range at a point, as seen from the points' mean.
     """
 
     network: HorosphericalNetwork
@@ -25,7 +25,7 @@ class Fitted(NamedTuple):
     curve: list[float]
     score: float
     ratio: Ratio | None
-    radius: float
+    log_range: float
 
 
 @torch.inference_mode(False)
@@ -59,7 +59,8 @@ def fit_network(
     c = c @ axes.T * scale
     network = _moved(neurons, c.reshape(design.width, *y.shape[1:]), center, choice.candidate.model.design)
     intercept = (mean + intercept @ axes.T * scale).reshape(y.shape[1:])
-    return Fitted(network, intercept, choice.curve, choice.score, choice.ratio if targets.any() else None, radius)
+    ratio = choice.ratio if targets.any() else None
+    return Fitted(network, intercept, choice.curve, choice.score, ratio, float(log_factor_ranges(space, x).max()))
 
 
 def _output_axes(design: Design, y: Tensor, weights: Tensor) -> Tensor:
