@@ -11,7 +11,7 @@ import torch
 from geomnn._util.arguments import usable_device
 
 # What a machine with a GPU may lack. A test, or a whole file, that imports one of these is skipped there.
-OPTIONAL = ("IPython", "chardet", "click", "flint", "nbclient", "nbformat", "pandas", "pyarrow", "pyriemann", "rich")
+OPTIONAL = ("IPython", "chardet", "clevercsv", "click", "flint", "nbclient", "nbformat", "pandas", "pyarrow", "pyriemann", "rich")
 OPTIONAL += ("safetensors", "sklearn", "torch_geometric")
 
 

@@ -53,11 +53,14 @@ class EdgeList:
         if len(pairs := pairs[skipped:]) and pairs.min() < 0:
             row, end = np.argwhere(pairs < 0)[0] + (skipped, 0)
             name = self.ends[end][row].as_py()
-            raise self.table.error(row, f"the node {name!r} is unknown: it is not in {nodes.place}")
+            error = self.table.error(row, f"the node {name!r} is unknown: it is not in {nodes.place}")
+            self.table.check_separator(str(error))
+            raise error
         return nodes.text, pairs
 
     def _check_alone(self) -> None:
         """With no table of nodes, a misread end would pass for a new node."""
+        self.table.check_separator()
         last = [end[-1].as_py() for end in self.ends]
         if self.is_doubtful:
             raise self.table.error(0, f"{self._row(0)} may be a header or an edge; {_HEADER}")
@@ -190,6 +193,8 @@ def _check_unnamed_ends(table: Table, chosen: list[int], columns: list[int], has
         raise ValueError(f"{table.source} has a single column, and needs two; name its separator with --delimiter")
     if len(columns) == 2:
         return
+    if not has_nodes:
+        table.check_separator()
     is_square = abs(len(table) - len(columns)) < 2 and all(is_number(table.text(c)[-1].as_py()) for c in columns[1:])
     if table.reading.edge_layout is None and (len(table) == 2 or is_square):
         raise ValueError(f"{table.source} has {len(table)} rows of {len(columns)} cells; {_LAYOUT}")

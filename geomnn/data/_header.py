@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._numbers import is_number
 from ._reading import Reading, key, listed, pc
 from ._table import Table
 from ._text import Misfit, read_rows
@@ -36,7 +37,8 @@ class Text:
 
     def __init__(self, path: Path, reading: Reading, *, spaces: bool) -> None:
         self.path, self.reading = path, reading
-        rows, numbers, self.separator, misfits = read_rows(path, reading, spaces=spaces)
+        rows, numbers, dialect, misfits = read_rows(path, reading, spaces=spaces)
+        self.separator, self.rivals = dialect.separator, dialect.rivals
         self.misfits = {number: misfit for number, misfit in misfits.items() if not self._is_remark(misfit)}
         keep, is_comment = ~np.isin(numbers, [*misfits.keys() - self.misfits.keys()]), np.zeros(len(rows), bool)
         # Only a first cell that sorts before & can be empty, or start with # or %.
@@ -81,7 +83,8 @@ class Text:
         below, misfit = self.top[min(row.place + 1, len(self.top) - 1)], self.misfits.get(row.number)
         if misfit is None or not row.filled + 1 == below.filled == len(below.cells) > 2:
             return False
-        return misfit.line.startswith('"') or (below.cells[0] == "1" and row.place == 0)
+        is_numbered = all(other.cells[0] == str(other.place) for other in self.top[1:])
+        return misfit.line.startswith('"') or (row.place == 0 and is_numbered and not any(map(is_number, row.cells)))
 
     def table(self, start: Row, has_header: bool) -> Table:
         """The table from the row ``start`` on. No later row may have too few or too many cells."""
@@ -105,6 +108,7 @@ class Text:
                 raise self._error(number, misfit, width)
         header = header or [f"column {number + 1}" for number in range(width)]
         table = Table(str(self.path), header, rows.columns[:width], self.reading, numbers, self.separator, has_header)
+        table.rivals = [mark for mark in self.rivals if not has_header or mark in "".join(header)]
         if titles:
             table.note(f"passed over {listed([titles[number] for number in sorted(titles)], 3)} above the table")
         return table

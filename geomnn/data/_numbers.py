@@ -90,17 +90,23 @@ def read_numbers(table: Table, widths: dict[int, int]) -> np.ndarray:
 
 def _parse(cells: Any, mark: str) -> np.ndarray:
     """NaN where a cell is no number with this decimal mark. Thousands may be set apart, and true is 1."""
-    if mark == "." or not pc.any(pc.match_substring(cells, ".")).as_py():
-        try:
-            return (cells if mark == "." else pc.replace_substring(cells, ",", ".")).cast(pa.float64()).to_numpy()
-        except pa.ArrowInvalid:
-            pass
+    with contextlib.suppress(pa.ArrowInvalid):
+        return (
+            (cells if mark == "." else pa.chunked_array(map(_swap_marks, cells.chunks))).cast(pa.float64()).to_numpy()
+        )
     lower = pc.ascii_lower(cells)
     cells = pc.if_else(pc.match_substring_regex(cells, _NUMBER[mark]), cells, "nan")
     for old, new in (*((blank, "") for blank in _OTHER[mark] + _SPACES), (mark, "."), ("\N{MINUS SIGN}", "-")):
         cells = pc.replace_substring(cells, old, new)
     truth = np.where(pc.equal(lower, "true"), 1.0, np.where(pc.equal(lower, "false"), 0.0, np.nan))
     return np.fmin(cells.cast(pa.float64()).to_numpy(), truth)
+
+
+def _swap_marks(cells: Any) -> Any:
+    """Commas for points and points for commas, in the bytes of all cells at once, which is far quicker than in each."""
+    nulls, offsets, text = cells.buffers()
+    swapped = pa.py_buffer(bytes(text or b"").translate(bytes.maketrans(b".,", b",.")))
+    return pa.Array.from_buffers(cells.type, len(cells), [nulls, offsets, swapped], offset=cells.offset)
 
 
 def _readings(table: Table, column: int) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """Columns under a header, and the place of whatever is wrong in them."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ class Table:
     """Each of the ``columns`` is an Arrow array, or a NumPy array with one or two axes.
 
     ``numbers`` are those of the rows of a text file, as a spreadsheet shows them. Other rows count from 0.
+    The ``rivals`` could separate its cells as well as the ``separator``.
     """
 
     source: str
@@ -26,6 +28,7 @@ class Table:
     numbers: np.ndarray | None = None
     separator: str | None = None
     has_header: bool = True
+    rivals: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -35,6 +38,13 @@ class Table:
 
     def error(self, row: int, cause: str) -> ValueError:
         return ValueError(f"{self.source}, {self.place(row)}: {cause}")
+
+    def check_separator(self, fault: str = "") -> None:
+        """For when nothing else shows that the cells were split rightly, or a ``fault`` suggests that they were not."""
+        if self.rivals:
+            marks = listed([str(self.separator), *self.rivals])
+            cause = f"{self.source} can be split at any of {marks}; name its separator with --delimiter"
+            raise ValueError(f"{fault}. {cause}" if fault else cause)
 
     def note(self, text: str) -> None:
         self.reading.notes.append(f"{self.source}: {text}")

@@ -229,7 +229,7 @@ def test_arrays_load_no_table_reader():
     archive("x.npz", {"covs": MATRICES, "y": LABELS})
     code = "import sys, geomnn.cli; geomnn.data.read_own_matrices('x.npz'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"pyarrow", "pandas", "chardet"} & set(loaded)
+    assert not {"pyarrow", "pandas", "chardet", "clevercsv"} & set(loaded)
 
 
 def test_the_commands_options_reach_the_readers():

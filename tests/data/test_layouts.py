@@ -47,6 +47,7 @@ def read(tmp_path):
 
 GRID = [str(divmod(node, 3)) for node in range(6)]
 PROTEINS = [f"sp|P{node}|X" for node in range(6)]
+IRISH = [f"O'{name}" for name in NAMES]
 NUMBERS = list(range(6))
 WORDS = ["the", "of", "from", "to", "source", "target"]
 ODD = ["007", "7", "NA", "1e3", "1000", "7.0"]
@@ -85,6 +86,12 @@ LISTS = {
     "huge numbers": (ring(HUGE), HUGE),
     "sparse numbers": (ring(range(0, 6000, 1000)), range(0, 6000, 1000)),
     "hashtags": (ring([f"#{name}" for name in NAMES]), [f"#{name}" for name in NAMES]),
+    "backslashes before quotes": (ring(['"a\\"b"', *NAMES[1:]]), ['a"b', *NAMES[1:]]),
+    "apostrophes in quotes": (ring([f'"O\'{name}"' for name in NAMES], tail=[""]).replace(",\n", "\n", 1), IRISH),
+    "apostrophes among spaces": ("# Ann's\n" + ring(IRISH, " "), IRISH),
+    "title like R's header": ("Export,2024\n" + ring(range(1, 7), tail=[3]) * 2, range(1, 7)),
+    "title with a comma over spaces": ("Survey, 2024\n" + ring(NAMES, " ", [1]), NAMES),
+    "commas in quotes among spaces": (ring([f'"{name}"' for name in GRID], " "), GRID),
     "space before a quote": (lines([(f'"{GRID[i]}"', f'"{GRID[j]}"') for i, j in RING], ", "), GRID),
 }
 
@@ -108,6 +115,8 @@ QUESTIONS = {
     "adjacency with names": (LABELLED.to_csv(), NAMES, {"edge_layout": "matrix"}),
     "adjacency with a header": (LABELLED.to_csv(index=False), NAMES, {"edge_layout": "matrix"}),
     "pipes and commas": (ring(PROTEINS), PROTEINS, {"delimiter": ","}),
+    "commas in names, below a title": ("Survey, 2024\n" + ring(GRID, "\t"), GRID, {"delimiter": "\t"}),
+    "pipes and spaces": (ring(PROTEINS, " "), PROTEINS, {"delimiter": " "}),
     "first edge like a header": (ring(WORDS[2:] + WORDS[:2]), WORDS[2:] + WORDS[:2], {"edges_header": False}),
 }
 
@@ -133,8 +142,12 @@ def test_only_the_nodes_tell_a_header_of_words_from_an_edge(read):
 
 @pytest.mark.parametrize(
     ("edges", "message"),
-    [(ring(GRID, " "), "pieces of names"), (lines([(i, float(j)) for i, j in RING]), r"1\.0 is not 1")],
-    ids=["split", "typed"],
+    [
+        (ring(GRID, " "), "--delimiter"),
+        (lines([pair] for pair in RING), "pieces of names"),
+        (lines([(i, float(j)) for i, j in RING]), r"1\.0 is not 1"),
+    ],
+    ids=["spaces", "tuples", "typed"],
 )
 def test_edges_alone_make_no_nodes_of_misread_names(read, edges, message):
     with pytest.raises(ValueError, match=message):
@@ -155,6 +168,20 @@ def test_a_row_of_another_width_is_never_dropped(read, row, line):
     rows = ring(NAMES, " ").splitlines() * 4000
     with pytest.raises(ValueError, match=f"row {row + 1}: '{line}' does not fit"):
         read("\n".join([*rows[:row], line, *rows[row:]]))
+
+
+def test_rows_may_differ_in_their_trailing_separators_anywhere(read):
+    rows = [f"n{node},n{node + 1}" + "," * (node % 9000 in (5, 7)) * (node % 4) for node in range(20_000)]
+    edges = read("\n".join(rows), edges_header=False)
+    assert [[edges.names[end] for end in edge] for edge in edges.data.edges] == [row.split(",")[:2] for row in rows]
+    with pytest.raises(ValueError, match="row 19001: an end of the edge is missing"):
+        read("\n".join([*rows[:19_000], "n1,,,", *rows[19_000:]]), edges_header=False)
+
+
+@pytest.mark.parametrize("line", ['n0,"n1', 'n0, "n1,n2'])
+def test_an_unclosed_quote_has_its_row(read, line):
+    with pytest.raises(ValueError, match="row 7: a cell starts with a quote"):
+        read(f"{ring()}{line}\n{ring()}")
 
 
 IDS = [3, 5, 0, 1, 4, 2]

@@ -73,6 +73,14 @@ def test_an_accent_or_a_quote_far_down_a_large_file(read):
     assert graph.names[-5:] == [row[0] for row in NODES[1:]]
 
 
+@pytest.mark.parametrize("page", ["utf-8", "cp1252", "utf-16-le"])
+@pytest.mark.parametrize("shift", ["", "x"])
+def test_accents_that_start_late_and_go_on(read, page, shift):
+    names = [f"{shift * (i == 0)}{i}{letter * 1000}" for i, letter in enumerate("e" * 1100 + "é" * 2200)]
+    nodes = [NODES[0], *([name, "1", "2", "bar"] for name in names), *NODES[1:]]
+    assert read(nodes, form=lambda rows: text(rows).encode(page)).names[:-5] == names
+
+
 @pytest.mark.parametrize(("name", "page"), [("Niño", None), ("Forlì", None), ("Łódź", "cp1250"), ("Казань", "cp1251")])
 def test_a_code_page_is_never_guessed(read, name, page):
     rows = [
