@@ -7,11 +7,15 @@ import re
 import unicodedata
 from pathlib import Path
 
+import numpy as np
+
 from ._files import read_bytes
 from ._reading import Reading
 
 # chardet reads at least so many bytes past the first that is not ASCII.
 _EVIDENCE = 2**20
+# In UTF-8 the combining accents start with this byte, and text without so high a byte needs no normalising.
+_FIRST_COMBINING = 0xCC
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _ODD_SPACES = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 
@@ -51,5 +55,6 @@ def _decoded(path: Path, data: bytes, reading: Reading) -> bytes:
     if reading.encoding is None and codecs.lookup(found["encoding"]).name == page:
         reading.notes.append(f"{path}: it is not Unicode, and is read as Windows-1252; --encoding names another")
     plain = functools.reduce(lambda text, space: text.replace(space, " "), _ODD_SPACES, text)
-    plain = unicodedata.normalize("NFC", plain)
+    if found["encoding"] != "utf-8" or np.frombuffer(data, np.uint8).max() >= _FIRST_COMBINING:
+        plain = unicodedata.normalize("NFC", plain)
     return data if plain is text and found["encoding"] == "utf-8" else plain.encode()

@@ -32,7 +32,8 @@ def find_dialect(path: Path, data: bytes, given: str | None, *, spaces: bool) ->
     if not (lines := [line.rstrip(" ") for line in re.sub(r'\B"[^"]*"', '""', rows.decode()).split("\n")[:-1]]):
         raise ValueError(f"{path} is empty")
     marks, is_settled = _candidates(lines, given, spaces)
-    head = b"".join(itertools.islice(io.BytesIO(data), _LINES))[:_BYTES].decode(errors="ignore")
+    comments = next(number for number, line in enumerate(io.BytesIO(data)) if _NO_CELLS.sub(b"", line))
+    head = b"".join(itertools.islice(io.BytesIO(data), comments + _LINES))[:_BYTES].decode(errors="ignore")
     try:
         found = clevercsv.Detector().detect(head, marks)
     except (clevercsv.Error, clevercsv.cparser.Error):

@@ -68,6 +68,7 @@ LISTS = {
     ),
     "comments among edges": (ring().replace("n2,", "# one, two\n%three\n#, and, more\nn2,"), NAMES),
     "many comments": ("# a, b\n" * 300 + "source,target\n" + ring(), NAMES),
+    "many comments with no separator": ("# a b\n\n" * 300 + ring(NAMES, ";"), NAMES),
     "savetxt header": ("# source,target\n" + ring(), NAMES),
     "commas in names": (ring(GRID, "\t"), GRID),
     "pipes in names": ("source,target\n" + ring(PROTEINS), PROTEINS),

@@ -1,5 +1,7 @@
 """Users' tables and arrays: the forms in which people save them, and the errors that name a file and a row."""
 
+import unicodedata
+
 import numpy as np
 import pytest
 
@@ -43,6 +45,7 @@ FORMS = {
     "tabs in UTF-16": lambda rows: text(rows, "\t", "\r\n").encode("utf-16"),
     "byte-order mark and CRLF": lambda rows: text(rows, end="\r\n").encode("utf-8-sig"),
     "no-break spaces": lambda rows: text(rows).replace("12000", "12 000").replace(" ", "\N{NO-BREAK SPACE}"),
+    "combining accents": lambda rows: unicodedata.normalize("NFD", text(rows)),
     "CR": lambda rows: text(rows, end="\r"),
     "Windows code page": lambda rows: text(rows).encode("cp1252"),
     "capitals": lambda rows: text([[f" {name.upper()} " for name in rows[0]], *rows[1:]]),
