@@ -203,6 +203,11 @@ def _check_unnamed_ends(table: Table, chosen: list[int], columns: list[int], has
             if overlap(*pair):
                 names = [listed([table.header[column] for column in both]) for both in (chosen, pair)]
                 raise ValueError(f"{table.source}: the ends may be {names[0]} or {names[1]}; give --edge-columns")
+    if not has_nodes and not table.has_header and table.separator == " ":
+        last = [table.text(column)[-1].as_py() for column in columns]
+        if not all(map(is_number, last[:2])) and any(cell[:1].isalpha() for cell in last[2:]):
+            cause = f"{listed(last)} may be two names that hold spaces; quote them, or give --edge-columns 1,2"
+            raise table.error(-1, cause)
 
 
 def _start(text: Text, headers: list[list[str]], has_nodes: bool) -> tuple[Row, bool | None]:

@@ -61,7 +61,9 @@ def listed(names: Sequence[str], most: int = 12) -> str:
 
 
 def as_array(values: Any, dtype: Any = None) -> np.ndarray:
-    """Also of a tensor on any device."""
+    """Also of a tensor on any device. NumPy has no bfloat16."""
+    if isinstance(values, torch.Tensor) and values.dtype == torch.bfloat16:
+        values = values.float()
     return np.asarray(values.numpy(force=True) if isinstance(values, torch.Tensor) else values, dtype)
 
 

@@ -428,3 +428,16 @@ def test_matrices_without_labels(folder):
     assert read_own_matrices(MATRICES, labelled=False).classes == []
     with pytest.raises(ValueError, match=re.escape("must end in _<label>.npy")):
         folder("{home}{number}")
+
+
+def test_a_third_word_may_be_part_of_a_name(read):
+    with pytest.raises(ValueError, match="names that hold spaces; quote them, or give --edge-columns"):
+        read("New York Boston\nNew York Denver\nNew York Reno\nSan Diego Reno\n")
+    assert_ring(read(ring(separator=" ", tail=["knows"]), edge_columns=["1", "2"]))
+    for tail in ("0.5", "2020-01-01", "{}", "{'colour': 'red'}"):
+        assert_ring(read(ring(separator=" ", tail=[tail])))
+
+
+def test_features_may_be_bfloat16():
+    graph = read_own_graph(RING, torch.arange(12.0, dtype=torch.bfloat16).reshape(6, 2))
+    assert graph.data.features.tolist() == np.arange(12.0).reshape(6, 2).tolist()
