@@ -27,6 +27,7 @@ BENCHMARKS = (
     "reading",
     "embedding",
     "compilation",
+    "startup",
     "gpu",
 )
 

@@ -1,95 +1,35 @@
 """Neural networks on hyperbolic space and SPD matrices, built by the Helgason-Fourier ridgelet transform."""
 
+# Each name loads on first use, with the libraries that it needs, so that `geomnn --help` does not wait for torch.
+
 import importlib
-from types import ModuleType
+import pkgutil
+from typing import TYPE_CHECKING
 
-from . import activations, manifolds, nn, storage, targets, testing
-from ._certify import Certificate, certify
-from ._util.arguments import ConvergenceWarning
-from .activations import Activation
-from .approximation import Approximation, approximate
-from .harmonic import HelgasonTransform, SphericalTransform, Target, from_numpy, helgason_transform, spherical_transform
-from .manifolds import (
-    HPD,
-    SPD,
-    ComplexBall,
-    Euclidean,
-    Hyperboloid,
-    Manifold,
-    PoincareBall,
-    Product,
-    RootSystem,
-    Siegel,
-    SPDLogEuclidean,
-    Sphere,
-    SymmetricSpace,
-)
-from .ridgelet import (
-    GaussianDerivative,
-    Grid,
-    Reconstruction,
-    RidgeletTransform,
-    Wavelet,
-    pairing,
-    reconstruct,
-    ridgelet_transform,
-    synthesize,
-)
-from .storage import load, save
-from .studies import Rate, Study, fit_rate, study
+if TYPE_CHECKING:
+    from . import approximation as approximation
+    from . import data as data
+    from . import estimators as estimators
+    from . import exact as exact
+    from . import experiments as experiments
+    from . import harmonic as harmonic
+    from . import plot as plot
+    from . import ridgelet as ridgelet
+    from . import studies as studies
+    from . import training as training
+    from ._api import *  # noqa: F403
+else:
+    _SUBMODULES = {name for _, name, _ in pkgutil.iter_modules(__path__) if not name.startswith("_")}  # noqa: F405
 
-__all__ = [
-    "HPD",
-    "SPD",
-    "Activation",
-    "Approximation",
-    "Certificate",
-    "ComplexBall",
-    "ConvergenceWarning",
-    "Euclidean",
-    "GaussianDerivative",
-    "Grid",
-    "HelgasonTransform",
-    "Hyperboloid",
-    "Manifold",
-    "PoincareBall",
-    "Product",
-    "Rate",
-    "Reconstruction",
-    "RidgeletTransform",
-    "RootSystem",
-    "SPDLogEuclidean",
-    "Siegel",
-    "Sphere",
-    "SphericalTransform",
-    "Study",
-    "SymmetricSpace",
-    "Target",
-    "Wavelet",
-    "activations",
-    "approximate",
-    "certify",
-    "fit_rate",
-    "from_numpy",
-    "helgason_transform",
-    "load",
-    "manifolds",
-    "nn",
-    "pairing",
-    "reconstruct",
-    "ridgelet_transform",
-    "save",
-    "spherical_transform",
-    "storage",
-    "study",
-    "synthesize",
-    "targets",
-    "testing",
-]
+    def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return importlib.import_module(f".{name}", __name__)
+        if name == "__all__" or not name.startswith("_"):
+            api = importlib.import_module("._api", __name__)
+            if name in ("__all__", *api.__all__):
+                return globals().setdefault(name, getattr(api, name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
-
-def __getattr__(name: str) -> ModuleType:
-    """These subpackages load on first use, with the libraries that they need."""
-    if name in ("data", "estimators", "exact", "experiments", "plot", "training"):
-        return importlib.import_module(f".{name}", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __dir__() -> list[str]:
+        """Other subpackages are listed once they are loaded, since tools fetch all that is listed."""
+        return sorted({*__getattr__("__all__"), *globals()})

@@ -29,7 +29,10 @@ def state():
     return torch.get_default_dtype(), torch.get_num_threads(), torch.get_rng_state().tolist(), list(warnings.filters)
 before, loaded = state(), set(sys.modules)
 import geomnn
+from geomnn import *
 assert state() == before
+assert {*geomnn.__all__, "ridgelet"} <= set(dir(geomnn)) and SPD is geomnn.SPD is geomnn.manifolds.SPD
+assert not hasattr(geomnn, "abacus") and not hasattr(geomnn, "__main__")
 print(*{name.partition(".")[0] for name in set(sys.modules) - loaded})
 """
     added = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()

@@ -1,4 +1,7 @@
-"""The ``geomnn`` command."""
+"""The ``geomnn`` command.
+
+A command imports the rest of geomnn only when it runs, so that help and mistakes in options are answered at once.
+"""
 
 import click
 

@@ -4,17 +4,14 @@ from typing import Any
 
 import click
 
-from .. import ridgelet
-from .._catalogue import CONE
-from ..approximation import METHODS
+from ._choices import CONE, METHODS
 from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, WEIGHTED, folder, several, target
-from ._runs import build_and_report
 
 
 @click.command()
 @SPACES
 @ACTIVATIONS
-@several("--method", "methods", tuple(METHODS), "auto")
+@several("--method", "methods", METHODS, "auto")
 @click.option(
     "--tol",
     type=POSITIVE,
@@ -31,5 +28,8 @@ from ._runs import build_and_report
 @JSON
 def approximate(names: tuple[str, ...], methods: tuple[str, ...], **options: Any) -> None:
     """Find a small network near any continuous function on a ball."""
+    from .. import approximation
+    from ._runs import build_and_report
+
     variants = [{"activation": name, "method": method} for name in names for method in methods]
-    build_and_report(ridgelet.approximate, variants, **options)
+    build_and_report(approximation.approximate, variants, **options)

@@ -1,4 +1,4 @@
-"""``geomnn embed``. ``geomnn.training`` loads scikit-learn, so it is imported only when the command runs."""
+"""``geomnn embed``."""
 
 import sys
 from typing import Any

@@ -13,7 +13,7 @@ from .._util.progress import progress_bar
 from ._json import print_json
 from ._options import DEVICE, JSON, folder, writing_to
 
-# Each is a module of geomnn.experiments._figures, which is too slow to import for --help.
+# Each is a module of geomnn.experiments._figures.
 NAMES = ("reconstruction", "spaces", "axes", "methods", "misprints", "rresnet")
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import click
-from torch import distributed
 
 _STDOUT, _STDERR = 1, 2
 _ASKED = "geomnn.json.asked"
@@ -60,7 +59,7 @@ def _reporting(context: click.Context) -> Iterator[None]:
     except click.exceptions.Exit:
         raise
     except BaseException as error:
-        is_further_rank = distributed.is_torchelastic_launched() and os.environ.get("RANK") != "0"
+        is_further_rank = "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("RANK") != "0"
         if context.meta[_ASKED] and not is_further_rank:
             context.meta[_REPORT] = {"error": _describe(error)} | context.meta.get(_REPORT, {})
         raise

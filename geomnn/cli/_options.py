@@ -6,14 +6,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from .. import activations
-from .._catalogue import SETTINGS
-from .._util.arguments import usable_device
-from ..storage import OutputFolder, output_folder
+from . import _choices
+
+if TYPE_CHECKING:
+    from ..storage import OutputFolder
 
 POSITIVE = click.FloatRange(min=0, min_open=True)
 _KILLED_BY_SIGNAL = 128  # A shell adds the signal's number to this for the exit status.
@@ -34,15 +34,15 @@ WEIGHTED = click.option(
     show_default=True,
     help="Whether each neuron has the factor exp(varrho . <x,u>). A large ball is easier without it.",
 )
-_RADII = ", ".join(f"{name} {setting.radius:g}" for name, setting in SETTINGS.items())
+_RADII = ", ".join(f"{name} {radius:g}" for name, radius in _choices.RADII.items())
 RADIUS = click.option("--radius", type=POSITIVE, help=f"The geodesic radius of the ball.  [default: {_RADII}]")
 SPACES = click.option(
     "--space",
     "spaces",
     multiple=True,
-    type=click.Choice([*SETTINGS, *_ALIASES], case_sensitive=False),
+    type=click.Choice([*_choices.RADII, *_ALIASES], case_sensitive=False),
     callback=lambda context, option, names: tuple(dict.fromkeys(_ALIASES.get(name, name) for name in names)),
-    metavar=f"[{'|'.join(SETTINGS)}]",
+    metavar=f"[{'|'.join(_choices.RADII)}]",
     help="The Poincaré disk, SPD(2), the complex hyperbolic plane, HPD(2) or Siegel(2).  [default: disk and spd]",
 )
 
@@ -60,11 +60,14 @@ def several(flag: str, name: str, choices: tuple[str, ...], default: str) -> Cal
     )
 
 
-ACTIVATIONS = several("--activation", "names", activations.NAMES, "tanh")
+ACTIVATIONS = several("--activation", "names", _choices.ACTIVATIONS, "tanh")
 
 
 def target(default: str, *, unsuitable: str | None = None) -> Callable[[Any], Any]:
-    listed = (f"{space}: {', '.join(n for n in s.targets if n != unsuitable)}" for space, s in SETTINGS.items())
+    listed = (
+        f"{space}: {', '.join(name for name in names if name != unsuitable)}"
+        for space, names in _choices.TARGETS.items()
+    )
     return click.option(
         "--target",
         default=default,
@@ -92,8 +95,11 @@ def note(text: str) -> None:
 
 
 @contextlib.contextmanager
-def writing_to(out: Path, device: str, *inputs: Path | None) -> Iterator[OutputFolder]:
+def writing_to(out: Path, device: str, *inputs: Path | None) -> Iterator["OutputFolder"]:
     """Hold ``--out`` for this run. Fail before the work if the device cannot compute or the folder cannot be had."""
+    from .._util.arguments import usable_device
+    from ..storage import output_folder
+
     usable_device(device)
     with output_folder(out, [path for path in inputs if path is not None], note) as held:
         yield held

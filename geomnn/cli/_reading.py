@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..data import EDGE_LAYOUTS, LABEL_PLACES
+from ._choices import EDGE_LAYOUTS, LABEL_PLACES
 
 _NAMED_CHARACTERS = {"tab": "\t", r"\t": "\t", "space": " "}
 _OPTIONS: dict[str, dict[str, Any]] = {

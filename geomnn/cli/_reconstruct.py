@@ -4,12 +4,8 @@ from typing import Any
 
 import click
 
-from .. import ridgelet
-from .._catalogue import CONE
-from .._util.arguments import usable_device
-from .._util.distributed import torchrun_job
+from ._choices import CONE
 from ._options import ACTIVATIONS, DEVICE, JSON, POSITIVE, RADIUS, SPACES, folder, one_line, target
-from ._runs import assist, build_and_report
 
 
 @click.command()
@@ -27,6 +23,11 @@ def reconstruct(names: tuple[str, ...], device: str, **options: Any) -> None:
 
     Under torchrun the processes share the work, and the first prints and writes.
     """
+    from .. import ridgelet
+    from .._util.arguments import usable_device
+    from .._util.distributed import torchrun_job
+    from ._runs import assist, build_and_report
+
     variants = [{"activation": name} for name in names]
     with one_line(), torchrun_job(usable_device(device)) as job:
         options |= {"device": str(job.device), "group": job.group}

@@ -4,15 +4,16 @@ import math
 import sys
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from .. import studies
-from .._catalogue import CONE, SETTINGS
+from ._choices import CONE, NORMS, STUDY_METHODS
 from ._json import print_json
 from ._options import ACTIVATIONS, DEVICE, JSON, RADIUS, SPACES, WEIGHTED, folder, several, target, writing_to
-from ._runs import describe_failure, load_targets
+
+if TYPE_CHECKING:
+    from ..studies import Rate
 
 _DEFAULT_WIDTHS = [8, 16, 32, 64]
 
@@ -40,9 +41,9 @@ def _read_widths(context: click.Context, option: click.Parameter, given: tuple[s
     help="Numbers of neurons. Repeat it to give a method its own.  [default: 8,16,32,64]",
 )
 @ACTIVATIONS
-@several("--method", "methods", studies.METHODS, "auto")
+@several("--method", "methods", STUDY_METHODS, "auto")
 @click.option("--seeds", type=click.IntRange(min=1), default=1, show_default=True, help="Runs for each width.")
-@click.option("--norm", type=click.Choice(studies.NORMS, case_sensitive=False), default="sup", show_default=True)
+@click.option("--norm", type=click.Choice(NORMS, case_sensitive=False), default="sup", show_default=True)
 @WEIGHTED
 @RADIUS
 @DEVICE
@@ -63,6 +64,10 @@ def study(
 
     After an interruption the same command goes on where it stopped, from study.jsonl.
     """
+    from .. import studies
+    from .._catalogue import SETTINGS
+    from ._runs import describe_failure, load_targets
+
     if len(spaces) > 1:
         raise click.UsageError("a study has one --space; give each its own --out")
     if unknown := widths.keys() - {"", *methods}:
@@ -98,7 +103,7 @@ def study(
         click.echo(f"{result}\n\nNumbers: {files['csv']}\nFigure: {files['pdf']}")
 
 
-def _describe(activation: str, method: str, rate: studies.Rate) -> dict[str, Any]:
+def _describe(activation: str, method: str, rate: "Rate") -> dict[str, Any]:
     """JSON has no infinity."""
     interval = rate.interval if math.isfinite(rate.interval[1]) else None
     fit = {"law": rate.law, "rate": rate.rate, "interval": interval, "power": rate.power, "widths": rate.widths}

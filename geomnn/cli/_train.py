@@ -1,20 +1,17 @@
-"""``geomnn train``. ``geomnn.training`` loads scikit-learn, so it is imported only when the command runs."""
+"""``geomnn train``."""
 
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
-import numpy as np
 from click.core import ParameterSource
 
-from .. import data
-from .._util.arguments import usable_device
-from .._util.distributed import Job, torchrun_job
 from ._json import print_json
 from ._options import DEVICE, JSON, POSITIVE, folder, note, one_line, path_option, print_files
 from ._reading import reading_options
 
 if TYPE_CHECKING:
+    from .._util.distributed import Job
     from ..training import TrainedModel
 
 _GRAPH_ONLY = ("edges", "nodes", "features", "task", "manifold", "dim")
@@ -60,6 +57,9 @@ def train(context: click.Context, device: str, as_json: bool, reading: dict[str,
 
     With neither, it trains on a built-in epidemic. Under torchrun the processes share each batch of covariances.
     """
+    from .._util.arguments import usable_device
+    from .._util.distributed import torchrun_job
+
     is_graph = options["matrices"] is None
     with one_line():
         for name in _MATRICES_ONLY if is_graph else _GRAPH_ONLY:
@@ -88,12 +88,14 @@ def train(context: click.Context, device: str, as_json: bool, reading: dict[str,
 
 def _has_only_edges(options: dict[str, Any]) -> bool:
     """An archive may hold labels, so the task is not plain from it."""
+    from .. import data
+
     edges = options["edges"]
     is_list = edges is not None and edges.suffix.lower() not in data.ARCHIVES
     return is_list and options["nodes"] is None and options["label"] is None
 
 
-def _run(job: Job, options: dict[str, Any], reading: dict[str, Any]) -> "TrainedModel":
+def _run(job: "Job", options: dict[str, Any], reading: dict[str, Any]) -> "TrainedModel":
     from .. import training
 
     shared: dict[str, Any] = {"device": str(job.device), "progress": sys.stderr.isatty(), **reading}
@@ -122,6 +124,10 @@ def _own_graph(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _epidemic() -> dict[str, Any]:
+    import numpy as np
+
+    from .. import data
+
     graph = data.epidemic()
     features = dict(zip(("trait 1", "trait 2", "trait 3", "test"), graph.features.T, strict=True))
     nodes = {"node": np.arange(graph.nodes), **features, "state": np.array(["healthy", "infected"])[graph.labels]}
