@@ -34,6 +34,7 @@ benchmark: $(INSTALLED)
 
 figures: $(INSTALLED)
 	$(BIN)/geomnn figures --out figures
+	$(BIN)/python docs/background/draw.py
 
 ledger: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest verify --record --resume
