@@ -157,11 +157,11 @@ FUNCTIONS = {
 
 # The ledger's words for these functions and points.
 DISK_POINTS = f"{POINTS} points within distance 1.5 of the origin"
-SPD_POINTS = f"{POINTS} points within distance 1 of I"
+SPD_POINTS = f"{POINTS} points within distance 1 of $I$"
 DISK_MIX = f"a sum of two off-centre bumps, at {DISK_POINTS}"
 SPD_MIX = f"a sum of two off-centre Wishart functions, at {SPD_POINTS}"
 BOTH_MIXES = f"on the disk {DISK_MIX}; on SPD(2) {SPD_MIX}"
-DISK_FUNCTIONS = f"two off-centre bumps, a wave packet and sech⁸ of a distance, each at {DISK_POINTS}"
+DISK_FUNCTIONS = rf"two off-centre bumps, a wave packet and $\mathrm{{sech}}^8$ of a distance, each at {DISK_POINTS}"
 SPD_FUNCTIONS = f"two off-centre Wishart functions, a wave packet and a damped saddle, each at {SPD_POINTS}"
 
 

@@ -43,11 +43,11 @@ def admissible_error(name, device):
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, role=CASE, sample=BOTH_MIXES)
 @on_both
 def test_parities_must_agree(name, bound, measured, device):
-    """The formula recovers f, and does not just read 0 = 0, if ((σ,ρ)) is finite and not zero. Opposite parities of σ
-    and ρ make it zero.
+    r"""The formula recovers $f$, and does not just read $0 = 0$, if $((\sigma,\rho))$ is finite and not zero. Opposite
+    parities of $\sigma$ and $\rho$ make it zero.
 
-    A Gaussian σ recovers f with ρ of order 14. With the order 15, the neurons at a and -a cancel: the network is zero
-    to 1e-14 of its coefficients. Equal parities are necessary, and not sufficient.
+    A Gaussian $\sigma$ recovers $f$ with $\rho$ of order 14. With the order 15, the neurons at $a$ and $-a$ cancel: the
+    network is zero to $10^{-14}$ of its coefficients. Equal parities are necessary, and not sufficient.
     """
     assert measured(admissible_error(name, device)) <= bound
     sums, mass = synthesis(name, 15, device)
@@ -58,11 +58,12 @@ def test_parities_must_agree(name, bound, measured, device):
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, role=CASE, sample=BOTH_MIXES)
 @on_both
 def test_activation_must_not_be_a_polynomial(name, bound, measured, device):
-    """The formula recovers f, and does not just read 0 = 0, if ((σ,ρ)) is finite and not zero. A polynomial σ can make
-    it zero.
+    r"""The formula recovers $f$, and does not just read $0 = 0$, if $((\sigma,\rho))$ is finite and not zero. A
+    polynomial $\sigma$ can make it zero.
 
-    With ρ of order 14, whose moments vanish, a Gaussian σ recovers f. With σ = 1 + z + z² the network is zero to 1e-11
-    of its coefficients. That σ is no polynomial is not sufficient: another row has a Schwartz σ whose scalar is zero.
+    With $\rho$ of order 14, whose moments vanish, a Gaussian $\sigma$ recovers $f$. With $\sigma = 1 + z + z^2$ the
+    network is zero to $10^{-11}$ of its coefficients. That $\sigma$ is no polynomial is not sufficient: another check
+    has a Schwartz $\sigma$ whose scalar is zero.
     """
     assert measured(admissible_error(name, device)) <= bound
     quadratic = gm.Activation(lambda z: 1 + z + z**2, torch.zeros_like, pole_order=3, parity="even")
@@ -76,10 +77,11 @@ def test_activation_must_not_be_a_polynomial(name, bound, measured, device):
 )
 @on_both
 def test_scalar_must_converge(name, bound, measured, device):
-    """The formula holds if the integral ((σ,ρ)) converges, which it need not for a tempered σ and a Schwartz ρ.
+    r"""The formula holds if the integral $((\sigma,\rho))$ converges, which it need not for a tempered $\sigma$ and a
+    Schwartz $\rho$.
 
-    With σ and ρ both Gaussian, S[R[f]] grows without bound as larger scales A are let in: by sqrt(2/π) f for each
-    e-fold of A on the disk, and in proportion to A on SPD(2).
+    With $\sigma$ and $\rho$ both Gaussian, $S[R[f]]$ grows without bound as larger scales $A$ are let in: by
+    $\sqrt{2/\pi} f$ for each $e$-fold of $A$ on the disk, and in proportion to $A$ on SPD(2).
     """
     assert measured(admissible_error(name, device)) <= bound
     # At a step of log(2) / 4, each doubling of the limit adds four scales.
@@ -98,10 +100,11 @@ def test_scalar_must_converge(name, bound, measured, device):
 
 @claim(RIDGELET, "Reconstruction formula", verdict=HOLDS_IF, method=FLOAT64, bound=1e-5, headline=True, sample=DISK_MIX)
 def test_scalar_must_not_vanish(bound, measured, device):
-    """On the disk, S[R[f;ρ]] recovers f if ((σ,ρ)) is finite and not zero. It can vanish for even Schwartz σ and ρ.
+    r"""On the disk, $S[R[f;\rho]]$ recovers $f$ if $((\sigma,\rho))$ is finite and not zero. It can vanish for even
+    Schwartz $\sigma$ and $\rho$.
 
-    σ = (9 + 5z²) exp(-z²/2) has a transform that changes sign. Against ρ of order 14 and width 2 the two parts cancel
-    and the network is zero to 1e-10 of its coefficients, while the order 16 recovers f.
+    $\sigma = (9 + 5z^2) \exp(-z^2/2)$ has a transform that changes sign. Against $\rho$ of order 14 and width 2 the two
+    parts cancel and the network is zero to $10^{-10}$ of its coefficients, while the order 16 recovers $f$.
     """
 
     def sigma(z):

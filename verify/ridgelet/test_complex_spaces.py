@@ -46,8 +46,9 @@ def network_error(name, radius, *, known=True, **options):
 )
 @pytest.mark.parametrize("name", FAMILIES)
 def test_plancherel_constant_of_complex_spaces(name, bound, measured, device):
-    """On CH², CH³, CH⁸, HPD(2), HPD(3) and Siegel(2), our Plancherel density inverts a closed-form transform, with no
-    constant left."""
+    r"""On $\mathbb{CH}^2$, $\mathbb{CH}^3$, $\mathbb{CH}^8$, HPD(2), HPD(3) and Siegel(2), our Plancherel density
+    inverts a closed-form transform, with no constant left.
+    """
     family = FAMILIES[name]
     kind, rank = name.replace("^", "(").partition("(")[0], len(family.varrho)
     power, (step, last) = 2 * family.varrho[-1] + 3.0, RULES[kind]
@@ -69,7 +70,7 @@ def test_plancherel_constant_of_complex_spaces(name, bound, measured, device):
     sample="two off-centre powers of sech, at 12 frequencies and 5 boundary points, relative to the largest value",
 )
 def test_transform_of_a_black_box_on_the_complex_hyperbolic_plane(bound, measured, device):
-    """On the complex hyperbolic plane, the transform that we integrate from values of f is the closed form."""
+    """On the complex hyperbolic plane, the transform that we integrate from values of $f$ is the closed form."""
     space, f = FAMILIES["CH^2"].space, FAMILIES["CH^2"].two_bumps()
     lam, u = torch.linspace(-10, 12, 12).double()[:, None, None], torch.from_numpy(on_sphere(5, 4)).view(5, 2, 2)
     found, expected = gm.helgason_transform(space, f.f, tol=bound, device=device)(lam, u), f.transform(lam, u)
@@ -88,8 +89,9 @@ def test_transform_of_a_black_box_on_the_complex_hyperbolic_plane(bound, measure
     sample=two_bumps("powers of sech", 8, 1),
 )
 def test_inversion_on_the_complex_hyperbolic_plane(bound, measured, device):
-    """On the complex hyperbolic plane, the inverse Helgason-Fourier transform of a closed-form fhat is f, out to
-    radius 1."""
+    r"""On the complex hyperbolic plane, the inverse Helgason-Fourier transform of a closed-form $\hat f$ is $f$, out to
+    radius 1.
+    """
     assert measured(inversion_error("CH^2", 8, tol=bound, device=device), space="CH^2") <= bound
 
 
@@ -101,10 +103,10 @@ def test_inversion_on_the_complex_hyperbolic_plane(bound, measured, device):
     bound=1e-11,
     role=CASE,
     column=INVERSION,
-    sample=two_bumps("Wishart functions", 8, 1, "I"),
+    sample=two_bumps("Wishart functions", 8, 1, "$I$"),
 )
 def test_inversion_on_hermitian_matrices(bound, measured, device):
-    """On HPD(2), the inverse Helgason-Fourier transform of a closed-form fhat is f, out to radius 1."""
+    r"""On HPD(2), the inverse Helgason-Fourier transform of a closed-form $\hat f$ is $f$, out to radius 1."""
     assert measured(inversion_error("HPD(2)", 8, tol=bound, device=device), space="HPD(2)") <= bound
 
 
@@ -117,10 +119,10 @@ def test_inversion_on_hermitian_matrices(bound, measured, device):
     slow=True,
     role=CASE,
     column=INVERSION,
-    sample=two_bumps("Berezin kernels", 4, 1, "iI"),
+    sample=two_bumps("Berezin kernels", 4, 1, "$iI$"),
 )
 def test_inversion_on_siegel_space(bound, measured, device):
-    """On Siegel(2), the inverse Helgason-Fourier transform of a closed-form fhat is f, out to radius 1."""
+    r"""On Siegel(2), the inverse Helgason-Fourier transform of a closed-form $\hat f$ is $f$, out to radius 1."""
     assert measured(inversion_error("Siegel(2)", 4, tol=bound, device=device), space="Siegel(2)") <= bound
 
 
@@ -136,8 +138,9 @@ def test_inversion_on_siegel_space(bound, measured, device):
     sample=two_bumps("powers of sech", 200, 1),
 )
 def test_complex_hyperbolic_plane(bound, measured, device):
-    """On the complex hyperbolic plane, with varrho = 2, S[R[f]] = ((σ,ρ)) f out to radius 1, for an f whose transform
-    is in closed form."""
+    r"""On the complex hyperbolic plane, with $\varrho = 2$, $S[R[f]] = ((\sigma,\rho)) f$ out to radius 1, for an $f$
+    whose transform is in closed form.
+    """
     assert measured(network_error("CH^2", 1.0, tol=bound, device=device), space="CH^2") <= bound
 
 
@@ -152,8 +155,9 @@ def test_complex_hyperbolic_plane(bound, measured, device):
     sample=two_bumps("powers of sech", 200, 0.5),
 )
 def test_black_box_on_the_complex_hyperbolic_plane(bound, measured, device):
-    """On the complex hyperbolic plane, S[R[f]] = ((σ,ρ)) f out to radius 0.5, for an f that is known only by its
-    values."""
+    r"""On the complex hyperbolic plane, $S[R[f]] = ((\sigma,\rho)) f$ out to radius 0.5, for an $f$ that is known only
+    by its values.
+    """
     assert measured(network_error("CH^2", 0.5, known=False, tol=bound, device=device), space="CH^2") <= bound
 
 
@@ -166,11 +170,12 @@ def test_black_box_on_the_complex_hyperbolic_plane(bound, measured, device):
     slow=True,
     role=CASE,
     column=KNOWN,
-    sample=two_bumps("Wishart functions", 200, 1, "I"),
+    sample=two_bumps("Wishart functions", 200, 1, "$I$"),
 )
 def test_hermitian_matrices(bound, measured, device):
-    """On HPD(2), with varrho = (-1, 1), S[R[f]] = ((σ,ρ)) f out to radius 1, for an f whose transform is in closed
-    form."""
+    r"""On HPD(2), with $\varrho = (-1, 1)$, $S[R[f]] = ((\sigma,\rho)) f$ out to radius 1, for an $f$ whose transform
+    is in closed form.
+    """
     assert measured(network_error("HPD(2)", 1.0, tol=bound, device=device), space="HPD(2)") <= bound
 
 
@@ -183,10 +188,10 @@ def test_hermitian_matrices(bound, measured, device):
     slow=True,
     role=CASE,
     column=BLACK_BOX,
-    sample=two_bumps("Wishart functions", 200, 0.7, "I"),
+    sample=two_bumps("Wishart functions", 200, 0.7, "$I$"),
 )
 def test_black_box_on_hermitian_matrices(bound, measured, device):
-    """On HPD(2), S[R[f]] = ((σ,ρ)) f out to radius 0.7, for an f that is known only by its values."""
+    r"""On HPD(2), $S[R[f]] = ((\sigma,\rho)) f$ out to radius 0.7, for an $f$ that is known only by its values."""
     assert measured(network_error("HPD(2)", 0.7, known=False, tol=bound, device=device), space="HPD(2)") <= bound
 
 
@@ -199,9 +204,10 @@ def test_black_box_on_hermitian_matrices(bound, measured, device):
     slow=True,
     role=CASE,
     column=KNOWN,
-    sample=two_bumps("Berezin kernels", 200, 0.5, "iI"),
+    sample=two_bumps("Berezin kernels", 200, 0.5, "$iI$"),
 )
 def test_siegel_space(bound, measured, device):
-    """On Siegel(2), with varrho = (1/2, 1), S[R[f]] = ((σ,ρ)) f out to radius 0.5, for an f whose transform is in
-    closed form."""
+    r"""On Siegel(2), with $\varrho = (1/2, 1)$, $S[R[f]] = ((\sigma,\rho)) f$ out to radius 0.5, for an $f$ whose
+    transform is in closed form.
+    """
     assert measured(network_error("Siegel(2)", 0.5, tol=bound, device=device), space="Siegel(2)") <= bound

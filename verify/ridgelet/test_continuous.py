@@ -59,8 +59,9 @@ def doubling_errors(name, tolerances, device):
 )
 def test_the_proof_approaches_a_continuous_function_on_the_disk(bound, measured, device):
     """Extending, cutting off, mollifying and discretising give finite tanh networks that approach a merely continuous
-    f, known on a ball of the disk alone. For the distance to a point, each of three doublings of the bandwidth cuts the
-    error at least 1.7-fold."""
+    $f$, known on a ball of the disk alone. For the distance to a point, each of three doublings of the bandwidth cuts
+    the error at least 1.7-fold.
+    """
     assert measured(doubling_errors("disk", [0.28, 0.14, 0.07, 0.035], device)[-1]) <= bound
 
 
@@ -71,7 +72,7 @@ def test_the_proof_approaches_a_continuous_function_on_the_disk(bound, measured,
     method=FLOAT64,
     bound=0.05,
     role=CASE,
-    sample="the distance to a point, at 1,010 points within distance 1 of I, with its tip",
+    sample="the distance to a point, at 1,010 points within distance 1 of $I$, with its tip",
 )
 def test_the_proof_approaches_a_continuous_function_on_spd(bound, measured, device):
     """On a ball of SPD(2) too, each of two doublings of the bandwidth cuts the error for the distance to a point at
@@ -93,12 +94,13 @@ KINKED = {
     method=FLOAT64,
     bound=0.05,
     role=CASE,
-    sample=f"|p - 0.1|, max(p, q) and max(0, sin(3p exp q))/2, each at {DISK_POINTS}",
+    sample=rf"$\lvert p - 0.1\rvert$, $\max(p, q)$ and $\max(0, \sin(3p \exp q))/2$, each at {DISK_POINTS}",
 )
 @pytest.mark.parametrize("function", KINKED)
 def test_the_proof_approaches_functions_with_kinks_along_curves(function, bound, measured, device):
-    """The proof's construction, in which nothing is fitted, also approaches functions of a point (p, q) of the disk
-    that have kinks along curves."""
+    """The proof's construction, in which nothing is fitted, also approaches functions of a point $(p, q)$ of the disk
+    that have kinks along curves.
+    """
     setting = DISK._replace(f=KINKED[function])
     options = {"radius": DISK.radius, "tol": bound, "method": "ridgelet", "device": device}
     network = gm.approximate(DISK.space, setting.f, **options).network
@@ -112,11 +114,12 @@ def test_the_proof_approaches_functions_with_kinks_along_curves(function, bound,
     method=FLOAT64,
     bound=1e-2,
     role=CASE,
-    sample="|p - 0.1|, at 4,000 random points (p, q) of the arcs that the fit has not seen",
+    sample=r"$\lvert p - 0.1\rvert$, at 4,000 random points $(p, q)$ of the arcs that the fit has not seen",
 )
 def test_a_compact_set_need_not_be_a_ball(bound, measured, device):
-    """A finite network, fitted to a kinked f at 600 points of two disjoint arcs of the disk, approaches f at other
-    points of those arcs."""
+    """A finite network, fitted to a kinked $f$ at 600 points of two disjoint arcs of the disk, approaches $f$ at other
+    points of those arcs.
+    """
 
     def arcs(angle):
         return np.concatenate([0.3 * directions(angle), 0.6 * directions(angle + 3)])
@@ -130,8 +133,9 @@ def test_a_compact_set_need_not_be_a_ball(bound, measured, device):
 
 @claim(RIDGELET, "cc-universality", verdict=HOLDS, method=EXPERIMENT, role=BACKGROUND, slow=True, sample=DISK_MIX)
 def test_neurons_drawn_from_the_transform_converge_at_the_monte_carlo_rate(measured, device):
-    """With n neurons drawn from |R[f]| and nothing fitted, the mean square error on the disk falls like 1/n: over
-    eight seeds, the exponent from 64 to 1,024 neurons is within 0.25 of that."""
+    r"""With $n$ neurons drawn from $\lvert R[f]\rvert$ and nothing fitted, the mean square error on the disk falls like
+    $1/n$: over eight seeds, the exponent from 64 to 1,024 neurons is within 0.25 of that.
+    """
     squares = np.zeros(2)
     for (index, width), seed in itertools.product(enumerate((64, 1024)), range(8)):
         options = {"radius": DISK.radius, "width": width, "method": "sampling", "seed": seed, "device": device}
@@ -148,11 +152,12 @@ def test_neurons_drawn_from_the_transform_converge_at_the_monte_carlo_rate(measu
     bound=1e-6,
     role=CASE,
     headline=True,
-    sample="sin(3p) exp(q), at every point (p, q) within distance 1.5 of the origin",
+    sample=r"$\sin(3p) \exp(q)$, at every point $(p, q)$ within distance 1.5 of the origin",
 )
 def test_a_certified_network_on_the_disk(bound, measured, device):
-    """A fitted tanh network of at most 300 neurons is provably near f on a whole ball of the disk. It comes from greedy
-    selection and least squares, and not from the ridgelet transform."""
+    """A fitted tanh network of at most 300 neurons is provably near $f$ on a whole ball of the disk. It comes from
+    greedy selection and least squares, and not from the ridgelet transform.
+    """
     p, q = sympy.symbols("p q")
     options = {"radius": 1.5, "tol": bound / 2, "method": "greedy", "max_width": 300, "device": device}
     network = gm.approximate(DISK.space, lambda x: torch.sin(3 * x[:, 0]) * x[:, 1].exp(), **options).network
@@ -168,11 +173,12 @@ def test_a_certified_network_on_the_disk(bound, measured, device):
     method=ENCLOSURE,
     bound=1e-3,
     role=CASE,
-    sample="x₁₂ exp(1 - tr(x)/2), at every x within distance 1 of I",
+    sample=r"$x_{12} \exp(1 - \mathrm{tr}(x)/2)$, at every $x$ within distance 1 of $I$",
 )
 def test_a_certified_network_on_spd(bound, measured, device):
-    """A fitted tanh network of at most 100 neurons is provably near f on a whole ball of SPD(2). It comes from greedy
-    selection and Levenberg-Marquardt, and not from the ridgelet transform."""
+    """A fitted tanh network of at most 100 neurons is provably near $f$ on a whole ball of SPD(2). It comes from greedy
+    selection and Levenberg-Marquardt, and not from the ridgelet transform.
+    """
     first, mixed, last = sympy.symbols("x11 x12 x22")
     target = sympy.Lambda((first, mixed, last), mixed * sympy.exp(1 - (first + last) / 2))
 

@@ -93,11 +93,13 @@ def in_spd_ball(count):
     bound=1e-8,
     role=CASE,
     column=BLACK_BOX,
-    sample="two off-centre Gaussians, one times 1 + x₁, at 100 points within distance 1.5 of the origin",
+    sample="two off-centre Gaussians, one times $1 + x_1$, at 100 points within distance 1.5 of the origin",
 )
 @pytest.mark.parametrize("dim", [2, 3])
 def test_flat_space(dim, bound, measured, device):
-    """In the flat limit, R² and R³, the formula is the classical ridgelet reconstruction by ordinary tanh neurons."""
+    r"""In the flat limit, $\mathbb{R}^2$ and $\mathbb{R}^3$, the formula is the classical ridgelet reconstruction by
+    ordinary tanh neurons.
+    """
 
     def f(x):
         return torch.exp(-((x - 0.3) ** 2).sum(-1)) * (1 + x[:, 0]) - 0.7 * torch.exp(-2 * ((x + 0.2) ** 2).sum(-1))
@@ -118,7 +120,9 @@ def test_flat_space(dim, bound, measured, device):
     sample="two off-centre bumps, at 100 points within distance 1.5 of the origin",
 )
 def test_three_dimensional_ball(bound, measured, device):
-    """On H³, with varrho = 1, S[R[f]] = ((σ,ρ)) f out to radius 1.5, for an f that is known only by its values."""
+    r"""On $\mathbb{H}^3$, with $\varrho = 1$, $S[R[f]] = ((\sigma,\rho)) f$ out to radius 1.5, for an $f$ that is known
+    only by its values.
+    """
     options = {"radius": 1.5, "tol": bound, "device": device}
     error = residual(gm.PoincareBall(3), bumps, "tanh", ball_heights, [1.0], in_ball(3), **options)
     assert measured(error, space="H^3") <= bound
@@ -135,7 +139,9 @@ def test_three_dimensional_ball(bound, measured, device):
     sample="two off-centre powers of sech, at 100 points within distance 1.5 of the origin",
 )
 def test_four_dimensional_ball(bound, measured, device):
-    """On H⁴, with varrho = 3/2, S[R[f]] = ((σ,ρ)) f out to radius 1.5, for an f whose transform is in closed form."""
+    r"""On $\mathbb{H}^4$, with $\varrho = 3/2$, $S[R[f]] = ((\sigma,\rho)) f$ out to radius 1.5, for an $f$ whose
+    transform is in closed form.
+    """
     options = {"radius": 1.5, "tol": bound, "device": device}
     error = residual(gm.PoincareBall(4), sechs(4), "tanh", ball_heights, [1.5], in_ball(4), **options)
     assert measured(error, space="H^4") <= bound
@@ -153,7 +159,9 @@ def test_four_dimensional_ball(bound, measured, device):
     sample="two off-centre bumps, at 100 points within distance 1.5 of the origin",
 )
 def test_four_dimensional_black_box(bound, measured, device):
-    """On H⁴ the network can be built from values of f alone, by integrating it over three-dimensional horospheres."""
+    r"""On $\mathbb{H}^4$ the network can be built from values of $f$ alone, by integrating it over three-dimensional
+    horospheres.
+    """
     options = {"radius": 1.5, "tol": bound, "device": device}
     error = residual(gm.PoincareBall(4), bumps, "tanh", ball_heights, [1.5], in_ball(4), **options)
     assert measured(error, space="H^4") <= bound
@@ -167,10 +175,12 @@ def test_four_dimensional_black_box(bound, measured, device):
     bound=1e-3,
     slow=True,
     column=KNOWN,
-    sample="two off-centre Wishart functions, at 40 points within distance 1 of I",
+    sample="two off-centre Wishart functions, at 40 points within distance 1 of $I$",
 )
 def test_spd3(bound, measured, device):
-    """On SPD(3), of rank 3, S[R[f]] = ((σ,ρ)) f out to radius 1, for an f whose transform is in closed form."""
+    r"""On SPD(3), of rank 3, $S[R[f]] = ((\sigma,\rho)) f$ out to radius 1, for an $f$ whose transform is in closed
+    form.
+    """
     options = {"radius": 1.0, "tol": bound, "device": device}
     error = residual(gm.SPD(3), wisharts(), "gaussian", spd_heights, [-1.0, 0, 1], in_spd_ball(40), **options)
     assert measured(error, space="SPD(3)") <= bound
@@ -185,10 +195,10 @@ def test_spd3(bound, measured, device):
     slow=True,
     role=CASE,
     column=INVERSION,
-    sample="two off-centre Wishart functions, at 4 points within distance 1 of I",
+    sample="two off-centre Wishart functions, at 4 points within distance 1 of $I$",
 )
 def test_inversion_on_spd3(bound, measured, device):
-    """On SPD(3), the inverse Helgason-Fourier transform of a closed-form fhat is f, out to radius 1."""
+    r"""On SPD(3), the inverse Helgason-Fourier transform of a closed-form $\hat f$ is $f$, out to radius 1."""
     f, points = wisharts(), in_spd_ball(4)
     values = gm.helgason_transform(gm.SPD(3), f, tol=bound, device=device).invert(points)
     error = largest((values - f(points)).numpy())

@@ -22,7 +22,9 @@ def laplace_quotient(metric, exponent):
 
 @claim(RIDGELET, "Composite distance", verdict=HOLDS, method=SYMBOLIC)
 def test_composite_distance_in_the_ball_is_the_distance_to_the_horosphere():
-    """In the 3-ball of any curvature, |<x,u>| is the distance from the origin to the horosphere through x."""
+    r"""In the 3-ball of any curvature, $\lvert\langle x,u\rangle\rvert$ is the distance from the origin to the
+    horosphere through $x$.
+    """
     # It vanishes at the origin and has slope 1, so no path to a level set is shorter. The diameter attains it.
     metric = BALL.metric(X)
     gradient = metric.gradient(BALL.composite_distance(X, AXIS)[0])
@@ -34,9 +36,11 @@ def test_composite_distance_in_the_ball_is_the_distance_to_the_horosphere():
 
 @claim(RIDGELET, "Composite distance", verdict=HOLDS_IF, method=SYMBOLIC)
 def test_composite_distance_on_spd_is_half_the_distance_to_the_horosphere():
-    """On SPD(2), |<x,u>| is the distance from I to the horosphere, if the metric is a quarter of tr(x⁻¹ U x⁻¹ V).
+    r"""On SPD(2), $\lVert\langle x,u\rangle\rVert$ is the distance from $I$ to the horosphere, if the metric is a
+    quarter of $\mathrm{tr}(x^{-1} U x^{-1} V)$.
 
-    Under that usual metric itself the distance is 2|<x,u>|: for x = diag(4, 1) and u = I it is log 4, not log 2.
+    Under that usual metric itself the distance is $2\lVert\langle x,u\rangle\rVert$: for $x = \mathrm{diag}(4, 1)$ and
+    $u = I$ it is $\log 4$, not $\log 2$.
     """
     # The components of 2<x,u> have orthonormal gradients, so no path to a level set is shorter. A diagonal attains it.
     space, heights = SPD(2), Matrix(reals("h1:3"))
@@ -52,7 +56,9 @@ def test_composite_distance_on_spd_is_half_the_distance_to_the_horosphere():
 
 @claim(RIDGELET, "Composite distance", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_cocycle_identity_in_the_ball():
-    """For a translation g of the 3-ball of any curvature, <gx,gu> = <x,u> + <go,gu>."""
+    r"""For a translation $g$ of the 3-ball of any curvature,
+    $\langle gx,gu\rangle = \langle x,u\rangle + \langle go,gu\rangle$.
+    """
     shift = Matrix([*reals("g1:3"), 0])
     normal = (k * BALL.mobius_add(shift, AXIS / k)).applyfunc(sympy.factor)
     (after,), (before,), (offset,) = (
@@ -63,7 +69,7 @@ def test_cocycle_identity_in_the_ball():
 
 @claim(RIDGELET, "Composite distance", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_cocycle_identity_on_spd():
-    """For a congruence g of SPD(2), <gx,gu> = <x,u> + <go,gu>."""
+    r"""For a congruence $g$ of SPD(2), $\langle gx,gu\rangle = \langle x,u\rangle + \langle go,gu\rangle$."""
     # The flag of u moves to that of v where v g u^T is lower triangular, and every g has this form for some v.
     space, (u, v), (a, b, c) = SPD(2), map(rotation, reals("u v")), reals("a b c")
     g, x = v.T * Matrix([[a, 0], [b, c]]) * u, space.point(X)
@@ -77,15 +83,16 @@ def test_cocycle_identity_on_spd():
     "Example: hyperbolic net",
     verdict=CORRECTED,
     method=SYMBOLIC,
-    printed="g = 4 (1 - |x|)⁻² I",
-    repaired="g = 4 (1 - |x|²)⁻² I",
+    printed=r"$g = 4 (1 - \lVert x\rVert)^{-2} I$",
+    repaired=r"$g = 4 (1 - \lVert x\rVert^2)^{-2} I$",
     grade=OCR,
 )
 def test_ball_metric_squares_the_norm():
-    """The disk of curvature -1 has the metric 4 (1 - |x|²)⁻² I, not 4 (1 - |x|)⁻² I as printed in our copy.
+    r"""The disk of curvature $-1$ has the metric $4 (1 - \lVert x\rVert^2)^{-2} I$, not $4 (1 - \lVert x\rVert)^{-2} I$
+    as printed in our copy.
 
-    The printed metric has the curvature -1/(4|x|). It puts (1/2, 0) at log 4 from the origin, where the poster's own
-    composite distance gives log 3.
+    The printed metric has the curvature $-1/(4\lVert x\rVert)$. It puts $(1/2, 0)$ at $\log 4$ from the origin, where
+    the poster's own composite distance gives $\log 3$.
     """
     norm = sympy.sqrt(X[0] ** 2 + X[1] ** 2)
     repaired, printed = (Metric(X[:2], 4 * eye(2) / (1 - norm**power) ** 2) for power in (2, 1))
@@ -100,7 +107,9 @@ def test_ball_metric_squares_the_norm():
 @claim(RIDGELET, "Example: hyperbolic net", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 @pytest.mark.parametrize("dim", [2, 3])
 def test_plane_waves_in_the_ball_are_laplace_eigenfunctions(dim):
-    """On H² and H³, exp((i lam + varrho) <x,u>) has the Laplace eigenvalue -(lam² + varrho²), at any curvature."""
+    r"""On $\mathbb{H}^2$ and $\mathbb{H}^3$, $\exp((i \lambda + \varrho) \langle x,u\rangle)$ has the Laplace
+    eigenvalue $-(\lambda^2 + \varrho^2)$, at any curvature.
+    """
     space, lam = PoincareBall(dim, -(k**2)), reals("lam")
     (varrho,), (height,) = space.varrho, space.composite_distance(X[:dim], AXIS[:dim])
     assert is_zero(laplace_quotient(space.metric(X[:dim]), (I * lam + varrho) * height) + lam**2 + varrho**2)
@@ -109,11 +118,12 @@ def test_plane_waves_in_the_ball_are_laplace_eigenfunctions(dim):
 @claim(RIDGELET, "Example: SPD net", verdict=HOLDS_IF, method=SYMBOLIC)
 @pytest.mark.parametrize("n", [2, 3])
 def test_plane_waves_on_spd_are_laplace_eigenfunctions(n):
-    """On SPD(2) and SPD(3), exp((i lam + varrho) . <x,u>) has the Laplace eigenvalue -(|lam|² + |varrho|²)/4, if
-    varrho is the half-sum of roots and "the diagonal in the Cholesky decomposition" means D in L D Lᵀ.
+    r"""On SPD(2) and SPD(3), $\exp((i \lambda + \varrho) \cdot \langle x,u\rangle)$ has the Laplace eigenvalue
+    $-(\lVert\lambda\rVert^2 + \lVert\varrho\rVert^2)/4$, if $\varrho$ is the half-sum of roots and "the diagonal in the
+    Cholesky decomposition" means $D$ in $L D L^\top$.
 
-    The diagonal of the triangular factor would halve <x,u>. At lam = (1, 0, ...) the eigenvalue then has the imaginary
-    part (n - 1)/16, so the wave is no part of the Laplacian's spectral decomposition.
+    The diagonal of the triangular factor would halve $\langle x,u\rangle$. At $\lambda = (1, 0, \dots)$ the eigenvalue
+    then has the imaginary part $(n - 1)/16$, so the wave is no part of the Laplacian's spectral decomposition.
     """
     space, lam = SPD(n), Matrix(reals(f"lam1:{n + 1}"))
     coordinates = reals(f"x1:{space.dim + 1}")

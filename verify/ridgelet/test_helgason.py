@@ -35,7 +35,7 @@ def plancherel_error(name, device):
 )
 @pytest.mark.parametrize("function", FUNCTIONS["disk"])
 def test_inversion_on_the_disk(function, bound, measured, device):
-    """On the disk, the inverse Helgason-Fourier transform of fhat is f."""
+    r"""On the disk, the inverse Helgason-Fourier transform of $\hat f$ is $f$."""
     assert measured(inversion_error("disk", function, device), space="H^2") <= bound
 
 
@@ -51,7 +51,7 @@ def test_inversion_on_the_disk(function, bound, measured, device):
 )
 @pytest.mark.parametrize("function", FUNCTIONS["spd"])
 def test_inversion_on_spd(function, bound, measured, device):
-    """On SPD(2), the inverse Helgason-Fourier transform of fhat is f."""
+    r"""On SPD(2), the inverse Helgason-Fourier transform of $\hat f$ is $f$."""
     assert measured(inversion_error("spd", function, device), space="SPD(2)") <= bound
 
 
@@ -65,7 +65,7 @@ def test_inversion_on_spd(function, bound, measured, device):
     sample="the norm over the whole disk of one sum of two off-centre bumps",
 )
 def test_plancherel_on_the_disk(bound, measured, device):
-    """On the disk, the measure of the inversion formula makes the transform an isometry of L² (Plancherel)."""
+    """On the disk, the measure of the inversion formula makes the transform an isometry of $L^2$ (Plancherel)."""
     assert measured(plancherel_error("disk", device)) <= bound
 
 
@@ -79,5 +79,5 @@ def test_plancherel_on_the_disk(bound, measured, device):
     sample="the norm over all SPD(2) of one sum of two off-centre Wishart functions",
 )
 def test_plancherel_on_spd(bound, measured, device):
-    """On SPD(2), the measure of the inversion formula makes the transform an isometry of L² (Plancherel)."""
+    """On SPD(2), the measure of the inversion formula makes the transform an isometry of $L^2$ (Plancherel)."""
     assert measured(plancherel_error("spd", device)) <= bound

@@ -31,14 +31,15 @@ def relative_residual(terms, x, activation, count):
     bound=1e-30,
     role=CASE,
     headline=True,
-    sample="one or two off-centre heat kernels, at the one point (-0.05, 0.15)",
+    sample="one or two off-centre heat kernels, at the one point $(-0.05, 0.15)$",
 )
 @pytest.mark.parametrize("activation", ["gaussian", "tanh"])
 def test_thirty_digits_on_the_disk(activation, bound, measured):
-    """At a point of the disk, S[R[f;ρ]] and ((σ,ρ)) f agree to 30 digits, for a Gaussian or tanh σ.
+    r"""At a point of the disk, $S[R[f;\rho]]$ and $((\sigma,\rho)) f$ agree to 30 digits, for a Gaussian or tanh
+    $\sigma$.
 
-    f is an off-centre heat kernel of time 1/2; for the Gaussian, a second one about another centre is subtracted. The
-    left side is a sum of neurons in Arb, and f(x) is McKean's integral.
+    $f$ is an off-centre heat kernel of time $1/2$; for the Gaussian, a second one about another centre is subtracted.
+    The left side is a sum of neurons in Arb, and $f(x)$ is McKean's integral.
     """
     space, center, x = PLACES["disk"]
     terms = [exact.HeatKernel(space, 0.5, center)]
@@ -54,13 +55,16 @@ def test_thirty_digits_on_the_disk(activation, bound, measured):
     method=digits(20),
     bound=1e-20,
     role=CASE,
-    sample="one off-centre heat kernel, at the one point [[0.9, -0.1], [-0.1, 1.7]]",
+    sample=(
+        "one off-centre heat kernel, at the one point "
+        r"$\bigl(\begin{smallmatrix} 0.9 & -0.1 \cr -0.1 & 1.7 \end{smallmatrix}\bigr)$"
+    ),
 )
 def test_twenty_digits_on_spd(bound, measured):
-    """At a point of SPD(2), S[R[f;ρ]] and ((σ,ρ)) f agree to 20 digits, for a Gaussian σ.
+    r"""At a point of SPD(2), $S[R[f;\rho]]$ and $((\sigma,\rho)) f$ agree to 20 digits, for a Gaussian $\sigma$.
 
-    f is an off-centre heat kernel of time 1/2. The left side is a sum of neurons in Arb, and f(x) is McKean's integral
-    times a normal density in log det x.
+    $f$ is an off-centre heat kernel of time $1/2$. The left side is a sum of neurons in Arb, and $f(x)$ is McKean's
+    integral times a normal density in $\log \det x$.
     """
     space, center, x = PLACES["spd"]
     assert measured(relative_residual([exact.HeatKernel(space, 0.5, center)], x, "gaussian", 20)) <= bound
@@ -78,10 +82,11 @@ def test_twenty_digits_on_spd(bound, measured):
 @pytest.mark.parametrize(("name", "activation", "tol"), [("disk", "tanh", 1e-13), ("spd", "gaussian", 1e-8)])
 def test_the_constructed_network_is_a_true_sum_of_neurons(name, activation, tol, bound, measured, device):
     """The float64 weights of a constructed network, taken as exact, define the function that torch computes, and it
-    meets f: the agreement owes nothing to rounding.
+    meets $f$: the agreement owes nothing to rounding.
 
     Summed neuron by neuron to 50 digits at two points, the network is within the bound of torch's value. It is within
-    1e-13 of a heat kernel on the disk, and within 1e-8 of one on SPD(2), which are the tolerances that it was built to.
+    $10^{-13}$ of a heat kernel on the disk, and within $10^{-8}$ of one on SPD(2), which are the tolerances that it was
+    built to.
     """
     space, center, x = PLACES[name]
     target = gm.targets.heat_kernel(space, 0.5, center)

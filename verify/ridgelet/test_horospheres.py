@@ -14,10 +14,11 @@ AXIS = Matrix([1, 0, 0])
 
 @claim(RIDGELET, "Euclidean neuron", verdict=HOLDS_IF, method=SYMBOLIC)
 def test_a_euclidean_neuron_reads_the_distance_to_a_hyperplane():
-    """In R³, a . x - b is r times the signed distance from x to the hyperplane through (b/r) u with normal u, for
-    a = r u, if a is not zero.
+    r"""In $\mathbb{R}^3$, $a \cdot x - b$ is $r$ times the signed distance from $x$ to the hyperplane through $(b/r) u$
+    with normal $u$, for $a = r u$, if $a$ is not zero.
 
-    For a = 0 and b = 1 the set a . y = b is empty, and a . x - b is -1, which is no multiple of r = 0.
+    For $a = 0$ and $b = 1$ the set $a \cdot y = b$ is empty, and $a \cdot x - b$ is $-1$, which is no multiple of
+    $r = 0$.
     """
     flat, (r, b, p, q) = Euclidean(3), reals("r b p q")
     (cosine, sine), turn = circle(p), circle(q)
@@ -36,7 +37,9 @@ def test_a_euclidean_neuron_reads_the_distance_to_a_hyperplane():
 
 @claim(RIDGELET, "Composite distance", verdict=HOLDS, method=SYMBOLIC)
 def test_a_hyperplane_is_a_sphere_of_infinite_radius():
-    """In R³, the spheres through x whose centres recede along u tend to the hyperplane through x with normal u."""
+    r"""In $\mathbb{R}^3$, the spheres through $x$ whose centres recede along $u$ tend to the hyperplane through $x$
+    with normal $u$.
+    """
     flat, y = Euclidean(3), Matrix(reals("y1:4"))
     excess = flat.dist(y, t * AXIS) - flat.dist(X, t * AXIS)
     assert is_zero(sympy.limit(excess, t, oo) - flat.composite_distance(X - y, AXIS)[0])
@@ -44,11 +47,12 @@ def test_a_hyperplane_is_a_sphere_of_infinite_radius():
 
 @claim(RIDGELET, "Composite distance", verdict=HOLDS_IF, method=SYMBOLIC)
 def test_a_horosphere_is_a_sphere_of_infinite_radius_in_rank_one():
-    """The horosphere through x is the limit of the spheres through x whose centres recede towards u, if the rank is
-    one, as on H³.
+    r"""The horosphere through $x$ is the limit of the spheres through $x$ whose centres recede towards $u$, if the rank
+    is one, as on $\mathbb{H}^3$.
 
-    On SPD(2) it is a curve inside that limiting surface. With u = I and the centres exp(s diag(-3, 4) / 5), the spheres
-    through I come arbitrarily near to diag(e⁸, e⁶), whose composite distance is (4, 3) and not zero.
+    On SPD(2) it is a curve inside that limiting surface. With $u = I$ and the centres
+    $\exp(s\ \mathrm{diag}(-3, 4) / 5)$, the spheres through $I$ come arbitrarily near to $\mathrm{diag}(e^8, e^6)$,
+    whose composite distance is $(4, 3)$ and not zero.
     """
     # The centre is at the distance -log t. As both distances grow, their difference tends to the log of this ratio.
     space, y = Hyperboloid(3), Matrix(reals("y1:4"))
@@ -70,7 +74,9 @@ def test_a_horosphere_is_a_sphere_of_infinite_radius_in_rank_one():
 
 @claim(RIDGELET, "Composite distance", verdict=HOLDS, method=SYMBOLIC)
 def test_the_boundary_point_is_normal_to_its_horospheres():
-    """In the 3-ball of any curvature, the geodesic from x to u leaves the horosphere through x at a right angle."""
+    """In the 3-ball of any curvature, the geodesic from $x$ to $u$ leaves the horosphere through $x$ at a
+    right angle.
+    """
     # The translation to x takes rays from the origin to geodesics from x, and keeps their directions.
     ball = PoincareBall(3, -(k**2))
     direction = k * ball.mobius_add(-X, AXIS / k)
@@ -80,10 +86,11 @@ def test_the_boundary_point_is_normal_to_its_horospheres():
 
 @claim(RIDGELET, "Composite distance", verdict=HOLDS_IF, method=SYMBOLIC, role=BACKGROUND)
 def test_composite_distance_is_not_the_distance_to_the_point():
-    """On H³, |<x,u>| is also the distance from the origin to x itself, if x lies on the line through the origin and u.
+    r"""On $\mathbb{H}^3$, $\lvert\langle x,u\rangle\rvert$ is also the distance from the origin to $x$ itself, if $x$
+    lies on the line through the origin and $u$.
 
-    Off that line |<x,u>| is less. For x = (1/2, 0, 0) in the ball and u at 60 degrees to it, <x,u> is 0 and the
-    distance is log 3.
+    Off that line $\lvert\langle x,u\rangle\rvert$ is less. For $x = (1/2, 0, 0)$ in the ball and $u$ at 60 degrees to
+    it, $\langle x,u\rangle$ is 0 and the distance is $\log 3$.
     """
     ball, origin = PoincareBall(3), [0, 0, 0]
     growth = exp(ball.composite_distance(X, AXIS)[0])

@@ -54,12 +54,13 @@ def disk_rules():
     method=FLOAT64,
     bound=1e-12,
     role=CASE,
-    sample="two off-centre bumps, at the 2 points (0.15, 0.2) and (-0.1, -0.2)",
+    sample="two off-centre bumps, at the 2 points $(0.15, 0.2)$ and $(-0.1, -0.2)$",
 )
 @either_activation
 def test_the_continuous_formula_with_a_kink_on_the_disk(activation, bound, measured, device):
-    """On the disk, ReLU and the step satisfy the continuous formula at single points, with the integral over b split
-    at the kink."""
+    """On the disk, ReLU and the step satisfy the continuous formula at single points, with the integral over $b$ split
+    at the kink.
+    """
     for x in np.array([[0.15, 0.2], [-0.1, -0.2]]):
         assert measured(split_error("disk", DISK, activation, x, *disk_rules(), 4.5, device)) <= bound
 
@@ -72,12 +73,16 @@ def test_the_continuous_formula_with_a_kink_on_the_disk(activation, bound, measu
     bound=1e-12,
     slow=True,
     role=CASE,
-    sample="two off-centre bumps, at the one point [[1.1, -0.15], [-0.15, 0.85]]",
+    sample=(
+        "two off-centre bumps, at the one point "
+        r"$\bigl(\begin{smallmatrix} 1.1 & -0.15 \cr -0.15 & 0.85 \end{smallmatrix}\bigr)$"
+    ),
 )
 @either_activation
 def test_the_continuous_formula_with_a_kink_on_spd(activation, bound, measured, device):
-    """On SPD(2), ReLU and the step satisfy the continuous formula at a single point, with the integral over b split
-    at the kink."""
+    """On SPD(2), ReLU and the step satisfy the continuous formula at a single point, with the integral over $b$ split
+    at the kink.
+    """
     # After the sum over u, swapping the entries of a changes nothing either, so one quadrant counts four times.
     (line, dline), (plane, dplane) = half_line(0.4, 0.1, 22), half_line(0.4, 0.1, 30)
     a = (line[:, None, None] * [1, 1] + plane[:, None] * [-1, 1]).reshape(-1, 2) / math.sqrt(2)
@@ -94,11 +99,12 @@ def test_the_continuous_formula_with_a_kink_on_spd(activation, bound, measured, 
     verdict=HOLDS,
     method=FLOAT64,
     bound=1e-12,
-    sample="two off-centre bumps, at the one point (0.15, 0.2)",
+    sample="two off-centre bumps, at the one point $(0.15, 0.2)$",
 )
 def test_the_activation_may_be_a_distribution(bound, measured, device):
-    """On the disk the formula holds for a σ that is no function: for Dirac's delta, S integrates R[f] over the
-    horospheres through x."""
+    r"""On the disk the formula holds for a $\sigma$ that is no function: for Dirac's delta, $S$ integrates $R[f]$ over
+    the horospheres through $x$.
+    """
     # The transform of the delta is one, which leaves a Gaussian moment as the scalar.
     order, x = 20, np.array([0.15, 0.2])
     scalar = (-2 / WIDTH**2) ** (order // 2) * math.gamma(order / 2) / (2 * math.pi)

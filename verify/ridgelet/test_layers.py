@@ -54,10 +54,12 @@ def network_error(space, x, u, heights, varrho, device):
     method=FLOAT64,
     bound=1e-14,
     role=OURS,
-    sample="5 random tanh neurons, at 4 random points of R³",
+    sample=r"5 random tanh neurons, at 4 random points of $\mathbb{R}^3$",
 )
 def test_the_flat_case_is_a_euclidean_network(bound, measured, device):
-    """With <x,u> = x . u and varrho = 0, the horospherical network is the usual sum of c σ(a . x - b), for a = r u."""
+    r"""With $\langle x,u\rangle = x \cdot u$ and $\varrho = 0$, the horospherical network is the usual sum of
+    $c \sigma(a \cdot x - b)$, for $a = r u$.
+    """
     random = np.random.default_rng(0)
     x, a, (b, c) = random.normal(size=(4, 3)), random.normal(size=(WIDTH, 3)), random.normal(size=(2, WIDTH))
     r = np.linalg.norm(a, axis=-1, keepdims=True)
@@ -73,13 +75,18 @@ def test_the_flat_case_is_a_euclidean_network(bound, measured, device):
     method=FLOAT64,
     bound=1e-13,
     role=OURS,
-    sample="5 random tanh neurons, at 5 points with |x| ≤ 0.8, in dimensions 2, 3 and 8 and at two curvatures",
+    sample=(
+        r"5 random tanh neurons, at 5 points with $\lVert x\rVert \le 0.8$, in dimensions 2, 3 and 8 and at two "
+        "curvatures"
+    ),
 )
 @either_curvature
 @pytest.mark.parametrize("dim", [2, 3, 8])
 def test_hyperbolic_modules_follow_the_printed_formulas(dim, curvature, bound, measured, device):
-    """On the ball and the hyperboloid, our network has <x,u> = log((1 - |x|²) / |x - u|²) and varrho = (m - 1)/2, in
-    units of the radius of curvature."""
+    r"""On the ball and the hyperboloid, our network has
+    $\langle x,u\rangle = \log((1 - \lVert x\rVert^2) / \lVert x - u\rVert^2)$ and $\varrho = (m - 1)/2$, in units of
+    the radius of curvature.
+    """
     random, radius = np.random.default_rng(0), (-curvature) ** -0.5
     x, u = unit_vectors(random, dim) * np.linspace(0.1, 0.8, WIDTH)[:, None], unit_vectors(random, dim)
     gap = 1 - (x**2).sum(-1, keepdims=True)
@@ -101,8 +108,9 @@ def test_hyperbolic_modules_follow_the_printed_formulas(dim, curvature, bound, m
 )
 @pytest.mark.parametrize("n", [2, 3, 4])
 def test_spd_modules_follow_the_repaired_formulas(n, bound, measured, device):
-    """On SPD(2) to SPD(4), our network has half the log pivots of u x uᵀ as <x,u>, and as varrho half the sum of the
-    roots e_i - e_j, i > j."""
+    r"""On SPD(2) to SPD(4), our network has half the log pivots of $u x u^\top$ as $\langle x,u\rangle$, and as
+    $\varrho$ half the sum of the roots $e_i - e_j$, $i \gt j$.
+    """
     random = np.random.default_rng(0)
     x, u = spd_points(random, n), np.linalg.qr(random.normal(size=(WIDTH, n, n))).Q
     heights = floats([[exact.SPD(n).composite_distance(point, flag) for flag in u] for point in x])
@@ -121,7 +129,7 @@ def test_spd_modules_follow_the_repaired_formulas(n, bound, measured, device):
 )
 @either_curvature
 def test_the_affine_map_of_a_hyperbolic_network_is_gyrovector_calculus(curvature, bound, measured, device):
-    """A hyperbolic layer replaces Wx + b by a Möbius product and a Möbius sum, which MobiusLinear computes."""
+    """A hyperbolic layer replaces $Wx + b$ by a Möbius product and a Möbius sum, which `MobiusLinear` computes."""
     random, root = np.random.default_rng(0), (-curvature) ** 0.5
     x, weight, bias = 0.6 * unit_vectors(random, 3) / root, random.normal(size=(2, 3)) / 2, np.array([0.3, -0.2])
     layer = gm.nn.MobiusLinear(gm.PoincareBall(3, curvature), gm.PoincareBall(2, curvature)).double()
@@ -140,11 +148,11 @@ def test_the_affine_map_of_a_hyperbolic_network_is_gyrovector_calculus(curvature
     method=FLOAT64,
     bound=1e-14,
     role=OURS,
-    sample="tanh, at 5 points of the 3-ball with |x| = 0.9 and two curvatures",
+    sample=r"tanh, at 5 points of the 3-ball with $\lVert x\rVert = 0.9$ and two curvatures",
 )
 @either_curvature
 def test_a_hyperbolic_activation_acts_in_the_tangent_space(curvature, bound, measured, device):
-    """A hyperbolic activation is exp ∘ σ ∘ log at the origin, which MobiusActivation computes."""
+    r"""A hyperbolic activation is $\exp \circ \sigma \circ \log$ at the origin, which `MobiusActivation` computes."""
     x, ball = 0.9 * unit_vectors(np.random.default_rng(0), 3), exact.PoincareBall(3, curvature)
     expected = floats([ball.exp(ball.origin(), np.tanh(floats(ball.log(ball.origin(), point)))) for point in x])
     layer = gm.nn.MobiusActivation(gm.PoincareBall(3, curvature), "tanh")
@@ -158,12 +166,13 @@ def test_a_hyperbolic_activation_acts_in_the_tangent_space(curvature, bound, mea
     method=FLOAT64,
     bound=1e-13,
     role=BACKGROUND,
-    sample="one random 4 × 2 matrix w, at 4 random points of SPD(4)",
+    sample=r"one random $4 \times 2$ matrix $w$, at 4 random points of SPD(4)",
 )
 def test_bimap_needs_independent_columns(bound, measured, device):
-    """The BiMap layer wᵀ x w gives an SPD matrix, if the columns of w are independent. Ours keeps them orthonormal.
+    r"""The BiMap layer $w^\top x w$ gives an SPD matrix, if the columns of $w$ are independent. Ours keeps them
+    orthonormal.
 
-    With two equal columns the result has the eigenvalue zero, whatever x is.
+    With two equal columns the result has the eigenvalue zero, whatever $x$ is.
     """
     random = np.random.default_rng(0)
     x, w = spd_points(random, 4), np.linalg.qr(random.normal(size=(4, 2))).Q
@@ -182,16 +191,16 @@ def test_bimap_needs_independent_columns(bound, measured, device):
     verdict=CORRECTED,
     method=FLOAT64,
     bound=1e-14,
-    printed="ReEig is uᵀ max(0, lam - b) u",
-    repaired="uᵀ max(b, lam) u, which is that plus b I",
+    printed=r"ReEig is $u^\top \max(0, \lambda - b) u$",
+    repaired=r"$u^\top \max(b, \lambda) u$, which is that plus $b I$",
     grade=SUBSTANTIVE,
     sample="the witness, one point of SPD(3)",
 )
 def test_reeig_raises_eigenvalues_to_the_threshold(bound, measured, device):
-    """The ReEig layer keeps matrices positive definite by raising eigenvalues to b, not by taking b off and cutting at
-    zero as printed in our copy.
+    """The ReEig layer keeps matrices positive definite by raising eigenvalues to $b$, not by taking $b$ off and cutting
+    at zero as printed in our copy.
 
-    With the eigenvalues (1/4, 1, 3) and b = 1/2 the printed layer gives (0, 1/2, 5/2), a singular matrix.
+    With the eigenvalues $(1/4, 1, 3)$ and $b = 1/2$ the printed layer gives $(0, 1/2, 5/2)$, a singular matrix.
     """
     u, values, b = np.array([[2, -1, 2], [2, 2, -1], [-1, 2, 2]]) / 3, np.array([0.25, 1, 3]), 0.5
     printed = u.T @ np.diag(np.maximum(0, values - b)) @ u

@@ -44,12 +44,14 @@ def radial_inverse(space, spectrum, heights, varrho, high, device):
     bound=2e-14,
     role=OURS,
     column=PLANCHEREL,
-    sample="sech⁹ of the distance, at the 3 distances 0, 0.4 and 1, in two models and at three curvatures",
+    sample=r"$\mathrm{sech}^9$ of the distance, at the 3 distances 0, 0.4 and 1, in two models and at three curvatures",
 )
 @pytest.mark.parametrize("curvature", [-1.0, -0.37, -2.5])
 @pytest.mark.parametrize("model", [gm.PoincareBall, gm.Hyperboloid])
 def test_plancherel_constant_of_hyperbolic_space(model, curvature, bound, measured, device):
-    """On H² to H⁸, our Plancherel density inverts the transform of a power of sech, with no constant left."""
+    r"""On $\mathbb{H}^2$ to $\mathbb{H}^8$, our Plancherel density inverts the transform of a power of sech, with no
+    constant left.
+    """
     root, r, power = math.sqrt(-curvature), DISTANCES[:, None], 9
     for dim in range(2, 9):
         # At lam = i varrho the transform is the integral of f, which ties the pair to Riemannian volume.
@@ -103,7 +105,7 @@ def wishart_factor(n, power, lam):
     bound=1e-13,
     role=OURS,
     column=PLANCHEREL,
-    sample="two Wishart functions on each space, at the one point I",
+    sample="two Wishart functions on each space, at the one point $I$",
 )
 @pytest.mark.parametrize("power", [2.5, 4])
 @pytest.mark.parametrize("n", [2, 3, 4])
@@ -143,8 +145,9 @@ def test_plancherel_constant_of_spd_matrices(n, power, bound, measured, device):
     sample="our density, at 50 random frequencies of scales 0.01 to 8 on each space",
 )
 def test_the_density_is_a_multiple_of_the_inverse_square_of_the_c_function(bound, measured, device):
-    """The measure of inversion is a constant times dlam du / |c(lam)|², with Harish-Chandra's c-function, on H² to H⁸
-    and on SPD(2) to SPD(4)."""
+    r"""The measure of inversion is a constant times $d\lambda\ du / \lvert c(\lambda)\rvert^2$, with Harish-Chandra's
+    $c$-function, on $\mathbb{H}^2$ to $\mathbb{H}^8$ and on SPD(2) to SPD(4).
+    """
 
     def modulus(shift, lam):
         """``|Gamma(i lam) / Gamma(shift + i lam)|``, the factor of one root in Gindikin and Karpelevich's product."""

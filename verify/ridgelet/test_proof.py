@@ -84,12 +84,16 @@ def network_values(name, activation, mean, device):
     verdict=HOLDS,
     method=FLOAT64,
     bound=1e-12,
-    sample=f"one γ that is Gaussian in a and b, on the disk at {DISK_POINTS}, and on SPD(2) at {SPD_POINTS}",
+    sample=(
+        rf"one $\gamma$ that is Gaussian in $a$ and $b$, on the disk at {DISK_POINTS}, and on SPD(2) at {SPD_POINTS}"
+    ),
 )
 @on_both
 def test_a_network_is_a_fourier_expression(name, bound, measured, device):
-    """For a Gaussian σ and a complex γ that is no ridgelet transform, S[γ] is the integral over ω of plane waves with
-    the amplitudes γ#(lam/ω, u, ω), against |ω|^-r σ#(ω) / 2π."""
+    r"""For a Gaussian $\sigma$ and a complex $\gamma$ that is no ridgelet transform, $S[\gamma]$ is the integral over
+    $\omega$ of plane waves with the amplitudes $\gamma^\sharp(\lambda/\omega, u, \omega)$, against
+    $\lvert\omega\rvert^{-r} \sigma^\sharp(\omega) / (2\pi)$.
+    """
     expected, _ = fourier_expression(name, "gaussian", 1)
     assert measured(largest(network_values(name, "gaussian", 1, device) - expected) / largest(expected)) <= bound
 
@@ -100,13 +104,14 @@ def test_a_network_is_a_fourier_expression(name, bound, measured, device):
     verdict=HOLDS_IF,
     method=FLOAT64,
     bound=1e-12,
-    sample=f"the sigmoid with two γ that are Gaussian in a and b, at {DISK_POINTS}",
+    sample=rf"the sigmoid with two $\gamma$ that are Gaussian in $a$ and $b$, at {DISK_POINTS}",
 )
 def test_the_fourier_expression_needs_care_at_frequency_zero(bound, measured, device):
-    """On the disk, step 1 holds as an ordinary integral for a σ that does not decay, if γ has mean zero in b.
+    r"""On the disk, step 1 holds as an ordinary integral for a $\sigma$ that does not decay, if $\gamma$ has mean zero
+    in $b$.
 
-    Otherwise the part of σ# at ω = 0 counts. For the sigmoid, the principal value over ω falls short of S[γ] by the
-    network of the constant σ = 1/2.
+    Otherwise the part of $\sigma^\sharp$ at $\omega = 0$ counts. For the sigmoid, the principal value over $\omega$
+    falls short of $S[\gamma]$ by the network of the constant $\sigma = 1/2$.
     """
     expected, _ = fourier_expression("disk", "sigmoid", 0)
     assert measured(largest(network_values("disk", "sigmoid", 0, device) - expected) / largest(expected)) <= bound
@@ -122,12 +127,13 @@ def test_the_fourier_expression_needs_care_at_frequency_zero(bound, measured, de
     verdict=HOLDS,
     method=FLOAT64,
     bound=1e-11,
-    sample="two off-centre bumps on the disk and on SPD(2), at one lam, one u and 3 frequencies ω",
+    sample=r"two off-centre bumps on the disk and on SPD(2), at one $\lambda$, one $u$ and 3 frequencies $\omega$",
 )
 @on_both
 def test_the_ridgelet_transform_has_the_separated_form(name, bound, measured, device):
-    """The Fourier transform of R[f;ρ] in b, at a = lam/ω, is fhat(lam,u) times the Plancherel density at lam times the
-    conjugate of ρ#(ω)."""
+    r"""The Fourier transform of $R[f;\rho]$ in $b$, at $a = \lambda/\omega$, is $\hat f(\lambda,u)$ times the
+    Plancherel density at $\lambda$ times the conjugate of $\rho^\sharp(\omega)$.
+    """
     bumps, order, width = BUMPS[name], 5, 1.0
     transform = gm.ridgelet_transform(bumps.space, bumps.f, gm.GaussianDerivative(order, width), device=device)
     lam, u = np.array([[1.2, -0.5][: bumps.space.rank]]), bumps.boundary(np.array([1.0]))
@@ -164,15 +170,18 @@ def disk_values():
 @claim(RIDGELET, "Proof sketch, step 2", verdict=HOLDS, method=FLOAT64, bound=1e-13, sample=DISK_MIX)
 @pytest.mark.parametrize("width", WIDTHS)
 def test_the_separated_form_solves_the_equation(width, bound, measured):
-    """On the disk, the γ that is defined by the separated form, from a closed form of fhat, has S[γ] = ((σ,ρ)) f."""
+    r"""On the disk, the $\gamma$ that is defined by the separated form, from a closed form of $\hat f$, has
+    $S[\gamma] = ((\sigma,\rho)) f$.
+    """
     sums = separated_network(BUMPS["disk"].transform, disk_density, width)
     assert measured(largest(sums / scalar(width) - disk_values())) <= bound
 
 
 @claim(RIDGELET, "Proof sketch, step 2", verdict=HOLDS, method=FLOAT64, bound=1e-12, sample=DISK_MIX)
 def test_the_solution_is_only_a_particular_one(bound, measured, device):
-    """On the disk, R[f;ρ] / ((σ,ρ)) is a right inverse of S and no left inverse: two widths of ρ give solutions whose
-    coefficients differ by more than their mean size."""
+    r"""On the disk, $R[f;\rho] / ((\sigma,\rho))$ is a right inverse of $S$ and no left inverse: two widths of $\rho$
+    give solutions whose coefficients differ by more than their mean size.
+    """
     grid = gm.Grid(boundary=80, scale_step=0.11, scale_max=30, radius=DISK.radius)
     coefficients = []
     for width in WIDTHS:
@@ -189,11 +198,13 @@ def test_the_solution_is_only_a_particular_one(bound, measured, device):
 
 @claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS_IF, method=FLOAT64, bound=1e-13, sample=DISK_MIX)
 def test_the_weyl_factor_needs_a_normalisation(bound, measured):
-    """The scalar has the factor |W|/2π, if c(lam) and the measures are scaled so that inversion is the integral
-    against dlam du / (|W| |c(lam)|²). The poster fixes neither.
+    r"""The scalar has the factor $\lvert W\rvert / (2\pi)$, if $c(\lambda)$ and the measures are scaled so that
+    inversion is the integral against $d\lambda\ du / (\lvert W\rvert \lvert c(\lambda)\rvert^2)$. The poster fixes
+    neither.
 
-    On the disk, with Riemannian volume, du of mass one, Lebesgue's dlam and Harish-Chandra's c(-i varrho) = 1, S[R[f]]
-    is 2π² times that scalar times f. Our density includes 1/|W|, so our factor is 1/2π.
+    On the disk, with Riemannian volume, $du$ of mass one, Lebesgue's $d\lambda$ and Harish-Chandra's
+    $c(-i \varrho) = 1$, $S[R[f]]$ is $2\pi^2$ times that scalar times $f$. Our density includes $1/\lvert W\rvert$, so
+    our factor is $1/(2\pi)$.
     """
     weyl, width = 2, WIDTHS[0]
 
@@ -217,7 +228,7 @@ def test_the_weyl_factor_needs_a_normalisation(bound, measured):
     sample=f"that one function, at {DISK_POINTS}",
 )
 def test_square_integrability_is_enough(bound, measured):
-    """On the disk the formula holds for cosh(d)^-0.9, which is square-integrable but not integrable."""
+    r"""On the disk the formula holds for $\cosh(d)^{-0.9}$, which is square-integrable but not integrable."""
     power, width = 0.9, WIDTHS[0]
     sums = separated_network(lambda lam, u: sech_spectrum(2, power, lam.T), disk_density, width)
     squares = (DISK.points**2).sum(-1)

@@ -102,14 +102,17 @@ def neurons(roots, ghat):
     bound=1e-12,
     role=CASE,
     column=RADIAL,
-    sample="cosh(d)^-s (1 - 3 tanh² d) with s = 2 varrho + 4, known only by its values, at distances 0, 0.3 and 0.8",
+    sample=(
+        r"$\cosh(d)^{-s} (1 - 3 \tanh^2 d)$ with $s = 2 \varrho + 4$, known only by its values, at distances 0, 0.3 "
+        "and 0.8"
+    ),
 )
 @pytest.mark.parametrize("name", ["H^2", "H^3", "H^10", "CH^2", "CH^8", "HH^2", "HH^4", "OH^2"])
 def test_reconstruction_of_a_radial_function(name, bound, measured):
-    """For a radial f, S[R[f]] = ((σ,ρ)) f on real, complex, quaternionic and octonionic hyperbolic space.
+    r"""For a radial $f$, $S[R[f]] = ((\sigma,\rho)) f$ on real, complex, quaternionic and octonionic hyperbolic space.
 
-    R comes from the spherical transform and the slice formula. S is summed over Gaussian neurons, one for each scale,
-    bias and node of the boundary rule.
+    $R$ comes from the spherical transform and the slice formula. $S$ is summed over Gaussian neurons, one for each
+    scale, bias and node of the boundary rule.
     """
 
     def g(r):
@@ -135,7 +138,7 @@ def test_reconstruction_of_a_radial_function(name, bound, measured):
     bound=1e-12,
     role=CASE,
     column=PLANCHEREL,
-    sample="cosh(d)^-s with s = 2 varrho + 4, at its centre",
+    sample=r"$\cosh(d)^{-s}$ with $s = 2 \varrho + 4$, at its centre",
 )
 @pytest.mark.parametrize("name", ["HH^2", "HH^4", "OH^2"])
 def test_plancherel_constant_from_the_roots(name, bound, measured):
@@ -151,7 +154,7 @@ def test_plancherel_constant_from_the_roots(name, bound, measured):
     bound=1e-12,
     role=CASE,
     column=INVERSION,
-    sample="cosh(d)^-s with s = 2 varrho + 4, from its closed-form transform, at distances 0.3 and 0.8",
+    sample=r"$\cosh(d)^{-s}$ with $s = 2 \varrho + 4$, from its closed-form transform, at distances 0.3 and 0.8",
 )
 @pytest.mark.parametrize("name", ["HH^2", "HH^4", "OH^2"])
 def test_inversion_from_the_roots(name, bound, measured):
@@ -167,15 +170,15 @@ def test_inversion_from_the_roots(name, bound, measured):
     method=FLOAT64,
     bound=1e-10,
     role=OURS,
-    sample="cosh(d)^-s with s = 2 varrho + 4, at 200 frequencies up to 60 and 200 distances up to 3",
+    sample=r"$\cosh(d)^{-s}$ with $s = 2 \varrho + 4$, at 200 frequencies up to 60 and 200 distances up to 3",
 )
 @pytest.mark.parametrize("name", ["H^10", "H^64", "CH^32", "HH^16", "OH^2"])
 def test_spherical_transform_up_to_dimension_64(name, bound, measured):
-    """Our spherical transform is the closed form. Its inverse is the function, or under a multiplier its Laplacian.
+    r"""Our spherical transform is the closed form. Its inverse is the function, or under a multiplier its Laplacian.
 
-    With c = cosh d, the Laplacian of c^-s is
-    s (s - 2 varrho) c^-s - s (s + 1 - m2) c^-(s+2). Errors are relative to the largest value. Near the centre the
-    transform is fitted to the function, within its noise, so the closed form and the Laplacian are the stricter tests.
+    With $c = \cosh d$, the Laplacian of $c^{-s}$ is $s (s - 2\varrho) c^{-s} - s (s + 1 - m_2) c^{-(s+2)}$, where $m_2$
+    is the multiplicity of the doubled root. Errors are relative to the largest value. Near the centre the transform is
+    fitted to the function, within its noise, so the closed form and the Laplacian are the stricter tests.
     """
     roots, s, (m, m2) = roots_of(name), sech_power(name), multiplicities(name)
     ghat = gm.spherical_transform(roots, lambda r: r.cosh() ** -s)

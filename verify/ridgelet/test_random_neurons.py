@@ -74,7 +74,9 @@ def neuron_values(sigma, x, a, u, b):
 
 @claim(RIDGELET, "Ridgelet transform", verdict=HOLDS, method=FLOAT64, bound=1e-3, role=OURS, sample=BUMPS)
 def test_norms_of_the_transform(bound, measured, device):
-    """R.norm(1) and R.norm(2) are the norms of R[f] over (a, u, b), relative to a quadrature of its closed form."""
+    """`R.norm(1)` and `R.norm(2)` are the norms of $R[f]$ over $(a, u, b)$, relative to a quadrature of its closed
+    form.
+    """
     transform = gm.ridgelet_transform(DISK.space, DISK.f, gm.GaussianDerivative(3, 1.0), tol=1e-8, device=device)
     for p, expected in zip((1, 2), literal_norms(3, 1.0), strict=True):
         assert measured(abs(transform.norm(p) / expected - 1)) <= bound
@@ -90,11 +92,13 @@ def test_norms_of_the_transform(bound, measured, device):
 )
 @pytest.mark.parametrize(("order", "width"), [(19, 1.9), (3, 1.0), (3, 2.2)])
 def test_maureys_bound_holds(order, width, measured, device):
-    """Draw n tanh neurons from |R[f]|, and fit nothing. The root mean square error, over a ball about the origin and
-    over the draws, is at most ‖R[f]‖₁ / (|((σ,ρ))| √n), for n = 64, 1,024 and 16,384.
+    r"""Draw $n$ tanh neurons from $\lvert R[f]\rvert$, and fit nothing. The root mean square error, over a ball about
+    the origin and over the draws, is at most $\lVert R[f]\rVert_1 / (\lvert((\sigma,\rho))\rvert \sqrt{n})$, for $n$
+    equal to 64, 1,024 and 16,384.
 
-    This is Maurey's argument, which the poster does not make. The square of exp(varrho <x,u>) has the mean one on every
-    sphere about the origin, so each neuron has a norm of at most one. The bound depends on ρ, and the error follows it.
+    This is Maurey's argument, which the poster does not make. The square of $\exp(\varrho \langle x,u\rangle)$ has the
+    mean one on every sphere about the origin, so each neuron has a norm of at most one. The bound depends on $\rho$,
+    and the error follows it.
     """
     rho, random = gm.GaussianDerivative(order, width), np.random.default_rng(0)
     norm = gm.ridgelet_transform(DISK.space, DISK.f, rho, tol=1e-6, device=device).norm(1)
@@ -121,16 +125,17 @@ def test_maureys_bound_holds(order, width, measured, device):
     verdict=HOLDS,
     method=EXPERIMENT,
     role=BACKGROUND,
-    sample=f"{BUMPS}, at 1,000 random points within distance 2.5 of the origin; 20,000 neurons; a ridge of 1e-6",
+    sample=f"{BUMPS}, at 1,000 random points within distance 2.5 of the origin; 20,000 neurons; a ridge of $10^{{-6}}$",
 )
 def test_ridge_regression_finds_the_ridgelet_spectrum(measured):
-    """Our own claim, not the poster's: if σ is admissible with itself, ridge regression on many random neurons finds
-    R[f;σ] / ((σ,σ)). The fitted weights correlate with it above 0.95, and have its size to within 10%.
+    r"""Our own claim, not the poster's: if $\sigma$ is admissible with itself, ridge regression on many random neurons
+    finds $R[f;\sigma] / ((\sigma,\sigma))$. The fitted weights correlate with it above 0.95, and have its size to
+    within 10%.
 
-    That transform lies in the range of the adjoint of S, so it is the solution of S[γ] = f with the least L² norm.
-    Sonoda, Ishikawa and Ikeda (AISTATS 2021) show this in flat space. Here σ is the second derivative of a Gaussian,
-    and the neurons are uniform in 0 < a < 8, u and |b| < 10. With the wavelet of order 8, R[f;ρ] solves the same
-    equation, and the weights correlate less with it.
+    That transform lies in the range of the adjoint of $S$, so it is the solution of $S[\gamma] = f$ with the least
+    $L^2$ norm. Sonoda, Ishikawa and Ikeda (AISTATS 2021) show this in flat space. Here $\sigma$ is the second
+    derivative of a Gaussian, and the neurons are uniform in $0 \lt a \lt 8$, $u$ and $\lvert b\rvert \lt 10$. With the
+    wavelet of order 8, $R[f;\rho]$ solves the same equation, and the weights correlate less with it.
     """
     random, count, volume = np.random.default_rng(0), 20_000, 8 * 20
     a, b = random.uniform(0, 8, count), random.uniform(-10, 10, count)

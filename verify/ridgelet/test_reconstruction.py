@@ -71,7 +71,9 @@ def functions_and_widths(name):
 @functions_and_widths("disk")
 @pytest.mark.parametrize("activation", ["gaussian", "tanh", "sigmoid", "softplus"])
 def test_smooth_activations_on_the_disk(activation, function, which, bound, measured, device):
-    """S[R[f;ρ]] = ((σ,ρ)) f on the disk, for a Gaussian, tanh, sigmoid or softplus σ and a Gaussian derivative ρ."""
+    r"""$S[R[f;\rho]] = ((\sigma,\rho)) f$ on the disk, for a Gaussian, tanh, sigmoid or softplus $\sigma$ and a
+    Gaussian derivative $\rho$.
+    """
     assert measured(residual("disk", activation, which, bound, device, function), space="H^2") <= bound
 
 
@@ -88,7 +90,7 @@ def test_smooth_activations_on_the_disk(activation, function, which, bound, meas
 )
 @functions_and_widths("spd")
 def test_gaussian_on_spd(function, which, bound, measured, device):
-    """S[R[f;ρ]] = ((σ,ρ)) f on SPD(2), for a Gaussian σ and a Gaussian derivative ρ."""
+    r"""$S[R[f;\rho]] = ((\sigma,\rho)) f$ on SPD(2), for a Gaussian $\sigma$ and a Gaussian derivative $\rho$."""
     assert measured(residual("spd", "gaussian", which, bound, device, function), space="SPD(2)") <= bound
 
 
@@ -104,7 +106,7 @@ def test_gaussian_on_spd(function, which, bound, measured, device):
 )
 @functions_and_widths("spd")
 def test_tanh_on_spd(function, which, bound, measured, device):
-    """S[R[f;ρ]] = ((σ,ρ)) f on SPD(2), for σ = tanh and a Gaussian derivative ρ."""
+    r"""$S[R[f;\rho]] = ((\sigma,\rho)) f$ on SPD(2), for $\sigma = \tanh$ and a Gaussian derivative $\rho$."""
     assert measured(residual("spd", "tanh", which, bound, device, function)) <= bound
 
 
@@ -130,17 +132,18 @@ def test_step(name, which, bound, measured, device):
     verdict=CORRECTED,
     method=FLOAT64,
     bound=1e-13,
-    printed="|ω|^-m, where m is the dimension of the hyperbolic example",
-    repaired="|ω|^-r, with r the rank",
+    printed=r"$\lvert\omega\rvert^{-m}$, where $m$ is the dimension of the hyperbolic example",
+    repaired=r"$\lvert\omega\rvert^{-r}$, with $r$ the rank",
     grade=TYPOGRAPHICAL,
     sample=DISK_MIX,
 )
 def test_exponent_in_the_scalar_is_the_rank(bound, measured, device):
-    """The weight in ((σ,ρ)) is |ω|^-r with r the rank, not |ω|^-m with m the dimension as printed in our copy.
+    r"""The weight in $((\sigma,\rho))$ is $\lvert\omega\rvert^{-r}$ with $r$ the rank, not $\lvert\omega\rvert^{-m}$
+    with $m$ the dimension as printed in our copy.
 
-    On the disk (r = 1, m = 2), S[R[f]] is a multiple of the printed scalar times f, but the multiple changes by more
-    than 10% between two widths of ρ. So no constant, |W| included, repairs the printed form. On SPD(m) the
-    rank is m, and the printed form is right; step 1 has the rank too.
+    On the disk ($r = 1$, $m = 2$), $S[R[f]]$ is a multiple of the printed scalar times $f$, but the multiple changes by
+    more than 10% between two widths of $\rho$. So no constant, $\lvert W\rvert$ included, repairs the printed form. On
+    $\mathrm{SPD}(m)$ the rank is $m$, and the printed form is right; step 1 has the rank too.
     """
     multiples = []
     for which in (0, 1):
@@ -156,18 +159,19 @@ def test_exponent_in_the_scalar_is_the_rank(bound, measured, device):
     verdict=CORRECTED,
     method=FLOAT64,
     bound=1e-10,
-    printed="varrho = (-1/2, ..., -1/2, (m - 1)/4)",
-    repaired="varrho_j = (2j - m - 1)/2",
+    printed=r"$\varrho = (-1/2, \dots, -1/2, (m - 1)/4)$",
+    repaired=r"$\varrho_j = (2j - m - 1)/2$",
     grade=SUBSTANTIVE,
     sample=SPD_MIX,
 )
 def test_spd_varrho_is_half_the_sum_of_the_roots(bound, measured, device):
-    """With <x,u> half the log pivots, varrho_j is (2j - m - 1)/2, not (-1/2, ..., -1/2, (m - 1)/4) as printed
-    in our copy.
+    r"""With $\langle x,u\rangle$ half the log pivots, $\varrho_j$ is $(2j - m - 1)/2$, not
+    $(-1/2, \dots, -1/2, (m - 1)/4)$ as printed in our copy.
 
-    The mean over u of exp(2 varrho . <x,u>) must be 1, and with the printed vector it is 0.82 at diag(4, 1). Put into S
-    alone, with R[f] unchanged, that vector misses f on SPD(2) by more than 0.005. It is right in other coordinates:
-    against the logs of the leading minors of u x uᵀ, and not half the logs of its pivots.
+    The mean over $u$ of $\exp(2 \varrho \cdot \langle x,u\rangle)$ must be 1, and with the printed vector it is 0.82 at
+    $\mathrm{diag}(4, 1)$. Put into $S$ alone, with $R[f]$ unchanged, that vector misses $f$ on SPD(2) by more than
+    0.005. It is right in other coordinates: against the logs of the leading minors of $u x u^\top$, and not half the
+    logs of its pivots.
     """
     printed = np.array([-0.5, 0.25])
     network, factor = build("spd", "gaussian", 0, bound, device), scalar("gaussian", 0, SPD2.rank)

@@ -28,11 +28,12 @@ def error(activation, r, n, s, expected):
     method=FLOAT64,
     bound=1e-14,
     role=BACKGROUND,
-    sample="6 choices of r, n and s, with ranks 1 to 4 and orders 4 to 24",
+    sample="6 choices of $r$, $n$ and $s$, with ranks 1 to 4 and orders 4 to 24",
 )
 def test_scalar_of_a_gaussian(bound, measured):
-    """For a Gaussian σ and ρ of even order n and width s, ((σ,ρ)) = (-1)^(n/2) Γ(q) (2 / (1 + s²))^q / sqrt(2π), with
-    q = (n - r + 1)/2."""
+    r"""For a Gaussian $\sigma$ and $\rho$ of even order $n$ and width $s$,
+    $((\sigma,\rho)) = (-1)^{n/2} \Gamma(q) (2 / (1 + s^2))^q / \sqrt{2\pi}$, with $q = (n - r + 1)/2$.
+    """
     for r, n, s in CASES:
         q = (n - r + 1) / 2
         expected = (-1) ** (n // 2) * math.gamma(q) * (2 / (1 + s**2)) ** q / math.sqrt(2 * math.pi)
@@ -46,11 +47,13 @@ def test_scalar_of_a_gaussian(bound, measured):
     method=FLOAT64,
     bound=1e-14,
     role=BACKGROUND,
-    sample="6 choices of r, n and s, with ranks 1 to 4 and orders 4 to 24",
+    sample="6 choices of $r$, $n$ and $s$, with ranks 1 to 4 and orders 4 to 24",
 )
 def test_scalars_of_relu_and_the_step(bound, measured):
-    """For ReLU and ρ of even order n and width s, ((σ,ρ)) = -(-1)^(n/2) Γ(q) (2/s²)^q / 2π, with q = (n - r - 1)/2.
-    The step with the order n - 1 gives the opposite."""
+    r"""For ReLU and $\rho$ of even order $n$ and width $s$,
+    $((\sigma,\rho)) = -(-1)^{n/2} \Gamma(q) (2/s^2)^q / (2\pi)$, with $q = (n - r - 1)/2$. The step with the order
+    $n - 1$ gives the opposite.
+    """
     for r, n, s in CASES:
         q = (n - r - 1) / 2
         expected = -((-1) ** (n // 2)) * math.gamma(q) * (2 / s**2) ** q / (2 * math.pi)
@@ -65,11 +68,13 @@ def test_scalars_of_relu_and_the_step(bound, measured):
     method=FLOAT64,
     bound=1e-13,
     role=BACKGROUND,
-    sample="one ρ for each activation, of order 4 or 5 and width 1.3",
+    sample=r"one $\rho$ for each activation, of order 4 or 5 and width 1.3",
 )
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_scalar_in_rank_two_needs_no_fourier_transform(activation, bound, measured):
-    """In rank 2, ((σ,ρ)) is minus the integral of σ times the second antiderivative of ρ, for all six activations."""
+    r"""In rank 2, $((\sigma,\rho))$ is minus the integral of $\sigma$ times the second antiderivative of $\rho$, for
+    all six activations.
+    """
     n, s = 5 if activation in ("tanh", "sigmoid", "step") else 4, 1.3
     z, weights = gauss(28, -14, 14)
     assert measured(error(activation, 2, n, s, -weights @ (ACTIVATIONS[activation](z) * wavelet(n - 2, s, z)))) <= bound
@@ -77,10 +82,11 @@ def test_scalar_in_rank_two_needs_no_fourier_transform(activation, bound, measur
 
 @claim(RIDGELET, "Proof sketch, scalar product", verdict=HOLDS_IF, method=SYMBOLIC, role=BACKGROUND)
 def test_a_higher_rank_needs_more_vanishing_moments():
-    """For ReLU, ((σ,ρ)) is finite if the order of ρ is at least the rank plus 2: σ# has a double pole at zero.
+    r"""For ReLU, $((\sigma,\rho))$ is finite if the order of $\rho$ is at least the rank plus 2: $\sigma^\sharp$ has a
+    double pole at zero.
 
-    ReLU with the order 4 and the width 1 gives -1/π in rank 1 and -1/sqrt(2π) in rank 2, and diverges in rank 3. So a
-    pair can serve one space and not another.
+    ReLU with the order 4 and the width 1 gives $-1/\pi$ in rank 1 and $-1/\sqrt{2\pi}$ in rank 2, and diverges in rank
+    3. So a pair can serve one space and not another.
     """
 
     def integrand(order, rank):

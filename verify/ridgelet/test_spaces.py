@@ -39,7 +39,9 @@ def upper_triangle(matrix):
 
 @claim(RIDGELET, "Symmetric space", verdict=HOLDS, method=SYMBOLIC)
 def test_hyperbolic_space_is_a_quotient_of_the_lorentz_group():
-    """H³ is G/K: the connected Lorentz group acts transitively by isometries, and only rotations fix the origin."""
+    r"""$\mathbb{H}^3$ is $G/K$: the connected Lorentz group acts transitively by isometries, and only rotations fix the
+    origin.
+    """
     # The boost to x is continuous in x and is the identity at the origin, so it lies in the connected group.
     x = H3.point(reals("x1:4"))
     spatial = x[1:, :]
@@ -59,7 +61,9 @@ def test_hyperbolic_space_is_a_quotient_of_the_lorentz_group():
 
 @claim(RIDGELET, "Symmetric space", verdict=HOLDS, method=SYMBOLIC)
 def test_iwasawa_decomposition_of_the_lorentz_group():
-    """Each Lorentz matrix g of H³ factors in one way as n a k, so that its inverse lies in KAN, and log a = <go,u>."""
+    r"""Each Lorentz matrix $g$ of $\mathbb{H}^3$ factors in one way as $nak$, so that its inverse lies in $KAN$, and
+    $\log a = \langle go,u\rangle$.
+    """
 
     def factors(stretch, shift):
         generator = boost_generator(4, 1)
@@ -82,7 +86,9 @@ def test_iwasawa_decomposition_of_the_lorentz_group():
 
 @claim(RIDGELET, "Symmetric space", verdict=HOLDS, method=SYMBOLIC, role=CASE)
 def test_spd_is_a_quotient_of_the_general_linear_group():
-    """SPD(3) is G/K: congruences by GL(3) act transitively by isometries, and only orthogonal ones fix I."""
+    r"""SPD(3) is $G/K$: congruences by $\mathrm{GL}(3)$ act transitively by isometries, and only orthogonal ones fix
+    $I$.
+    """
     space, g = SPD(3), Matrix(3, 3, reals("g1:10"))
     x, v = space.point(reals("x1:7")), space.point(reals("v1:7"))
     # Positive definite means that the pivots are positive, so this root is real.
@@ -97,8 +103,9 @@ def test_spd_is_a_quotient_of_the_general_linear_group():
 
 @claim(RIDGELET, "Symmetric space", verdict=HOLDS, method=SYMBOLIC, role=CASE)
 def test_iwasawa_decomposition_of_the_general_linear_group():
-    """Each g in GL(3) factors in one way as n a k, unit lower triangular times positive diagonal times orthogonal, and
-    log a = <g gᵀ, I>."""
+    r"""Each $g$ in $\mathrm{GL}(3)$ factors in one way as $nak$, unit lower triangular times positive diagonal times
+    orthogonal, and $\log a = \langle g g^\top, I\rangle$.
+    """
     space = SPD(3)
 
     def factors(x):
@@ -118,7 +125,9 @@ def test_iwasawa_decomposition_of_the_general_linear_group():
 
 @claim(RIDGELET, "Symmetric space", verdict=HOLDS, method=SYMBOLIC)
 def test_curvature_is_non_positive_in_rank_three():
-    """SPD(3) has non-positive sectional curvature on every plane: at I it is -|UV - VU|² / (4 |U ∧ V|²)."""
+    r"""SPD(3) has non-positive sectional curvature on every plane: at $I$ it is
+    $-\lVert UV - VU\rVert^2 / (4 \lVert U \wedge V\rVert^2)$.
+    """
     # An isometry takes any point to I, and then makes U diagonal. The chart L D L^T has the same tangents there as the
     # standard one, and a far simpler metric.
     space, coordinates = SPD(3), reals("x1:7")
@@ -145,17 +154,17 @@ def killing_form(basis):
     "Symmetric space",
     verdict=CORRECTED,
     method=SYMBOLIC,
-    printed="G is semisimple, and the SPD matrices are an example",
-    repaired="G is reductive: semisimple up to a centre",
+    printed="$G$ is semisimple, and the SPD matrices are an example",
+    repaired="$G$ is reductive: semisimple up to a centre",
     grade=SUBSTANTIVE,
 )
 def test_the_group_of_spd_matrices_is_not_semisimple():
-    """The SPD matrices are G/K for a reductive G, not for a semisimple one as printed in our copy. The Lorentz group
-    is semisimple.
+    r"""The SPD matrices are $G/K$ for a reductive $G$, not for a semisimple one as printed in our copy. The Lorentz
+    group is semisimple.
 
-    The Killing form of gl(2) has rank 3: it vanishes on I, and is non-degenerate only on the traceless part. No other
-    group helps: a semisimple G makes the Ricci curvature negative, but in SPD(2) every plane through the direction I is
-    flat.
+    The Killing form of $\mathfrak{gl}(2)$ has rank 3: it vanishes on $I$, and is non-degenerate only on the traceless
+    part. No other group helps: a semisimple $G$ makes the Ricci curvature negative, but in SPD(2) every plane through
+    the direction $I$ is flat.
     """
     turns = [unit(4, i, j) - unit(4, j, i) for i, j in [(1, 2), (1, 3), (2, 3)]]
     assert killing_form([*turns, *(boost_generator(4, axis) for axis in (1, 2, 3))]).det() != 0
@@ -173,7 +182,9 @@ def commuting_dimension(element, basis):
 @claim(RIDGELET, "Continuous network", verdict=HOLDS, method=SYMBOLIC)
 @pytest.mark.parametrize("m", [2, 3, 4])
 def test_weights_have_as_many_entries_as_the_rank(m):
-    """The weight a has r = dim A entries, which is 1 on hyperbolic space and m on SPD(m), for m = 2 to 4."""
+    r"""The weight $a$ has $r = \dim A$ entries, which is 1 on hyperbolic space and $m$ on $\mathrm{SPD}(m)$, for
+    $m = 2$ to $4$.
+    """
     # The Lie algebra of A is all that commutes with a generic element, among the symmetric matrices of that of G.
     boosts = [boost_generator(m + 1, axis) for axis in range(1, m + 1)]
     assert commuting_dimension(boosts[0], boosts) == gm.PoincareBall(m).rank == gm.Hyperboloid(m).rank == 1

@@ -42,10 +42,12 @@ def literal_error(bumps, order, device):
     method=FLOAT64,
     bound=1e-11,
     role=BACKGROUND,
-    sample="two off-centre bumps, at 3 points with |x| < 0.4",
+    sample=r"two off-centre bumps, at 3 points with $\lVert x\rVert \lt 0.4$",
 )
 def test_the_multiplier_is_local_in_three_dimensions(bound, measured, device):
-    """On H³, the multiplier c[f], whose transform is the Plancherel density times fhat, is -(Laplacian + 1) f / 4π²."""
+    r"""On $\mathbb{H}^3$, the multiplier $c[f]$, whose transform is the Plancherel density times $\hat f$, is
+    $-(\Delta + 1) f / (4\pi^2)$.
+    """
     bumps, x = BUMPS["h3"], np.array([[0, 0, 0], [0.3, -0.1, 0.2], [-0.2, 0.1, 0.1]])
     expected = sum(
         weight * filtered_in_three_dimensions(k, np.arccosh(cosh_distance(x, np.array(y))))
@@ -64,8 +66,9 @@ def test_the_multiplier_is_local_in_three_dimensions(bound, measured, device):
     sample="one off-centre bump, at 4 points within distance 3.8 of the origin",
 )
 def test_the_multiplier_is_not_local_on_the_disk(bound, measured, device):
-    """On the disk c[f] is not local, and is not integrable: far from a bump f it is -exp(-d) / 8π³ times the integral
-    of f, to 1e-4 at the distances d = 12 and 16."""
+    r"""On the disk $c[f]$ is not local, and is not integrable: far from a bump $f$ it is $-\exp(-d) / (8\pi^3)$ times
+    the integral of $f$, to $10^{-4}$ at the distances $d = 12$ and $16$.
+    """
     k, center, x = 3.0, (0.2, -0.1), np.tanh(np.array([[0], [0.5], [1], [1.9]])) * directions(np.arange(4))
     bumps, r = InBall(2, ((1.0, k, center),)), np.arccosh(cosh_distance(x, np.array(center)))
     computed = multiplied(bumps, x, device)
@@ -82,11 +85,11 @@ def test_the_multiplier_is_not_local_on_the_disk(bound, measured, device):
     verdict=HOLDS,
     method=FLOAT64,
     bound=1e-13,
-    sample="two off-centre bumps, at 3 neurons (a, u, b), for ρ of orders 3 and 4",
+    sample=r"two off-centre bumps, at 3 neurons $(a, u, b)$, for $\rho$ of orders 3 and 4",
 )
 @pytest.mark.parametrize("order", [3, 4])
 def test_literal_integral_on_the_disk(order, bound, measured, device):
-    """On the disk, the integral over X that defines R[f] equals the integral along a line through fhat."""
+    r"""On the disk, the integral over $X$ that defines $R[f]$ equals the integral along a line through $\hat f$."""
     assert measured(literal_error(BUMPS["disk"], order, device)) <= bound
 
 
@@ -97,10 +100,12 @@ def test_literal_integral_on_the_disk(order, bound, measured, device):
     method=FLOAT64,
     bound=1e-11,
     role=CASE,
-    sample="two off-centre bumps, at 3 neurons (a, u, b)",
+    sample="two off-centre bumps, at 3 neurons $(a, u, b)$",
 )
 def test_literal_integral_in_three_dimensions(bound, measured, device):
-    """On H³, R[f] is the integral over X of the neuron against a differential operator applied to f."""
+    r"""On $\mathbb{H}^3$, $R[f]$ is the integral over $X$ of the neuron against a differential operator
+    applied to $f$.
+    """
     assert measured(literal_error(BUMPS["h3"], 3, device)) <= bound
 
 
@@ -111,10 +116,12 @@ def test_literal_integral_in_three_dimensions(bound, measured, device):
     method=FLOAT64,
     bound=1e-11,
     role=CASE,
-    sample="two off-centre bumps, at 3 neurons (a, u, b)",
+    sample="two off-centre bumps, at 3 neurons $(a, u, b)$",
 )
 def test_literal_integral_on_spd(bound, measured, device):
-    """On SPD(2), where a is a vector, the integral over X that defines R[f] equals that along its line through fhat."""
+    r"""On SPD(2), where $a$ is a vector, the integral over $X$ that defines $R[f]$ equals that along its line through
+    $\hat f$.
+    """
     assert measured(literal_error(BUMPS["spd"], 3, device)) <= bound
 
 
@@ -125,10 +132,12 @@ def test_literal_integral_on_spd(bound, measured, device):
     method=FLOAT64,
     bound=1e-13,
     role=BACKGROUND,
-    sample="one complex combination of two off-centre bumps, at 3 neurons (a, u, b)",
+    sample="one complex combination of two off-centre bumps, at 3 neurons $(a, u, b)$",
 )
 def test_the_transform_is_linear_over_the_complex_numbers(bound, measured, device):
-    """On the disk, R[v f + w g] = v R[f] + w R[g] for complex v and w: the conjugate falls on ρ and not on f."""
+    r"""On the disk, $R[v f + w g] = v R[f] + w R[g]$ for complex $v$ and $w$: the conjugate falls on $\rho$ and not on
+    $f$.
+    """
     (_, *first), (_, *second) = BUMPS["disk"].terms
     assert measured(literal_error(InBall(2, ((0.3 + 1j, *first), (-0.8 + 0.5j, *second))), 3, device)) <= bound
 
@@ -140,10 +149,12 @@ def test_the_transform_is_linear_over_the_complex_numbers(bound, measured, devic
     method=FLOAT64,
     bound=1e-11,
     role=CASE,
-    sample=f"two off-centre bumps times exp(i (1 + 2p - q)), at {DISK_POINTS}",
+    sample=rf"two off-centre bumps times $\exp(i (1 + 2p - q))$, at {DISK_POINTS}",
 )
 def test_a_complex_function_is_reconstructed(bound, measured, device):
-    """On the disk, S[R[f;ρ]] = ((σ,ρ)) f also for a complex f whose phase varies from point to point."""
+    r"""On the disk, $S[R[f;\rho]] = ((\sigma,\rho)) f$ also for a complex $f$ whose phase varies from point
+    to point.
+    """
 
     def f(x):
         return DISK.f(x) * torch.exp(1j * (1 + 2 * x[:, 0] - x[:, 1]))

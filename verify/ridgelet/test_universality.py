@@ -40,11 +40,12 @@ def window_error(f, tol, device):
     method=FLOAT64,
     bound=1e-9,
     role=CASE,
-    sample="1 + sin(3p) exp(q), at 200 points (p, q) of four circles within distance 1 of the origin",
+    sample=r"$1 + \sin(3p) \exp(q)$, at 200 points $(p, q)$ of four circles within distance 1 of the origin",
 )
 def test_finite_networks_approach_a_smooth_function(bound, measured, device):
-    """On a ball in the disk, the discretised formula gives finite tanh networks within 1e-3, 1e-6 and 1e-9 of a smooth
-    function that does not decay."""
+    """On a ball in the disk, the discretised formula gives finite tanh networks within $10^{-3}$, $10^{-6}$ and
+    $10^{-9}$ of a smooth function that does not decay.
+    """
     widths = []
     for tol in (1e-3, 1e-6, bound):
         error, width = window_error(lambda x: 1 + torch.sin(3 * x[:, 0]) * torch.exp(x[:, 1]), tol, device)
@@ -60,14 +61,14 @@ def test_finite_networks_approach_a_smooth_function(bound, measured, device):
     verdict=HOLDS_IF,
     method=FLOAT64,
     bound=1e-6,
-    sample="the unit with w = (1, 0), at 200 points of four circles within distance 1 of the origin",
+    sample="the unit with $w = (1, 0)$, at 200 points of four circles within distance 1 of the origin",
 )
 def test_a_hyperbolic_unit_is_approximated_but_is_no_neuron(bound, measured, device):
-    """The horospherical network covers a unit tanh(w . log x) of a hyperbolic network on the disk, if covering means
-    approximating it on a ball.
+    r"""The horospherical network covers a unit $\tanh(w \cdot \log x)$ of a hyperbolic network on the disk, if covering
+    means approximating it on a ball.
 
-    The unit is no horospherical tanh neuron, which vanishes on a horocycle. For w = (1, 0) it vanishes at the origin
-    and at (0, ±1/2), where exp(-<x,u>) is 1 and has the mean 5/3, whatever u is.
+    The unit is no horospherical tanh neuron, which vanishes on a horocycle. For $w = (1, 0)$ it vanishes at the origin
+    and at $(0, \pm 1/2)$, where $\exp(-\langle x,u\rangle)$ is 1 and has the mean $5/3$, whatever $u$ is.
     """
 
     def unit(x):
@@ -87,15 +88,16 @@ def test_a_hyperbolic_unit_is_approximated_but_is_no_neuron(bound, measured, dev
     method=FLOAT64,
     bound=1e-9,
     headline=True,
-    sample="exp(-3 (cosh d - 1)), at the origin and at 128 points of each of the circles of radius 1 and 1.5",
+    sample=r"$\exp(-3 (\cosh d - 1))$, at the origin and at 128 points of each of the circles of radius 1 and 1.5",
 )
 def test_polynomial_activations_are_not_universal(bound, measured, device):
-    """Finite networks approach f on a ball in the disk, if σ is a continuous function with a finite, non-zero ((σ,ρ))
-    for some ρ, as tanh is. The theorem as printed admits any tempered σ, and is false for a cubic.
+    r"""Finite networks approach $f$ on a ball in the disk, if $\sigma$ is a continuous function with a finite, non-zero
+    $((\sigma,\rho))$ for some $\rho$, as tanh is. The theorem as printed admits any tempered $\sigma$, and is false for
+    a cubic.
 
-    If σ is zero or of degree up to 3, one weighted sum of the means over the circles of radius 0, 1 and 3/2 vanishes
-    for every network. That keeps them all, of any width, more than 0.1 from f. To exclude polynomials would not be
-    enough: Dirac's delta is tempered too, and a finite network of deltas is no function.
+    If $\sigma$ is zero or of degree up to 3, one weighted sum of the means over the circles of radius 0, 1 and $3/2$
+    vanishes for every network. That keeps them all, of any width, more than 0.1 from $f$. To exclude polynomials would
+    not be enough: Dirac's delta is tempered too, and a finite network of deltas is no function.
     """
     radii = np.array([0, 1, 1.5])
     x = circles(radii, 128)
@@ -118,14 +120,14 @@ def test_polynomial_activations_are_not_universal(bound, measured, device):
 
 @claim(RIDGELET, "cc-universality", verdict=HOLDS, method=FLOAT64, bound=1e-6, sample=DISK_MIX)
 def test_the_printed_weight_also_approximates(bound, measured, device):
-    """On the disk, finite tanh networks also approach f with the weight exp(ρ <x,u>) that our copy prints, where the
-    continuous network has exp(varrho <x,u>).
+    r"""On the disk, finite tanh networks also approach $f$ with the weight $\exp(\rho \langle x,u\rangle)$ that our
+    copy prints, where the continuous network has $\exp(\varrho \langle x,u\rangle)$.
 
-    ρ is the wavelet, so we take it for a misprint or a misreading of varrho, which refutes nothing. With
-    a wavelet of height 1 applied to <x,u>, or with 0, 1 or -1/2 in its place, 600 random neurons are fitted by least
-    squares to f at 3,000 other points. At its natural height of 55 the weight reaches exp(55), and that fit fails in
-    float64. It is the proof's construction that needs varrho: its own coefficients meet the bound with that weight, and
-    miss f by more than 0.01 with each of the four others.
+    $\rho$ is the wavelet, so we take it for a misprint or a misreading of $\varrho$, which refutes nothing. With a
+    wavelet of height 1 applied to $\langle x,u\rangle$, or with 0, 1 or $-1/2$ in its place, 600 random neurons are
+    fitted by least squares to $f$ at 3,000 other points. At its natural height of 55 the weight reaches $\exp(55)$, and
+    that fit fails in float64. It is the proof's construction that needs $\varrho$: its own coefficients meet the bound
+    with that weight, and miss $f$ by more than 0.01 with each of the four others.
     """
     random, width = np.random.default_rng(1), 600
     u = directions(random.uniform(0, 2 * np.pi, width))

@@ -69,10 +69,12 @@ def heights_along(twin, x, u, v):
 )
 @pytest.mark.parametrize("name", SPACES)
 def test_composite_distance_is_the_busemann_limit(name, bound, measured, device):
-    """On every family of spaces, our <x,u> is Busemann's limit of t - d(x, ray(t)), along the rays towards u.
+    r"""On every family of spaces, our $\langle x,u\rangle$ is Busemann's limit of $t - d(x, \mathrm{ray}(t))$, along
+    the rays towards $u$.
 
-    In a higher rank a ray gives one component of <x,u>, and on SPD and HPD matrices twice that. The limit is taken from
-    the squared distance at two times, in 300 digits: that is a quadratic in t, up to a term below exp(-40).
+    In a higher rank a ray gives one component of $\langle x,u\rangle$, and on SPD and HPD matrices twice that. The
+    limit is taken from the squared distance at two times, in 300 digits: that is a quadratic in $t$, up to a term below
+    $\exp(-40)$.
     """
     space, twin, x, u, _ = setting(name, 300)
     family, rank = SPACES[name][0], space.rank
@@ -101,9 +103,11 @@ def test_composite_distance_is_the_busemann_limit(name, bound, measured, device)
 )
 @pytest.mark.parametrize("name", SPACES)
 def test_plane_waves_are_laplace_eigenfunctions(name, bound, measured):
-    """On every family of spaces, exp((i lam + varrho) . <x,u>) with our varrho has our Laplace eigenvalue.
+    r"""On every family of spaces, $\exp((i \lambda + \varrho) \cdot \langle x,u\rangle)$ with our $\varrho$ has our
+    Laplace eigenvalue.
 
-    The Laplacian is the sum of the second differences along orthonormal geodesics, with the step 1e-12, in 50 digits.
+    The Laplacian is the sum of the second differences along orthonormal geodesics, with the step $10^{-12}$, in 50
+    digits.
     """
     space, twin, x, u, generator = setting(name, 50)
     lam = 1 + torch.rand(space.rank, dtype=torch.float64, generator=generator)
@@ -129,7 +133,9 @@ def test_plane_waves_are_laplace_eigenfunctions(name, bound, measured):
 )
 @pytest.mark.parametrize("name", ["CH^2", "HPD(2)", "HPD(3)", "Siegel(2)"])
 def test_horosphere_features_of_complex_spaces(name, bound, measured, device):
-    """On CH², HPD(2), HPD(3) and Siegel(2), our horosphere features are -<x,u>, and come with their gradients."""
+    r"""On $\mathbb{CH}^2$, HPD(2), HPD(3) and Siegel(2), our horosphere features are $-\langle x,u\rangle$, and come
+    with their gradients.
+    """
     space, twin, x, u, generator = setting(name, 50)
     weights, (v,) = 1 + torch.arange(space.rank).double(), tangents(twin, x, 1, generator)
     features, gradient = space.busemann(

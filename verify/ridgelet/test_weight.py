@@ -32,11 +32,13 @@ def heights(distances, directions, u):
     method=digits(30),
     role=BACKGROUND,
     bound=1e-25,
-    sample="the sphere of radius 1 in H¹⁶, by quadrature over the angle to u",
+    sample=r"the sphere of radius 1 in $\mathbb{H}^{16}$, by quadrature over the angle to $u$",
 )
 def test_the_factor_peaks_on_a_tiny_part_of_the_rim(bound, measured):
-    """On the unit ball of H¹⁶ a neuron's factor exp(varrho <x,u>) runs from exp(-7.5) to exp(7.5), about 1,800. Its
-    mean square on the rim is 1, and it reaches a tenth of its peak on less than 1/30,000 of the rim."""
+    r"""On the unit ball of $\mathbb{H}^{16}$ a neuron's factor $\exp(\varrho \langle x,u\rangle)$ runs from
+    $\exp(-7.5)$ to $\exp(7.5)$, about 1,800. Its mean square on the rim is 1, and it reaches a tenth of its peak on
+    less than 1/30,000 of the rim.
+    """
     space = exact.PoincareBall(DIM)
     with mpmath.workdps(40):
 
@@ -67,14 +69,18 @@ def test_the_factor_peaks_on_a_tiny_part_of_the_rim(bound, measured):
     method=FLOAT64,
     role=BACKGROUND,
     bound=0.5,
-    sample="exp(-d²) on the unit ball of H¹⁶, at 3,000 unseen points and on the diameter through each neuron's u",
+    sample=(
+        r"$\exp(-d^2)$ on the unit ball of $\mathbb{H}^{16}$, at 3,000 unseen points and on the diameter through each "
+        "neuron's $u$"
+    ),
 )
 def test_a_fit_of_the_papers_neurons_fails_in_sixteen_dimensions(bound, measured):
-    """In H¹⁶, 64 random tanh neurons that are fitted to 3,000 samples of f come within half its size on the whole
-    ball, if they leave out the factor exp(varrho <x,u>). With it they are over ten times worse than zero.
+    r"""In $\mathbb{H}^{16}$, 64 random tanh neurons that are fitted to 3,000 samples of $f$ come within half its size
+    on the whole ball, if they leave out the factor $\exp(\varrho \langle x,u\rangle)$. With it they are over ten times
+    worse than zero.
 
     The same neurons are fitted by ridge regression to the same samples in both forms. The factor peaks on the rim
-    towards u, where no sample falls. This limits the paper's network at a given width, and not its theorem.
+    towards $u$, where no sample falls. This limits the paper's network at a given width, and not its theorem.
     """
     random = np.random.default_rng(0)
     u, a, b = unit_vectors(random, 64), random.uniform(0.5, 1.5, 64), random.uniform(-1, 1, 64)
@@ -95,8 +101,9 @@ def test_a_fit_of_the_papers_neurons_fails_in_sixteen_dimensions(bound, measured
 
 @claim(RIDGELET, "cc-universality", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_a_gaussian_neuron_absorbs_the_factor():
-    """On any space of rank one, a Gaussian neuron with a ≠ 0 is a multiple of one without the factor
-    exp(varrho <x,u>), whose bias is moved by varrho / a."""
+    r"""On any space of rank one, a Gaussian neuron with $a \ne 0$ is a multiple of one without the factor
+    $\exp(\varrho \langle x,u\rangle)$, whose bias is moved by $\varrho / a$.
+    """
     a, b, varrho, height = reals("a b varrho t")
     weighted = sympy.exp(-((a * height - b) ** 2) / 2) * sympy.exp(varrho * height)
     unweighted = sympy.exp(-((a * height - b - varrho / a) ** 2) / 2)
@@ -111,16 +118,17 @@ def test_a_gaussian_neuron_absorbs_the_factor():
     method=FLOAT64,
     role=BACKGROUND,
     bound=1e-6,
-    sample="one neuron, at 2,000 unseen points within distance 1 of I and 500 at that distance",
+    sample="one neuron, at 2,000 unseen points within distance 1 of $I$ and 500 at that distance",
 )
 def test_neurons_without_the_factor_approach_one_with_it(bound, measured):
-    """On a ball of SPD(2), of rank two, a tanh neuron with the factor exp(varrho . <x,u>) is within 1e-6 of a sum of
-    300 without it, which all have its u.
+    r"""On a ball of SPD(2), of rank two, a tanh neuron with the factor $\exp(\varrho \cdot \langle x,u\rangle)$ is
+    within $10^{-6}$ of a sum of 300 without it, which all have its $u$.
 
-    This is one case of a general argument, which no row checks as a whole. On any space, a neuron with the factor is a
-    continuous function of <x,u>, and a compact set of x gives a compact set of <x,u> in R^rank. There, sums of
-    σ(a . <x,u> - b) approximate every continuous function, if σ is continuous and no polynomial (Leshno, Lin, Pinkus
-    and Schocken, 1993). So networks without the factor are universal wherever those with it are.
+    This is one case of a general argument, which no check tests as a whole. On any space, a neuron with the factor is a
+    continuous function of $\langle x,u\rangle$, and a compact set of $x$ gives a compact set of $\langle x,u\rangle$ in
+    $\mathbb{R}^{\mathrm{rank}}$. There, sums of $\sigma(a \cdot \langle x,u\rangle - b)$ approximate every continuous
+    function, if $\sigma$ is continuous and no polynomial (Leshno, Lin, Pinkus and Schocken, 1993). So networks without
+    the factor are universal wherever those with it are.
     """
     random = np.random.default_rng(0)
     u = np.array([[0.6, -0.8], [0.8, 0.6]])
@@ -149,11 +157,12 @@ def test_neurons_without_the_factor_approach_one_with_it(bound, measured):
     method=ENCLOSURE,
     role=CASE,
     bound=1e-5,
-    sample="sin(3p) exp(q), at every point (p, q) within distance 1 of the origin",
+    sample=r"$\sin(3p) \exp(q)$, at every point $(p, q)$ within distance 1 of the origin",
 )
 def test_networks_without_the_factor_approach_a_function(bound, measured, device):
-    """On a whole ball of the disk, tanh networks without the factor exp(varrho <x,u>) are provably within 1e-1, 1e-3
-    and 1e-5 of a smooth function."""
+    r"""On a whole ball of the disk, tanh networks without the factor $\exp(\varrho \langle x,u\rangle)$ are provably
+    within $10^{-1}$, $10^{-3}$ and $10^{-5}$ of a smooth function.
+    """
     p, q = sympy.symbols("p q")
     target = sympy.Lambda((p, q), sympy.sin(3 * p) * sympy.exp(q))
     for tol in (1e-1, 1e-3, bound):
@@ -176,11 +185,15 @@ def test_networks_without_the_factor_approach_a_function(bound, measured, device
     role=CASE,
     slow=True,
     bound=0.05,
-    sample="exp(-d²) on the unit ball of H¹⁶, along 200 steps of gradient ascent of the error from 2,000 starts",
+    sample=(
+        r"$\exp(-d^2)$ on the unit ball of $\mathbb{H}^{16}$, along 200 steps of gradient ascent of the error from "
+        "2,000 starts"
+    ),
 )
 def test_a_small_network_without_the_factor_serves_in_sixteen_dimensions(bound, measured, device):
-    """On the unit ball of H¹⁶, a tanh network of at most 64 neurons without the factor exp(varrho <x,u>) is within
-    0.05 of exp(-d²)."""
+    r"""On the unit ball of $\mathbb{H}^{16}$, a tanh network of at most 64 neurons without the factor
+    $\exp(\varrho \langle x,u\rangle)$ is within 0.05 of $\exp(-d^2)$.
+    """
     space = gm.PoincareBall(DIM)
 
     def f(x):

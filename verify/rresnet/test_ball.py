@@ -23,13 +23,19 @@ def unit_step():
 
 
 @claim(
-    RRESNET, "Table 4", verdict=CORRECTED, method=SYMBOLIC, printed="g = lambda I", repaired="g = lambda² I", grade=OCR
+    RRESNET,
+    "Table 4",
+    verdict=CORRECTED,
+    method=SYMBOLIC,
+    printed=r"$g = \lambda I$",
+    repaired=r"$g = \lambda^2 I$",
+    grade=OCR,
 )
 def test_ball_metric_squares_the_conformal_factor():
-    """The 3-ball of curvature K has the metric lambda² I, not lambda I as printed in our copy.
+    r"""The 3-ball of curvature $K$ has the metric $\lambda^2 I$, not $\lambda I$ as printed in our copy.
 
-    The printed metric has the curvature K / (1 + K|x|²) on planes through the origin: for K = -1 that is -4/3 at
-    (1/2, 0, 0).
+    The printed metric has the curvature $K / (1 + K\lVert x\rVert^2)$ on planes through the origin: for $K = -1$ that
+    is $-4/3$ at $(1/2, 0, 0)$.
     """
     repaired, printed = (Metric(X, CONFORMAL_FACTOR**power * eye(3)) for power in (2, 1))
     assert is_zero(repaired.matrix - BALL.metric(X).matrix)
@@ -41,7 +47,9 @@ def test_ball_metric_squares_the_conformal_factor():
 
 @claim(RRESNET, "Table 4", verdict=HOLDS, method=SYMBOLIC)
 def test_ball_exp_solves_the_geodesic_equation():
-    """In the disk of any curvature, with the metric lambda² I, exp(x, tv) is the geodesic from x with velocity v."""
+    r"""In the disk of any curvature, with the metric $\lambda^2 I$, $\exp(x, tv)$ is the geodesic from $x$ with
+    velocity $v$.
+    """
     base, v = unit_step()
     curve = normal(DISK.exp(base, t * v))
     assert starts_at(curve, base, v)
@@ -67,7 +75,7 @@ def test_mobius_translation_is_an_isometry():
 
 @claim(RRESNET, "Appendix E", verdict=HOLDS, method=SYMBOLIC)
 def test_ball_log_inverts_exp():
-    """In the disk of any curvature, log inverts exp at every base point, however long the vector."""
+    r"""In the disk of any curvature, $\log$ inverts $\exp$ at every base point, however long the vector."""
     base, v = unit_step()
     v *= log(1 + t) / k
     assert is_zero(DISK.log(base, DISK.exp(base, 2 * v)) - 2 * v)
@@ -75,7 +83,9 @@ def test_ball_log_inverts_exp():
 
 @claim(RRESNET, "Appendix E", verdict=HOLDS, method=SYMBOLIC)
 def test_log_distorts_more_with_distance():
-    """Seen through log at the origin of the disk, a circle of radius r shrinks by sinh(kr)/(kr), where K = -k²."""
+    r"""Seen through $\log$ at the origin of the disk, a circle of radius $r$ shrinks by $\sinh(kr)/(kr)$, where
+    $K = -k^2$.
+    """
     slope = reals("slope")
     polar = DISK.metric([t, slope], normal(DISK.exp([0, 0], t * circle(slope) / 2)))
     turning = circle(slope).diff(slope)
@@ -84,10 +94,11 @@ def test_log_distorts_more_with_distance():
 
 @claim(RRESNET, "Section 4.2.1", verdict=HOLDS_IF, method=SYMBOLIC)
 def test_horosphere_feature_is_the_busemann_limit():
-    """The feature -log((1 - |x|²)/|x - omega|²) is the limit of d(x, y) - d(o, y) as y goes to omega, if K = -1.
+    r"""The feature $-\log((1 - \lVert x\rVert^2)/\lVert x - \omega\rVert^2)$ is the limit of $d(x, y) - d(o, y)$ as $y$
+    goes to $\omega$, if $K = -1$.
 
-    At any curvature that limit is -<x,omega>. For K = -1/4, x = (1/2, 0, 0) and omega = (1, 0, 0) it is -2 log(5/3),
-    and the formula as printed in our copy gives -log 3.
+    At any curvature that limit is $-\langle x,\omega\rangle$. For $K = -1/4$, $x = (1/2, 0, 0)$ and
+    $\omega = (1, 0, 0)$ it is $-2 \log(5/3)$, and the formula as printed in our copy gives $-\log 3$.
     """
     far = t * AXIS / k
     # Both distances grow without bound, so the exponential of their difference has the limit of this ratio.
@@ -102,8 +113,8 @@ def test_horosphere_feature_is_the_busemann_limit():
 
 @claim(RRESNET, "Section 4.2.1", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_horosphere_feature_has_a_unit_gradient():
-    """The gradient of a horosphere feature has length 1 in the 3-ball. The bare vector of partial derivatives has
-    length lambda², which is unbounded at the rim.
+    r"""The gradient of a horosphere feature has length 1 in the 3-ball. The bare vector of partial derivatives has
+    length $\lambda^2$, which is unbounded at the rim.
     """
     metric, feature = BALL.metric(X), -BALL.composite_distance(x, AXIS)
     gradient, partials = metric.gradient(feature[0]), feature.jacobian(X).T
@@ -113,8 +124,8 @@ def test_horosphere_feature_has_a_unit_gradient():
 
 @claim(RRESNET, "Section 4.2.1", verdict=HOLDS, method=SYMBOLIC)
 def test_horospheres_touch_the_rim_and_flatten_to_hyperplanes():
-    """In the 3-ball, a level set of the horosphere feature is a sphere that touches the rim at omega. As the curvature
-    goes to 0 the feature becomes linear, so horospheres generalise hyperplanes.
+    r"""In the 3-ball, a level set of the horosphere feature is a sphere that touches the rim at $\omega$. As the
+    curvature goes to 0 the feature becomes linear, so horospheres generalise hyperplanes.
     """
     height, radius = BALL.composite_distance(x, AXIS)[0], 1 / (k * (1 + t))
     chord = x - (1 / k - radius) * AXIS

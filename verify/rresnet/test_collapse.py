@@ -84,7 +84,9 @@ def misfit(inputs, outputs):
 
 @claim(RRESNET, "Proposition 2", verdict=HOLDS, method=SYMBOLIC, headline=True)
 def test_two_mobius_products_are_one():
-    """For matrices of any sizes and at any curvature, M₂ ⊗ (M₁ ⊗ x) = (M₂M₁) ⊗ x wherever M₂M₁x is not 0."""
+    r"""For matrices of any sizes and at any curvature, $M_2 \otimes (M_1 \otimes x) = (M_2 M_1) \otimes x$ wherever
+    $M_2 M_1 x$ is not 0.
+    """
     assert are_equal(mobius(M2, mobius(M1, x)), mobius(M2 * M1, x))
 
 
@@ -93,15 +95,16 @@ def test_two_mobius_products_are_one():
     "Proposition 2",
     verdict=CORRECTED,
     method=SYMBOLIC,
-    printed="|M₂| |M₁x| in equations 32 and 35",
-    repaired="|M₂M₁x|",
+    printed=r"$\lVert M_2\rVert \lVert M_1 x\rVert$ in equations 32 and 35",
+    repaired=r"$\lVert M_2 M_1 x\rVert$",
     grade=TYPOGRAPHICAL,
 )
 def test_middle_term_needs_the_norm_of_the_product():
-    """The middle term of equations 32 and 35 has |M₂M₁x|, not |M₂| |M₁x| as printed in our copy.
+    r"""The middle term of equations 32 and 35 has $\lVert M_2 M_1 x\rVert$, not $\lVert M_2\rVert \lVert M_1 x\rVert$
+    as printed in our copy.
 
-    For M₁ = I, M₂ = diag(2, 1) and x = (0, 1/2) the two layers return x. The printed term is (0, 2/5) under the
-    operator norm.
+    For $M_1 = I$, $M_2 = \mathrm{diag}(2, 1)$ and $x = (0, 1/2)$ the two layers return $x$. The printed term is
+    $(0, 2/5)$ under the operator norm.
     """
 
     def middle_term(first, second, point, stretched, k):
@@ -123,9 +126,10 @@ def test_middle_term_needs_the_norm_of_the_product():
     sample="32 random matrices, from 3 points: a generic one, one in a kernel, and the origin",
 )
 def test_any_depth_collapses_to_a_euclidean_product(bound, measured):
-    """In the 5-ball, up to 32 Möbius products, some singular, are exp₀(M₃₂ ... M₁ log₀ x), if M ⊗ x is 0 where Mx is.
+    r"""In the 5-ball, up to 32 Möbius products, some singular, are $\exp_0(M_{32} \cdots M_1 \log_0 x)$, if
+    $M \otimes x$ is 0 where $Mx$ is.
 
-    Equation 31 as printed in our copy divides by zero at x = 0 and on the kernel of a singular map.
+    Equation 31 as printed in our copy divides by zero at $x = 0$ and on the kernel of a singular map.
     """
     assert mobius(sympy.diag(0, 1), Matrix([Rational(1, 2), 0]), 1).has(sympy.nan)
     assert mobius(sympy.eye(2), Matrix([0, 0]), 1).has(sympy.nan)
@@ -149,9 +153,10 @@ def test_any_depth_collapses_to_a_euclidean_product(bound, measured):
 
 @claim(RRESNET, "Appendix D.2", verdict=HOLDS, method=SYMBOLIC)
 def test_a_bias_breaks_the_collapse():
-    """A bias breaks the collapse: in the disk, 2I ⊗ (x ⊕ (0, 1/2)) is not (M ⊗ x) ⊕ b for any M and b.
+    r"""A bias breaks the collapse: in the disk, $2I \otimes (x \oplus (0, 1/2))$ is not $(M \otimes x) \oplus b$ for
+    any $M$ and $b$.
 
-    The value at 0 fixes b, and cancelling it would leave M ⊗ x, which is odd in x. What it leaves is not.
+    The value at 0 fixes $b$, and cancelling it would leave $M \otimes x$, which is odd in $x$. What it leaves is not.
     """
     disk = PoincareBall(2)
 
@@ -174,10 +179,11 @@ def test_a_bias_breaks_the_collapse():
     verdict=HOLDS,
     method=digits(50),
     bound=1e-50,
-    sample="one layer of each kind, at 9 points of the disk with |x| < 0.71",
+    sample=r"one layer of each kind, at 9 points of the disk with $\lVert x\rVert \lt 0.71$",
 )
 def test_a_linear_residual_layer_is_not_euclidean(bound, measured):
-    """Seen through log₀, a Möbius product is linear, and a linear residual layer on two horospheres is not even affine.
+    r"""Seen through $\log_0$, a Möbius product is linear, and a linear residual layer on two horospheres is not even
+    affine.
 
     On nine points of the disk, the best affine map misses the residual layer by more than 5%.
     """
@@ -199,13 +205,14 @@ def test_a_linear_residual_layer_is_not_euclidean(bound, measured):
     method=digits(50),
     bound=1e-50,
     role=BACKGROUND,
-    sample="one pair of layers for each case, at 9 points of the disk with |x| < 0.71",
+    sample=r"one pair of layers for each case, at 9 points of the disk with $\lVert x\rVert \lt 0.71$",
 )
 def test_linear_residual_layers_collapse_on_one_horosphere(bound, measured):
     """Two linear residual layers in the disk need not be one such layer, if they use two horospheres and not just one.
 
-    With the normals (1, 0) and (0, 1), the best layer on the same horospheres misses the coefficients needed at nine
-    points by more than 5%. On one horosphere, the nets af + b and cf + d collapse to (a + c + ac)f + b + d + bc.
+    With the normals $(1, 0)$ and $(0, 1)$, the best layer on the same horospheres misses the coefficients needed at
+    nine points by more than 5%. On one horosphere, the nets $af + b$ and $cf + d$ collapse to
+    $(a + c + ac)f + b + d + bc$.
     """
     with mpmath.workdps(100):
         features = horospheres(DISK, np.eye(2), [0, 0])

@@ -18,8 +18,8 @@ def covariance(frames):
 
 @claim(RRESNET, "Appendix C.6", verdict=HOLDS, method=SYMBOLIC)
 def test_covariances_are_semi_definite():
-    """The covariance and the correlation of any four frames in R³ are positive semi-definite: each quadratic form is a
-    sum of squares.
+    r"""The covariance and the correlation of any four frames in $\mathbb{R}^3$ are positive semi-definite: each
+    quadratic form is a sum of squares.
     """
     frames, z = Matrix(3, 4, reals("x:12")), Matrix(reals("z1:4"))
     for scaling in (eye(3), sympy.diag(*sympy.symbols("deviation1:4", positive=True)).inv()):
@@ -29,10 +29,10 @@ def test_covariances_are_semi_definite():
 
 @claim(RRESNET, "Appendix C.6", verdict=HOLDS, method=SYMBOLIC)
 def test_centring_costs_one_rank():
-    """A covariance in R³ is SPD only with three linearly independent frames. That is not enough, since centring costs
-    one rank: in Rⁿ, for n = 2 and 3, it takes n + 1 affinely independent ones.
+    r"""A covariance in $\mathbb{R}^3$ is SPD only with three linearly independent frames. That is not enough, since
+    centring costs one rank: in $\mathbb{R}^n$, for $n = 2$ and $3$, it takes $n + 1$ affinely independent ones.
 
-    Any n frames give the determinant 0, and n + 1 give a positive multiple of their simplex's squared volume.
+    Any $n$ frames give the determinant 0, and $n + 1$ give a positive multiple of their simplex's squared volume.
     """
     plane = Matrix(3, 2, reals("p:6"))
     assert is_zero(covariance(plane * Matrix(2, 4, reals("c:8"))) * plane[:, 0].cross(plane[:, 1]))

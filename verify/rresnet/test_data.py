@@ -11,7 +11,9 @@ AIRPORT_WITNESS, CORA_WITNESS = [143, 2256, 131, 146], [1607, 80, 1344, 1225]
 
 @claim(RRESNET, "Table 1", verdict=HOLDS, method=COUNT)
 def test_disease_is_a_tree(data):
-    """Disease has the Gromov δ of 0: its graph for link prediction is a tree, with 2,665 nodes and 2,664 edges."""
+    r"""Disease has the Gromov $\delta$ of 0: its graph for link prediction is a tree, with 2,665 nodes and
+    2,664 edges.
+    """
     graph = datasets.graph(data, "disease_lp")
     assert (graph.nodes, len(graph.edges)) == (2665, 2664)
     assert csgraph.connected_components(gromov.adjacency(graph))[0] == 1
@@ -22,16 +24,16 @@ def test_disease_is_a_tree(data):
     "Table 1",
     verdict=CORRECTED,
     method=COUNT,
-    printed="Airport has δ = 1",
-    repaired="δ ≥ 2",
+    printed=r"Airport has $\delta = 1$",
+    repaired=r"$\delta \ge 2$",
     grade=SUBSTANTIVE,
 )
 def test_airport_delta_exceeds_the_printed_one(data):
-    """The four-point δ of Airport is at least 2, not 1 as printed in our copy.
+    r"""The four-point $\delta$ of Airport is at least 2, not 1 as printed in our copy.
 
-    The nodes 143, 2256, 131 and 146, counted from 0 in the file's order, pair off with the sums of distances 15, 11
-    and 11. The four-point δ is at least half the gap between the two largest. The paper cites Chami et al. 2019 for δ,
-    and does not define it.
+    The nodes 143, 2256, 131 and 146, counted from 0 in the file's order, pair off with the sums of distances 15, 11 and
+    11. The four-point $\delta$ is at least half the gap between the two largest. The paper cites Chami et al. 2019 for
+    $\delta$, and does not define it.
     """
     assert gromov.sums(datasets.graph(data, "airport"), AIRPORT_WITNESS) == [15, 11, 11]
 
@@ -41,16 +43,16 @@ def test_airport_delta_exceeds_the_printed_one(data):
     "Table 1",
     verdict=CORRECTED,
     method=COUNT,
-    printed="Cora has δ = 11",
-    repaired="4 ≤ δ ≤ 9.5",
+    printed=r"Cora has $\delta = 11$",
+    repaired=r"$4 \le \delta \le 9.5$",
     grade=SUBSTANTIVE,
 )
 def test_cora_delta_is_below_the_printed_one(data):
-    """The four-point δ of Cora lies between 4 and 9.5, and is not 11 as printed in our copy.
+    r"""The four-point $\delta$ of Cora lies between 4 and 9.5, and is not 11 as printed in our copy.
 
-    No two connected nodes are more than 19 apart, and the four-point δ is at most half of that. The nodes 1607, 80,
-    1344 and 1225 pair off with the sums of distances 20, 12 and 12, and δ is at least half the gap between the two
-    largest.
+    No two connected nodes are more than 19 apart, and the four-point $\delta$ is at most half of that. The nodes 1607,
+    80, 1344 and 1225 pair off with the sums of distances 20, 12 and 12, and $\delta$ is at least half the gap between
+    the two largest.
     """
     graph = datasets.graph(data, "cora")
     assert gromov.sums(graph, CORA_WITNESS) == [20, 12, 12]
@@ -59,7 +61,9 @@ def test_cora_delta_is_below_the_printed_one(data):
 
 @claim(RRESNET, "Table 1", verdict=HOLDS, method=COUNT, slow=True)
 def test_graphs_are_in_order_of_hyperbolicity(data):
-    """Disease is more hyperbolic than Airport, and Airport than Cora: an exhaustive search gives δ = 0, 2 and 4."""
+    r"""Disease is more hyperbolic than Airport, and Airport than Cora: an exhaustive search gives $\delta = 0$, $2$ and
+    $4$.
+    """
     graphs = [datasets.graph(data, name) for name in ("disease_lp", "airport", "cora")]
     assert list(map(gromov.delta, graphs)) == [0, 2, 4]
 

@@ -41,7 +41,9 @@ def induced_field(features, net):
 
 @claim(RRESNET, "Proposition 1", verdict=HOLDS, method=SYMBOLIC, headline=True)
 def test_embedded_network_in_flat_space_is_a_resnet():
-    """In R³, with any nets n_i, each layer of the embedded design is the residual layer x + n_i(x) of equation 30."""
+    r"""In $\mathbb{R}^3$, with any nets $n_i$, each layer of the embedded design is the residual layer $x + n_i(x)$ of
+    equation 30.
+    """
     found = expected = any_matrix("x", 3, 1)
     for net in (any_net("first", 3), any_net("second", 3)):
         found, expected = embedded_layer(net, found), expected + net(expected)
@@ -53,15 +55,15 @@ def test_embedded_network_in_flat_space_is_a_resnet():
     "Proposition 1",
     verdict=CORRECTED,
     method=SYMBOLIC,
-    printed="n_i takes the width of layer i - 1",
-    repaired="n_i takes the width of layer i",
+    printed="$n_i$ takes the width of layer $i - 1$",
+    repaired="$n_i$ takes the width of layer $i$",
     grade=TYPOGRAPHICAL,
 )
 def test_changing_widths_give_a_resnet_with_linear_shortcuts():
-    """Through the widths 2, 3 and 1 a layer is h_i(x) + n_i(h_i(x)), where n_i takes the new width, not the old one as
-    printed in our copy.
+    r"""Through the widths 2, 3 and 1 a layer is $h_i(x) + n_i(h_i(x))$, where $n_i$ takes the new width, not the old
+    one as printed in our copy.
 
-    A linear n_1 from R² to R³ cannot be applied to h_1(x), which lies in R³.
+    A linear $n_1$ from $\mathbb{R}^2$ to $\mathbb{R}^3$ cannot be applied to $h_1(x)$, which lies in $\mathbb{R}^3$.
     """
     first, second = any_matrix("h", 3, 2), any_matrix("g", 1, 3)
     found = expected = x
@@ -75,7 +77,8 @@ def test_changing_widths_give_a_resnet_with_linear_shortcuts():
 
 @claim(RRESNET, "Section 4.2.1", verdict=HOLDS, method=SYMBOLIC)
 def test_fixed_hyperplane_field_is_linear():
-    """Off any three lines through the origin of the plane, with unit normals W, their distances induce the field WᵀWx.
+    r"""Off any three lines through the origin of the plane, with unit normals $W$, their distances induce the field
+    $W^\top Wx$.
 
     The sign that the absolute value puts on a feature cancels the one that it puts on the gradient.
     """
@@ -88,15 +91,19 @@ def test_fixed_hyperplane_field_is_linear():
     "Section 4.2.1",
     verdict=CORRECTED,
     method=SYMBOLIC,
-    printed="with b = 0 and unit rows W, the features |w . x + b| / |w| are Wx, and induce Wᵀn(Wx)",
-    repaired="the signed features (w . x + b) / |w|",
+    printed=(
+        r"with $b = 0$ and unit rows $W$, the features $\lvert w \cdot x + b\rvert / \lVert w\rVert$ are $Wx$, and "
+        r"induce $W^\top n(Wx)$"
+    ),
+    repaired=r"the signed features $(w \cdot x + b) / \lVert w\rVert$",
     grade=SUBSTANTIVE,
 )
 def test_learned_hyperplane_field_needs_signed_distances():
-    """The learned field in the plane is Wᵀn(Wx) for signed distances, not for the absolute ones printed in our copy.
+    r"""The learned field in the plane is $W^\top n(Wx)$ for signed distances, not for the absolute ones printed in our
+    copy.
 
-    Absolute distances induce Wᵀ(sign(Wx) n(|Wx|)). For the rows (1, 0) and (3/5, 4/5), x = (-1, 1/4) and n = ReLU that
-    is (-31/25, -8/25), while Wᵀn(Wx) is 0.
+    Absolute distances induce $W^\top(\mathrm{sign}(Wx)\ n(\lvert Wx\rvert))$. For the rows $(1, 0)$ and $(3/5, 4/5)$,
+    $x = (-1, 1/4)$ and $n = \mathrm{ReLU}$ that is $(-31/25, -8/25)$, while $W^\top n(Wx)$ is 0.
     """
     net = any_net("n", 3)
     assert is_zero(induced_field(UNIT_ROWS * x, net) - UNIT_ROWS.T * net(UNIT_ROWS * x))

@@ -30,10 +30,11 @@ DEPTHS = np.array([32, 64, 128, 256])
 )
 @pytest.mark.parametrize("name", LINEAR_FLOWS)
 def test_deep_networks_approach_a_flow_with_order_one(name, device, bound, measured):
-    """A network of m layers with the field v/m gives the flow of x' = v(x), if m grows without bound. The order is 1.
+    """A network of $m$ layers with the field $v/m$ gives the flow of $x' = v(x)$, if $m$ grows without bound. The order
+    is 1.
 
     A finite network of these layers is the geodesic Euler scheme. For linear fields on the sphere, the ball and
-    affine-invariant SPD(2), 256 layers still miss the flow by more than 1e-4. The bound is on the order, at each
+    affine-invariant SPD(2), 256 layers still miss the flow by more than $10^{-4}$. The bound is on the order, at each
     doubling from 32 layers to 256.
     """
     manifold, generator, start = LINEAR_FLOWS[name]

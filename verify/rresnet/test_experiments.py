@@ -60,8 +60,8 @@ def test_table_1(conclude):
 
     This applies a rule to recorded runs, and trains nothing; `geomnn reproduce --as-printed 1 --data DIR` retrains. A
     score is reproduced if our mean over three seeds is at most two combined standard deviations below the printed one.
-    A comparison needs a lead of two combined standard deviations, and of half a point. docs/experiments.md has the
-    whole rule, the search and their limits.
+    A comparison needs a lead of two combined standard deviations, and of half a point.
+    [Experiments](docs/experiments.md) has the whole rule, the search and their limits.
     """
     conclude_table("1", conclude)
 

@@ -22,7 +22,7 @@ def difference(found, expected, leaves):
     method=FLOAT64,
     bound=1e-14,
     role=OURS,
-    sample="one random network, at 20 random points of R⁴",
+    sample=r"one random network, at 20 random points of $\mathbb{R}^4$",
 )
 def test_euclidean_rresnet_is_a_plain_resnet(device, bound, measured):
     """A Euclidean RResNet of widths 4, 4, 7, 7 and 2 has the outputs and gradients of a ResNet with its weights."""
@@ -46,12 +46,14 @@ def test_euclidean_rresnet_is_a_plain_resnet(device, bound, measured):
     method=FLOAT64,
     bound=1e-14,
     role=OURS,
-    sample="one random field of each kind, at 20 random points of R⁴",
+    sample=r"one random field of each kind, at 20 random points of $\mathbb{R}^4$",
 )
 def test_hyperplane_modules_give_the_matrix_forms(device, bound, measured):
-    """On six hyperplanes through the origin of R⁴, our fixed field is WᵀWx and our learned field is Wᵀn(Wx).
+    r"""On six hyperplanes through the origin of $\mathbb{R}^4$, our fixed field is $W^\top Wx$ and our learned field is
+    $W^\top n(Wx)$.
 
-    With the paper's absolute value the first is unchanged, and the second is Wᵀ(sign(Wx) n(|Wx|)).
+    With the paper's absolute value the first is unchanged, and the second is
+    $W^\top(\mathrm{sign}(Wx)\ n(\lvert Wx\rvert))$.
     """
     weight, net = torch.randn(6, 4, dtype=torch.float64), twins.perceptron(6).module.to(device)
     rows = (weight / weight.norm(dim=1, keepdim=True)).to(device)

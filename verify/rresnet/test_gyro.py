@@ -18,13 +18,14 @@ from verify.rresnet.references import precise, relative_error
     verdict=HOLDS_IF,
     method=digits(50),
     bound=1e-50,
-    sample="4 random pairs of x and v with entries within ±1/2, and the witness",
+    sample=r"4 random pairs of $x$ and $v$ with entries within $\pm 1/2$, and the witness",
 )
 def test_mobius_residual_differs_only_on_the_left(bound, measured):
-    """In the 3-ball, a residual added by Möbius addition differs from a geodesic step, if it is added on the left.
+    r"""In the 3-ball, a residual added by Möbius addition differs from a geodesic step, if it is added on the left.
 
-    The paper does not say on which side. On the right, x ⊕ exp₀(v) is exactly exp at x of v carried there from the
-    origin. On the left, exp₀(v) ⊕ x is more than 0.1 away from that point for x = (1/2, 0, 0) and v = (0, 1/2, 0).
+    The paper does not say on which side. On the right, $x \oplus \exp_0(v)$ is exactly $\exp$ at $x$ of $v$ carried
+    there from the origin. On the left, $\exp_0(v) \oplus x$ is more than 0.1 away from that point for $x = (1/2, 0, 0)$
+    and $v = (0, 1/2, 0)$.
     """
     ball = exact.PoincareBall(3, -1, digits=60)
     origin, samples = ball.origin(), precise(torch.rand(4, 2, 3) - 0.5)
@@ -36,10 +37,10 @@ def test_mobius_residual_differs_only_on_the_left(bound, measured):
 
 @claim(RRESNET, "Appendix C.10", verdict=HOLDS_IF, method=SYMBOLIC)
 def test_gyro_residual_needs_a_positive_definite_field():
-    """The residual connection sqrt(l) X sqrt(l) stays in SPD(2), if the field's value l is positive definite.
+    r"""The residual connection $\sqrt{l} X \sqrt{l}$ stays in SPD(2), if the field's value $l$ is positive definite.
 
-    The paper's fields are only symmetric. From X = I, the value diag(1, -1) gives that same indefinite matrix, and the
-    value 0 gives the zero matrix. The value that leaves X alone is I.
+    The paper's fields are only symmetric. From $X = I$, the value $\mathrm{diag}(1, -1)$ gives that same indefinite
+    matrix, and the value 0 gives the zero matrix. The value that leaves $X$ alone is $I$.
     """
     space, turn, g = SPD(2), rotation(reals("slope")), Matrix(2, 2, reals("g1:5"))
     a, b = sympy.symbols("a b", positive=True)
@@ -67,8 +68,8 @@ def test_gyro_residual_needs_a_positive_definite_field():
     sample="3 random pairs in SPD(3)",
 )
 def test_gyro_addition_is_a_geodesic_step(bound, measured):
-    """The addition sqrt(X) Y sqrt(X), which the paper calls non-geometric, also has a geometric reading. On samples of
-    SPD(3) it is the affine-invariant exp at X of log Y, carried in parallel from I to X.
+    r"""The addition $\sqrt{X} Y \sqrt{X}$, which the paper calls non-geometric, also has a geometric reading. On
+    samples of SPD(3) it is the affine-invariant $\exp$ at $X$ of $\log Y$, carried in parallel from $I$ to $X$.
     """
     space = exact.SPD(3, digits=60)
     for g, h in precise(torch.randn(3, 2, 3, 3)):

@@ -19,8 +19,9 @@ from verify.rresnet.references import gradients, length, precise
 
 @claim(RRESNET, "Section 4.2", verdict=HOLDS, method=SYMBOLIC)
 def test_pullback_is_a_sum_of_gradients():
-    """For any three features on any surface, the pullback of a, made a tangent vector by the metric, is
-    sum a_j grad f_j. The bare transposed Jacobian is another field, 4 times as long at the origin of the disk.
+    r"""For any three features on any surface, the pullback of $a$, made a tangent vector by the metric, is
+    $\sum_j a_j\ \mathrm{grad}\ f_j$. The bare transposed Jacobian is another field, 4 times as long at the origin of
+    the disk.
     """
     chart, a, v = reals("x1:3"), Matrix(reals("a1:4")), Matrix(reals("v1:3"))
     e, f, g, *features = (sympy.Function(name)(*chart) for name in ("E", "F", "G", "f1", "f2", "f3"))
@@ -100,8 +101,8 @@ CASES = {
 )
 @pytest.mark.parametrize("name", CASES)
 def test_induced_modules_sum_riemannian_gradients(name, device, bound, measured):
-    """Our induced fields are sum n(f(x))_j grad f_j(x), for horospheres, eigenvalues, Laplace eigenfunctions,
-    hyperplanes of the ball and a user's own features.
+    r"""Our induced fields are $\sum_j n_j(f(x))\ \mathrm{grad}\ f_j(x)$, for horospheres, eigenvalues, Laplace
+    eigenfunctions, hyperplanes of the ball and a user's own features.
     """
     space, make = CASES[name]
     on = twins.space(*space)
@@ -120,7 +121,9 @@ def test_induced_modules_sum_riemannian_gradients(name, device, bound, measured)
 )
 @pytest.mark.parametrize("name", ["ball horospheres", "affine-invariant eigenvalues", "log-Euclidean eigenvalues"])
 def test_fixed_field_is_a_gradient(name, device, bound, measured):
-    """Without a net, our field of horospheres or eigenvalues is determined by f alone: it is the gradient of |f|²/2."""
+    r"""Without a net, our field of horospheres or eigenvalues is determined by $f$ alone: it is the gradient of
+    $\lVert f\rVert^2/2$.
+    """
     space, make = CASES[name]
     on = twins.space(*space)
     features, points = make(on), on.manifold.sample(3, radius=1.5)
@@ -143,7 +146,9 @@ def test_fixed_field_is_a_gradient(name, device, bound, measured):
 )
 @pytest.mark.parametrize("name", ["ball horospheres", "affine-invariant eigenvalues"])
 def test_coordinate_gradient_is_the_transposed_jacobian(name, device, bound, measured):
-    """With gradient="coordinate", our field on the ball and SPD(3) is the pullback Jᵀn(f(x)) with no index raised."""
+    r"""With `gradient="coordinate"`, our field on the ball and SPD(3) is the pullback $J^\top n(f(x))$ with no index
+    raised.
+    """
     space, make = CASES[name]
     on = twins.space(*space)
     flat = SimpleNamespace(digits=twins.DIGITS, riemannian_gradient=lambda x, partials: partials)

@@ -39,7 +39,9 @@ def errors(on, device):
 )
 @pytest.mark.parametrize(("name", "curvature"), [("Sphere", 1.5), ("Hyperboloid", -2.0)])
 def test_maps_of_the_quadrics(name, curvature, device, bound, measured):
-    """Our sphere and hyperboloid have the metric, projection, gradient, exp, log and distance of those model spaces."""
+    r"""Our sphere and hyperboloid have the metric, projection, gradient, $\exp$, $\log$ and distance of those model
+    spaces.
+    """
     assert measured(max(errors(twins.space(name, 3, curvature), device))) < bound
 
 
@@ -54,8 +56,9 @@ def test_maps_of_the_quadrics(name, curvature, device, bound, measured):
 )
 @pytest.mark.parametrize("name", ["ComplexBall", "HPD", "Siegel"])
 def test_maps_of_the_complex_spaces(name, device, bound, measured):
-    """Our complex ball, Hermitian matrices and Siegel space have the metric, projection, gradient, exp, log and
-    distance of their definitions."""
+    r"""Our complex ball, Hermitian matrices and Siegel space have the metric, projection, gradient, $\exp$, $\log$ and
+    distance of their definitions.
+    """
     assert measured(max(errors(twins.space(name, 2), device))) < bound
 
 
@@ -91,7 +94,7 @@ def test_network_on_a_product(device, bound, measured):
 )
 @pytest.mark.parametrize("space", [("Euclidean", 3), ("PoincareBall", 3, -0.5)], ids=lambda space: space[0])
 def test_maps_of_table_4(space, device, bound, measured):
-    """Our flat space and ball compute the repaired table, and the log and gradient that follow from it."""
+    r"""Our flat space and ball compute the repaired table, and the $\log$ and gradient that follow from it."""
     assert measured(max(errors(twins.space(*space), device))) < bound
 
 
@@ -102,10 +105,10 @@ def test_maps_of_table_4(space, device, bound, measured):
     method=FLOAT64,
     bound=1e-13,
     role=OURS,
-    sample="each map, at 3 random points within distance 1.2 of I",
+    sample="each map, at 3 random points within distance 1.2 of $I$",
 )
 @pytest.mark.parametrize("n", [2, 4])
 @pytest.mark.parametrize("metric", ["SPD", "SPDLogEuclidean"])
 def test_maps_of_table_5(metric, n, device, bound, measured):
-    """Our SPD(2) and SPD(4) compute both columns of the repaired table, and the log and gradient that follow."""
+    r"""Our SPD(2) and SPD(4) compute both columns of the repaired table, and the $\log$ and gradient that follow."""
     assert measured(max(errors(twins.space(metric, n), device))) < bound

@@ -16,9 +16,9 @@ X, Y = reals("x1:4"), reals("y1:4")
 
 @claim(RRESNET, "Section 3.2", verdict=HOLDS_IF, method=SYMBOLIC)
 def test_a_geodesic_minimises_only_while_it_is_short():
-    """A geodesic is as long as the distance between its ends, if it is short enough: up to pi on the unit sphere.
+    r"""A geodesic is as long as the distance between its ends, if it is short enough: up to $\pi$ on the unit sphere.
 
-    Three quarters of a great circle is a geodesic of length 3 pi/2 whose ends are pi/2 apart.
+    Three quarters of a great circle is a geodesic of length $3 \pi/2$ whose ends are $\pi/2$ apart.
     """
     sphere, start = Sphere(2), [1, 0, 0]
     curve = sphere.exp(start, [0, t, 0])
@@ -30,10 +30,11 @@ def test_a_geodesic_minimises_only_while_it_is_short():
 
 @claim(RRESNET, "Section 3.2", verdict=HOLDS_IF, method=SYMBOLIC, role=BACKGROUND)
 def test_exp_needs_a_complete_metric():
-    """exp is defined on the whole tangent space if the metric is complete, as the affine-invariant one on SPD(2) is.
+    r"""$\exp$ is defined on the whole tangent space if the metric is complete, as the affine-invariant one on SPD(2)
+    is.
 
-    Under the Frobenius metric, which is not complete, the geodesic from I with velocity -I
-    reaches the zero matrix at time 1, so that step has no end on the manifold.
+    Under the Frobenius metric, which is not complete, the geodesic from $I$ with velocity $-I$ reaches the zero matrix
+    at time 1, so that step has no end on the manifold.
     """
     space, g, rates = SPD(2), Matrix(2, 2, reals("g1:5")), reals("d1:3")
     curve = space.exp(g * g.T, t * g * sympy.diag(*rates) * g.T)
@@ -81,7 +82,9 @@ def test_constant_curvature_gives_a_model_space_locally():
 @claim(RRESNET, "Section 3.4", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 @pytest.mark.parametrize(("model", "sign"), [(Sphere, 1), (Hyperboloid, -1)])
 def test_exp_on_a_quadric_solves_the_geodesic_equation(model, sign):
-    """On the 2-sphere and the hyperboloid of any curvature, exp(x, tv) is the geodesic from x with velocity v."""
+    r"""On the 2-sphere and the hyperboloid of any curvature, $\exp(x, tv)$ is the geodesic from $x$ with
+    velocity $v$.
+    """
     space, (offset, slope) = model(2, sign * k**2), reals("offset slope")
     cosine, sine = Matrix([1 - sign * offset**2, 2 * offset]) / (1 + sign * offset**2)
     x = Matrix([cosine, sine, 0]) / k
@@ -116,11 +119,11 @@ def test_ball_and_hyperboloid_are_isometric():
     grade=TYPOGRAPHICAL,
 )
 def test_unique_geodesics_come_from_non_positive_curvature():
-    """Hyperbolic space and SPD matrices have non-positive curvature, not non-negative as printed in our copy.
+    r"""Hyperbolic space and SPD matrices have non-positive curvature, not non-negative as printed in our copy.
 
-    The disk has -1, and SPD(2) has -1/2 on the traceless plane at I. The printed sign would not make geodesics unique:
-    all those of length pi from a pole of the unit sphere meet. Nor does the right sign without simple connectedness:
-    on a flat cylinder, two of length pi join opposite points.
+    The disk has $-1$, and SPD(2) has $-1/2$ on the traceless plane at $I$. The printed sign would not make geodesics
+    unique: all those of length $\pi$ from a pole of the unit sphere meet. Nor does the right sign without simple
+    connectedness: on a flat cylinder, two of length $\pi$ join opposite points.
     """
     assert is_zero(PoincareBall(2).metric(X[:2]).sectional_curvature([1, 0], [0, 1]) + 1)
     assert at(SPD(2).metric(X).sectional_curvature([1, 0, -1], [0, 1, 0]), X, [1, 0, 1]) == Rational(-1, 2)
@@ -145,7 +148,9 @@ def test_unique_geodesics_come_from_non_positive_curvature():
     ids=lambda space: type(space).__name__,
 )
 def test_log_inverts_exp_far_from_the_base_point(space, bound, measured):
-    """On the hyperboloid and on SPD(3) under both metrics, log inverts exp on sampled vectors of length 1 to 10."""
+    r"""On the hyperboloid and on SPD(3) under both metrics, $\log$ inverts $\exp$ on sampled vectors of
+    length 1 to 10.
+    """
     random = np.random.default_rng(0)
     with mpmath.workdps(80):
         for length in range(1, 11):

@@ -42,7 +42,7 @@ def horosphere_layer(on):
     ids=["ball", "sphere"],
 )
 def test_network_on_a_model_space(space, designs, device, bound, measured):
-    """Four of our layers compute equation 4: horosphere and embedded fields on a 3-ball of curvature -1/2, and the
+    """Four of our layers compute equation 4: horosphere and embedded fields on a 3-ball of curvature $-1/2$, and the
     embedded field of equation 18 on a 3-sphere of curvature 2.
     """
     on = twins.space(*space)
@@ -76,7 +76,9 @@ def test_network_of_the_four_spd_designs(metric, device, bound, measured):
     sample="one random network for each case, at 4 random points within distance 1.5 of the origin",
 )
 def test_log_coordinates_give_the_printed_step(device, bound, measured):
-    """With log_coordinates=True, layers of the four designs on SPD(3) take the step exp(log X + V) of Table 5."""
+    r"""With `log_coordinates=True`, layers of the four designs on SPD(3) take the step $\exp(\log X + V)$
+    of Table 5.
+    """
     on = twins.space("SPDLogEuclidean", 3)
     designs = twins.embedded, twins.structured, twins.constant, twins.spectral
     fields = [make(on, log_coordinates=True) for make in designs]
@@ -124,7 +126,9 @@ def test_network_that_changes_manifold(metric, device, bound, measured):
     sample="one random network for each case, at 4 random points within distance 1.5 of the origin",
 )
 def test_mobius_modules_collapse(device, bound, measured):
-    """On a 5-ball of curvature -1/2, 32 of our Möbius layers, one singular, compute exp₀(M₃₂ ... M₁ log₀ x)."""
+    r"""On a 5-ball of curvature $-1/2$, 32 of our Möbius layers, one singular, compute
+    $\exp_0(M_{32} \cdots M_1 \log_0 x)$.
+    """
     on = twins.space("PoincareBall", 5, -0.5)
     layers = [gm.nn.MobiusLinear(on.manifold, on.manifold, bias=False).double() for _ in range(32)]
     matrices = (torch.linalg.qr(torch.randn(32, 5, 5)).Q + torch.randn(32, 5, 5) / 10).double()
@@ -151,8 +155,8 @@ def test_mobius_modules_collapse(device, bound, measured):
 )
 @pytest.mark.parametrize("power", [1, 3])
 def test_graph_network(power, device, bound, measured):
-    """On six nodes in the ball, two layers of our G-RResNet multiply the horosphere features by a power of A before the
-    net. For A we take the adjacency matrix with self-loops, each row divided by its sum.
+    """On six nodes in the ball, two layers of our G-RResNet multiply the horosphere features by a power of $A$ before
+    the net. For $A$ we take the adjacency matrix with self-loops, each row divided by its sum.
     """
     on, edges = twins.space("PoincareBall", 2, -1.0), torch.tensor([[0, 0, 1, 2, 3], [1, 2, 2, 3, 4]])
     adjacency = np.eye(6, dtype=int)

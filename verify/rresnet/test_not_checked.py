@@ -14,7 +14,7 @@ def test_scores_without_the_graph():
 
 @claim(RRESNET, "Table 1", verdict=NOT_CHECKED)
 def test_pubmed():
-    """PubMed has δ = 3.5, so it is more hyperbolic than Cora.
+    r"""PubMed has $\delta = 3.5$, so it is more hyperbolic than Cora.
 
     We lack PubMed, so its node count in appendix C.1 is not checked either.
     """

@@ -32,11 +32,12 @@ def test_parameter_counts_of_the_first_three_designs(device):
     grade=SUBSTANTIVE,
 )
 def test_parameter_count_of_the_spectral_design(measured, device):
-    """The AFEW model of appendix C.7, with design 4 and the one linear layer that Table 12 gives it, has 42,557
+    r"""The AFEW model of appendix C.7, with design 4 and the one linear layer that Table 12 gives it, has 42,557
     parameters, not 45,057 as printed in our copy.
 
-    The BiMap has 20,000, Q has 2,500, the layer 2,550 and the classifier 17,507. The same way of counting gives the
-    table's other three figures. The gap is the size of one 50 × 50 matrix, and the paper does not say what that is.
+    The BiMap has 20,000, $Q$ has 2,500, the layer 2,550 and the classifier 17,507. The same way of counting gives the
+    table's other three figures. The gap is the size of one $50 \times 50$ matrix, and the paper does not say what that
+    is.
     """
     found = count(gm.nn.SpectralField(TARGET), device)
     measured(f"{found:,}")

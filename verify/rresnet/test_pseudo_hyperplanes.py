@@ -15,9 +15,11 @@ from verify.rresnet import twins
 
 @claim(RRESNET, "Appendix B.4", verdict=HOLDS, method=SYMBOLIC)
 def test_flat_pseudo_hyperplanes_are_hyperplanes():
-    """In R³, equation 19 is the plane v . y + b = 0 with b = -v . p, and equation 21 is the feature |v . x + b|/|v|.
+    r"""In $\mathbb{R}^3$, equation 19 is the plane $v \cdot y + b = 0$ with $b = -v \cdot p$, and equation 21 is the
+    feature $\lvert v \cdot x + b\rvert / \lVert v\rVert$.
 
-    The squared distance from x to a point of the plane is that feature squared, plus the point's from the foot of x.
+    The squared distance from $x$ to a point of the plane is that feature squared, plus the point's from the foot of
+    $x$.
     """
     space, (p, v, x, free) = Euclidean(3), (Matrix(reals(f"{name}1:4")) for name in "pvxw")
     y, height = space.exp(p, free - free.dot(v) / v.dot(v) * v), v.dot(x) - v.dot(p)
@@ -28,10 +30,11 @@ def test_flat_pseudo_hyperplanes_are_hyperplanes():
 
 @claim(RRESNET, "Appendix B.4", verdict=HOLDS_IF, method=SYMBOLIC)
 def test_printed_complement_needs_a_conformal_metric():
-    """The vectors with wᵀv = 0 in equations 19 and 20 are the orthogonal complement of v, if the metric is conformal.
+    r"""The vectors with $w^\top v = 0$ in equations 19 and 20 are the orthogonal complement of $v$, if the metric is
+    conformal.
 
-    The ball's metric is conformal, and the affine-invariant one is not. At diag(2, 1) in SPD(2), w = diag(1, -1) and
-    v = I have the entrywise product 0 and the affine-invariant product -3/4.
+    The ball's metric is conformal, and the affine-invariant one is not. At $\mathrm{diag}(2, 1)$ in SPD(2),
+    $w = \mathrm{diag}(1, -1)$ and $v = I$ have the entrywise product 0 and the affine-invariant product $-3/4$.
     """
     p, v, w = (Matrix(reals(f"{name}1:4")) for name in "pvw")
     assert is_zero(PoincareBall(3, -(k**2)).inner(p, v, w) - 4 / (1 - k**2 * p.dot(p)) ** 2 * w.dot(v))
@@ -41,10 +44,11 @@ def test_printed_complement_needs_a_conformal_metric():
 
 @claim(RRESNET, "Appendix B.4", verdict=HOLDS_IF, method=SYMBOLIC)
 def test_finite_radius_must_also_be_small():
-    """Equation 20 needs no geodesic completeness, if r is small enough: below 1 at I in SPD(2) with Frobenius's metric.
+    r"""Equation 20 needs no geodesic completeness, if $r$ is small enough: below 1 at $I$ in SPD(2) with Frobenius's
+    metric.
 
-    Being finite is not enough. For v = diag(0, 1) and r = 1, the geodesic with velocity diag(-1, 0) reaches a singular
-    matrix at time 1.
+    Being finite is not enough. For $v = \mathrm{diag}(0, 1)$ and $r = 1$, the geodesic with velocity
+    $\mathrm{diag}(-1, 0)$ reaches a singular matrix at time 1.
     """
     flat, w = Euclidean(4), SPD(2).point(reals("w1:4"))
 
@@ -58,9 +62,11 @@ def test_finite_radius_must_also_be_small():
 
 @claim(RRESNET, "Appendix B.4", verdict=HOLDS, method=SYMBOLIC)
 def test_large_radius_gives_the_whole_hyperplane():
-    """In the hyperbolic plane, equation 21 is the distance to the whole surface of equation 19 once r passes the foot.
+    r"""In the hyperbolic plane, equation 21 is the distance to the whole surface of equation 19 once $r$ passes the
+    foot.
 
-    At the height h over the foot s₀, cosh(k d) is cosh(k h) cosh(k (s - s₀)) along the surface, where K = -k².
+    At the height $h$ over the foot $s_0$, $\cosh(k d)$ is $\cosh(k h) \cosh(k (s - s_0))$ along the surface, where
+    $K = -k^2$.
     """
     sheet, (height, foot) = Hyperboloid(2, -(k**2)), reals("height foot")
     # An isometry brings p to the origin and v onto the last axis.
@@ -81,12 +87,12 @@ def test_large_radius_gives_the_whole_hyperplane():
     grade=SUBSTANTIVE,
 )
 def test_the_general_feature_is_no_distance_to_a_ball():
-    """The introduction promises features from geodesic balls. The paper's only feature for a general manifold is
+    r"""The introduction promises features from geodesic balls. The paper's only feature for a general manifold is
     equation 21, which is the distance to no geodesic ball or sphere of the manifold.
 
-    The ball in equation 20 lies in a tangent space, and only cuts the pseudo-hyperplane off. In the plane, for p = 0,
-    v = (0, 1) and r = 1, the feature is 0 at (±1, 0) and at p, and 1 at (0, ±1). Every disk that holds (±1, 0) holds
-    one of (0, ±1), and no circle passes through the three zeros.
+    The ball in equation 20 lies in a tangent space, and only cuts the pseudo-hyperplane off. In the plane, for $p = 0$,
+    $v = (0, 1)$ and $r = 1$, the feature is 0 at $(\pm 1, 0)$ and at $p$, and 1 at $(0, \pm 1)$. Every disk that holds
+    $(\pm 1, 0)$ holds one of $(0, \pm 1)$, and no circle passes through the three zeros.
     """
     plane, center, w = Euclidean(2), reals("c1:3"), reals("w")
     surface = plane.exp([0, 0], [w, 0])
@@ -129,7 +135,7 @@ def least_distance(space, p, basis, radius, x):
     method=FLOAT64,
     bound=1e-11,
     role=OURS,
-    sample="one random pseudo-hyperplane of radius 1/2, at 2 points of each space",
+    sample="one random pseudo-hyperplane of radius $1/2$, at 2 points of each space",
 )
 @pytest.mark.parametrize("space", [("PoincareBall", 3, -0.5), ("Sphere", 2, 1.0), ("SPD", 2)], ids=lambda s: s[0])
 def test_pseudo_hyperplane_modules_find_the_minimum(space, device, bound, measured):

@@ -39,7 +39,7 @@ def chart(matrix):
 
 @claim(RRESNET, "Section 3.5", verdict=HOLDS, method=SYMBOLIC)
 def test_exp_at_the_identity_is_the_matrix_exponential():
-    """On SPD(2), under either metric, exp at the identity is the matrix exponential."""
+    r"""On SPD(2), under either metric, $\exp$ at the identity is the matrix exponential."""
     expected = with_eigenvalues(*map(sympy.exp, RATES))
     for space in (AFFINE, LOG_EUCLIDEAN):
         assert is_zero(space.exp(eye(2), with_eigenvalues(*RATES)) - expected)
@@ -61,10 +61,10 @@ def test_log_euclidean_metric_is_flat():
     grade=SUBSTANTIVE,
 )
 def test_affine_invariant_curvature_is_non_positive():
-    """The affine-invariant curvature varies and is non-positive, not negative as printed in our copy.
+    r"""The affine-invariant curvature varies and is non-positive, not negative as printed in our copy.
 
-    At I in SPD(2) it is -|UV - VU|²/4 for orthonormal U and V. That is 0 on the plane of I and diag(1, -1), and -1/2 on
-    the traceless plane.
+    At $I$ in SPD(2) it is $-\lVert UV - VU\rVert^2/4$ for orthonormal $U$ and $V$. That is 0 on the plane of $I$ and
+    $\mathrm{diag}(1, -1)$, and $-1/2$ on the traceless plane.
     """
     u, v = reals("u1:4"), reals("v1:4")
     curvature = at(AFFINE.metric(X).sectional_curvature(u, v), X, IDENTITY)
@@ -78,7 +78,7 @@ def test_affine_invariant_curvature_is_non_positive():
 
 @claim(RRESNET, "Section 3.5", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_spd2_is_a_line_times_a_hyperbolic_plane():
-    """Affine-invariant SPD(2) is no model space: it is the product of a line and a disk of curvature -1/2."""
+    """Affine-invariant SPD(2) is no model space: it is the product of a line and a disk of curvature $-1/2$."""
     coordinates = height, *_ = reals("height p q")
     disk = PoincareBall(2, Rational(-1, 2))
     time, p, q = disk.to_hyperboloid(coordinates[1:]) / sqrt(2)
@@ -88,13 +88,15 @@ def test_spd2_is_a_line_times_a_hyperbolic_plane():
 
 @claim(RRESNET, "Table 5", verdict=HOLDS, method=SYMBOLIC, role=BACKGROUND)
 def test_affine_invariant_metric_is_invariant():
-    """On SPD(2), the metric tr(X⁻¹ U X⁻¹ V) is preserved by every congruence."""
+    r"""On SPD(2), the metric $\mathrm{tr}(X^{-1} U X^{-1} V)$ is preserved by every congruence."""
     assert is_zero(AFFINE.metric(X, AFFINE.congruence(G, AFFINE.point(X))).matrix - AFFINE.metric(X).matrix)
 
 
 @claim(RRESNET, "Table 5", verdict=HOLDS, method=SYMBOLIC)
 def test_affine_invariant_exp_solves_the_geodesic_equation():
-    """On SPD(2), X exp(t X⁻¹ V) is symmetric, and is the affine-invariant geodesic from X with velocity V."""
+    r"""On SPD(2), $X \exp(t X^{-1} V)$ is symmetric, and is the affine-invariant geodesic from $X$ with
+    velocity $V$.
+    """
     curve = AFFINE.exp(BASE, t * VELOCITY).applyfunc(sympy.cancel)
     assert is_zero(curve - curve.T)
     assert starts_at(curve, BASE, VELOCITY)
@@ -107,16 +109,18 @@ def test_affine_invariant_exp_solves_the_geodesic_equation():
     verdict=CORRECTED,
     method=digits(50),
     bound=1e-50,
-    printed="d(X, Y) = ‖log(X⁻¹ Y)‖_F",
-    repaired="‖log(X^(-1/2) Y X^(-1/2))‖_F",
+    printed=r"$d(X, Y) = \lVert\log(X^{-1} Y)\rVert_F$",
+    repaired=r"$\lVert\log(X^{-1/2} Y X^{-1/2})\rVert_F$",
     grade=SUBSTANTIVE,
     sample="the witness, one pair in SPD(2)",
 )
 def test_affine_invariant_distance_needs_the_symmetric_quotient(bound, measured):
-    """The affine-invariant distance is ‖log(X^(-1/2) Y X^(-1/2))‖_F, not ‖log(X⁻¹ Y)‖_F as printed in our copy.
+    r"""The affine-invariant distance is $\lVert\log(X^{-1/2} Y X^{-1/2})\rVert_F$, not $\lVert\log(X^{-1} Y)\rVert_F$
+    as printed in our copy.
 
-    The geodesic from diag(1, 4) to [[2, 1], [1, 2]] has length 1.3028, and the printed form gives 1.5069. The
-    subscript F, for Frobenius's norm, is what makes it wrong: the 2-norm of the eigenvalues of log(X⁻¹ Y) is right.
+    The geodesic from $\mathrm{diag}(1, 4)$ to $\bigl(\begin{smallmatrix} 2 & 1 \cr 1 & 2 \end{smallmatrix}\bigr)$ has
+    length 1.3028, and the printed form gives 1.5069. The subscript $F$, for Frobenius's norm, is what makes it wrong:
+    the 2-norm of the eigenvalues of $\log(X^{-1} Y)$ is right.
     """
     with mpmath.workdps(60):
         x, y = mpmath.diag([1, 4]), mpmath.matrix([[2, 1], [1, 2]])
@@ -136,7 +140,9 @@ def test_affine_invariant_distance_needs_the_symmetric_quotient(bound, measured)
 
 @claim(RRESNET, "Table 5", verdict=HOLDS, method=SYMBOLIC)
 def test_log_euclidean_distance_is_that_of_the_logarithms():
-    """On SPD(2) the logarithm maps the log-Euclidean metric to Frobenius's, so the distance is |log Y - log X|."""
+    r"""On SPD(2) the logarithm maps the log-Euclidean metric to Frobenius's, so the distance is
+    $\lVert\log Y - \log X\rVert$.
+    """
     a, b, _ = SPECTRAL
     flat = Euclidean(4).metric(SPECTRAL, list(with_eigenvalues(log(a), log(b))))
     assert is_zero(log_euclidean_metric().matrix - flat.matrix)
@@ -148,17 +154,18 @@ def test_log_euclidean_distance_is_that_of_the_logarithms():
     verdict=CORRECTED,
     method=digits(50),
     bound=1e-50,
-    printed="the log-Euclidean exp is exp(log X + V)",
-    repaired="exp(log X + Dlog_X V)",
+    printed=r"the log-Euclidean $\exp$ is $\exp(\log X + V)$",
+    repaired=r"$\exp(\log X + \mathrm{D}\log_X V)$",
     grade=SUBSTANTIVE,
     sample="the witness in SPD(2), and one point and vector in SPD(3)",
 )
 def test_log_euclidean_exp_carries_the_vector_to_the_logarithms(bound, measured):
-    """For the table's log-Euclidean metric, exp is exp(log X + Dlog_X V), not exp(log X + V) as printed in our copy.
+    r"""For the table's log-Euclidean metric, $\exp$ is $\exp(\log X + \mathrm{D}\log_X V)$, not $\exp(\log X + V)$ as
+    printed in our copy.
 
-    Both follow straight lines of logarithms, but from X = diag(2, 1) with V = diag(1, 0) the printed curve leaves with
-    velocity 2V. It ends with the first entry 2e = 5.437, not 2 sqrt(e) = 3.297. It is right if V stands for a change
-    of log X, and not of X as in the table's metric.
+    Both follow straight lines of logarithms, but from $X = \mathrm{diag}(2, 1)$ with $V = \mathrm{diag}(1, 0)$ the
+    printed curve leaves with velocity $2V$. It ends with the first entry $2e = 5.437$, not $2 \sqrt{e} = 3.297$. It is
+    right if $V$ stands for a change of $\log X$, and not of $X$ as in the table's metric.
     """
 
     def velocity(curve):
@@ -192,12 +199,13 @@ def test_log_euclidean_exp_carries_the_vector_to_the_logarithms(bound, measured)
     grade=SUBSTANTIVE,
 )
 def test_spd_has_analogues_of_hyperplanes():
-    """SPD(2) has analogues of a hyperplane under both of the paper's metrics, though our copy says that it has none.
+    r"""SPD(2) has analogues of a hyperplane under both of the paper's metrics, though our copy says that it has none.
 
     The same section accepts horospheres as the analogue in hyperbolic space. Under the affine-invariant metric, for any
-    unit vector a, the horosphere feature 2 a . <X,u> of Sonoda et al. has a gradient of length 1, so it is a signed
-    distance. Its level sets have constant mean curvature, and those of log det X contain their tangent geodesics. Under
-    the log-Euclidean metric, log is an isometry to flat space, and tr(W log X) = b is an ordinary hyperplane there.
+    unit vector $a$, the horosphere feature $2 a \cdot \langle X,u\rangle$ of Sonoda et al. has a gradient of length 1,
+    so it is a signed distance. Its level sets have constant mean curvature, and those of $\log \det X$ contain their
+    tangent geodesics. Under the log-Euclidean metric, $\log$ is an isometry to flat space, and
+    $\mathrm{tr}(W \log X) = b$ is an ordinary hyperplane there.
     """
     # Rotations are isometries, so u = I stands for every boundary point.
     metric, direction = AFFINE.metric(X), circle(reals("turn"))

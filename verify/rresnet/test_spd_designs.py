@@ -41,9 +41,11 @@ def bracket(first, second):
 
 @claim(RRESNET, "Section 4.2.1", verdict=HOLDS_IF, method=SYMBOLIC)
 def test_eigenvalues_are_smooth_away_from_ties():
-    """On SPD(2) an eigenvalue l is a smooth feature, with the gradient l² u uᵀ under both metrics, if it is not tied.
+    r"""On SPD(2) an eigenvalue $l$ is a smooth feature, with the gradient $l^2 u u^\top$ under both metrics, if it is
+    not tied.
 
-    Along I + t diag(1, -1) the largest eigenvalue is 1 + |t|, with the slopes -1 and 1 on the two sides of I.
+    Along $I + t\ \mathrm{diag}(1, -1)$ the largest eigenvalue is $1 + \lvert t\rvert$, with the slopes $-1$ and 1 on
+    the two sides of $I$.
     """
     least, gap = sympy.symbols("least gap", positive=True)
     turn, v = rotation(reals("slope")), Matrix(reals("v1:4"))
@@ -64,15 +66,16 @@ def test_eigenvalues_are_smooth_away_from_ties():
     verdict=CORRECTED,
     method=SYMBOLIC,
     printed="the SPD experiments use the field of section 4.2",
-    repaired="by appendix C.7 they use design 4, another field, with one frame Q for all X",
+    repaired="by appendix C.7 they use design 4, another field, with one frame $Q$ for all $X$",
     grade=SUBSTANTIVE,
 )
 def test_design_4_is_not_the_induced_field():
-    """The field that appendix C.7 gives for the SPD model is not that of section 4.2, as printed here in our copy.
+    r"""The field that appendix C.7 gives for the SPD model is not that of section 4.2, as printed here in our copy.
 
-    On SPD(2) the induced field commutes with X, whatever its net. The values of design 4 commute with each other,
-    whatever its net and Q. With the identity for a net the induced field is X³, and its values at diag(2, 1) and
-    [[2, 1], [1, 2]] do not commute, so no design 4 equals it.
+    On SPD(2) the induced field commutes with $X$, whatever its net. The values of design 4 commute with each other,
+    whatever its net and $Q$. With the identity for a net the induced field is $X^3$, and its values at
+    $\mathrm{diag}(2, 1)$ and $\bigl(\begin{smallmatrix} 2 & 1 \cr 1 & 2 \end{smallmatrix}\bigr)$ do not commute, so no
+    design 4 equals it.
     """
     space = SPD(2)
     metric, x = space.metric(X), space.point(X)
@@ -94,12 +97,12 @@ def test_design_4_is_not_the_induced_field():
     sample="3 random triples in SPD(3), each with a random symmetric matrix",
 )
 def test_spd_is_a_lie_group_under_the_sum_of_logarithms(bound, measured):
-    """SPD(3) is a group with the symmetric matrices as its Lie algebra and the matrix exponential as a bijection from
-    them, if the product is X ∘ Y = exp(log X + log Y).
+    r"""SPD(3) is a group with the symmetric matrices as its Lie algebra and the matrix exponential as a bijection from
+    them, if the product is $X \circ Y = \exp(\log X + \log Y)$.
 
-    That product is positive definite, associative and commutative, with the unit I and the inverse X⁻¹. The curve
-    exp(tS) is a one-parameter subgroup. The matrix product leaves the manifold: diag(2, 1) times [[2, 1], [1, 2]] is
-    not symmetric, and nor is their commutator.
+    That product is positive definite, associative and commutative, with the unit $I$ and the inverse $X^{-1}$. The
+    curve $\exp(tS)$ is a one-parameter subgroup. The matrix product leaves the manifold: $\mathrm{diag}(2, 1)$ times
+    $\bigl(\begin{smallmatrix} 2 & 1 \cr 1 & 2 \end{smallmatrix}\bigr)$ is not symmetric, and nor is their commutator.
     """
     expm, logm = (functools.partial(function, digits=60) for function in (exact.expm, exact.logm))
     identity = precise(np.eye(3))
@@ -163,10 +166,11 @@ def test_design_2_loses_nothing(device, bound, measured):
     sample="one random field and classifier, at 4 random points of SPD(3)",
 )
 def test_design_3_only_shifts_the_bias(device, bound, measured):
-    """Design 3 is so inexpressive that it only shifts the bias of appendix C.7's classifier, if the step is the printed
-    exp(log X + V).
+    r"""Design 3 is so inexpressive that it only shifts the bias of appendix C.7's classifier, if the step is the
+    printed $\exp(\log X + V)$.
 
-    Under the true log-Euclidean exp, V = I adds I to the logarithm at X = I and I/2 at X = 2I, which no bias can do.
+    Under the true log-Euclidean $\exp$, $V = I$ adds $I$ to the logarithm at $X = I$ and $I/2$ at $X = 2I$, which no
+    bias can do.
     """
     on = twins.space("SPDLogEuclidean", 3)
     field, decoder = twins.constant(on, log_coordinates=True), gm.nn.LinearDecoder(on.manifold, 7).double()
@@ -186,7 +190,7 @@ def test_design_3_only_shifts_the_bias(device, bound, measured):
     method=FLOAT64,
     bound=1e-13,
     role=OURS,
-    sample="one random classifier, at 2 random points within distance 2 of I",
+    sample="one random classifier, at 2 random points within distance 2 of $I$",
 )
 @pytest.mark.parametrize("metric", ["SPD", "SPDLogEuclidean"])
 def test_classifier_of_covariances(metric, device, bound, measured):

@@ -72,14 +72,16 @@ def test_lead_over_hnn_shrinks_along_the_table():
     verdict=CORRECTED,
     method=FIGURES,
     printed="the caption has the network do worse as hyperbolicity increases",
-    repaired="as δ increases, so as the graphs become less hyperbolic",
+    repaired=r"as $\delta$ increases, so as the graphs become less hyperbolic",
     grade=TYPOGRAPHICAL,
 )
 def test_caption_inverts_hyperbolicity():
-    """The lead over HNN falls as δ rises. That is as the graphs become less hyperbolic, not more as the caption says.
+    r"""The lead over HNN falls as $\delta$ rises. That is as the graphs become less hyperbolic, not more as the caption
+    says.
 
-    The same sentence calls the graphs of least δ the most hyperbolic, and then uses "hyperbolicity" for δ itself. On
-    the most hyperbolic graph the leads for links and nodes are 23.3 and 35.8, and on the least -2.3 and -2.2.
+    The same sentence calls the graphs of least $\delta$ the most hyperbolic, and then uses "hyperbolicity" for $\delta$
+    itself. On the most hyperbolic graph the leads for links and nodes are 23.3 and 35.8, and on the least $-2.3$ and
+    $-2.2$.
     """
     for (residual, hnn), ends in zip(AGAINST_HNN, [(23.3, -2.3), (35.8, -2.2)], strict=True):
         leads = {delta: own - theirs for delta, own, theirs in zip(DELTAS, residual, hnn, strict=True)}

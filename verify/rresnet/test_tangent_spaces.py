@@ -23,7 +23,8 @@ def assert_projects(space, projection):
 
 @claim(RRESNET, "Table 4", verdict=HOLDS, method=SYMBOLIC)
 def test_ball_has_full_dimension():
-    """For n up to 3, the ball of equation 9 has dimension n and the tangent space Rⁿ, so projection changes nothing.
+    r"""For $n$ up to 3, the ball of equation 9 has dimension $n$ and the tangent space $\mathbb{R}^n$, so projection
+    changes nothing.
 
     It is the open set where the conformal factor is finite, and there every vector but 0 has a positive length.
     """
@@ -35,7 +36,8 @@ def test_ball_has_full_dimension():
 
 @claim(RRESNET, "Table 5", verdict=HOLDS, method=SYMBOLIC)
 def test_spd_tangents_are_the_symmetric_matrices():
-    """For n up to 4, SPD(n) has dimension n(n + 1)/2, and its tangent vectors are all the symmetric matrices.
+    r"""For $n$ up to 4, $\mathrm{SPD}(n)$ has dimension $n(n + 1)/2$, and its tangent vectors are all the symmetric
+    matrices.
 
     The map from a Cholesky factor to the upper triangle of its matrix has a positive Jacobian determinant.
     """
@@ -52,7 +54,9 @@ def test_spd_tangents_are_the_symmetric_matrices():
 
 @claim(RRESNET, "Table 5", verdict=HOLDS, method=SYMBOLIC)
 def test_symmetrising_is_the_orthogonal_projection():
-    """On SPD(2), (V + Vᵀ)/2 is the orthogonal projection to the tangent space under both metrics (equation 14)."""
+    r"""On SPD(2), $(V + V^\top)/2$ is the orthogonal projection to the tangent space under both metrics
+    (equation 14).
+    """
     turn, v, tangent = rotation(reals("slope")), Matrix(2, 2, reals("v1:5")), SPD(2).point(reals("u1:4"))
     x = turn.T * sympy.diag(*sympy.symbols("a b", positive=True)) * turn
     for space in (SPD(2), SPDLogEuclidean(2)):
@@ -61,12 +65,12 @@ def test_symmetrising_is_the_orthogonal_projection():
 
 @claim(RRESNET, "Appendix B.1", verdict=HOLDS_IF, method=SYMBOLIC)
 def test_embedded_hyperbolic_field_lives_on_the_hyperboloid():
-    """Equation 11 turns a net on R³ into a field on H², if H² is the hyperboloid and the projection is v - K<x,v>x with
-    Minkowski's product.
+    r"""Equation 11 turns a net on $\mathbb{R}^3$ into a field on $\mathbb{H}^2$, if $\mathbb{H}^2$ is the hyperboloid
+    and the projection is $v - K\langle x,v\rangle x$ with Minkowski's product.
 
-    The paper works in the ball, which has one coordinate fewer, and gives only the ball's projection. For K = -1,
-    x = (5/4, 3/4, 0) and v = (0, 1, 0), that leaves <x,v> = 3/4, and the sphere's projection leaves 3/2. Neither is
-    tangent.
+    The paper works in the ball, which has one coordinate fewer, and gives only the ball's projection. For $K = -1$,
+    $x = (5/4, 3/4, 0)$ and $v = (0, 1, 0)$, that leaves $\langle x,v\rangle = 3/4$, and the sphere's projection leaves
+    $3/2$. Neither is tangent.
     """
     sheet = Hyperboloid(2, -(k**2))
     assert_projects(sheet, lambda x, v: v + k**2 * sheet.inner(x, x, v) * x)
@@ -77,5 +81,7 @@ def test_embedded_hyperbolic_field_lives_on_the_hyperboloid():
 
 @claim(RRESNET, "Appendix B.3", verdict=HOLDS, method=SYMBOLIC)
 def test_embedded_spherical_field_is_tangent():
-    """Equation 18, with the projection v - K(x . v)x, turns a net on R³ into a field on S², and can give every one."""
+    r"""Equation 18, with the projection $v - K(x \cdot v)x$, turns a net on $\mathbb{R}^3$ into a field on
+    $\mathbb{S}^2$, and can give every one.
+    """
     assert_projects(Sphere(2, k**2), lambda x, v: v - k**2 * x.dot(v) * x)
