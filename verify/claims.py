@@ -13,75 +13,71 @@ class Paper:
     name: str
     title: str
     citation: str
-    places: tuple[str, ...]
-    """The places that claims may name, in the paper's order."""
+    topics: dict[str, tuple[str, ...]]
+    """The ledger's sections for this paper, each with the places that its claims may name."""
+
+    @property
+    def places(self):
+        return [place for places in self.topics.values() for place in places]
+
+    def topic(self, place):
+        return next(topic for topic, places in self.topics.items() if place in places)
 
 
 RIDGELET = Paper(
     "Ridgelet",
     "Fully-Connected Network on Noncompact Symmetric Space and Ridgelet Transform based on Helgason-Fourier Analysis",
     "Sonoda, Ishikawa and Ikeda, ICML 2022 (the poster)",
-    (
-        "Symmetric space",
-        "Euclidean network",
-        "Hyperbolic and SPD layers",
-        "Euclidean neuron",
-        "Continuous network",
-        "Composite distance",
-        "Ridgelet transform",
-        "Reconstruction formula",
-        "cc-universality",
-        "Example: hyperbolic net",
-        "Example: SPD net",
-        "Proof sketch, inversion",
-        "Proof sketch, step 1",
-        "Proof sketch, step 2",
-        "Proof sketch, scalar product",
-    ),
+    {
+        "Symmetric spaces": ("Symmetric space",),
+        "Horospheres and the composite distance": ("Composite distance",),
+        "Neurons and layers": (
+            "Euclidean network",
+            "Hyperbolic and SPD layers",
+            "Euclidean neuron",
+            "Continuous network",
+        ),
+        "The ridgelet transform": ("Ridgelet transform",),
+        "The reconstruction formula": ("Reconstruction formula",),
+        "Universality": ("cc-universality",),
+        "The hyperbolic example": ("Example: hyperbolic net",),
+        "The SPD example": ("Example: SPD net",),
+        "Helgason-Fourier inversion": ("Proof sketch, inversion",),
+        "The proof of the formula": ("Proof sketch, step 1", "Proof sketch, step 2"),
+        "The scalar in the formula": ("Proof sketch, scalar product",),
+    },
 )
 RRESNET = Paper(
     "RResNet",
     "Riemannian Residual Neural Networks",
     "Katsman et al., NeurIPS 2023",
-    (
-        "Section 1",
-        "Section 2.1",
-        "Section 3.2",
-        "Section 3.4",
-        "Section 3.5",
-        "Section 4.1",
-        "Section 4.2",
-        "Section 4.2.1",
-        "Table 1",
-        "Table 2",
-        "Section 5.1.2",
-        "Section 5.2",
-        "Table 3",
-        "Section 6",
-        "Table 4",
-        "Table 5",
-        "Appendix B.1",
-        "Appendix B.2",
-        "Appendix B.3",
-        "Appendix B.4",
-        "Appendix C.1",
-        "Appendix C.2",
-        "Appendix C.3",
-        "Tables 6 to 10",
-        *(f"Table {number}" for number in range(6, 11)),
-        "Appendix C.5",
-        "Appendix C.6",
-        "Appendix C.7",
-        "Table 11",
-        "Tables 12 to 14",
-        *(f"Table {number}" for number in range(12, 15)),
-        "Appendix C.10",
-        "Table 15",
-        "Proposition 1",
-        "Proposition 2",
-        "Appendix D.2",
-        "Appendix E",
-    ),
+    {
+        "Geodesics and model spaces": ("Section 3.2", "Section 3.4", "Appendix E"),
+        "The geometry of the ball": ("Table 4",),
+        "The geometry of SPD matrices": ("Section 3.5", "Table 5"),
+        "The residual network": ("Section 2.1", "Section 4.1", "Section 6", "Proposition 1"),
+        "Fields induced by features": ("Section 4.2", "Section 4.2.1"),
+        "Embedded fields and the SPD designs": ("Appendix B.1", "Appendix B.2", "Appendix B.3"),
+        "Pseudo-hyperplanes": ("Section 1", "Appendix B.4"),
+        "Gyrovector layers": ("Appendix C.5", "Appendix C.10", "Proposition 2", "Appendix D.2"),
+        "The graph datasets and main results": ("Table 1", "Table 3", "Appendix C.1", "Appendix C.2"),
+        "Ablations on graphs": (
+            "Section 5.1.2",
+            "Appendix C.3",
+            "Tables 6 to 10",
+            *(f"Table {number}" for number in range(6, 11)),
+            "Table 15",
+        ),
+        "Experiments on covariance matrices": (
+            "Table 2",
+            "Section 5.2",
+            "Appendix C.6",
+            "Appendix C.7",
+            "Table 11",
+            "Tables 12 to 14",
+            *(f"Table {number}" for number in range(12, 15)),
+        ),
+    },
 )
 PAPERS = (RIDGELET, RRESNET)
 
@@ -123,7 +119,7 @@ SUBSTANTIVE, TYPOGRAPHICAL, OCR = Grade
 
 
 class Role(enum.Enum):
-    """Only a ``STATED`` row counts as a statement of its paper."""
+    """Only a ``STATED`` claim counts as a statement of its paper."""
 
     STATED = "stated"
     CASE = "further case"
@@ -138,12 +134,12 @@ class Column(enum.Enum):
     """A column of the ledger's table of spaces against the digits reached."""
 
     BUSEMANN = "Busemann limit"
-    LAPLACE = "Laplace eigenfunctions"
+    LAPLACE = "Laplace eigenvalue"
     PLANCHEREL = "Plancherel constant"
     INVERSION = "Inversion"
-    RADIAL = "S[R[f]], radial f"
-    KNOWN = "S[R[f]], known transform"
-    BLACK_BOX = "S[R[f]], black box"
+    RADIAL = "Radial $f$"
+    KNOWN = "Known transform"
+    BLACK_BOX = "Black box"
 
 
 BUSEMANN, LAPLACE, PLANCHEREL, INVERSION, RADIAL, KNOWN, BLACK_BOX = Column
@@ -176,6 +172,8 @@ def digits(count):
 class Claim:
     """A statement, and how it is checked.
 
+    Its texts are Markdown, with formulas as ``$...$``. ``tests/verify/test_ledger.py`` lists what a formula must avoid.
+
     Attributes:
         statement: The first paragraph of the check's docstring, in our own words.
         witness: The rest of it: what "holds if" and "corrected" rest on, or the reason for "not checked".
@@ -207,7 +205,7 @@ class Claim:
     column: Column | None = None
 
     def faults(self, fixtures):
-        """What keeps this from being a whole row of the ledger, for a check that takes these fixtures."""
+        """What keeps this from being a whole entry of the ledger, for a check that takes these fixtures."""
         is_erratum = self.verdict is CORRECTED
         needs_witness = self.verdict in (HOLDS_IF, CORRECTED, NOT_CHECKED)
         is_numerical = self.method in (FLOAT64, ENCLOSURE) or (self.method or "").endswith(" digits")

@@ -68,7 +68,7 @@ def measured(request):
 
 @pytest.fixture
 def conclude(request):
-    """Each call is one row of the ledger's table of scores. All but the `Conclusion` is text."""
+    """Each call is one row of the claim's table of scores. All but the `Conclusion` is text."""
 
     def report(conclusion, *, subject, printed, measured="", bound="", control=""):
         score = {"subject": subject, "printed": printed, "measured": measured, "bound": bound, "control": control}
@@ -128,7 +128,7 @@ def pytest_runtest_setup(item):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
-    """A check that returns must have reported what its row is to show."""
+    """A check that returns must have reported what its entry is to show."""
     yield
     claim, errors, scores = item.function.claim, item.stash[_ERRORS], item.stash[_RESULT].get("scores", [])
     if claim.bound is not None and not errors:

@@ -31,51 +31,10 @@ from .record import FAILED, NOT_RUN, PASSED, ROOT
 
 LEDGER = ROOT / "paper_checks.md"
 
-_THEOREMS = """\
-S[γ] is the continuous network with coefficients γ and activation σ. R[f;ρ] is the ridgelet transform of f with the
-wavelet ρ, and ((σ,ρ)) is a scalar. "Measured" is the largest error on the sample.
-"""
-_SPACES = """\
-The digits reached on each space: d digits is a largest error of at most 10^-d in all the recorded runs. Each figure
-links to the checks, which name their samples. An empty cell has no such run. H, CH, HH and OH are the real, complex,
-quaternionic and octonionic hyperbolic spaces. The last two columns are finite networks for an off-centre f, built to
-the tolerance that the check asks for.
-"""
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹", "^")
-_ERRATA = """\
-A *substantive* erratum changes a result or its meaning. A *typographical* one is a slip that the context repairs. Our
-copies of the papers are OCR text, and one that is *possibly OCR* may not be in the original: compare before you cite.
-The grades are our judgement. [Errata in full](#errata-in-full) has the witnesses and the commands.
-"""
-_SCORES = """\
-[Experiments](docs/experiments.md) has the protocol. The control is the same model with no residual block.
-"""
-_READING = """\
-Every outcome and measured value on this page comes from [the record of runs](verify/record.json), which
-`pytest verify/ --record` writes. Statements are in our words.
+# The page's prose, with a `{{name}}` wherever `render` puts a generated part.
+_TEMPLATE = ROOT / "verify" / "ledger_template.txt"
 
-| Outcome | What the recorded run showed |
-|---|---|
-| holds | The statement, within its bound |
-| holds if | The statement under a condition that is not printed, and a witness that it fails without |
-| corrected | A witness against the printed form, and the repaired form holding where there is one |
-| reproduced, not reproduced, inconclusive | What the row's rule makes of our training runs |
-| failed | The check ran, and did not show its statement |
-| not run | Nothing: no run of the check as it now stands is on record |
-| not checked | Nothing: there is no check, for a [stated reason](#not-checked) |
-
-A symbolic identity is a proof for the case that it names. A numerical row is evidence at the points of its sample: the
-measured value is the largest error there, and the bound is the largest that the check accepts. The method "printed
-figures" compares a paper's text with its own tables, and reruns nothing.
-
-The command in a row runs that check, and fails if it cannot. One with `--slow` may take minutes. In one with
-`--data=DIR`, put the folder of [the datasets](docs/experiments.md#data) for `DIR`.
-"""
-_APPENDIX = {
-    CASE: ("Further cases", "A statement that has a row above, on another space or for other input."),
-    BACKGROUND: ("Background", "Facts that a paper uses or implies, and does not state."),
-    OURS: ("Our code", "That geomnn computes the paper's formula."),
-}
+_ROLE_HEADINGS = {STATED: "In the paper", CASE: "Further cases", BACKGROUND: "Background", OURS: "Our code"}
 _OUTCOME_ORDER = [*(kind.value for kind in (*Verdict, *Conclusion)), FAILED]
 
 
@@ -131,11 +90,10 @@ class Entry(NamedTuple):
         return worst([float(case["error"]) for case in self.results if "error" in case])
 
     @property
-    def measured(self):
-        others = [
-            f"{name} {text}".strip() for name, case in self.cases.items() if case for text in case.get("measured", [])
-        ]
-        return "; ".join(filter(None, [self.error, *others]))
+    def other_values(self):
+        """What the check reported besides its errors, each after the name of its case."""
+        named = [(f"`{name}` " if name else "", case) for name, case in self.cases.items() if case]
+        return "; ".join(name + text for name, case in named for text in case.get("measured", []))
 
     @property
     def command(self):
@@ -159,7 +117,7 @@ def collect():
 def _position(entry):
     claim = entry.claim
     place = PAPERS.index(claim.paper), claim.paper.places.index(claim.place)
-    return *place, claim.verdict is HOLDS_IF, claim.role is not STATED
+    return *place, claim.verdict is HOLDS_IF, claim.role is not STATED, not claim.headline
 
 
 def _tally(outcomes):
@@ -173,54 +131,101 @@ def _table(rows):
         return "None."
     headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
     lines = [headings, ["---"] * len(headings), *([row[heading] or "" for heading in headings] for row in rows)]
-    # Markdown would read a bar as the end of a cell, and <x,u> as a tag.
-    return "\n".join(
-        "| " + " | ".join(cell.replace("|", "\\|").replace("<", "\\<") for cell in line) + " |" for line in lines
-    )
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def _paragraphs(parts):
+    return "\n\n".join(filter(None, parts))
+
+
+def _bullets(items):
+    return "\n".join(f"- {item}" for item in items if item)
+
+
+def _section_link(text, heading):
+    return f"[{text}](#{heading.lower().replace(' ', '-')})"
 
 
 def _place(entry):
-    return {"Place": f"[{entry.claim.paper.name}, {entry.claim.place}]({entry.path})"}
+    """The place in the paper, linked to the section that has the whole entry."""
+    paper, place = entry.claim.paper, entry.claim.place
+    return _section_link(f"{paper.name}, {place}", paper.topic(place))
 
 
-def _evidence(entry):
+def _verdict(entry):
+    return f"**{entry.outcome.capitalize()}**"
+
+
+def _error_and_bound(entry):
+    if entry.claim.bound is None:
+        return None
+    return f"Measured: {entry.error or 'nothing'}, against the bound {number(entry.claim.bound)}."
+
+
+def _method(entry):
     claim = entry.claim
-    return {
-        "Outcome": entry.outcome,
-        "Method and sample": ": ".join(filter(None, [claim.method, claim.sample])),
-        "Measured": entry.measured,
-        "Bound": None if claim.bound is None else number(claim.bound),
-    }
+    return f"Method: {claim.method}." + (f" Sample: {claim.sample}." if claim.sample else "")
 
 
-def _rows(entries):
-    rows = []
-    for entry in entries:
-        statement = " ".join(filter(None, [entry.claim.statement, entry.claim.witness]))
-        rows.append(_place(entry) | {"Statement": statement} | _evidence(entry) | {"Command": f"`{entry.command}`"})
-    return _table(rows)
+def _statement(entry):
+    """A computed claim states what its scores put to the test, so it must not read as a finding."""
+    return ("Under test: " if entry.claim.verdict is COMPUTED else "") + entry.claim.statement
 
 
-def _scores(entries):
+def _in_full(entry):
+    claim = entry.claim
+    place = f"{claim.place}; {claim.grade.value}" if claim.grade else claim.place
+    evidence = [
+        _method(entry),
+        _error_and_bound(entry),
+        entry.other_values and f"Reported: {entry.other_values}.",
+        f"[Check]({entry.path}): `{entry.command}`",
+    ]
+    scores = _scores(entry) if claim.verdict is COMPUTED else None
+    return _paragraphs([f"{_verdict(entry)} ({place}). {_statement(entry)}", claim.witness, _bullets(evidence), scores])
+
+
+def _by_topic(entries, paper):
+    parts = []
+    for topic, places in paper.topics.items():
+        chosen = [entry for entry in entries if entry.claim.paper is paper and entry.claim.place in places]
+        if chosen:
+            parts.append(f"### {topic}")
+        for role, heading in _ROLE_HEADINGS.items():
+            if texts := [_in_full(entry) for entry in chosen if entry.claim.role is role]:
+                parts += [f"#### {heading}", *texts]
+    return _paragraphs(parts)
+
+
+def _scores(entry):
     headings = {
         "subject": "Score or comparison",
         "printed": "Printed",
         "measured": "Ours",
         "control": "Control",
         "bound": "Rule",
-        "outcome": "Outcome",
+        "outcome": "Verdict",
     }
-    return _table(
-        [
-            _place(entry) | {heading: score.get(key) for key, heading in headings.items()}
-            for entry in entries
-            for score in entry.scores
-        ]
-    )
+    table = _table([{heading: score.get(key) for key, heading in headings.items()} for score in entry.scores])
+    return table.replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}").replace("≥ ", "≥\N{NO-BREAK SPACE}")
 
 
-def _theorem(entry):
-    return _place(entry) | {"Statement": entry.claim.statement} | _evidence(entry) | {"Measured": entry.error}
+def _in_brief(entry):
+    return _paragraphs([_summary(entry), _bullets([_method(entry), _error_and_bound(entry)])])
+
+
+def _summary(entry):
+    return f"{_verdict(entry)} ({_place(entry)}). {_statement(entry)}"
+
+
+def _not_checked(entry):
+    claim = entry.claim
+    return f"**{claim.paper.name}, {claim.place}.** {claim.statement} [Reason]({entry.path}): {claim.witness}"
+
+
+def _space_name(space):
+    family, is_power, size = space.partition("^")
+    return rf"$\mathbb{{{family}}}^{{{size}}}$" if is_power else space
 
 
 def _spaces(entries):
@@ -233,8 +238,7 @@ def _spaces(entries):
                     cells[space][entry.claim.column].append((float(error), entry))
     return _table(
         [
-            {"Space": space.translate(_SUPERSCRIPTS) if "^" in space else space}
-            | {column.value: _digits(cells[space][column]) for column in Column}
+            {"Space": _space_name(space)} | {column.value: _digits(cells[space][column]) for column in Column}
             for space in sorted(cells, key=space_order)
         ]
     )
@@ -253,7 +257,15 @@ def _digits(runs):
 def _erratum(entry):
     claim = entry.claim
     sides = {"As printed in our copy": claim.printed, "Repaired": claim.repaired}
-    return _place(entry) | {"Grade": claim.grade.value} | sides | {"Outcome": entry.outcome}
+    return {"Place": _place(entry)} | sides | {"Verdict": entry.outcome}
+
+
+def _errata(entries):
+    parts = []
+    for grade in Grade:
+        if rows := [_erratum(entry) for entry in entries if entry.claim.grade is grade]:
+            parts += [f"#### {grade.value[0].upper()}{grade.value[1:]}", _table(rows)]
+    return _paragraphs(parts)
 
 
 def _outcomes(entries):
@@ -265,63 +277,42 @@ def _outcomes(entries):
             yield entry.outcome
 
 
-def _overview(theorems, errata, computed, statements, appendix):
+def _overview(theorems, errata, computed, statements, additions):
     grades = Counter(entry.claim.grade for entry in errata)
     by_grade = ", ".join(f"{grades[grade]} {grade.value}" for grade in Grade)
     parts = {
         "[Theorems](#theorems)": theorems,
         f"[Errata](#errata): {by_grade}": errata,
         "[The paper's scores beside ours](#scores)": computed,
-        "[Other statements](#statements)": [entry for entry in statements if entry not in theorems + computed],
-        "[Appendix](#appendix): further cases, background, our own code": [e for e in appendix if e not in theorems],
+        "Other statements of the papers": [entry for entry in statements if entry not in theorems + computed],
+        "Further cases, background and our own code": [entry for entry in additions if entry not in theorems],
     }
-    return _table([{"Part": part, "Outcomes": _tally(_outcomes(entries))} for part, entries in parts.items()])
+    return _table([{"Part": part, "Verdicts": _tally(_outcomes(entries))} for part, entries in parts.items()])
 
 
 def render(entries):
     theorems = [entry for entry in entries if entry.claim.headline]
     errata = [entry for entry in entries if entry.claim.verdict is CORRECTED]
-    errata.sort(key=lambda entry: list(Grade).index(entry.claim.grade))
     unchecked = [entry for entry in entries if entry.claim.verdict is NOT_CHECKED]
-    others = [entry for entry in entries if entry not in errata + unchecked]
+    checked = [entry for entry in entries if entry.claim.verdict is not NOT_CHECKED]
+    others = [entry for entry in checked if entry.claim.verdict is not CORRECTED]
     statements = [entry for entry in others if entry.claim.role is STATED]
-    appendix = [entry for entry in others if entry.claim.role is not STATED]
+    additions = [entry for entry in others if entry.claim.role is not STATED]
     computed = [entry for entry in statements if entry.claim.verdict is COMPUTED]
     software = sorted({case["software"] for entry in entries for case in entry.results})
 
-    parts = [
-        "# Paper checks",
-        "\n".join(f"- **{paper.name}**: {paper.citation}, *{paper.title}*." for paper in PAPERS),
-        _overview(theorems, errata, computed, statements + unchecked, appendix),
-        "## Theorems",
-        _THEOREMS,
-        _table([_theorem(entry) for entry in theorems]),
-        "## Spaces",
-        _SPACES,
-        _spaces(entries),
-        "## Errata",
-        _ERRATA,
-        _table([_erratum(entry) for entry in errata]),
-        "## Scores",
-        _SCORES,
-        _scores(computed),
-        "## How to read this page",
-        _READING,
-        f"Recorded with: {'; '.join(software) or 'nothing yet'}.",
-        "## Errata in full",
-        _rows(errata),
-        "## Statements",
-    ]
-    for paper in PAPERS:
-        parts += [f"### {paper.citation}", _rows([entry for entry in statements if entry.claim.paper is paper])]
-    reasons = [_place(e) | {"Statement": e.claim.statement, "Reason": e.claim.witness} for e in unchecked]
-    parts += ["### Not checked", _table(reasons), "## Appendix"]
-    for role, (heading, meaning) in _APPENDIX.items():
-        chosen = [entry for entry in appendix if entry.claim.role is role]
-        parts += [f"### {heading}", meaning, _rows(chosen)]
-        if scored := [entry for entry in chosen if entry.claim.verdict is COMPUTED]:
-            parts.append(_scores(scored))
-    return "\n\n".join(part.strip() for part in parts) + "\n"
+    parts = {
+        "papers": _bullets(f"**{paper.name}**: {paper.citation}, *{paper.title}*." for paper in PAPERS),
+        "software": "; ".join(software) or "nothing yet",
+        "overview": _overview(theorems, errata, computed, statements + unchecked, additions),
+        "theorems": _paragraphs(map(_in_brief, theorems)),
+        "errata": _errata(errata),
+        "scores": _bullets(map(_summary, computed)),
+        "spaces": _spaces(entries),
+        "not_checked": _bullets(map(_not_checked, unchecked)),
+        **{paper.name: _by_topic(checked, paper) for paper in PAPERS},
+    }
+    return re.sub(r"\{\{(\w+)\}\}", lambda name: parts[name[1]], _TEMPLATE.read_text(encoding="utf-8"))
 
 
 def write():

@@ -1,6 +1,7 @@
 """How claims are declared, fingerprinted, recorded and shown, on a toy set of claims."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -176,7 +177,7 @@ SAMPLE_PATH = "verify/test_sample.py"
 def project(tmp_path):
     (tmp_path / "verify").mkdir()
     mechanism = [f"verify/{name}.py" for name in ("__init__", "claims", "conftest", "fingerprint", "ledger", "record")]
-    for name in ("pyproject.toml", "conftest.py", *mechanism):
+    for name in ("pyproject.toml", "conftest.py", "verify/ledger_template.txt", *mechanism):
         shutil.copy(ledger.ROOT / name, tmp_path / name)
     (tmp_path / SAMPLE_PATH).write_text(SAMPLE)
     return tmp_path
@@ -186,11 +187,24 @@ def run(project, *arguments):
     return subprocess.run([sys.executable, "-m", *arguments], cwd=project, capture_output=True, text=True)
 
 
+def page(project):
+    return (project / "paper_checks.md").read_text(encoding="utf-8")
+
+
 def row(project, text):
     """The cells of the row of the page that has this one."""
-    lines = (project / "paper_checks.md").read_text(encoding="utf-8").splitlines()
-    (cells,) = [set(line[2:-2].split(" | ")) for line in lines if f"| {text} |" in line]
+    (cells,) = [set(line[2:-2].split(" | ")) for line in page(project).splitlines() if f"| {text} |" in line]
     return cells
+
+
+def entry(project, statement):
+    """The verdict and the lines of evidence that the page gives for a statement."""
+    ((verdict, evidence),) = re.findall(rf"\*\*(.*)\*\* \(Table 1\)\. {statement}\n\n((?:- .*\n)+)", page(project))
+    return {verdict, *(line.removeprefix("- ") for line in evidence.splitlines())}
+
+
+def command(check):
+    return f"[Check]({SAMPLE_PATH}): `pytest {SAMPLE_PATH}::{check}`"
 
 
 def test_a_plain_run_counts_each_claim_once_and_writes_nothing(project):
@@ -210,30 +224,60 @@ def test_a_named_check_that_cannot_run_fails_and_is_not_recorded_as_failed(proje
     assert result.returncode == 1
     assert "1 failed, 1 passed, 2 errors" in result.stdout
     assert "test_heavy was asked for, and cannot run: takes minutes: run with --slow" in result.stdout
-    assert row(project, "Heavy.") >= {"not run", f"`pytest {SAMPLE_PATH}::test_heavy --slow`"}
-    assert row(project, "On data.") >= {"not run", f"`pytest {SAMPLE_PATH}::test_on_data --data=DIR`"}
-    assert "not run" in row(project, "Close."), "one case of two is not the claim"
+    assert entry(project, "Heavy.") >= {"Not run", command("test_heavy --slow")}
+    assert entry(project, "On data.") >= {"Not run", command("test_on_data --data=DIR")}
+    assert "Not run" in entry(project, "Close."), "one case of two is not the claim"
 
 
 def test_the_page_follows_the_record_through_a_parallel_run_an_edit_and_a_resumption(project):
     run(project, "pytest", "verify", "--record", "--slow", "--data=.", "--numprocesses=2")
-    assert row(project, "Close.") >= {"holds", "4e-9", "1e-8"}
-    assert row(project, "Partly.") >= {"failed", "3", "2.5"}
-    assert row(project, "Unasserted.") >= {"failed", "nan"}
-    assert "failed" in row(project, "Unmeasured.")
+    assert entry(project, "Close.") >= {"Holds", "Measured: 4e-9, against the bound 1e-8."}
+    assert entry(project, "Partly.") >= {"Failed", "Measured: 3, against the bound 2.5."}
+    assert entry(project, "Unasserted.") >= {"Failed", "Measured: nan, against the bound 1."}
+    assert "Failed" in entry(project, "Unmeasured.")
     assert row(project, "Met") >= {"90", "91", "reproduced"}
     assert row(project, "Missed") >= {"97", "93", "not reproduced"}
     assert row(project, "Absent") >= {"50", "not run"}
-    table = f"| H³ | [6]({SAMPLE_PATH}) | [failed]({SAMPLE_PATH}) |\n| H¹⁰ | [9]({SAMPLE_PATH}) |  |\n| HPD(2) | [3]"
-    assert table in (project / "paper_checks.md").read_text(encoding="utf-8")
+    table = [
+        rf"| $\mathbb{{H}}^{{3}}$ | [6]({SAMPLE_PATH}) | [failed]({SAMPLE_PATH}) |",
+        rf"| $\mathbb{{H}}^{{10}}$ | [9]({SAMPLE_PATH}) |  |",
+        "| HPD(2) | [3]",
+    ]
+    assert "\n".join(table) in page(project)
+    assert f"Unchecked. [Reason]({SAMPLE_PATH}): We lack the data." in page(project)
 
     (project / SAMPLE_PATH).write_text(SAMPLE.replace("2e-9", "3e-9").replace("test_unmeasured", "test_renamed"))
     run(project, "verify.ledger")
-    assert "not run" in row(project, "Close.")
-    assert "4e-9" not in row(project, "Close.")
-    assert "H¹⁰" not in (project / "paper_checks.md").read_text(encoding="utf-8")
+    assert "Not run" in entry(project, "Close.")
+    assert "Measured: nothing, against the bound 1e-8." in entry(project, "Close.")
+    assert r"\mathbb{H}^{10}" not in page(project)
     assert f"{SAMPLE_PATH}::test_unmeasured" not in json.loads((project / "verify" / "record.json").read_text())
 
     assert "5 deselected" in run(project, "pytest", "verify", "--record", "--resume").stdout
-    assert row(project, "Close.") >= {"holds", "6e-9"}
-    assert "holds" in row(project, "Heavy.") & row(project, "On data.")
+    assert entry(project, "Close.") >= {"Holds", "Measured: 6e-9, against the bound 1e-8."}
+    assert "Holds" in entry(project, "Heavy.") & entry(project, "On data.")
+
+
+# GitHub reads a formula as Markdown before it typesets it.
+UNPORTABLE = {
+    "a bar, an angle bracket or a star: write lvert, lt, langle or ast": r"[|<>*]",
+    "a backslash before punctuation, which Markdown drops": r"\\[^A-Za-z ]",
+    "an underscore after punctuation, which opens an emphasis": r"\W_",
+    "a bracket before a parenthesis, which makes a link": r"\]\(",
+    "a space next to a dollar": r"^ | $",
+    "operatorname, which GitHub refuses: write mathrm": r"\\operatorname",
+}
+
+
+def test_the_formulas_survive_markdown(monkeypatch):
+    # Fingerprints take seconds, and the texts do not depend on them.
+    monkeypatch.setattr(Sources, "_trace", lambda *_: (set(), set()))
+    text = re.sub(r"`.*?`", "", ledger.render(ledger.collect()))
+    pieces = [line.split("$") for line in text.splitlines()]
+    assert all(len(line) % 2 for line in pieces), "a line has an unpaired dollar"
+    assert not [prose for line in pieces for prose in line[::2] if re.search(r"[<\\^]", prose)], (
+        "a formula lacks dollars"
+    )
+    formulas = {formula for line in pieces for formula in line[1::2]}
+    assert formulas
+    assert not [(f, fault) for f in formulas for fault, pattern in UNPORTABLE.items() if re.search(pattern, f)]
