@@ -38,7 +38,7 @@ def proved_bound(result, expression, radius, ratio, measured):
 )
 def test_a_certified_quadrature_of_the_ridgelet_transform(bound, measured, device):
     """The poster's own construction, a tanh network that is a quadrature of the ridgelet transform with no fitting, is
-    provably near $f$ on a whole ball of the disk. The bound is within twice the error found.
+    provably near $f$ on a whole ball of the disk. The proved bound is within twice the error found.
     """
 
     def f(x):
@@ -58,7 +58,7 @@ def test_a_certified_quadrature_of_the_ridgelet_transform(bound, measured, devic
 )
 def test_a_certified_network_for_a_cone(bound, measured, device):
     """A tanh network fitted to $10^{-2}$ is provably near an $f$ that is continuous and not differentiable, on a whole
-    ball of the disk. The bound is within 1.5 times the error found.
+    ball of the disk. The proved bound is within 1.5 times the error found.
     """
     result = gm.approximate(DISK, lambda x: DISK.dist(x.new_tensor(PEAK), x), radius=1.5, tol=1e-2, device=device)
     assert measured(proved_bound(result, DISTANCE, 1.5, 1.5, measured)) <= bound
@@ -73,8 +73,8 @@ def test_a_certified_network_for_a_cone(bound, measured, device):
     sample=r"$\sin(3p) \exp(q)$, at every point $(p, q)$ within distance 1.5 of the origin",
 )
 def test_a_certified_relu_network(bound, measured, device):
-    """A fitted ReLU network of 100 neurons is provably near $f$ on a whole ball of the disk. The bound is within twice
-    the error found.
+    """A fitted ReLU network of 100 neurons is provably near $f$ on a whole ball of the disk. The proved bound is within
+    twice the error found.
     """
     result = gm.approximate(DISK, wave, radius=1.5, width=100, activation="relu", device=device)
     assert result.network.width == 100
@@ -90,8 +90,8 @@ def test_a_certified_relu_network(bound, measured, device):
     sample=r"$\sin(3p) \exp(q) \cos(r)$, at every point $(p, q, r)$ within distance 1 of the origin",
 )
 def test_a_certified_network_in_three_dimensions(bound, measured, device):
-    r"""A tanh network fitted to $10^{-3}$ is provably near $f$ on a whole ball of $\mathbb{H}^3$. The bound is within
-    twice the error found.
+    r"""A tanh network fitted to $10^{-3}$ is provably near $f$ on a whole ball of $\mathbb{H}^3$. The proved bound is
+    within twice the error found.
     """
     result = gm.approximate(gm.PoincareBall(3), lambda x: wave(x) * x[:, 2].cos(), radius=1, tol=1e-3, device=device)
     assert measured(proved_bound(result, WAVE * sympy.cos(R), 1, 2, measured)) <= bound

@@ -152,7 +152,9 @@ def test_the_affine_map_of_a_hyperbolic_network_is_gyrovector_calculus(curvature
 )
 @either_curvature
 def test_a_hyperbolic_activation_acts_in_the_tangent_space(curvature, bound, measured, device):
-    r"""A hyperbolic activation is $\exp \circ \sigma \circ \log$ at the origin, which `MobiusActivation` computes."""
+    r"""A hyperbolic activation is ${\exp} \circ \sigma \circ {\log}$ at the origin, which `MobiusActivation`
+    computes.
+    """
     x, ball = 0.9 * unit_vectors(np.random.default_rng(0), 3), exact.PoincareBall(3, curvature)
     expected = floats([ball.exp(ball.origin(), np.tanh(floats(ball.log(ball.origin(), point)))) for point in x])
     layer = gm.nn.MobiusActivation(gm.PoincareBall(3, curvature), "tanh")
