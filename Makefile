@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: run test quick lint benchmark figures ledger api mutate
+.PHONY: run test quick lint benchmark figures ledger docs mutate
 
 run: $(INSTALLED)
 	$(BIN)/geomnn reconstruct
@@ -39,8 +39,11 @@ figures: $(INSTALLED)
 ledger: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest verify --record --resume
 
-api: $(INSTALLED)
-	$(BIN)/python -m docs.api
+# From scratch, since Sphinx does not repeat the warnings of a page that has not changed.
+docs: $(INSTALLED)
+	rm -rf build/site docs/api
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --conf-dir docs . build/site
+	@echo "Open build/site/index.html"
 
 mutate: $(INSTALLED)
 	$(BIN)/python -m verify.faults

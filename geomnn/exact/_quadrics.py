@@ -85,7 +85,7 @@ class Sphere(Quadric):
 
 
 class Hyperboloid(Quadric, Hyperbolic):
-    """The sheet ``-x0^2 + x1^2 + ... = 1/curvature`` with ``x0 > 0``.
+    """Hyperbolic space as the upper sheet of a hyperboloid: ``-x0^2 + sum_i xi^2 = 1/curvature`` with ``x0 > 0``.
 
     The spatial part defines each point and each tangent vector; the time entry is worked out afresh.
     """
