@@ -145,17 +145,22 @@ def hard_pair(manifold, dtype, generator):
 def excess(got, reference, inputs, generator, size=None):
     """The error as a multiple of ``16 eps (1 + condition)``, the allowance of the stored cases.
 
-    The condition is the largest change of the exact result under a few relative changes of the inputs' entries.
-    Both are relative to the result's norm, or to ``size``.
+    The condition is the largest change of the exact result under four relative changes of the inputs' entries.
+    Both are relative to the result's norm, or to ``size``. Each change costs a call of ``reference`` and can only raise
+    the allowance, so no more are tried once the error is within it. A result below 1 is thus an upper bound.
     """
+    rounding = 16 * torch.finfo(got.dtype).eps
     with mpmath.workdps(80):
         arguments = [precise(tensor) for tensor in inputs]
-        expected, condition = np.asarray(reference(*arguments)), 0.0
+        expected = np.asarray(reference(*arguments))
         size = size or float(rounded(expected).norm())
         if size == 0:
-            return float(got.norm()) / (16 * torch.finfo(got.dtype).eps)
-        for _ in range(4):
-            nudged = [a * (1 + precise(1e-20 * normal(generator, *a.shape))) for a in arguments]
-            condition = max(condition, float(rounded((reference(*nudged) - expected) * 1e20).norm()) / size)
-    allowance = max(16 * torch.finfo(got.dtype).eps * (1 + condition), 1e-13)
-    return float((got.cpu().double() - rounded(expected)).norm()) / size / allowance
+            return float(got.norm()) / rounding
+        error, allowance = float((got.cpu().double() - rounded(expected)).norm()) / size, max(rounding, 1e-13)
+        for changes in [[1e-20 * normal(generator, *a.shape) for a in arguments] for _ in range(4)]:
+            if error <= allowance:
+                break
+            nudged = [a * (1 + precise(change)) for a, change in zip(arguments, changes, strict=True)]
+            condition = float(rounded((reference(*nudged) - expected) * 1e20).norm()) / size
+            allowance = max(allowance, rounding * (1 + condition))
+    return error / allowance

@@ -73,6 +73,19 @@ def test_hard_input_loses_no_more_than_its_condition(manifold, dtype, seed, devi
         assert excess(result, getattr(reference, name), inputs, generator) <= 1, name
 
 
+def remembered(function):
+    """A function of arrays, which computes each of its values once."""
+    values = {}
+
+    def cached(*arrays):
+        key = tuple(entry for array in arrays for entry in array.flat)
+        if key not in values:
+            values[key] = function(*arrays)
+        return values[key]
+
+    return cached
+
+
 def both_gradients(function, *inputs):
     """In every input, by the hand-written backward pass and by the formula."""
     inputs = [tensor.clone().requires_grad_() for tensor in inputs]
@@ -101,6 +114,7 @@ def test_gradients_on_hard_input(manifold, dtype, name, seed, device):
     )
     for place, move in enumerate(moves):
 
+        @remembered
         def slope(*pair, place=place, move=move):
             step = mpmath.mpf(10) ** -22
             ends = [[a + k * step * precise(move) * (i == place) for i, a in enumerate(pair)] for k in (-1, 1)]
