@@ -17,8 +17,8 @@ def _modules(name: str = "geomnn") -> Iterator[ModuleType]:
             yield from _modules(f"{name}.{child.name}")
 
 
-def _is_ours(item: Any) -> bool:
-    return getattr(item, "__module__", "").startswith("geomnn")
+def is_ours(item: Any) -> bool:
+    return str(getattr(item, "__module__", "")).startswith("geomnn")
 
 
 @functools.cache
@@ -41,7 +41,7 @@ def members(cls: type) -> dict[str, Any]:
     elsewhere = {each for base in public_bases(cls).values() for each in base.__mro__}
     found: dict[str, Any] = {}
     for base in cls.__mro__:
-        if not _is_ours(base) or base in elsewhere:
+        if not is_ours(base) or base in elsewhere:
             continue
         for name, member in vars(base).items():
             # Class methods, properties and cached properties hold their function.
@@ -49,7 +49,7 @@ def members(cls: type) -> dict[str, Any]:
                 (getattr(member, key) for key in ("__func__", "fget", "func") if hasattr(member, key)), member
             )
             is_public = not name.startswith("_") or name == "__call__"
-            if is_public and inspect.isfunction(function) and _is_ours(function) and function.__doc__:
+            if is_public and inspect.isfunction(function) and is_ours(function) and function.__doc__:
                 found.setdefault(name, member)
     return found
 

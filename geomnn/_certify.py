@@ -30,7 +30,25 @@ _ROUNDING_MARGIN = 100
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """``lower <= sup |net - f| <= upper``, over the closed geodesic ball of this ``radius`` about ``center``."""
+    """Proved bounds on a network's largest error over a ball, which ``certify`` returns.
+
+    The statement is ``lower <= sup |net - f| <= upper``, with the supremum over the closed geodesic ball.
+
+    Attributes:
+        lower: The error is at least this at some point of the ball.
+        upper: The error is at most this at every point of the ball.
+        radius: The ball's geodesic radius.
+        center: Its centre, of shape ``space.point_shape``.
+
+    Example:
+        >>> import math, sympy
+        >>> zero = gm.nn.HorosphericalNetwork(gm.PoincareBall(2), 1).double()
+        >>> _ = torch.nn.init.zeros_(zero.c)
+        >>> x, y = sympy.symbols("x y")
+        >>> proof = gm.certify(zero, sympy.Lambda((x, y), x), radius=1)
+        >>> proof.lower <= math.tanh(1 / 2) <= proof.upper  # the largest x within distance 1 of the origin
+        True
+    """
 
     lower: float
     upper: float
@@ -133,12 +151,14 @@ def _warn_of_calls(
 
 
 def certify(net: Any, target: Any, *, radius: float, center: Any = None, progress: bool = False) -> Certificate:
-    """Prove ``lower <= sup |net - target| <= upper`` over a closed geodesic ball, in Arb's ball arithmetic.
+    """Prove bounds on the largest error of a network over a closed geodesic ball.
 
-    The network is the exact sum over ``net.neurons()``, as in ``geomnn.exact.evaluate``; calling ``net`` in floats adds
-    its own rounding, with a warning here if that may exceed 1% of ``upper``, as it often does in float32. A hook or
-    a subclass that is seen to change the result gets a warning too. The search aims at ``upper <= 1.2 lower``. If its
-    budget ends first, the bounds are still true and come with a ``ConvergenceWarning``.
+    The proof is in interval arithmetic (Arb), and gives ``lower <= sup |net - target| <= upper``. It aims at
+    ``upper <= 1.2 lower``. If its budget ends first, the bounds are still true and come with a ``ConvergenceWarning``.
+
+    The bounds are for the exact sum over ``net.neurons()``, as in ``geomnn.exact.evaluate``. Calling ``net`` in
+    floating point adds rounding. You get a warning if that may exceed 1% of ``upper``, as it often does in float32, or
+    if a hook or a subclass is seen to change the result.
 
     Args:
         net: A network with one output, weighted or not, on ``PoincareBall(2)``, ``PoincareBall(3)`` or ``SPD(2)``,
@@ -151,8 +171,18 @@ def certify(net: Any, target: Any, *, radius: float, center: Any = None, progres
         center: Its centre; the origin by default.
         progress: Show a progress bar, in the notebook or on standard error.
 
+    Returns:
+        A ``Certificate``.
+
     Raises:
         ValueError: If the network is not of that kind, or the target cannot be enclosed on the ball.
+
+    Example:
+        >>> import sympy
+        >>> net = gm.approximate(gm.PoincareBall(2), lambda p: p[:, 0] * p[:, 1], radius=0.5, tol=0.02).network
+        >>> x, y = sympy.symbols("x y")
+        >>> gm.certify(net, sympy.Lambda((x, y), x * y), radius=0.5).upper < 0.025
+        True
     """
     from . import exact
 

@@ -24,9 +24,10 @@ _PAST_SMOOTH = 2.0**14
 
 @dataclass(frozen=True)
 class Activation:
-    """A real function ``sigma`` of one variable, with what the ridgelet transform needs to know of it.
+    """An activation function ``sigma``, with the Fourier transform that the ridgelet transform needs.
 
-    ``Activation.from_function`` finds all of that from ``sigma`` alone.
+    The transform is ``sigma#(w) = int sigma(z) exp(-i w z) dz``. Give it here if you know it in closed form;
+    ``Activation.from_function`` finds every attribute from ``sigma`` alone.
 
     Attributes:
         function: ``sigma``, elementwise on tensors.
@@ -36,7 +37,12 @@ class Activation:
             polynomial of degree below ``k``.
         parity: ``"even"`` or ``"odd"``: the parity of ``sigma`` up to a polynomial, which a wavelet must share. None if
             it has neither; a wavelet then sees the part of ``sigma`` that has its own parity.
-        name: What tables call it.
+        name: Its name in tables and messages.
+
+    Example:
+        >>> cauchy = gm.Activation(lambda z: 1 / (1 + z**2), lambda w: torch.pi * torch.exp(-w.abs()), 0, "even")
+        >>> cauchy(torch.tensor([0.0, 1.0, 2.0]))
+        tensor([1.0000, 0.5000, 0.2000])
     """
 
     function: Callable[[Tensor], Tensor] = field(repr=False)
@@ -61,7 +67,10 @@ class Activation:
         Args:
             sigma: A real elementwise function of tensors. A module is copied, and the copy's weights stay fixed.
                 Torch's own form of a built-in activation, such as ``torch.tanh`` or ``nn.GELU()``, gives that one.
-            name: What tables call it; by default the function's own name.
+            name: Its name in tables and messages; by default the function's own name.
+
+        Returns:
+            An ``Activation``.
 
         Raises:
             ValueError: If ``sigma`` is a polynomial, or is not a finite elementwise function.
@@ -92,6 +101,7 @@ class Activation:
         return cls(function, transform, transform.shape.order or 0, transform.shape.parity, name)
 
     def __call__(self, z: Tensor) -> Tensor:
+        """Compute ``sigma(z)`` for each entry of ``z``."""
         return self.function(as_tensor(z))
 
     @property
@@ -268,9 +278,23 @@ def _built_in_form(function: Sigma) -> Activation | None:
 
 
 def get(activation: str | Activation | Sigma) -> Activation:
-    """The built-in activation of this name, or ``Activation.from_function`` of a function.
+    """Turn a name or a function into an ``Activation``, as every ``activation=`` argument does.
 
-    An ``Activation`` passes through.
+    Args:
+        activation: A built-in name: ``"gaussian"``, ``"tanh"``, ``"sigmoid"``, ``"softplus"``, ``"relu"``, ``"step"``,
+            ``"gelu"``, ``"silu"``, ``"elu"`` or ``"erf"``, which ``geomnn.activations.NAMES`` lists. Or an elementwise
+            function of tensors, which goes to ``Activation.from_function``. Or an ``Activation``, which is returned as
+            it is.
+
+    Returns:
+        An ``Activation``.
+
+    Example:
+        >>> relu = gm.activations.get("relu")
+        >>> relu.fourier(torch.tensor([1.0, 2.0]))  # -1 / w^2
+        tensor([-1.0000, -0.2500])
+        >>> gm.activations.get(torch.nn.ReLU()) is relu
+        True
     """
     if isinstance(activation, Activation):
         return activation

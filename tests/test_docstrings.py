@@ -3,6 +3,7 @@
 import doctest
 import inspect
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -10,6 +11,7 @@ from matplotlib import pyplot
 
 import geomnn as gm
 from docs import public
+from geomnn.storage import _table
 
 
 def documented():
@@ -26,14 +28,21 @@ DOCUMENTED = documented()
 WITH_EXAMPLES = [name for name, item in DOCUMENTED.items() if ">>>" in (item.__doc__ or "")]
 
 
-@pytest.mark.parametrize("name", WITH_EXAMPLES)
-def test_an_example_prints_what_it_shows(name, tmp_path, monkeypatch):
+@pytest.fixture
+def isolated(tmp_path, monkeypatch):
+    """An example may write files, draw random numbers, register a class and open figures. None of that outlasts it."""
     monkeypatch.chdir(tmp_path)
-    example = doctest.DocTestParser().get_doctest(DOCUMENTED[name].__doc__, {"gm": gm, "torch": torch}, name, None, 0)
-    with torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]), mock.patch.dict(_table.CLASSES), mock.patch.dict(_table.NAMES):
         torch.manual_seed(0)
-        results = doctest.DocTestRunner(verbose=False).run(example)
+        yield
     pyplot.close("all")
+
+
+@pytest.mark.usefixtures("isolated")
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
+def test_an_example_prints_what_it_shows(name):
+    example = doctest.DocTestParser().get_doctest(DOCUMENTED[name].__doc__, {"gm": gm, "torch": torch}, name, None, 0)
+    results = doctest.DocTestRunner(verbose=False).run(example)
     assert results.attempted > 0
     assert results.failed == 0
 

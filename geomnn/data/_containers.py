@@ -33,13 +33,19 @@ UNLABELLED = -1
 
 @dataclass(frozen=True)
 class GraphData:
-    """An undirected graph whose nodes count from 0.
+    """An undirected graph with features and labels, whose nodes are numbered from 0.
 
     Attributes:
-        edges: Of shape ``(edges, 2)``; each edge once, smaller end first, in order.
+        edges: Of shape ``(edges, 2)``, sorted. Each edge comes once, with its smaller node first.
         features: Of shape ``(nodes, features)``.
-        labels: Classes from 0, and -1 for a node without one.
-        split: The published split of the nodes, if there is one.
+        labels: Of shape ``(nodes,)``: classes numbered from 0, and -1 for a node without one.
+        split: The published split, if there is one: the arrays of nodes ``train``, ``validation`` and ``test``.
+
+    Example:
+        >>> import numpy as np
+        >>> path = gm.data.GraphData(edges=np.array([[0, 1], [1, 2]]), features=np.eye(3), labels=np.array([0, -1, 1]))
+        >>> path.nodes
+        3
     """
 
     edges: np.ndarray
@@ -49,12 +55,25 @@ class GraphData:
 
     @property
     def nodes(self) -> int:
+        """The number of nodes."""
         return len(self.features)
 
 
 @dataclass(frozen=True)
 class Covariances:
-    """Matrices ``(count, n, n)``, their classes from 0, and which of them are published as the test set."""
+    """A dataset of labelled covariance matrices.
+
+    Attributes:
+        matrices: Of shape ``(count, n, n)``.
+        labels: Their classes, numbered from 0, of shape ``(count,)``.
+        is_test: Of shape ``(count,)``: True for the matrices of the published test set.
+
+    Example:
+        >>> import numpy as np
+        >>> data = gm.data.Covariances(np.stack([np.eye(2)] * 3), np.array([0, 1, 1]), np.array([False, False, True]))
+        >>> data.matrices[~data.is_test].shape
+        (2, 2, 2)
+    """
 
     matrices: np.ndarray
     labels: np.ndarray

@@ -102,7 +102,23 @@ def read_array(path: Path) -> np.ndarray:
 
 
 def read_sequences(path: Path | str) -> Covariances:
-    """Covariances from an ``.npz`` of ``X`` (sequence, channel, time), ``lengths``, ``labels`` and ``is_train``."""
+    """Read multichannel recordings, and compute the covariance matrix of each.
+
+    The matrices have the default shrinkage of ``geomnn.estimators.SequenceCovariance``.
+
+    Args:
+        path: An ``.npz`` file. Its array ``X`` has shape ``(count, channels, frames)``, with shorter recordings padded
+            at the end. ``lengths``, ``labels`` and ``is_train`` have shape ``(count,)``.
+
+    Returns:
+        ``Covariances``, with matrices of shape ``(count, channels, channels)``.
+
+    Example:
+        >>> import numpy as np
+        >>> np.savez("one.npz", X=[[[1, 2, 3, 0], [3, 0, 3, 0]]], lengths=[3], labels=[0], is_train=[True])
+        >>> gm.data.read_sequences("one.npz").matrices.round(6).tolist()  # the variances are 1 and 3
+        [[[1.002, 0.0], [0.0, 3.002]]]
+    """
     try:
         with np.load(path) as file:
             sequences, lengths, labels, is_train = (file[key] for key in ("X", "lengths", "labels", "is_train"))
@@ -130,11 +146,26 @@ def labelled_covariances(paths: list[Path], matrices: list[np.ndarray]) -> tuple
 
 
 def read_covariances(folder: Path | str) -> Covariances:
-    """Read a folder of ``*_<label>.npy``, as AFEW and HDM05 are published. Classes are numbered in the labels' order.
+    """Read a folder with one matrix in each file, as the datasets AFEW and HDM05 are published.
 
-    ``val/`` is the test set. Of a flat folder it is the first half of a shuffle, as for HDM05 in the code of Katsman et
-    al. Their training script does not seed that shuffle; this one has the seed 0. Like their code, it takes the real
-    part of a complex matrix.
+    If the folder has ``train/`` and ``val/``, the second is the test set. Otherwise the test set is the first half of a
+    shuffle, as for HDM05 in the code of Katsman et al. Their training script does not seed that shuffle; this one has
+    the seed 0. As in their code, a complex matrix is replaced by its real part.
+
+    Args:
+        folder: It holds files ``*_<label>.npy`` of shape ``(n, n)``, where each label is a whole number.
+
+    Returns:
+        ``Covariances``. The classes are renumbered from 0, in the order of the labels.
+
+    Example:
+        >>> import os, numpy as np
+        >>> os.mkdir("clips")
+        >>> np.save("clips/a_7.npy", np.eye(3))
+        >>> np.save("clips/b_2.npy", 2 * np.eye(3))
+        >>> data = gm.data.read_covariances("clips")
+        >>> data.matrices.shape, data.labels.tolist()
+        ((2, 3, 3), [1, 0])
     """
     folder, paths = Path(folder), []
     for place in [folder / "train", folder / "val"] if (folder / "train").is_dir() else [folder]:

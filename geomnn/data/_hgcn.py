@@ -22,10 +22,27 @@ _PLANETOID_VALIDATION = 500
 
 
 def read_graph(folder: Path | str, name: str) -> GraphData:
-    """Read ``airport``, ``cora``, ``disease_lp``, ``disease_nc`` or ``pubmed`` from ``folder`` or its ``hgcn/``.
+    """Read one of the graphs in the ``data/`` folder of the HGCN repository (Chami et al. 2019).
 
-    The features are raw. Airport's are latitude, longitude, altitude, GDP and, last, the population from which its
-    label is cut. A dataset that is not there is a ``FileNotFoundError``.
+    The features are not normalised. Airport's are latitude, longitude, altitude, GDP and population; its label is the
+    population, cut into ranges. A dataset that is not there is a ``FileNotFoundError``.
+
+    Args:
+        folder: The folder that holds the dataset's own folder, directly or under ``hgcn/``.
+        name: ``"airport"``, ``"cora"``, ``"disease_lp"``, ``"disease_nc"`` or ``"pubmed"``.
+
+    Returns:
+        A ``GraphData``.
+
+    Example:
+        >>> import os, numpy as np, scipy.sparse
+        >>> os.mkdir("disease_nc")  # a path of four nodes, in that dataset's format
+        >>> np.savetxt("disease_nc/disease_nc.edges.csv", [[0, 1], [1, 2], [2, 3]], fmt="%d", delimiter=",")
+        >>> scipy.sparse.save_npz("disease_nc/disease_nc.feats.npz", scipy.sparse.eye(4, format="csr"))
+        >>> np.save("disease_nc/disease_nc.labels.npy", [0, 0, 1, 1])
+        >>> graph = gm.data.read_graph(".", "disease_nc")
+        >>> graph.nodes, graph.edges.tolist()
+        (4, [[0, 1], [1, 2], [2, 3]])
     """
     if name not in GRAPHS:
         raise ValueError(f"name must be one of {', '.join(GRAPHS)}, not {name!r}")

@@ -40,27 +40,33 @@ _CHANCE = 3.0
 
 
 class SPDClassifier(ClassifierMixin, NetworkEstimator):
-    """A classifier of covariance matrices, in float64.
+    """A scikit-learn classifier of covariance matrices, which computes in float64.
 
-    ``X`` has shape ``(count, n, n)``, or ``(count, bands, n, n)`` for a bank, and is real symmetric or complex
-    Hermitian. The matrices are first whitened at their centre, so no channel's unit matters. Cross-validation inside
-    ``fit`` chooses the penalty and calibrates the probabilities. It warns if the held-out rows score no better than a
-    constant, or if a class is never predicted for them.
+    ``X`` is real symmetric or complex Hermitian. It has shape ``(count, n, n)``, or ``(count, bands, n, n)`` for a
+    filter bank. The matrices are first whitened at their centre, so the units of the channels do not matter.
+    Cross-validation inside ``fit`` chooses the penalty and calibrates the probabilities. It warns if the held-out rows
+    score no better than a constant, or if a class is never predicted for them.
 
     Args:
-        model: ``"busemann"``, a linear function of ``<x,u>`` and ``log x`` that is fitted in closed form, and ignores
-            ``size``, ``width`` and the training settings; ``"rresnet"``, a block of Katsman et al. 2023 with the field
-            that the eigenvalues induce; or ``"horospherical"``, the network of Sonoda et al. 2022, with or without its
-            factor ``exp(varrho . <x,u>)`` as the folds decide.
+        model: ``"rresnet"`` is a residual block of Katsman et al. 2023, with the vector field that the eigenvalues
+            induce. ``"horospherical"`` is the network of Sonoda et al. 2022; cross-validation decides whether it keeps
+            the factor ``exp(varrho . <x,u>)``. ``"busemann"`` is a linear function of composite distances ``<x,u>`` and
+            of ``log x``. It is fitted in closed form, and ignores ``size``, ``width`` and the training settings.
         metric: The RResNet's, ``"affine"`` or ``"log-euclidean"``.
-        size: Larger matrices are brought down to this size by a BiMap.
-        width: The hidden units of the field, or the horospherical neurons. None is 16 and 64.
-        alpha: The weight of a penalty on the squares of the last layer's weights, which then is not calibrated. For
-            ``"busemann"``, the ridge on each covariance of features, over its mean variance. None validates several.
+        size: Larger matrices are reduced to this size by a learnt ``BiMap``.
+        width: The hidden units of the RResNet's field, by default 16; or the horospherical neurons, by default 64.
+        alpha: The weight of a penalty on the squares of the last layer's weights. None tries several by
+            cross-validation; if you give one, that layer is not calibrated. For ``"busemann"`` it is the ridge on each
+            covariance of features, relative to its mean variance.
         class_weight: None; ``"balanced"``, which gives each class the same total weight; or a dict from labels to
             factors. It multiplies ``sample_weight``.
         cv: The number of folds, which are runs of consecutive rows of each class; or a splitter, or a list of
             ``(train, test)`` row numbers. None is 8 for ``"busemann"``, which averages its folds' fits, and else 3.
+        epochs: The passes over the training rows.
+        learning_rate: Adam's largest rate. The rate rises to it and then falls.
+        batch_size: The rows in each step of training.
+        random_state: A seed, a NumPy ``RandomState`` or None, as in scikit-learn.
+        device: Where torch computes. Input and output are NumPy arrays all the same.
 
     Attributes:
         classes_: The labels, in the order of the columns of ``predict_proba``.
@@ -104,7 +110,14 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Only the ratios of the weights matter. A weight of two is a second copy, and one of zero drops the row."""
+        """Fit the classifier, and return it.
+
+        Args:
+            X: Matrices of shape ``(count, n, n)`` or ``(count, bands, n, n)``.
+            y: Their labels, of shape ``(count,)``.
+            sample_weight: Of shape ``(count,)``. Only their ratios matter: a weight of two is a second copy of the row,
+                and a weight of zero drops it.
+        """
         if self.model not in _MODELS:
             raise ValueError(f"model must be {' or '.join(map(repr, _MODELS))}, not {self.model!r}")
         if self.model == "busemann" and self.metric != "affine":
@@ -176,14 +189,19 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         return logits
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The logits. For two classes, the second minus the first."""
+        """The logits for the matrices ``X``, of shape ``(count, classes)``.
+
+        For two classes it is the second logit minus the first, of shape ``(count,)``.
+        """
         logits = self._logits(X)
         return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """The probabilities for the matrices ``X``, of shape ``(count, classes)``, in the order of ``classes_``."""
         return special.softmax(self._logits(X), axis=1)
 
     def predict(self, X: Any) -> np.ndarray:
+        """The most probable label for each matrix of ``X``, of shape ``(count,)``."""
         logits = self._logits(X)
         return self.classes_[logits.argmax(1)]
 

@@ -14,15 +14,20 @@ _DROWNED = 0.01
 
 
 class SequenceCovariance(TransformerMixin, BaseEstimator):
-    """``C = S + shrinkage tr(S) / n I``, for the sample covariance ``S`` of each sequence. Nothing is learnt.
+    """A scikit-learn transformer from multichannel sequences to covariance matrices. It learns nothing.
 
-    ``X`` is an array ``(count, channels, frames)``, or a list of arrays ``(channels, frames)`` of any lengths from two.
-    Shrinkage keeps ``C`` positive definite when there are fewer frames than channels. It is the same for all channels,
-    so give them comparable units first. Complex sequences give Hermitian matrices, and sequences
-    ``(bands, channels, frames)`` give a bank ``(count, bands, n, n)``.
+    A sequence of ``n`` channels with the sample covariance ``S`` gives ``C = S + shrinkage tr(S) / n I``. Complex
+    sequences give Hermitian matrices.
 
     Args:
+        shrinkage: It keeps ``C`` positive definite when there are fewer frames than channels. It adds the same amount
+            to every channel, so give them comparable units first.
         with_mean: Keep the sequence's mean ``m`` too, in ``[[C + m m^*, m], [m^*, 1]]``.
+
+    Example:
+        >>> sequences = [[[1, 2, 3], [3, 0, 3]]]  # two uncorrelated channels, with variances 1 and 3
+        >>> gm.estimators.SequenceCovariance(shrinkage=0.5).transform(sequences).tolist()
+        [[[2.0, 0.0], [0.0, 4.0]]]
     """
 
     def __init__(self, shrinkage: float = SHRINKAGE, *, with_mean: bool = False) -> None:
@@ -34,7 +39,12 @@ class SequenceCovariance(TransformerMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """It only checks its input. Each covariance depends on one sequence alone, so weights change nothing."""
+        """Check the input, and return the transformer.
+
+        Args:
+            X: As for ``transform``.
+            y, sample_weight: They change nothing, since each covariance depends on one sequence alone.
+        """
         not_negative("shrinkage", self.shrinkage)
         sequences = _sequences(X)
         sample_weights(sample_weight, len(sequences))
@@ -42,6 +52,15 @@ class SequenceCovariance(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """Compute the covariance of each sequence.
+
+        Args:
+            X: An array ``(count, n, frames)``, or a list of arrays ``(n, frames)`` of any lengths from two. For a
+                filter bank, each sequence has shape ``(bands, n, frames)``.
+
+        Returns:
+            An array ``(count, n, n)`` or ``(count, bands, n, n)``. With ``with_mean`` the matrices have size ``n + 1``.
+        """
         shrinkage, sequences = not_negative("shrinkage", self.shrinkage), _sequences(X)
         bands = [band for sequence in sequences for band in sequence.reshape(-1, *sequence.shape[-2:])]
         matrices = [covariance(band, shrinkage) for band in bands]

@@ -25,23 +25,29 @@ _LEAST_GAIN = 1e-3
 
 
 class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
-    """``y = network_(x) + intercept_``, with the network of Sonoda et al. 2022 on the points of ``space``.
+    """A scikit-learn regressor for points of a symmetric space, with the network of Sonoda et al. 2022.
 
-    It fits in float64, as seen from the data's mean and on its scale. It starts from ridge regression in the tangent
-    space, and keeps a copy of that unless a richer network is clearly better on held-out rows. Those rows also choose
-    the penalty, whether the neurons have the factor ``exp(varrho . <x,u>)``, and how many share a boundary point. It
-    warns if they score no better than a constant; ``validation_score_`` says how much better they do.
+    It predicts ``network_(x) + intercept_``. It fits in float64, with the points centred at their mean and scaled by
+    their spread. It starts from ridge regression in the tangent space, and keeps a network that copies that fit unless
+    a richer one is clearly better on held-out rows. Those rows also choose the penalty, whether the neurons have the
+    factor ``exp(varrho . <x,u>)``, and how many share a boundary point. It warns if they score no better than a
+    constant; ``validation_score_`` says how much better they do.
 
     Args:
         space: ``X`` has shape ``(count, *space.point_shape)``, or on a space over the complex numbers may be a complex
             array. None is the flat space of the columns of ``X``.
         width: The number of neurons.
+        activation: A built-in name, an elementwise function of tensors, or an ``Activation``.
         weighted: Whether they have the factor. None keeps it in up to seven dimensions, if its range on the data is
             small and it costs at most 0.005 of the held-out R². ``network_.weighted`` says what was chosen.
         alpha: The ridge penalty on the mean squared error, for neurons of unit variance. None chooses the penalty on
             held-out rows.
         epochs: Of each network that is trained. An epoch takes a random subset of at most 2,048 rows, or of 512 where
             composite distances are costly, as from SPD(4) on; but at least one batch.
+        learning_rate: Adam's largest rate. The rate rises to it and then falls.
+        batch_size: The rows in each step of training.
+        random_state: A seed, a NumPy ``RandomState`` or None, as in scikit-learn.
+        device: Where torch computes. Input and output are NumPy arrays all the same.
 
     Attributes:
         network_: A ``HorosphericalNetwork``, on the points as they were given.
@@ -85,9 +91,13 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit ``y``, of shape ``(count,)`` or ``(count, outputs)``.
+        """Fit the regressor, and return it.
 
-        Only the ratios of ``sample_weight`` matter. An integer weight is the same as so many copies of the row.
+        Args:
+            X: Points, of shape ``(count, *space.point_shape)``.
+            y: Values, of shape ``(count,)`` or ``(count, outputs)``.
+            sample_weight: Of shape ``(count,)``. Only their ratios matter, and a whole number is the same as so many
+                copies of the row.
         """
         if self.space is not None:
             require("space", self.space, SymmetricSpace)
@@ -119,6 +129,7 @@ class HorosphericalRegressor(RegressorMixin, NetworkEstimator):
         return hasattr(self, "network_")
 
     def predict(self, X: Any) -> np.ndarray:
+        """The values at the points ``X``, of shape ``(count,)`` or ``(count, outputs)`` as in ``fit``."""
         check_is_fitted(self)
         network = self.network_.to(self.device)
         return outputs(network, self._points(network.space, X, reset=False)[1]).cpu().numpy() + self.intercept_

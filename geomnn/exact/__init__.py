@@ -1,4 +1,9 @@
-"""Formulas from their definitions, in mpmath, Arb and SymPy. Nothing here uses torch, so it can judge that side."""
+"""Manifolds, networks and the reconstruction formula at any precision, in mpmath and Arb.
+
+Nothing here shares code with the torch side, so it can serve as a reference for it. A manifold's maps take one point at
+a time. Input is nested lists or arrays of floats, integers, fractions, mpf or decimal strings. All are taken exactly,
+so ``0.1`` and ``"0.1"`` differ. A result is an mpf or a NumPy object array of them.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any

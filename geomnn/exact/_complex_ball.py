@@ -44,7 +44,20 @@ def _aligned_lifts(x: Array, y: Array) -> tuple[Array, Array, Any]:
 
 
 class ComplexBall(SymmetricSpace):
-    """The unit ball of ``C^n``, with ``d(0, z) = artanh |z|``. A point or a boundary point has shape ``(n, 2)``."""
+    """Complex hyperbolic space as the unit ball of ``C^n``, with ``d(0, z) = artanh |z|``, at any precision.
+
+    A point or a boundary point has shape ``(n, 2)``, with the real and imaginary parts on the last axis.
+
+    Args:
+        n: The complex dimension.
+        digits: The correct digits of each result.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> space = gm.exact.ComplexBall(2)
+        >>> nstr(space.dist(space.origin(), [[0, "0.6"], [0, 0]]), 30)  # artanh(3/5) = log 2
+        '0.693147180559945309417232121458'
+    """
 
     def __init__(self, n: int, *, digits: int = 50) -> None:
         self.n = read_count(n, "n")

@@ -150,20 +150,27 @@ def _read_points(space: SymmetricSpace, x: Any) -> tuple[list[Array], tuple[int,
 
 
 def evaluate(net: Any, x: Any, digits: int = 50, *, sigma: Sigma | None = None) -> Any:
-    """``sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)``, with ``digits`` correct digits.
+    """Evaluate a network at any precision, with every requested digit proved.
 
-    The last factor is left out if ``net.weighted`` is False. The floats of ``net.neurons()`` are taken as exact, and
-    each ``u`` stands for its direction or its flag. The sum is enclosed in Arb. One that still cannot be told from zero
-    after cancelling by over 1000 bits is returned as 0.
+    It computes ``sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)`` in interval arithmetic (Arb). The last
+    factor is left out if ``net.weighted`` is False. The floats of ``net.neurons()`` are taken as exact, and each ``u``
+    is made orthonormal. A sum that still cannot be told from zero after more than 1000 bits have cancelled is returned
+    as 0.
 
     Args:
         net: A ``QuadratureNetwork`` or a ``HorosphericalNetwork``.
-        x: One point or a batch, of floats, fractions, mpf or decimal strings.
-        digits: At most 10,000.
+        x: Points of shape ``(..., *point_shape)``, with floats, fractions, mpf or decimal strings as entries.
+        digits: The correct digits of the result, at most 10,000.
         sigma: For an activation of your own, the same function from ``flint.arb`` to ``flint.arb``.
 
     Returns:
         An mpf, or an mpc if ``c`` is complex. For a batch or several outputs, an object array shaped as ``net(x)``.
+
+    Example:
+        >>> net = gm.nn.HorosphericalNetwork(gm.PoincareBall(2), 8).double()
+        >>> x = torch.tensor([0.1, 0.2], dtype=torch.float64)
+        >>> abs(gm.exact.evaluate(net, x, digits=40) - net(x).item()) < 1e-14  # what float64 loses
+        True
     """
     if not all(hasattr(net, name) for name in ("neurons", "space", "activation")):
         raise TypeError(

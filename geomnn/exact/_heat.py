@@ -14,9 +14,22 @@ _LONGEST_TIME = 10**6
 
 
 class HeatKernel:
-    """``weight`` times the kernel of ``exp(time * Laplacian)`` about ``center``, which is by default the origin.
+    """A multiple of the heat kernel, at any precision: the target of ``reconstruct_at``.
 
-    ``space`` is a hyperbolic plane, in either model and at any curvature, or SPD(2); from ``geomnn`` or from here.
+    It is ``weight`` times the kernel of ``exp(time * Laplacian)`` about ``center``.
+
+    Args:
+        space: ``PoincareBall(2)`` or ``Hyperboloid(2)`` of any curvature, or ``SPD(2)``; from ``geomnn`` or from
+            ``geomnn.exact``.
+        time: From 1e-6 to 1e6 squared radii of curvature.
+        center: One point; by default the origin.
+        weight: A real number.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> kernel = gm.exact.HeatKernel(gm.PoincareBall(2), "0.003")
+        >>> nstr(kernel([0, 0], digits=10), 5)  # about (1 - t/3) / (4 pi t) for a short time
+        '26.499'
     """
 
     def __init__(self, space: Any, time: Any, center: Any = None, *, weight: Any = 1) -> None:
@@ -47,7 +60,10 @@ class HeatKernel:
         return along, mp.sqrt(max(square - along**2, 0))
 
     def __call__(self, x: Any, digits: int = 30) -> Any:
-        """The value at one point, as an mpf. Raises ``ArithmeticError`` if the integral misses ``digits``."""
+        """The value at one point ``x``, as an mpf with ``digits`` correct digits, at most 200.
+
+        It raises ``ArithmeticError`` if the integral for the kernel does not reach them.
+        """
         digits = read_digits(digits, _MOST_DIGITS)
         (point,) = self.space._points(x=x)
         # The exponent d^2 / 4t costs as many digits as it has before the decimal point, so the guard is doubled.

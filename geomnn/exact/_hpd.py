@@ -16,10 +16,21 @@ from ._symmetric_space import Height, SymmetricSpace
 
 
 class HPD(SymmetricSpace):
-    """The metric ``tr(x^-1 u x^-1 v)`` on Hermitian positive definite matrices, given as pairs ``(n, n, 2)``.
+    """Hermitian positive definite matrices with the metric ``tr(x^-1 u x^-1 v)``, at any precision.
 
-    ``varrho`` is ``2j - n - 1`` for ``j = 1, ..., n``. ``<x,u>`` is half the log pivots of ``u x u^*``, for a unitary
-    ``u``. A rounded ``u`` stands for the flag of its rows.
+    A point has shape ``(n, n, 2)``, with the real and imaginary parts on the last axis. ``varrho`` is ``2j - n - 1``
+    for ``j = 1, ..., n``. A boundary point ``u`` is a unitary matrix; a rounded one stands for the flag of its rows.
+    ``<x,u>`` is half the logarithms of the pivots of ``u x u^*``.
+
+    Args:
+        n: The size of the matrices.
+        digits: The correct digits of each result.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> space, x = gm.exact.HPD(2), torch.view_as_real(torch.tensor([[2, 1j], [-1j, 2]]))
+        >>> nstr(space.dist(space.origin(), x), 30)  # the eigenvalues are 3 and 1, so log 3
+        '1.09861228866810969139524523692'
     """
 
     _spacing = 2

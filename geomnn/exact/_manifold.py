@@ -27,10 +27,11 @@ class Manifold(ABC):
         self._constants = constants
 
     def origin(self) -> Array:
+        """The space's base point, as an array of mpf."""
         return self._evaluate(self._origin, [])
 
     def exp(self, x: Any, v: Any) -> Array:
-        """Where the geodesic that leaves ``x`` with velocity ``v`` is at time 1."""
+        """The point that the geodesic from ``x`` with velocity ``v`` reaches at time 1."""
         return self._evaluate(lambda x, v: self._exp(x, self._tangent(x, v)), self._points(x=x), *self._vectors(v=v))
 
     def log(self, x: Any, y: Any) -> Array:
@@ -38,13 +39,15 @@ class Manifold(ABC):
         return self._evaluate(self._log, self._ends(x, y))
 
     def dist(self, x: Any, y: Any) -> Any:
+        """The geodesic distance between the points ``x`` and ``y``, as an mpf."""
         return self._evaluate(self._dist, self._points(x=x, y=y))
 
     def sqdist(self, x: Any, y: Any) -> Any:
+        """The square of the distance between the points ``x`` and ``y``, as an mpf."""
         return self._evaluate(lambda x, y: self._dist(x, y) ** 2, self._points(x=x, y=y))
 
     def inner(self, x: Any, u: Any, v: Any) -> Any:
-        """The metric at ``x``."""
+        """The inner product of the tangent vectors ``u`` and ``v`` at ``x``, as an mpf."""
 
         def formula(x: Array, u: Array, v: Array) -> Any:
             return self._inner(x, self._tangent(x, u), self._tangent(x, v))
@@ -60,15 +63,23 @@ class Manifold(ABC):
         return self._evaluate(formula, self._ends(x, y), *self._vectors(v=v))
 
     def project_tangent(self, x: Any, v: Any) -> Array:
-        """The orthogonal projection of any array of a point's shape onto the tangent space at ``x``."""
+        """The orthogonal projection of ``v``, any array of a point's shape, onto the tangent space at ``x``."""
         return self._evaluate(self._project_tangent, self._points(x=x), *self._vectors(v=v))
 
     def riemannian_gradient(self, x: Any, g: Any) -> Array:
-        """The tangent vector whose inner product with each tangent ``v`` is ``sum(g * v)``."""
+        """The Riemannian gradient at ``x`` of a function whose Euclidean gradient is ``g``.
+
+        It is the tangent vector whose inner product with each tangent ``v`` is ``sum(g * v)``.
+        """
         return self._evaluate(self._riemannian_gradient, self._points(x=x), *self._vectors(g=g))
 
     def mean(self, points: Any, weights: Any = None) -> Array:
-        """The Fréchet mean, which minimises ``sum_i weights[i] dist(., points[i])^2``."""
+        """The Fréchet mean: the point ``m`` that minimises ``sum_i weights[i] dist(m, points[i])^2``.
+
+        Args:
+            points: Of shape ``(count, *point_shape)``.
+            weights: Of shape ``(count,)`` and not negative; by default all equal.
+        """
         if isinstance(points, Sized):
             check_size("points", (len(points), *self.point_shape))
         members = self._points(**{f"points[{index}]": point for index, point in enumerate(points)})

@@ -68,15 +68,53 @@ def _matrix_function(function: Callable[[Any], Any], value: Any, digits: int, *,
 
 
 def logm(x: Any, *, digits: int = 50) -> Array:
-    """The symmetric logarithm of a positive definite matrix."""
+    """The symmetric logarithm of a positive definite matrix, at any precision.
+
+    Args:
+        x: A symmetric positive definite matrix, of shape ``(n, n)``.
+        digits: The correct digits of each entry.
+
+    Returns:
+        A NumPy object array of mpf, of shape ``(n, n)``.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> nstr(gm.exact.logm([[5, 3], [3, 5]])[0, 1], 30)  # (log 8 - log 2) / 2, from the eigenvalues
+        '0.693147180559945309417232121458'
+    """
     return _matrix_function(logarithm, x, digits, definite=True)
 
 
 def expm(s: Any, *, digits: int = 50) -> Array:
-    """The exponential of the symmetric part of a matrix."""
+    """The exponential of a symmetric matrix, at any precision.
+
+    Args:
+        s: Of shape ``(n, n)``. Only its symmetric part is used.
+        digits: The correct digits of each entry.
+
+    Returns:
+        A NumPy object array of mpf, of shape ``(n, n)``.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> nstr(gm.exact.expm([[0, 1], [1, 0]])[0, 0], 30)  # cosh 1
+        '1.54308063481524377847790562076'
+    """
     return _matrix_function(mp.exp, s, digits, definite=False)
 
 
 def sqrtm(x: Any, *, digits: int = 50) -> Array:
-    """The positive definite square root of a positive definite matrix."""
+    """The positive definite square root of a positive definite matrix, at any precision.
+
+    Args:
+        x: A symmetric positive definite matrix, of shape ``(n, n)``.
+        digits: The correct digits of each entry.
+
+    Returns:
+        A NumPy object array of mpf, of shape ``(n, n)``.
+
+    Example:
+        >>> gm.exact.sqrtm([[5, 4], [4, 5]]).astype(float).tolist()
+        [[2.0, 1.0], [1.0, 2.0]]
+    """
     return _matrix_function(root, x, digits, definite=True)

@@ -25,10 +25,25 @@ _TRANSFORMS: dict[str, tuple[Callable[[Any], Any], int]] = {
 
 
 def pairing(activation: str, order: int, width: Any, exponent: int, *, digits: int = 30) -> Any:
-    """``(1/2pi) int sigma#(w) conj(rho#(w)) |w|^-exponent dw`` as an mpmath number.
+    """The scalar product ``((sigma,rho))`` of an activation and a wavelet, at any precision.
 
-    ``rho`` is the derivative of this ``order`` of the normal density of this ``width``. With the rank as the exponent,
-    this is ``((sigma,rho))``. ``digits`` is at most 1,000.
+    It is ``(1/2pi) int sigma#(w) conj(rho#(w)) |w|^-exponent dw``, where ``#`` marks the Fourier transform and ``rho``
+    is a derivative of a normal density.
+
+    Args:
+        activation: The name of a built-in activation.
+        order: The order of the derivative. It must be at least ``exponent`` plus the activation's ``pole_order``.
+        width: The standard deviation of the density.
+        exponent: For the reconstruction formula, the rank of the space.
+        digits: The correct digits of the result, at most 1,000.
+
+    Returns:
+        An mpf.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> nstr(gm.exact.pairing("gaussian", 2, 1, 1, digits=20), 20)  # -1 / sqrt(2 pi)
+        '-0.39894228040143267794'
     """
     digits = read_digits(digits, _MOST_DIGITS)
     if activation not in _TRANSFORMS:

@@ -19,9 +19,19 @@ def _join(parts: Iterator[Array]) -> Array:
 
 
 class Product(Manifold):
-    """A point is the factors' points, flattened and concatenated. ``digits`` defaults to the least of theirs.
+    """A product of manifolds, at any precision. A point is the factors' points, flattened and concatenated.
 
-    A product of symmetric spaces is one too. Its boundary points, composite distance and varrho are concatenated alike.
+    A product of symmetric spaces is one too, and has their methods. Its boundary points, composite distance and
+    ``varrho`` are concatenated in the same way.
+
+    Args:
+        *factors: Manifolds of ``geomnn.exact``.
+        digits: The correct digits of each result; by default the least of the factors'.
+
+    Example:
+        >>> space = gm.exact.Product(gm.exact.PoincareBall(2), gm.exact.Euclidean(1))
+        >>> space.point_shape, space.varrho.astype(float).tolist()
+        ((3,), [0.5, 0.0])
     """
 
     def __new__(cls, *factors: Any, digits: int | None = None, **options: Any) -> "Product":

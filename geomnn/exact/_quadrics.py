@@ -48,9 +48,20 @@ class Quadric(Curved):
 
 
 class Sphere(Quadric):
-    """The sphere of radius ``1/sqrt(curvature)`` in ``dim + 1`` coordinates, with its origin on the first axis.
+    """The sphere of radius ``1/sqrt(curvature)``, at any precision. A point has shape ``(dim + 1,)``.
 
-    A rounded point is scaled onto the sphere, and a rounded tangent vector is projected.
+    The origin is on the first axis. A rounded point is scaled onto the sphere, and a rounded tangent vector is
+    projected.
+
+    Args:
+        dim: The dimension.
+        curvature: The sectional curvature, a positive number.
+        digits: The correct digits of each result.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> nstr(gm.exact.Sphere(2).dist([1, 0, 0], [-1, 0, 0]), 30)
+        '3.14159265358979323846264338328'
     """
 
     _sign = 1
@@ -85,13 +96,25 @@ class Sphere(Quadric):
 
 
 class Hyperboloid(Quadric, Hyperbolic):
-    """Hyperbolic space as the upper sheet of a hyperboloid: ``-x0^2 + sum_i xi^2 = 1/curvature`` with ``x0 > 0``.
+    """The hyperboloid model of hyperbolic space, at any precision. A point has shape ``(dim + 1,)``.
 
-    The spatial part defines each point and each tangent vector; the time entry is worked out afresh.
+    It is the sheet ``-x0^2 + sum_i xi^2 = 1/curvature`` with ``x0 > 0``. The time entry ``x0`` of a point or a tangent
+    vector is recomputed from the others. It is a symmetric space of rank 1, with
+    ``varrho = sqrt(-curvature) (dim - 1) / 2``. A boundary point is a unit vector of shape ``(dim,)``.
+
+    Args:
+        dim: The dimension.
+        curvature: The sectional curvature, a negative number.
+        digits: The correct digits of each result.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> nstr(gm.exact.Hyperboloid(2).dist([1, 0, 0], ["1.25", "0.75", 0]), 30)  # arcosh(5/4) = log 2
+        '0.693147180559945309417232121458'
     """
 
     def to_ball(self, x: Any) -> Array:
-        """The same point in the Poincaré ball of the same curvature."""
+        """The point ``x`` in the Poincaré ball of the same curvature."""
         return self._evaluate(lambda x: x[1:] / (1 + x[0] / self._radius), self._points(x=x))
 
     def _fault(self, x: Array) -> str | None:

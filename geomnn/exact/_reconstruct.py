@@ -26,13 +26,15 @@ _MARGIN, _GAIN = 4.0, 7.0
 
 @dataclass(frozen=True)
 class PointReconstruction:
-    """``S[R[f;rho]](x)``, which should be ``pairing(activation, order, width, rank) * f(x)``.
+    """The reconstruction formula's value at one point, which ``reconstruct_at`` returns.
+
+    By the theorem, ``S[R[f;rho]](x)`` equals ``pairing(activation, order, width, rank) * f(x)``.
 
     Attributes:
         value: The sum on the finer grid, as an mpf.
         error: An estimate of its absolute error: its distance from the sum on a coarser grid, and the rounding of both.
-        order: Of the wavelet ``rho``.
-        width: Of the wavelet ``rho``.
+        order: The wavelet ``rho`` is this derivative of a normal density.
+        width: The standard deviation of that density.
         neurons: The number of values of ``sigma`` in that sum.
     """
 
@@ -99,21 +101,33 @@ def _sum(terms: list[HeatKernel], x: Array, activation: str, rho: Wavelet, plans
 def reconstruct_at(
     f: HeatKernel | Sequence[HeatKernel], x: Any, digits: int = 30, *, activation: str = "tanh", rho: Any = None
 ) -> PointReconstruction:
-    """``S[R[f;rho]](x)``, unnormalised, to ``digits`` relative digits, by quadrature in ``a``, ``u`` and ``b``.
+    """Compute the left side of the reconstruction formula at one point, at any precision.
 
-    Neither ``f(x)`` nor the pairing is used. The sum is taken on two grids that differ in every step and cut-off, and
-    both are refined until they agree. Their difference is an estimate of the error, not an enclosure.
+    That is ``S[R[f;rho]](x)``, the integral of the neurons against the ridgelet transform of ``f``, by quadrature in
+    ``a``, ``u`` and ``b``. It is not divided by the pairing, and ``f(x)`` is not used. The sum is taken on two grids
+    that differ in every step and cut-off, and both are refined until they agree. Their difference is an estimate of the
+    error, not a proved bound.
 
     Args:
-        f: A heat kernel, or a list of them that stands for their sum.
+        f: A ``HeatKernel``, or a list of them that stands for their sum.
         x: One point of their space.
-        digits: At most 100.
+        digits: The relative accuracy, in digits; at most 100.
         activation: The name of an analytic one: any built-in but ``"relu"``, ``"step"`` and ``"elu"``.
         rho: A ``GaussianDerivative`` or a pair ``(order, width)``. By default, one whose order suits ``digits``.
+
+    Returns:
+        A ``PointReconstruction``.
 
     Raises:
         ValueError: At once, if a grid would take more work than 5e7 values of sigma.
         ArithmeticError: If refinement within that limit does not reach ``digits``, as where the terms of ``f`` cancel.
+
+    Example:
+        >>> f = gm.exact.HeatKernel(gm.PoincareBall(2), 1)
+        >>> left = gm.exact.reconstruct_at(f, [0, 0], digits=6, activation="gaussian")
+        >>> right = gm.exact.pairing("gaussian", left.order, left.width, 1, digits=8) * f([0, 0], digits=8)
+        >>> round(float(left.value / right), 5)
+        1.0
     """
     terms, digits = _read_terms(f), read_digits(digits, _MOST_DIGITS)
     if not isinstance(activation, str) or activation not in SMOOTH:

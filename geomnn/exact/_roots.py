@@ -73,10 +73,11 @@ class RootSystem:
         return self._evaluate(plancherel, lam=lam)
 
     def spherical_function(self, lam: Any, radial: Any) -> Any:
-        """``phi_lam`` at the point with these radial coordinates, which in rank one are ``[distance]``.
+        """The spherical function of frequency ``lam``, at the point with the radial coordinates ``radial``.
 
-        It is an mpf where it is real, and otherwise an mpc. The roots must be orthogonal to each other, as in rank one,
-        or all have multiplicity 2, as those of a complex group have.
+        Both have shape ``(rank,)``; in rank one, ``radial`` is ``[distance]``. The result is an mpf where it is real,
+        and otherwise an mpc. The roots must be orthogonal to each other, as in rank one, or all have multiplicity 2, as
+        those of a complex group have.
         """
         return from_parts(self._evaluate(lambda *each: to_parts(spherical_function(*each)), lam=lam, radial=radial))
 

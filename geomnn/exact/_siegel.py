@@ -51,11 +51,21 @@ class _Embedding:
 
 
 class Siegel(SymmetricSpace):
-    """The symmetric matrices ``X + iY`` with ``Y`` positive definite, given as pairs ``(n, n, 2)``.
+    """Siegel's upper half space, at any precision: the symmetric matrices ``Z = X + iY`` with ``Y`` positive definite.
 
-    The metric is ``tr(Y^-1 dX Y^-1 dX + Y^-1 dY Y^-1 dY)``, and ``varrho`` is ``j / 2`` for ``j = 1, ..., n``. For a
-    unitary ``u = A + iB``, ``<Z,u>`` is the log pivots of the imaginary part of ``(A Z + B)(A - B Z)^-1``. A rounded
-    ``u`` stands for the result of Gram-Schmidt on its rows, from the last one up.
+    A point has shape ``(n, n, 2)``, with ``X`` and ``Y`` on the last axis. The metric is
+    ``tr(Y^-1 dX Y^-1 dX + Y^-1 dY Y^-1 dY)``, and ``varrho`` is ``j / 2`` for ``j = 1, ..., n``. For a unitary
+    ``u = A + iB``, ``<Z,u>`` is the logarithms of the pivots of the imaginary part of ``(A Z + B)(A - B Z)^-1``. A
+    rounded ``u`` stands for the result of Gram-Schmidt on its rows, from the last one up.
+
+    Args:
+        n: The size of the matrices.
+        digits: The correct digits of each result.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> nstr(gm.exact.Siegel(1).dist([[[0, 1]]], [[[0, 2]]]), 30)  # from i to 2i in the half-plane: log 2
+        '0.693147180559945309417232121458'
     """
 
     def __init__(self, n: int, *, digits: int = 50) -> None:

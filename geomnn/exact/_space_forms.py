@@ -29,7 +29,19 @@ def flat_plancherel(dim: int, lam: Any) -> Any:
 
 
 class Euclidean(SymmetricSpace):
-    """Flat space. As a symmetric space it has rank 1, ``<x,u> = x . u`` and ``varrho = 0``."""
+    """Flat space, at any precision. A point has shape ``(dim,)``.
+
+    As a symmetric space it has rank 1, ``<x,u> = x . u`` and ``varrho = 0``.
+
+    Args:
+        dim: The dimension.
+        digits: The correct digits of each result.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> nstr(gm.exact.Euclidean(2).dist([0, 0], [1, 1]), 30)
+        '1.41421356237309504880168872421'
+    """
 
     def __init__(self, dim: int, *, digits: int = 50) -> None:
         dim = read_count(dim, "dim")
@@ -97,6 +109,7 @@ class Curved(Manifold):
 
     @property
     def curvature(self) -> Any:
+        """The sectional curvature, as an mpf."""
         return self._evaluate(lambda: self._curvature, [])
 
     @property
@@ -171,9 +184,21 @@ class Hyperbolic(Curved, SymmetricSpace):
 
 
 class PoincareBall(Hyperbolic):
-    """The ball ``c|x|^2 < 1``, where ``c = -curvature``, with the metric ``(2 / (1 - c|x|^2))^2 I``.
+    """The Poincaré ball model of hyperbolic space, at any precision. A point has shape ``(dim,)``.
 
-    The maps are written with Ungar's Möbius addition and gyration.
+    With ``c = -curvature``, it is the ball ``c|x|^2 < 1`` with the metric ``(2 / (1 - c|x|^2))^2 I``. The maps are
+    written with Ungar's Möbius addition and gyration. It is a symmetric space of rank 1, with
+    ``varrho = sqrt(-curvature) (dim - 1) / 2``. A boundary point is a unit vector of shape ``(dim,)``.
+
+    Args:
+        dim: The dimension.
+        curvature: The sectional curvature, a negative number.
+        digits: The correct digits of each result.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> nstr(gm.exact.PoincareBall(2).dist([0, 0], ["0.5", 0]), 30)  # log 3
+        '1.09861228866810969139524523692'
     """
 
     _extra_coordinates = 0
@@ -183,7 +208,7 @@ class PoincareBall(Hyperbolic):
         return self._evaluate(self._mobius_add, self._points(x=x, y=y))
 
     def to_hyperboloid(self, x: Any) -> Array:
-        """The same point on the hyperboloid of the same curvature, time first."""
+        """The point ``x`` on the hyperboloid of the same curvature, with the time coordinate first."""
 
         def formula(x: Array) -> list[Any]:
             factor = self._conformal_factor(x)

@@ -62,10 +62,21 @@ class Frame:
 
 
 class SPD(PositiveMatrices, SymmetricSpace):
-    """The affine-invariant metric ``tr(x^-1 u x^-1 v)``: a symmetric space of rank ``n``.
+    """Positive definite matrices with the affine-invariant metric, at any precision. A point has shape ``(n, n)``.
 
-    ``varrho`` is ``(2j - n - 1) / 2`` for ``j = 1, ..., n``. ``<x,u>`` is half the log pivots of ``u x u^T``, for an
-    orthogonal ``u``; the horosphere lies twice this far from ``I``. A rounded ``u`` stands for the flag of its rows.
+    The metric is ``tr(x^-1 u x^-1 v)``. It is a symmetric space of rank ``n``, and ``varrho`` is ``(2j - n - 1) / 2``
+    for ``j = 1, ..., n``. A boundary point ``u`` is an orthogonal matrix; a rounded one stands for the flag of its
+    rows. ``<x,u>`` is half the logarithms of the pivots of ``u x u^T``, and the horosphere lies twice this far from
+    ``I``.
+
+    Args:
+        n: The size of the matrices.
+        digits: The correct digits of each result.
+
+    Example:
+        >>> from mpmath import nstr
+        >>> nstr(gm.exact.SPD(2).dist([[1, 0], [0, 1]], [[2, 1], [1, 2]]), 30)  # the eigenvalues are 3 and 1, so log 3
+        '1.09861228866810969139524523692'
     """
 
     _spacing = 2
@@ -194,9 +205,19 @@ def _exponential(s: Array) -> Array:
 
 
 class SPDLogEuclidean(PositiveMatrices):
-    """The flat metric that makes the matrix logarithm an isometry.
+    """Positive definite matrices with the log-Euclidean metric, at any precision. A point has shape ``(n, n)``.
 
-    A tangent vector is the velocity of a curve of matrices, not that of their logarithms.
+    It is the flat metric that makes the matrix logarithm an isometry. A tangent vector is the velocity of a curve of
+    matrices, not that of their logarithms.
+
+    Args:
+        n: The size of the matrices.
+        digits: The correct digits of each result.
+
+    Example:
+        >>> mean = gm.exact.SPDLogEuclidean(2).mean([[[1, 0], [0, 1]], [[4, 0], [0, 9]]])
+        >>> mean.astype(float).tolist()
+        [[2.0, 0.0], [0.0, 3.0]]
     """
 
     def _exp(self, x: Array, v: Array) -> Array:

@@ -27,15 +27,17 @@ class SymmetricSpace(Manifold):
 
     @property
     def rank(self) -> int:
+        """The number of entries of the composite distance."""
         return 1
 
     @property
     def boundary_shape(self) -> tuple[int, ...]:
+        """The shape of a boundary point ``u``."""
         return (self.dim,)
 
     @property
     def varrho(self) -> Array:
-        """Of shape ``(rank,)``."""
+        """Half the sum of the positive roots with their multiplicities, of shape ``(rank,)``."""
         return self._evaluate(self._varrho, [])
 
     def composite_distance(self, x: Any, u: Any) -> Array:

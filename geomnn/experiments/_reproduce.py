@@ -21,9 +21,20 @@ from ._rows import ROWS, Row
 
 @dataclass(frozen=True)
 class Result:
-    """A row's test scores and the paper's mean, from 0 to 1. A row that was not run has no scores, and a ``reason``.
+    """The test scores of one row of a table, which ``reproduce`` returns.
 
-    ``diverged`` counts the runs that reached NaN. Each of those is scored by its best model before that.
+    Attributes:
+        name: The row, as ``dataset/task/model``.
+        paper: The paper's mean score, from 0 to 1; None if it prints none.
+        scores: The test score for each seed, from 0 to 1. A row that was not run has none.
+        epochs: The epochs of each run; None for a baseline that has none.
+        diverged: The number of runs that reached NaN. Each is scored by its best model before that.
+        reason: Why the row was not run.
+
+    Example:
+        >>> row = gm.experiments.Result("cora/nc/horo", paper=0.524, scores=(0.25, 0.5, 0.75))
+        >>> row.mean, row.deviation
+        (0.5, 0.25)
     """
 
     name: str
@@ -35,6 +46,7 @@ class Result:
 
     @property
     def mean(self) -> float | None:
+        """The mean of the scores over the seeds; None without any."""
         return statistics.fmean(self.scores) if self.scores else None
 
     @property
@@ -44,7 +56,18 @@ class Result:
 
 
 def rows(*names: str) -> list[str]:
-    """The names of the rows that ``reproduce`` would run."""
+    """List the rows that ``reproduce`` would run.
+
+    Args:
+        *names: Tables, rows or patterns of rows, as for ``reproduce``.
+
+    Returns:
+        Their names, each as ``dataset/task/model``.
+
+    Example:
+        >>> gm.experiments.rows("cora/lp/h*")
+        ['cora/lp/hnn', 'cora/lp/horo']
+    """
     return list(select(names or ["demo"]))
 
 
@@ -57,16 +80,29 @@ def reproduce(
     device: torch.device | str = "cpu",
     report: Callable[[str, float], None] | None = None,
 ) -> list[Result]:
-    """Run tables (``"1"``), rows (``"airport/nc/horo"``) or patterns of rows, as ``geomnn reproduce`` does.
+    """Train and score our tuned variants of the models of Katsman et al. 2023, as ``geomnn reproduce`` does.
 
-    The models are our tuned variants. ``replicate`` runs the paper's own.
+    ``replicate`` runs the paper's own models.
 
     Args:
+        *names: Tables (``"1"``), rows (``"airport/nc/horo"``) or patterns of rows (``"cora/*"``). The default is
+            ``"demo"``, a table on synthetic data.
         data: The folder of the datasets. A row whose dataset is not there is not run.
         results: A file to which each finished run is appended, as a line of JSON. A run that it already holds for the
             same settings and data is not repeated.
-        seeds, epochs: In place of each row's own.
+        seeds, epochs: The number of runs of each row and the epochs of each run, in place of the row's own.
+        device: Where to compute.
         report: Called with a run's name and the fraction of it that is done.
+
+    Returns:
+        A list with a ``Result`` for each row.
+
+    Example:
+        >>> demo, cora = gm.experiments.reproduce("covariances/spd/mdm", "cora/nc/horo", seeds=1)
+        >>> len(demo.scores)
+        1
+        >>> cora.paper, cora.scores  # not run, since no folder of datasets was given
+        (0.524, ())
     """
     table, finished = select(names or ["demo"]), Results(None if results is None else Path(results))
     if data is not None and not Path(data).is_dir():

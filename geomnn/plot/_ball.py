@@ -73,10 +73,26 @@ def boundary_point(space: SymmetricSpace, u: Any) -> Tensor:
 def function(
     space: SymmetricSpace, f: Function | Target, *, radius: float, center: Any = None, ax: Axes | None = None
 ) -> Axes:
-    """Colour a geodesic ball by ``f``; a complex function by its modulus.
+    """Draw a function on a geodesic ball, in colours. Of a complex function, the modulus is drawn.
 
-    The disk is drawn in its own coordinates. A larger space is cut by a surface through the centre: for SPD matrices,
-    that of the centre's determinant, in normal coordinates.
+    The disk is drawn in its own coordinates. A space of higher dimension is cut by a surface through the centre. For
+    SPD matrices that surface has the centre's determinant, and is drawn in normal coordinates.
+
+    Args:
+        space: A symmetric space.
+        f: A ``Target``, or a function from float64 points ``(count, *space.point_shape)`` to ``count`` values.
+        radius: The ball's geodesic radius.
+        center: Its centre, of shape ``space.point_shape``; by default the origin.
+        ax: The matplotlib axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> ax = gm.plot.function(disk, gm.targets.bump(disk), radius=1.5)
+        >>> print(ax.collections[0].get_array().max())  # the height of the bump
+        1.0
     """
     mesh = Slice(space, radius, center)
     return mesh.paint(mesh.values("f", f), ax)
@@ -91,7 +107,26 @@ def error(
     center: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Colour a geodesic ball by ``network - f``, as ``function`` would."""
+    """Draw ``network - f`` on a geodesic ball, in the way that ``function`` draws.
+
+    Args:
+        space: A symmetric space.
+        network: A network with one output, or any function like ``f``.
+        f: A ``Target``, or a function from float64 points ``(count, *space.point_shape)`` to ``count`` values.
+        radius: The ball's geodesic radius.
+        center: Its centre, of shape ``space.point_shape``; by default the origin.
+        ax: The matplotlib axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> f = gm.targets.bump(disk)
+        >>> ax = gm.plot.error(disk, lambda x: 1.01 * f(x), f, radius=1.5)
+        >>> print(ax.collections[0].get_array().max().round(6))
+        0.01
+    """
     mesh = Slice(space, radius, center)
     return mesh.paint(mesh.values("network", network) - mesh.values("f", f), ax)
 
@@ -107,7 +142,28 @@ def neuron(
     activation: str | Activation | Sigma = "tanh",
     ax: Axes | None = None,
 ) -> Axes:
-    """Colour a geodesic ball by ``sigma(a . <x,u> - b) exp(varrho . <x,u>)``. A line marks ``a . <x,u> = b``."""
+    """Draw one neuron on a geodesic ball, with a line where the argument of its activation is zero.
+
+    The neuron is ``sigma(a . <x,u> - b) exp(varrho . <x,u>)``, where ``<x,u>`` is the composite distance.
+
+    Args:
+        space: A symmetric space.
+        a: The scale, of shape ``(rank,)``. In rank one it may be a number.
+        u: A boundary point, of shape ``space.boundary_shape``.
+        b: The bias, a number.
+        radius: The ball's geodesic radius.
+        center: Its centre, of shape ``space.point_shape``; by default the origin.
+        activation: ``sigma``: a built-in name, an elementwise function of tensors, or an ``Activation``.
+        ax: The matplotlib axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> ax = gm.plot.neuron(gm.PoincareBall(2), 2.0, [1.0, 0.0], 0.0, radius=1.5, activation="relu")
+        >>> print(ax.collections[0].get_array().max().round(2))  # 2 * 1.5 * exp(1.5 / 2), on the rim towards u
+        6.35
+    """
     mesh = Slice(space, radius, center)
     heights = mesh.heights(u)
     a, b = single("a", a, (space.rank,)), single("b", b, ())
@@ -121,10 +177,27 @@ def neuron(
 def horocycles(
     space: SymmetricSpace, u: Any, *, radius: float, center: Any = None, count: int = 9, ax: Axes | None = None
 ) -> Axes:
-    """The curves in which ``count`` evenly spaced horospheres with normal ``u`` cut the drawing of a ball.
+    """Draw evenly spaced horospheres with one normal, as the curves in which they cut the drawing of a ball.
 
-    They are level lines of the last entry of ``<x,u>`` that varies on the drawing. On SPD(2) the determinant, which the
-    drawing fixes, gives the other entry.
+    The curves are level lines of the composite distance ``<x,u>``. Above rank one, that has several entries, and the
+    last one that varies on the drawing is taken. On SPD(2) the determinant, which the drawing fixes, gives the other
+    entry.
+
+    Args:
+        space: A symmetric space.
+        u: A boundary point, of shape ``space.boundary_shape``.
+        radius: The ball's geodesic radius.
+        center: Its centre, of shape ``space.point_shape``; by default the origin.
+        count: The number of curves.
+        ax: The matplotlib axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> ax = gm.plot.horocycles(gm.PoincareBall(2), [1.0, 0.0], radius=3, count=2)
+        >>> ax.collections[0].levels.round(6).tolist()  # their signed distances from the origin
+        [-1.0, 1.0]
     """
     mesh, count = Slice(space, radius, center), whole("count", count, 1)
     entries = mesh.heights(u).unbind(-1)

@@ -22,13 +22,26 @@ _LEAST_TICK_GAP = 0.19
 def convergence(
     *results: Result, labels: Sequence[str] | None = None, rate: float | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Error against neurons for every network that each run built. A dotted line marks the run's tolerance.
+    """Plot the error against the number of neurons, for every network that each run built.
+
+    A dotted line marks the run's tolerance.
 
     Args:
-        results: From ``reconstruct`` or ``approximate``.
+        *results: Results of ``reconstruct`` or ``approximate``.
         labels: One for each result; by default the activation, with the method and the space where those differ.
         rate: Adds the line ``neurons^-rate`` through the last network of each run. Its slope is yours, and not a fit.
             The quadrature tends to 2 for ReLU and 1 for the step, logarithms apart; sampling has 1/2.
+        ax: The matplotlib axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> result = gm.reconstruct(disk, gm.targets.heat_kernel(disk), radius=0.5, tol=0.01)
+        >>> ax = gm.plot.convergence(result, labels=["heat kernel"])
+        >>> ax.get_xlabel(), ax.get_ylabel()
+        ('neurons', 'largest error')
     """
     if not results:
         raise ValueError("convergence needs at least one result")

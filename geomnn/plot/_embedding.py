@@ -31,10 +31,21 @@ def embedding(
     The ball and the hyperboloid are drawn as the Poincaré disk, and the others in normal coordinates at the origin.
 
     Args:
+        manifold: Of dimension two.
         points: Of shape ``(nodes, *manifold.point_shape)``.
-        edges: Rows of ``points``, of shape ``(edges, 2)``.
+        edges: Pairs of row numbers of ``points``, of shape ``(edges, 2)``.
         names: One for each node. Up to 40 are shown, those of the highest degree first, if there is room and the
             font has their letters.
+        ax: The matplotlib axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> points, edges = [[0.0, 0.0], [0.5, 0.0], [0.0, 0.5]], [(0, 1), (0, 2), (1, 2)]
+        >>> ax = gm.plot.embedding(gm.PoincareBall(2), points, edges, names=["a", "b", "c"])
+        >>> sorted(text.get_text() for text in ax.texts)
+        ['a', 'b', 'c']
     """
     require_maps("manifold", manifold, "origin", "log")
     if manifold.dim != 2:

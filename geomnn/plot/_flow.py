@@ -17,9 +17,24 @@ _RINGS = 8
 
 
 def field(field: nn.Module, *, radius: float, center: Any = None, ax: Axes | None = None) -> Axes:
-    """Arrows of a vector field on a geodesic ball, coloured by their Riemannian length.
+    """Draw a vector field on a geodesic ball, as arrows that are coloured by their Riemannian length.
 
-    The arrows share one arbitrary scale. Above two dimensions they show the part along the drawn surface.
+    The arrows share one arbitrary scale. Above two dimensions they show the component along the drawn surface.
+
+    Args:
+        field: A vector field of ``geomnn.nn``, on a symmetric space.
+        radius: The ball's geodesic radius.
+        center: Its centre, one point of the field's space; by default the origin.
+        ax: The matplotlib axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> field = gm.nn.InducedField(gm.nn.Horospheres(gm.PoincareBall(2), 4))
+        >>> ax = gm.plot.field(field, radius=2)
+        >>> ax.figure.axes[-1].get_ylabel()  # the colour bar
+        'length'
     """
     space = _space_of("field", field)
     mesh = Slice(space, radius, center)
@@ -47,10 +62,28 @@ def field(field: nn.Module, *, radius: float, center: Any = None, ax: Axes | Non
 def trajectories(
     model: RResNet, x: Any, *, labels: Any = None, edge_index: Any = None, center: Any = None, ax: Axes | None = None
 ) -> Axes:
-    """The geodesics along which the layers of ``model`` move each point: from a ring, by small dots, to a large one.
+    """Draw the geodesics along which the layers of a Riemannian ResNet move points.
 
-    A path begins after the first base map. All the fields must be on one space, and points off its drawn surface are
-    projected. ``labels`` are whole numbers, one for each point, that choose the colours.
+    A path starts at a hollow marker, after the first base map. It has a small dot after each layer, and a large one at
+    its end. Points that lie off the drawn surface are projected onto it.
+
+    Args:
+        model: An ``RResNet`` whose fields are all on one symmetric space.
+        x: Its input, with one leading axis.
+        labels: Whole numbers of shape ``(count,)``, one for each point, that choose the colours.
+        edge_index: The graph, if the model takes one.
+        center: The centre of the drawing; by default the origin.
+        ax: The matplotlib axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> model = gm.nn.RResNet([gm.nn.InducedField(gm.nn.Horospheres(disk, 4)) for _ in range(3)])
+        >>> ax = gm.plot.trajectories(model, [[0.1, 0.0], [0.0, 0.3]], labels=[0, 1])
+        >>> len(ax.collections[0].get_paths())  # one for each point
+        2
     """
     if not isinstance(model, RResNet):
         raise TypeError(f"model must be a geomnn.nn.RResNet, not a {type(model).__name__}")

@@ -25,14 +25,29 @@ def spectrum(
     count: int = 800,
     ax: Axes | None = None,
 ) -> Axes:
-    """Colour the plane of ``a`` and ``b`` by ``R(a, u, b)``; a complex transform by its modulus.
+    """Draw the ridgelet transform ``R(a, u, b)`` over the scale ``a`` and the bias ``b``, at one boundary point.
+
+    Of a complex transform, the modulus is drawn.
 
     Args:
         transform: From ``ridgelet_transform``.
+        u: A boundary point, of shape ``space.boundary_shape``.
         scale_max, bias_max: The picture covers ``|a| <= scale_max`` and ``|b| <= bias_max``.
-        direction: The line along which ``a`` runs; by default its last axis.
-        network: Draw its neurons as dots, coloured by their output weights on a scale of their own. They are the
-            ``count`` in the picture whose ``u``, and whose line of ``a``, are nearest to the picture's.
+        direction: The line along which ``a`` runs, of shape ``(rank,)``; by default the last axis.
+        network: Draw this network's neurons as dots, coloured by their output weights on a scale of their own.
+        count: The most neurons to draw. Of those inside the picture, the ones nearest to its ``u`` and its line of
+            ``a`` are taken.
+        ax: The matplotlib axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> R = gm.ridgelet_transform(disk, gm.targets.heat_kernel(disk), gm.GaussianDerivative(2, 1.0), tol=1e-3)
+        >>> ax = gm.plot.spectrum(R, [1.0, 0.0])
+        >>> ax.get_xlabel(), ax.get_ylabel()
+        ('scale $a$', 'bias $b$')
     """
     if not isinstance(transform, RidgeletTransform):
         raise TypeError(f"transform must come from geomnn.ridgelet_transform, not be {transform!r}")

@@ -18,13 +18,20 @@ _FORMAT: dict[str, Any] = {"kind": "network", "version": 1}
 
 
 def save(net: nn.Module, path: FilePath, *, notes: dict[str, Any] | None = None) -> None:
-    """Write a network, a layer or a manifold to a safetensors file, atomically.
+    """Write a network, a layer or a manifold to a safetensors file.
 
-    Of a module or function that is your own, only the ``state_dict`` is written; see ``load``. A network that would
-    load as something else is refused.
+    The write is atomic: if it fails, an earlier file of that name is left whole. Of a module or function that is your
+    own, only the ``state_dict`` is written; see ``load``. A network that would load as something else is refused.
 
     Args:
+        net: The torch module.
+        path: The file to write.
         notes: Anything that JSON can hold, such as the names of classes. ``geomnn.storage.read_notes`` returns it.
+
+    Example:
+        >>> gm.save(gm.PoincareBall(3, curvature=-2.0), "ball.safetensors")
+        >>> gm.load("ball.safetensors").dim
+        3
     """
     net = _unwrapped("net", net)
     with naming("save", os.fspath(path)):
@@ -33,19 +40,42 @@ def save(net: nn.Module, path: FilePath, *, notes: dict[str, Any] | None = None)
 
 
 def load(path: FilePath, *, device: Device = None, into: nn.Module | None = None) -> Any:
-    """The network that ``save`` wrote, with the same dtypes, mode and shared parts, and the same outputs to the bit.
+    """Read a network that ``save`` wrote. No code in the file is run.
 
     Args:
+        path: The file.
         device: Where to put it. The default is the CPU, or wherever ``into`` is.
         into: A model built as the saved one was, which is filled and returned. A network with a module, function or
             ``Activation`` of your own needs it, unless that is a manifold that you ``register``. A
             model that differs from the file is refused, and left as it was.
+
+    Returns:
+        The module, with the same dtypes, training mode and shared parts, and the same outputs to the last bit.
+
+    Example:
+        >>> net = gm.nn.HorosphericalNetwork(gm.PoincareBall(2), 8)
+        >>> gm.save(net, "net.safetensors")
+        >>> x = torch.tensor([[0.1, 0.2]])
+        >>> torch.equal(gm.load("net.safetensors")(x), net(x))
+        True
     """
     return _load(os.fspath(path), device, into)
 
 
 def read_notes(path: FilePath) -> dict[str, Any]:
-    """The ``notes`` that were saved with a network, without reading its weights."""
+    """Read the ``notes`` that were saved with a network, without reading its weights.
+
+    Args:
+        path: A file that ``save`` wrote.
+
+    Returns:
+        The notes; an empty dict if there are none.
+
+    Example:
+        >>> gm.save(torch.nn.Linear(4, 2), "net.safetensors", notes={"classes": ["rest", "move"]})
+        >>> gm.storage.read_notes("net.safetensors")
+        {'classes': ['rest', 'move']}
+    """
     return read_description(os.fspath(path), **_FORMAT).get("notes", {})
 
 

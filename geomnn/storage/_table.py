@@ -247,13 +247,27 @@ USER_PREFIX = "user."
 
 
 def register(cls: type[M], *, name: str | None = None) -> type[M]:
-    """Let ``save`` and ``load`` handle a manifold of your own. It returns the class, and so serves as a decorator.
+    """Let ``save`` and ``load`` handle a manifold of your own.
 
     A file holds the name and the arguments of the constructor, and no code. So each argument must be kept in an
     attribute of the same name, and the program that loads the file must register the class too.
 
     Args:
+        cls: A subclass of ``geomnn.Manifold``.
         name: What files call the class; by default its own name. Keep it if you rename the class.
+
+    Returns:
+        ``cls``, so that ``register`` can be a decorator.
+
+    Example:
+        >>> @gm.storage.register
+        ... class Line(gm.Euclidean):
+        ...     def __init__(self, unit):
+        ...         super().__init__(1)
+        ...         self.unit = unit
+        >>> gm.save(Line("metre"), "line.safetensors")
+        >>> gm.load("line.safetensors").unit
+        'metre'
     """
     if not (isinstance(cls, type) and issubclass(cls, manifolds.Manifold)):
         raise TypeError(f"register takes a subclass of geomnn.Manifold, not {cls!r}")

@@ -58,29 +58,41 @@ def study(
     weighted: bool = True,
     rho: Wavelet | None = None,
 ) -> Study:
-    """The error of a network for ``f`` at every width, activation, method and seed, with fitted rates.
+    """Measure how the error of a network for ``f`` falls with its width, and fit rates of convergence.
 
-    ``f``, ``radius``, ``center``, ``landmarks``, ``device``, ``progress`` and ``weighted`` are as for ``approximate``.
+    One network is built for every width, activation, method and seed.
 
     Args:
+        space: A symmetric space.
+        f: A ``Target``, or a function from float64 points ``(count, *space.point_shape)`` to ``count`` values.
         widths: Numbers of neurons, or a dictionary with a list of them for each method. ``"ridgelet"`` and
             ``"quadrature"`` take their finest grid with at most so many. If they have none, as is usual below a
             thousand, the width is left out with a warning.
+        radius, center: The geodesic ball on which the error is measured. The default centre is the origin.
         activations: Each is what ``approximate`` takes as ``activation``.
         methods: Those of ``approximate``, and ``"quadrature"``. That is the network of ``reconstruct``, for which
             ``f`` must decay on the whole space.
-        seeds: How many, counted from zero and up to 1,000, or a list of them. The two quadratures take the first alone.
+        seeds: How many, counted from zero and up to 1,000, or a list of them. ``"ridgelet"`` and ``"quadrature"`` draw
+            nothing at random, and take only the first.
         norm: ``"sup"`` is the largest error that a search of the ball finds. ``"l2"`` is the L2 norm for the ball's
             volume scaled to one, which is the root mean square. The networks are the same for both.
-        resume: A file to which each finished row is added. A later call takes from it the rows whose settings,
-            software and values of ``f`` on a dense scan are exactly its own.
+        resume: A file to which each finished row is added. A later call reuses a row if the settings, the software and
+            the values of ``f`` on a dense sample are exactly the same.
+        landmarks: Points of the ball at or near which ``f`` has narrow features. Every search for the error includes
+            them.
+        device: Where to compute.
+        progress: Show a progress bar.
+        weighted: Whether the neurons have the factor ``exp(varrho . <x,u>)``, as in ``approximate``.
         rho: The wavelet of ``"quadrature"`` and of the other methods that take the transform. The rest ignore it.
+
+    Returns:
+        A ``Study``, with a row for each network.
 
     Example:
         >>> disk = gm.PoincareBall(2)
-        >>> study = gm.study(disk, lambda x: x[:, 0].abs(), widths=[8, 16, 32], methods=["random"])
+        >>> study = gm.study(disk, lambda x: x[:, 0].abs(), widths=[8, 16], methods=["random"])
         >>> [row["neurons"] for row in study.rows], study.rates["tanh", "random"].law
-        ([8, 16, 32], 'algebraic')
+        ([8, 16], 'algebraic')
     """
     if not isinstance(space, SymmetricSpace):
         require_symmetric(space)

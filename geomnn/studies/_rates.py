@@ -29,12 +29,21 @@ _NEAR_PLATEAU = 10
 
 @dataclass(frozen=True)
 class Rate:
-    """The law ``constant * n^-rate``, or ``constant * exp(-rate * n^power)``. Calling it gives the error at ``n``.
+    """A fitted law for the error at ``n`` neurons, which ``fit_rate`` returns.
+
+    An algebraic law is ``constant * n^-rate``, and an exponential one is ``constant * exp(-rate * n^power)``.
 
     Attributes:
+        rate: Positive if the error falls.
         interval: The 95% confidence interval of ``rate`` under this law. It is infinite for two widths.
         power: Zero for the algebraic law.
-        widths: Those that were fitted. Any wider ones lay on a floor.
+        constant: The factor in front.
+        widths: Those that were fitted. The errors of any larger ones had stopped falling.
+
+    Example:
+        >>> law = gm.fit_rate([10, 20, 40], [3e-2, 7.5e-3, 1.875e-3])  # 3 / n^2
+        >>> law.law, round(law.rate, 6), round(law.constant, 6), round(law(100), 6)
+        ('algebraic', 2.0, 3.0, 0.0003)
     """
 
     rate: float
@@ -49,6 +58,7 @@ class Rate:
         return "exponential" if self.power else "algebraic"
 
     def __call__(self, n: float) -> float:
+        """The error that the law predicts for ``n`` neurons."""
         return self.constant * math.exp(-self.rate * (n**self.power if self.power else math.log(n)))
 
     def __str__(self) -> str:
@@ -84,8 +94,7 @@ def fit_rate(widths: Any, errors: Any, *, floor: Any = 0.0, power: float | None 
     """Fit an algebraic or an exponential rate to the logarithms of ``errors``, by least squares.
 
     The errors of a repeated width count once, by their geometric mean, and their scatter can widen the interval. The
-    fit ends before the first error at the ``floor``, and before a plateau that follows a fall of two digits. It is
-    None if that leaves fewer than two widths.
+    fit ends before the first error at the ``floor``, and before a plateau that follows a fall of two digits.
 
     Args:
         widths: Positive numbers, of shape ``(count,)``.
@@ -93,6 +102,9 @@ def fit_rate(widths: Any, errors: Any, *, floor: Any = 0.0, power: float | None 
         floor: The level of rounding errors: a number, or one for each width.
         power: Fit ``exp(-rate * n^power)``, or ``n^-rate`` if it is zero. By default the law is algebraic, unless one
             of the powers 1, 1/2, 1/3 and 1/4 fits clearly better.
+
+    Returns:
+        A ``Rate``, or None if fewer than two widths are left to fit.
 
     Example:
         >>> print(gm.fit_rate([10, 20, 40, 80], [0.31, 0.075, 0.02, 0.0047]))

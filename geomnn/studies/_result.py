@@ -24,14 +24,22 @@ _PAPER: Any = {"pdf.fonttype": 42, "font.size": 8}
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """The errors of a convergence study. ``Study(rows)`` makes one of any selection of rows.
+    """The result of ``study``: the error of each network, and the rates that fit them.
+
+    ``Study(rows)`` makes one from any selection of rows.
 
     Attributes:
-        rows: A dictionary for each network, with its ``activation``, ``method``, ``width``, ``seed`` and ``norm``. It
-            has ``neurons`` neurons, the ``error``, and output weights whose moduli add up to ``sum_abs_c``. Rounding
-            shows below ``floor``, and building it took ``seconds``. The sup norm adds the search's ``resolution``,
-            and the L2 norm the ``uncertainty`` of the error, as a standard error. The row of an unweighted network has
-            ``weighted``, which is False.
+        rows: A dict for each network. ``activation``, ``method``, ``width``, ``seed`` and ``norm`` say what was asked
+            for. ``neurons`` is the number that it has, ``error`` its error, ``floor`` the level of rounding errors,
+            ``sum_abs_c`` the sum of the moduli of its output weights, and ``seconds`` the time to build it. The sup
+            norm adds the search's ``resolution``, and the L2 norm the ``uncertainty`` of the error, as a standard
+            error. The row of an unweighted network has ``weighted``, which is False.
+
+    Example:
+        >>> run = {"activation": "relu", "method": "mine", "norm": "sup", "floor": 0.0}
+        >>> study = gm.Study([run | {"neurons": n, "error": 3 / n**2} for n in (10, 20, 40)])
+        >>> round(study.rates["relu", "mine"].rate, 6)
+        2.0
     """
 
     rows: list[Row]
@@ -57,9 +65,16 @@ class Study:
         }
 
     def plot(self, ax: "Axes | None" = None, *, column: str = "error") -> "Axes":
-        """Draw the geometric mean over the seeds, with their range, and return the axes.
+        """Plot the geometric mean over the seeds against the neurons, with the range of the seeds.
 
-        Each fitted law is a dashed line, and a hollow marker lies on the floor. Another ``column`` has no laws.
+        Each fitted law is a dashed line. A hollow marker is an error on the floor, which the fit leaves out.
+
+        Args:
+            ax: The matplotlib axes to draw on; by default those of a new figure.
+            column: The entry of the rows to plot, such as ``"seconds"``. Only ``"error"`` has fitted laws.
+
+        Returns:
+            The axes.
         """
         from ..plot import Curve, curves
 
@@ -77,14 +92,20 @@ class Study:
         return curves(drawn, _LABELS.get(self.rows[0]["norm"] if column == "error" else column, column), ax)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write the rows, with every digit. A name that a spreadsheet would run as a formula gets an apostrophe."""
+        """Write the rows to the file ``path``, with every digit.
+
+        A name that a spreadsheet would run as a formula gets a leading apostrophe.
+        """
         with atomic_path(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, list(dict.fromkeys(key for row in self.rows for key in row)))
             writer.writeheader()
             writer.writerows({key: as_text(value) for key, value in row.items()} for row in self.rows)
 
     def to_pdf(self, path: str | os.PathLike[str]) -> None:
-        """Write the plot as one column of a paper: 3.4 inches wide, in 8-point type, with TrueType fonts embedded."""
+        """Write the plot to the file ``path``, at the size of one column of a paper.
+
+        It is 3.4 inches wide, in 8-point type, with TrueType fonts embedded.
+        """
         import matplotlib
         from matplotlib.figure import Figure
 

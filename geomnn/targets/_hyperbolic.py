@@ -29,7 +29,23 @@ def _scaled_bessel(order: Tensor, k: float) -> Tensor:
 
 
 def bump(space: HyperbolicSpace, sharpness: float = 3.0, center: Any = None) -> Target:
-    """``exp(-sharpness (cosh d - 1))``, on real hyperbolic space."""
+    """A smooth bump of height 1 on real hyperbolic space.
+
+    It is ``exp(-sharpness (cosh d - 1))``, where ``d`` is the distance from the centre in radii of curvature.
+
+    Args:
+        space: A ``PoincareBall`` or a ``Hyperboloid``.
+        sharpness: A positive number. A larger one gives a narrower bump.
+        center: The point about which the function is radial, of shape ``space.point_shape``; by default the origin.
+
+    Returns:
+        A ``Target`` with a known transform. It maps points ``(..., *space.point_shape)`` to values ``(...)``.
+
+    Example:
+        >>> f = gm.targets.bump(gm.PoincareBall(2), 3)
+        >>> f(torch.tensor([[0.0, 0.0], [0.5, 0.0]], dtype=torch.float64))  # cosh d is 1 and 5/3, so 1 and exp(-2)
+        tensor([1.0000, 0.1353], dtype=torch.float64)
+    """
     k = positive("sharpness", sharpness)
     if not isinstance(space, HyperbolicSpace):
         raise TypeError(f"this target lives on real hyperbolic space, not on {space}")
@@ -47,12 +63,20 @@ def _bump_transform(space: HyperbolicSpace, k: float, lam: Tensor) -> Tensor:
 
 
 def sech(space: SymmetricSpace, power: float = 6.0, center: Any = None) -> Target:
-    """``cosh(d)^-power``, on any curved space of rank one, such as ``PoincareBall(n)`` and ``ComplexBall(n)``.
+    """The function ``cosh(d)^-power`` of the distance ``d`` from a centre, on a hyperbolic space.
 
     The unit of length, for ``d`` and in the formula below, is the largest radius of curvature: 1/2 on
-    ``ComplexBall(1)``, and 1 on the other complex balls. The function is square-integrable for ``power > varrho``. With
-    ``s = power``, and ``m`` the multiplicity of the double root, its transform about the origin is
+    ``ComplexBall(1)``, and 1 on the other complex balls. With ``s = power``, and ``m`` the multiplicity of the double
+    root, the transform about the origin is
     ``pi^(dim/2) |Gamma((s - varrho + i lam)/2)|^2 / (Gamma(s/2) Gamma((s - m + 1)/2))``.
+
+    Args:
+        space: Any curved symmetric space of rank one, such as ``PoincareBall(n)`` or ``ComplexBall(n)``.
+        power: It must exceed ``varrho``, so that the function is square-integrable.
+        center: The point about which the function is radial, of shape ``space.point_shape``; by default the origin.
+
+    Returns:
+        A ``Target`` with a known transform. It maps points ``(..., *space.point_shape)`` to values ``(...)``.
 
     Example:
         >>> f = gm.targets.sech(gm.ComplexBall(2), 8, center=[[0.6, 0.0], [0.0, 0.0]])

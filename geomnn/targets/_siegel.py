@@ -16,11 +16,20 @@ from ._translate import log_gamma, translate
 
 
 def berezin(space: Siegel, power: float = 4.0, center: Any = None) -> Target:
-    """Berezin's kernel ``(4^n det(Im Z) det(Im C) / |det(Z - conj C)|^2)^power``, for the centre ``C``.
+    """Berezin's kernel, a smooth bump of height 1 on Siegel's upper half space.
 
-    It is the product of ``cosh(d_j / 2)^(-2 power)`` over the radial coordinates ``d_j`` about the centre, and is
-    square-integrable for ``power > n / 2``. With ``s = power``, its transform about the origin is
-    ``(4 pi)^(dim/2)`` times the product of ``|Gamma(s - n/2 + i lam_j)|^2 / Gamma(s - (j - 1)/2)^2``.
+    It is ``(4^n det(Im Z) det(Im C) / |det(Z - conj C)|^2)^power`` for the centre ``C``. That is the product of
+    ``cosh(d_j / 2)^(-2 power)`` over the radial coordinates ``d_j`` about the centre. With ``s = power``, its transform
+    about the origin is ``(4 pi)^(dim/2)`` times the product of
+    ``|Gamma(s - n/2 + i lam_j)|^2 / Gamma(s - (j - 1)/2)^2``.
+
+    Args:
+        space: ``Siegel(n)``.
+        power: It must exceed ``n / 2``, so that the function is square-integrable.
+        center: The point about which the function is radial, of shape ``space.point_shape``; by default the origin.
+
+    Returns:
+        A ``Target`` with a known transform. It maps points ``(..., *space.point_shape)`` to values ``(...)``.
 
     Example:
         >>> z = torch.view_as_real(torch.tensor([[3j, 0], [0, 1j]], dtype=torch.complex128))

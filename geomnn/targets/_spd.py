@@ -14,11 +14,19 @@ from ._translate import log_gamma, translate
 
 
 def wishart(space: AffineInvariant, power: float = 2.0, center: Any = None) -> Target:
-    """``(det(y) exp(n - tr y))^power`` with ``y = center^-1 x``: a Wishart density on ``SPD`` or ``HPD``, of height 1.
+    """A Wishart density, scaled to height 1, on positive definite matrices.
 
-    It is square-integrable for ``power > k``, where ``k`` is ``(n - 1) / 4`` on ``SPD`` and twice that on ``HPD``. With
-    ``s = power``, its transform about the identity is the product of
+    It is ``(det(y) exp(n - tr y))^power`` with ``y = center^-1 x``. Let ``s = power``, and let ``k`` be ``(n - 1) / 4``
+    on ``SPD`` and twice that on ``HPD``. The transform about the identity is the product of
     ``(2 pi)^k Gamma(s - k - i lam_j / 2) s^(i lam_j / 2 - s) e^s``.
+
+    Args:
+        space: ``SPD(n)`` or ``HPD(n)``.
+        power: It must exceed ``k``, so that the function is square-integrable.
+        center: The point about which the function is radial, of shape ``space.point_shape``; by default the origin.
+
+    Returns:
+        A ``Target`` with a known transform. It maps points ``(..., *space.point_shape)`` to values ``(...)``.
 
     Example:
         >>> x = torch.view_as_real(torch.tensor([[2, 1j], [-1j, 1]], dtype=torch.complex128))

@@ -47,7 +47,23 @@ def log_gamma(z: Tensor) -> Tensor:
 
 
 def heat_kernel(space: SymmetricSpace, time: float = 0.25, center: Any = None) -> Target:
-    """The kernel of ``exp(time * Laplacian)`` about ``center``: in rank one, on SPD(2) and HPD, and on products."""
+    """The heat kernel: the temperature at a given time after a unit of heat is put at the centre.
+
+    It is the kernel of ``exp(time * Laplacian)``, and its integral is 1.
+
+    Args:
+        space: A symmetric space of rank one, ``SPD(2)``, ``HPD(n)``, or a product of those.
+        time: A positive number.
+        center: The point about which the function is radial, of shape ``space.point_shape``; by default the origin.
+
+    Returns:
+        A ``Target`` with a known transform. It maps points ``(..., *space.point_shape)`` to values ``(...)``.
+
+    Example:
+        >>> f = gm.targets.heat_kernel(gm.PoincareBall(3), 0.25)
+        >>> f(torch.zeros(3, dtype=torch.float64))  # exp(-t) / (4 pi t)^(3/2)
+        tensor(0.1399, dtype=torch.float64)
+    """
     if not isinstance(space, SymmetricSpace):
         raise TypeError(f"this target lives on a symmetric space, not on {space}")
     time, space = positive("time", time), space._frozen()
@@ -61,7 +77,21 @@ def _heat_multiplier(space: SymmetricSpace, time: float, lam: Tensor) -> Tensor:
 
 
 def product(space: Product, *targets: Target) -> Target:
-    """The product of one target on each factor of ``space``. Its transform is known if all of theirs are."""
+    """The function ``f(x_1, x_2) = f_1(x_1) f_2(x_2)`` on a product of any number of symmetric spaces.
+
+    Args:
+        space: A ``Product`` of symmetric spaces.
+        *targets: One ``Target`` on each factor, in their order.
+
+    Returns:
+        A ``Target`` on ``space``. Its transform is known if those of all the factors are.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> f = gm.targets.product(gm.Product(disk, disk), gm.targets.sech(disk, 1), gm.targets.sech(disk, 2))
+        >>> f(torch.tensor([0.5, 0.0, 0.0, 0.5], dtype=torch.float64))  # 1 / cosh d = 0.6 on each, so 0.6^3
+        tensor(0.2160, dtype=torch.float64)
+    """
     if not isinstance(space, SymmetricProduct):
         raise TypeError(f"this target lives on a geomnn.Product of symmetric spaces, not on {space}")
     if len(targets) != len(space.factors) or not all(isinstance(target, Target) for target in targets):

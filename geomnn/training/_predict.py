@@ -60,9 +60,13 @@ def predict(
             reads only their names; with neither ``nodes`` nor ``edges`` it classifies all that it knows.
         edges: Among these nodes. A classifier averages over them. For a link model they are the pairs to score.
         matrices: A file, a folder or an array of matrices like those of training.
+        device: Where to compute.
         out: A folder for ``predictions.csv``, and for links ``embedding.csv``. With None nothing is written.
         verbose: Print to standard error what was understood, what was passed over, and which files were moved aside.
         **reading: The command's options for files, such as ``node_column`` and ``delimiter``.
+
+    Returns:
+        A ``Prediction``.
 
     Example:
         >>> matrices = torch.linspace(1, 9, 40)[:, None, None] * torch.eye(2)

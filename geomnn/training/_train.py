@@ -60,9 +60,11 @@ def train_graph(
             the columns ``source``, ``target`` and ``split``. None draws a split.
         groups: A column, a file, or each node's group. No group gets nodes in two parts of the split.
         manifold: ``"ball"``, ``"hyperboloid"``, ``"euclidean"`` or ``"sphere"``.
-        dim: Its dimension. This, ``epochs`` and ``learning_rate`` have defaults that suit the task.
-        seed: Of the split and the weights.
+        dim: Its dimension; by default one that suits the task.
+        epochs, learning_rate: By default those that suit the task.
+        seed: The seed of the split and the weights.
         baseline: Whether to score a simple classifier on the same split too.
+        device: Where to compute.
         out: A folder for the command's files. With None nothing is written.
         resume: Go on from the checkpoint in ``out``, if there is one.
         verbose: Print to standard error what was understood, what was passed over, and which files were moved aside.
@@ -70,7 +72,8 @@ def train_graph(
         **reading: The command's options for files, such as ``node_column``, ``unlabelled`` and ``delimiter``.
 
     Returns:
-        The network of the best validation score. If training reached NaN, its ``scores["diverged"]`` is that epoch.
+        A ``TrainedModel``, with the network of the best validation score. If training reached NaN, its
+        ``scores["diverged"]`` is that epoch.
 
     Example:
         >>> ring = [(node, (node + 1) % 40) for node in range(40)]
@@ -121,8 +124,6 @@ def train_matrices(
 ) -> TrainedModel:
     """Train a classifier of covariance matrices, as ``geomnn train --matrices`` does.
 
-    The arguments that are not listed are those of ``train_graph``.
-
     Args:
         matrices: A file, a folder, or an array ``(count, n, n)`` or ``(count, bands, n, n)``, real or Hermitian.
         labels: A file, a data frame, or one label for each matrix. A folder or an archive may hold them itself.
@@ -130,8 +131,15 @@ def train_matrices(
         groups: A column beside the labels, a file, or each matrix's group, such as its subject.
         model: ``"rresnet"``, ``"horospherical"`` or ``"busemann"``, as in ``SPDClassifier``. The last has no epochs.
         metric: The RResNet's, ``"affine"`` or ``"log-euclidean"``.
+        epochs, learning_rate: By default those that suit the model.
+        batch_size: The matrices in each step of training.
+        seed, baseline, device, out, resume, verbose, progress: As for ``train_graph``.
         group: Processes of ``torch.distributed`` that share each batch. All make this call. Only the first prints,
             writes and scores the baseline.
+        **reading: The command's options for files, such as ``delimiter``.
+
+    Returns:
+        A ``TrainedModel``.
 
     Example:
         >>> scales = torch.linspace(1, 9, 40)

@@ -13,9 +13,23 @@ from ._locking import OneThreadAtATime
 
 
 class Metric(OneThreadAtATime):
-    """The metric ``sum_ij matrix[i, j] dx_i dx_j`` in the given coordinates.
+    """Any Riemannian metric in a chart, with its connection, curvature and Laplacian, in SymPy.
 
-    Vectors and curves are lists of components in that chart. Results are not simplified.
+    The metric is ``sum_ij matrix[i, j] dx_i dx_j``. Vectors and curves are lists of components in that chart. Results
+    are not simplified.
+
+    Args:
+        coordinates: The distinct symbols ``x_i``.
+        matrix: A symmetric matrix of expressions in them, of shape ``(dim, dim)``.
+
+    Example:
+        >>> import sympy
+        >>> x, y = sympy.symbols("x y", positive=True)
+        >>> half_plane = gm.exact.symbolic.Metric([x, y], sympy.eye(2) / y**2)
+        >>> sympy.cancel(half_plane.sectional_curvature([1, 0], [0, 1]))
+        -1
+        >>> half_plane.laplacian(y**3)
+        6*y**3
     """
 
     def __init__(self, coordinates: Sequence[Symbol], matrix: Any) -> None:
@@ -27,6 +41,7 @@ class Metric(OneThreadAtATime):
             raise ValueError("the matrix of a metric must be symmetric")
 
     def inner(self, u: Any, v: Any) -> Expr:
+        """The inner product of the vectors ``u`` and ``v``."""
         return self._vector(u, "u").dot(self.matrix * self._vector(v, "v"))
 
     def christoffel(self) -> list[Matrix]:
@@ -48,6 +63,7 @@ class Metric(OneThreadAtATime):
         return (linear + quadratic) / (self.inner(u, u) * self.inner(v, v) - self.inner(u, v) ** 2)
 
     def gradient(self, f: Expr) -> Matrix:
+        """The Riemannian gradient of the expression ``f``, as a column."""
         return self._inverse * Matrix([sympy.diff(f, x) for x in self.coordinates])
 
     def laplacian(self, f: Expr) -> Expr:
@@ -56,19 +72,23 @@ class Metric(OneThreadAtATime):
         return sum(component.diff(x) + component * (self._inverse * slope).trace() / 2 for component, x, slope in terms)
 
     def acceleration(self, curve: Any, t: Symbol) -> Matrix:
-        """The covariant acceleration of a curve in the parameter ``t``. A geodesic has none."""
+        """The covariant acceleration of ``curve``, whose parameter is ``t``. It is zero for a geodesic."""
         curve = self._vector(curve, "curve")
         velocity = curve.diff(t)
         symbols = [self._on(gamma.applyfunc(sympy.factor), curve) for gamma in self.christoffel()]
         return velocity.diff(t) + Matrix([velocity.dot(gamma * velocity) for gamma in symbols])
 
     def speed(self, curve: Any, t: Symbol) -> Expr:
+        """The length of the velocity of ``curve``, whose parameter is ``t``."""
         curve = self._vector(curve, "curve")
         velocity = curve.diff(t)
         return sympy.sqrt(sympy.factor(velocity.dot(self._on(self.matrix, curve) * velocity)))
 
     def length(self, curve: Any, t: Symbol, start: Any, stop: Any) -> sympy.Integral:
-        """The integral of the speed, unevaluated: ``doit()`` seeks a closed form and ``evalf(digits)`` a number."""
+        """The length of ``curve`` as its parameter ``t`` runs from ``start`` to ``stop``.
+
+        It is an unevaluated integral: ``doit()`` seeks a closed form, and ``evalf(digits)`` a number.
+        """
         return sympy.Integral(self.speed(curve, t), (t, start, stop))
 
     @cached_property

@@ -15,7 +15,19 @@ def _join(parts: Iterator[Matrix]) -> Matrix:
 
 
 class Product(Manifold):
-    """A point is the factors' points, flattened and concatenated. So are its coordinates."""
+    """A product of manifolds, in SymPy.
+
+    A point is the factors' points, flattened and concatenated. So are its coordinates.
+
+    Args:
+        *factors: Manifolds of ``geomnn.exact.symbolic``.
+
+    Example:
+        >>> from geomnn.exact.symbolic import Euclidean, Product, Sphere
+        >>> cylinder = Product(Sphere(1), Euclidean(1))
+        >>> cylinder.dist([1, 0, 0], [0, 1, 1])  # a quarter turn, and one unit up
+        sqrt(1 + pi**2/4)
+    """
 
     def __init__(self, *factors: Manifold) -> None:
         check_factors(factors, Manifold, "geomnn.exact.symbolic")

@@ -15,16 +15,27 @@ def _length(v: Matrix) -> Expr:
 
 
 class Euclidean(Manifold):
-    """Flat space, with ``<x,u> = x . u``."""
+    """Flat space, in SymPy. A point is a column of ``dim`` entries.
+
+    Args:
+        dim: The dimension.
+
+    Example:
+        >>> import sympy
+        >>> gm.exact.symbolic.Euclidean(2).dist([0, 0], sympy.symbols("x y"))
+        sqrt(x**2 + y**2)
+    """
 
     def __init__(self, dim: int) -> None:
         super().__init__(read_count(dim, "dim"), (dim,))
 
     @property
     def varrho(self) -> Matrix:
+        """Zero, as a column of one entry."""
         return Matrix([0])
 
     def composite_distance(self, x: Any, u: Any) -> Matrix:
+        """``<x,u> = x . u`` for a unit vector ``u``, as a column of one entry."""
         x, u = self._read(x=x, u=u)
         return x.T * u
 
@@ -67,11 +78,24 @@ class Hyperbolic(Curved):
 
     @property
     def varrho(self) -> Matrix:
+        """``sqrt(-curvature) (dim - 1) / 2``, as a column of one entry."""
         return Matrix([(self.dim - 1) / (2 * self._radius)])
 
 
 class PoincareBall(Hyperbolic):
-    """The ball ``-curvature |x|^2 < 1``, which is its own chart."""
+    """The Poincaré ball ``-curvature |x|^2 < 1``, in SymPy. A point is the column of its ``dim`` coordinates.
+
+    Args:
+        dim: The dimension.
+        curvature: The sectional curvature: a negative number, or an expression that is known to be negative, such as
+            ``Symbol("K", negative=True)``.
+
+    Example:
+        >>> import sympy
+        >>> disk = gm.exact.symbolic.PoincareBall(2, sympy.Symbol("K", negative=True))
+        >>> sympy.cancel(disk.metric(sympy.symbols("x y")).sectional_curvature([1, 0], [0, 1]))
+        K
+    """
 
     _extra_coordinates = 0
 
@@ -88,6 +112,7 @@ class PoincareBall(Hyperbolic):
         return numerator / (1 + 2 * c * x.dot(y) + c**2 * x.dot(x) * y.dot(y))
 
     def to_hyperboloid(self, x: Any) -> Matrix:
+        """The point ``x`` on the hyperboloid of the same curvature, with the time coordinate first."""
         (x,) = self._read(x=x)
         return Matrix([self._radius * (2 - self._gap(x)), *2 * x]) / self._gap(x)
 
@@ -135,7 +160,19 @@ class Quadric(Curved):
 
 
 class Sphere(Quadric):
-    """The sphere of radius ``1/sqrt(curvature)`` in ``dim + 1`` coordinates."""
+    """The sphere of radius ``1/sqrt(curvature)``, in SymPy.
+
+    A point is a column of ``dim + 1`` entries. The standard chart leaves out the first, and covers the half where that
+    is positive.
+
+    Args:
+        dim: The dimension.
+        curvature: The sectional curvature: a positive number, or an expression that is known to be positive.
+
+    Example:
+        >>> gm.exact.symbolic.Sphere(2).dist([1, 0, 0], [0, 1, 0])
+        pi/2
+    """
 
     _sign = 1
 
@@ -144,14 +181,29 @@ class Sphere(Quadric):
 
 
 class Hyperboloid(Quadric, Hyperbolic):
-    """The upper sheet in Minkowski space, time first."""
+    """Hyperbolic space as the upper sheet of a hyperboloid in Minkowski space, in SymPy.
+
+    A point is a column of ``dim + 1`` entries. The standard chart leaves out the first, which is the time.
+
+    Args:
+        dim: The dimension.
+        curvature: The sectional curvature: a negative number, or an expression that is known to be negative, such as
+            ``Symbol("K", negative=True)``.
+
+    Example:
+        >>> import sympy
+        >>> t = sympy.Symbol("t", positive=True)
+        >>> list(gm.exact.symbolic.Hyperboloid(2).exp([1, 0, 0], [0, t, 0]))
+        [cosh(t), sinh(t), 0]
+    """
 
     def composite_distance(self, x: Any, u: Any) -> Matrix:
-        """As for the same point of the ball; ``u`` is a unit vector of length ``dim``."""
+        """``<x,u>``, as for the same point of the ball. ``u`` is a unit vector of ``dim`` entries."""
         (x,) = self._read(x=x)
         height = x[0] - x[1:, :].dot(read(u, "u", (self.dim,)))
         return Matrix([-self._radius * sympy.log(height / self._radius)])
 
     def to_ball(self, x: Any) -> Matrix:
+        """The point ``x`` in the Poincaré ball of the same curvature."""
         (x,) = self._read(x=x)
         return x[1:, :] / (1 + x[0] / self._radius)

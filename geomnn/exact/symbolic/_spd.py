@@ -55,10 +55,24 @@ class PositiveMatrices(Manifold):
 
 
 class SPD(PositiveMatrices):
-    """The affine-invariant metric ``tr(x^-1 u x^-1 v)``."""
+    """Positive definite matrices with the affine-invariant metric ``tr(x^-1 u x^-1 v)``, in SymPy.
+
+    A point is an ``n`` by ``n`` matrix. The standard chart lists its upper triangle row by row: ``x11, x12, x22`` for
+    ``n = 2``.
+
+    Args:
+        n: The size of the matrices.
+
+    Example:
+        >>> import sympy
+        >>> a = sympy.Symbol("a", positive=True)
+        >>> gm.exact.symbolic.SPD(2).inner(sympy.diag(a, 1), sympy.eye(2), sympy.eye(2))
+        1 + a**(-2)
+    """
 
     @property
     def varrho(self) -> Matrix:
+        """The column of ``(2j - n - 1) / 2`` for ``j = 1, ..., n``."""
         return Matrix([sympy.Rational(2 * j - self.n - 1, 2) for j in range(1, self.n + 1)])
 
     def composite_distance(self, x: Any, u: Any) -> Matrix:
@@ -69,6 +83,7 @@ class SPD(PositiveMatrices):
         return Matrix([sympy.log(minors[j + 1] / minors[j]) / 2 for j in range(self.n)])
 
     def congruence(self, g: Any, x: Any) -> Matrix:
+        """``g x g^T``, an isometry for every invertible ``g``."""
         g, x = self._read(g=g, x=x)
         return g * x * g.T
 
@@ -91,7 +106,19 @@ class SPD(PositiveMatrices):
 
 
 class SPDLogEuclidean(PositiveMatrices):
-    """The metric that makes the matrix logarithm an isometry. Tangent vectors are velocities of matrices."""
+    """Positive definite matrices with the flat metric that makes the matrix logarithm an isometry, in SymPy.
+
+    A point is an ``n`` by ``n`` matrix. The standard chart lists its upper triangle row by row: ``x11, x12, x22`` for
+    ``n = 2``. A tangent vector is the velocity of a curve of matrices, not that of their logarithms.
+
+    Args:
+        n: The size of the matrices.
+
+    Example:
+        >>> import sympy
+        >>> gm.exact.symbolic.SPDLogEuclidean(2).dist(sympy.eye(2), sympy.diag(sympy.exp(3), sympy.exp(4)))
+        5
+    """
 
     def _inner(self, x: Matrix, u: Matrix, v: Matrix) -> Expr:
         return (u * _scale(x, v, 2)).trace()

@@ -24,14 +24,22 @@ __all__ = ["Replicated", "compare", "printed_scores", "replicate", "select"]
 
 @dataclass(frozen=True)
 class Replicated:
-    """A model's result in one of the paper's tables.
+    """A model's result in one of the paper's tables, which ``replicate`` returns.
 
     Attributes:
+        table: The table's number, as text; None for a row that is in no table.
+        name: The row, as ``dataset/task/model``.
         printed: The paper's mean and deviation, in percent, if that table has them.
-        scores: The test score of each final run, from 0 to 1. A row that was not run has none, and a ``reason``.
-        settings: Those that the search chose.
+        scores: The test score of each final run, from 0 to 1. A row that was not run has none.
+        settings: The hyperparameters that the search chose.
         epochs: The epoch at which each final run ended.
         diverged: The number of final runs that reached NaN. Each is scored by its best model before that.
+        reason: Why the row was not run.
+
+    Example:
+        >>> row = gm.experiments.Replicated(None, "cora/nc/horo", printed=None, scores=(0.55, 0.56, 0.57))
+        >>> print(row.score)
+        56.0 ± 1.0
     """
 
     table: str | None
@@ -66,14 +74,25 @@ def replicate(
     device: torch.device | str = "cpu",
     report: Callable[[str, float], None] | None = None,
 ) -> list[Replicated]:
-    """Search, train and score the paper's models as it prints them, as ``geomnn reproduce --as-printed`` does.
+    """Replicate the tables of Katsman et al. 2023 with the printed models, as ``geomnn reproduce --as-printed`` does.
+
+    For each row it searches the hyperparameters, and then trains and scores several seeds.
 
     Args:
-        names: Tables (``"1"``), rows (``"airport/nc/horo"``) or patterns of rows. The default is all of them.
+        *names: Tables (``"1"``), rows (``"airport/nc/horo"``) or patterns of rows. The default is all of them.
         data: The folder of the datasets. Without its dataset, a row is only looked up in ``results``.
         results: A file to which each finished run is appended, as a line of JSON. A run that it already holds for the
             same settings, data and protocol is not repeated.
+        device: Where to compute.
         report: Called with a run's name and the fraction of it that is done.
+
+    Returns:
+        A list with a ``Replicated`` for each row of each table.
+
+    Example:
+        >>> row = gm.experiments.replicate("airport/nc/horo")[0]  # give data= to run it
+        >>> row.table, str(row.printed), row.verdict
+        ('1', '96.9 ± 0.3', 'not run')
     """
     chosen = select(names or ["all"])
     finished = Results(None if results is None else Path(results), score="validation")

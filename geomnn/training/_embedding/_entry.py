@@ -52,16 +52,21 @@ def embed(
         manifold: Any that defines ``origin`` and ``log``; its curvature is not learnt. Or a name: ``ball``,
             ``hyperboloid``, ``euclidean``, ``sphere``, ``complex-ball``, ``spd``, ``hpd``, ``siegel``, or a product
             such as ``ball,ball`` or ``ball:6,sphere:4``.
-        dim: The real dimension of a named manifold; by default 10, or the next that it can have.
+        dim: The real dimension of a named manifold. The default is 10, or the next larger one that it can have.
         objective: ``ranking`` puts a node's neighbours before all others, and so raises the precision. ``distortion``
             makes distances proportional to those in the graph. ``both`` adds a little of the second to the first.
         iterations: The steps of Adam, each on all nodes.
         learning_rate: Its largest rate, in radii of curvature.
         sample: The most nodes to score, as for ``score_embedding``.
+        seed: The seed of every random choice.
+        device: Where to compute.
         out: A folder for the files of ``geomnn embed``. With None nothing is written.
         verbose: Print to standard error what was understood, what was passed over, and which files were moved aside.
         progress: Show a progress bar.
         **reading: The command's options for files, such as ``edge_columns`` and ``delimiter``.
+
+    Returns:
+        A ``GraphEmbedding``.
 
     Example:
         >>> edges = [("cat", "mammal"), ("dog", "mammal"), ("mammal", "animal")]
@@ -132,16 +137,22 @@ def _embed(
 def score_embedding(
     manifold: Manifold, points: Any, edges: Any, *, sample: int | None = None, seed: int = 0
 ) -> EmbeddingScores:
-    """The mean average precision and the distortion of De Sa, Gu, Ré and Sala (2018), in float64.
+    """Score how well points keep the structure of a graph, by mean average precision and distortion.
 
-    A node's average precision is the mean of ``i / rank`` over its ``i``-th nearest neighbours, where ``rank`` counts
-    all other nodes by their distance from it. In a tie every non-neighbour ranks first.
+    Both are those of De Sa, Gu, Ré and Sala (2018), computed in float64. Rank all other nodes by their distance from a
+    node; in a tie every non-neighbour ranks first. The node's average precision is the mean of ``i / rank`` over its
+    ``i``-th nearest neighbours.
 
     Args:
+        manifold: Any that defines ``log``.
         points: Of shape ``(nodes, *manifold.point_shape)``.
-        edges: Rows of ``points``, of shape ``(edges, 2)``. Directions, loops and repeats make no difference.
+        edges: Pairs of row numbers of ``points``, of shape ``(edges, 2)``. Directions, loops and repeats make no
+            difference.
         sample: The most nodes to score, each against all others. By default all of up to 5,000, and else 1,000.
         seed: Chooses the sample.
+
+    Returns:
+        ``EmbeddingScores``.
 
     Example:
         >>> gm.training.score_embedding(gm.Euclidean(1), [[0.0], [1.0], [2.0]], [(0, 1), (1, 2)])[:3]

@@ -29,6 +29,14 @@ class EmbeddingScores(NamedTuple):
         sampled: Whether the means run over a random sample of the nodes, each against all others.
         scored_nodes: The number of nodes in the means. One without a neighbour is never among them.
         map_standard_error, distortion_standard_error: Those of the sampling, and so zero without it.
+
+    Example:
+        >>> path = [(0, 1), (1, 2)]
+        >>> scores = gm.training.score_embedding(gm.Euclidean(1), [[0.0], [1.0], [3.0]], path)
+        >>> scores.map, scores.scale  # the three pairs have the lengths 1, 2 and 1.5 per edge
+        (1.0, 1.5)
+        >>> round(scores.distortion, 4)  # the mean of 1/3, 1/3 and 0
+        0.2222
     """
 
     map: float
