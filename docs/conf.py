@@ -28,7 +28,8 @@ autosummary_context = public.template_context()
 # Where file names ignore case, this page would overwrite that of the function.
 autosummary_filename_map = {"geomnn.Study": "geomnn.Study-class"}
 autodoc_typehints = "none"
-napoleon_use_ivar = True
+# Listed as arguments are, and with the trailing underscores of scikit-learn's names.
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_param = False
 toc_object_entries_show_parents = "hide"
 

@@ -79,7 +79,8 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
     Example:
         >>> quiet, loud = (scale * torch.randn(20, 4, 100) for scale in (1, 2))
         >>> x = gm.estimators.SequenceCovariance().transform(torch.cat([quiet, loud]))
-        >>> gm.estimators.SPDClassifier("busemann").fit(x, ["quiet"] * 20 + ["loud"] * 20).predict(x[[0, -1]]).tolist()
+        >>> classifier = gm.estimators.SPDClassifier("busemann").fit(x, ["quiet"] * 20 + ["loud"] * 20)
+        >>> classifier.predict(x[[0, -1]]).tolist()
         ['quiet', 'loud']
     """
 
