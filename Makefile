@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: run test quick lint benchmark figures ledger docs mutate
+.PHONY: run test quick lint benchmark figures notebooks ledger docs mutate
 
 run: $(INSTALLED)
 	$(BIN)/geomnn reconstruct
@@ -35,6 +35,10 @@ benchmark: $(INSTALLED)
 figures: $(INSTALLED)
 	$(BIN)/geomnn figures --out figures
 	$(BIN)/python docs/background/draw.py
+
+notebooks: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/jupyter nbconvert --execute --inplace --coalesce-streams \
+		--ClearOutputPreprocessor.enabled=True --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
 
 ledger: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest verify --record --resume
