@@ -28,6 +28,7 @@ BENCHMARKS = (
     "embedding",
     "compilation",
     "startup",
+    "launches",
     "gpu",
 )
 

@@ -8,6 +8,7 @@ from torch import Tensor
 import geomnn as gm
 from geomnn._catalogue import SETTINGS
 
+from .dimensions import bumps
 from .timing import timed
 
 HEADER = ("evaluation at 10,000 points", "neurons", "default (s)", "neuron by neuron", "sharing <x,u>", "difference")
@@ -50,7 +51,19 @@ def row(name: str, activation: str, tol: float, device: torch.device) -> tuple[s
     return f"{name}, {activation}, tol {tol:.0e}", *figures
 
 
+def wide_row(device: torch.device) -> tuple[str, ...]:
+    """The list of so many neurons would fill a gigabyte, so only the second sum is timed, on fewer points still."""
+    space = gm.PoincareBall(3)
+    network = gm.reconstruct(space, bumps(space), radius=1.5, tol=1e-11, device=device).network
+    x = space.sample(POINTS, radius=1.5, generator=torch.Generator().manual_seed(0), device=device)
+    seconds, values = timed(lambda: network(x), device, 3)
+    shared, expected = timed(lambda: network(x[:16], literal=True), device)
+    figures = f"{seconds:.3g}", "", f"{shared * POINTS / 16 / seconds:,.0f}"
+    return "H³, tanh, tol 1e-11", f"{network.width:,}", *figures, f"{float((values[:16] - expected).abs().max()):.0e}"
+
+
 def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
     for name, tol in (("disk", 1e-12), ("spd", 1e-9)):
         for activation in ("tanh", "gaussian"):
             yield row(name, activation, tol, device)
+    yield wide_row(device)

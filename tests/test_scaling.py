@@ -52,7 +52,7 @@ def test_the_gradient_of_a_constructed_network_keeps_only_a_few_numbers_for_each
     assert torch.autograd.gradgradcheck(lambda x: network(x, literal=literal), x[:2].detach().requires_grad_())
 
 
-def test_a_compiled_model_leaves_a_constructed_network_in_eager_mode(device):
+def test_a_compiled_model_has_a_constructed_network_as_one_operator(device):
     bump = gm.targets.bump(DISK, 3, [0.3, 0.1])
     network, operations = gm.reconstruct(DISK, bump, tol=1e-3, device=device).network, []
 
@@ -62,8 +62,8 @@ def test_a_compiled_model_leaves_a_constructed_network_in_eager_mode(device):
 
     torch.compiler.reset()
     x = DISK.sample(50, generator=torch.Generator().manual_seed(0), device=device).requires_grad_()
-    values = torch.compile(lambda x: network(x / 2).sin(), backend=backend)(x)
-    assert operations == ["truediv", "sin"]
+    values = torch.compile(lambda x: network(x / 2).sin(), fullgraph=True, backend=backend)(x)
+    assert len(operations) < 10
     expected = bump.f(x / 2).sin()
     assert (values - expected).abs().max() < 1e-3
     found, slope = (torch.autograd.grad(v.sum(), x)[0] for v in (values, expected))

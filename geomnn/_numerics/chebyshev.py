@@ -71,6 +71,14 @@ def split(series: Tensor) -> Tensor:
     return table
 
 
+def unsplit(table: Tensor) -> Tensor:
+    """The series that ``split`` and ``signed`` made this table of, by ``2 T_ip T_j = T_(ip+j) + T_(ip-j)``."""
+    series = signed(table.clone())
+    series[..., 1:, 1:] /= 2
+    series[..., :-1, 1:] += series[..., 1:, 1:].flip(-1)
+    return series.flatten(-2)
+
+
 def signed(table: Tensor) -> Tensor:
     """A table of coefficients ``(..., i, j)`` put, in place, into the form that ``evaluate`` takes."""
     return table.mul_(signs(table.shape[-2], table).outer(signs(table.shape[-1], table)))
@@ -97,11 +105,52 @@ def signed_basis(t: Tensor, count: int) -> Tensor:
     return basis[:count]
 
 
+def doubled_basis(t: Tensor, count: int) -> Tensor:
+    """``+-T_k(t)`` for ``k < count``, on a new first axis, in three operations for each doubling of ``count``.
+
+    From ``2p`` terms, ``T_(k+2p) = 2 T_p T_(k+p) - T_k`` gives ``p`` more at once, and then another ``p``. The sign is
+    minus if ``k // 2`` has an odd number of binary ones, which makes each of those one fused operation.
+    """
+    basis = torch.stack([torch.ones_like(t), t])
+    while (missing := count - len(basis)) > 0:
+        first, second = basis.chunk(2)
+        stride = second[0]
+        quarters = [basis, torch.addcmul(first[:missing], stride, second[:missing], value=-2)]
+        if (missing := missing - len(first)) > 0:
+            quarters.append(torch.addcmul(second[:missing], stride, quarters[1][:missing], value=2))
+        basis = torch.cat(quarters)
+    return basis[:count]
+
+
+def _doubled_sign(k: int) -> int:
+    return -1 if (k // 2).bit_count() % 2 else 1
+
+
 def evaluate(table: Tensor, inner: Tensor, outer: Tensor | None = None) -> Tensor:
     """``sum_ij table_ij T_i(outer) T_j(inner)``; without ``outer``, the series that ``split`` rewrote.
 
     Maps a ``signed`` table ``(parts, series, i, j)`` and arguments ``(series, n)`` to ``(parts, series, n)``.
     """
+    return (_term_by_term if inner.is_cpu else _by_doubling)(table, inner, outer)
+
+
+def _by_doubling(table: Tensor, inner: Tensor, outer: Tensor | None) -> Tensor:
+    """Few and large operations, as an accelerator needs."""
+    parts, _, rows, columns = table.shape
+    if outer is None:
+        across = doubled_basis(inner, columns + 1)
+        down = doubled_basis(across[columns] * _doubled_sign(columns), rows)
+    else:
+        across, down = doubled_basis(torch.stack([inner, outer]), max(rows, columns)).unbind(1)
+    changes = [_doubled_sign(k) * (1 - (k & 2)) for k in range(max(rows, columns))]
+    change = torch.tensor(changes, dtype=table.dtype, device="cpu").to(table.device, non_blocking=True)
+    table = table * change[:rows].outer(change[:columns])
+    sums = table.transpose(0, 1).flatten(1, 2) @ across[:columns].transpose(0, 1)
+    return (sums.unflatten(1, (parts, rows)) * down[:rows].transpose(0, 1)[:, None]).sum(2).transpose(0, 1)
+
+
+def _term_by_term(table: Tensor, inner: Tensor, outer: Tensor | None) -> Tensor:
+    """The least arithmetic, on operands that fit in a processor's cache."""
     parts, _, rows, columns = table.shape
     basis = signed_basis(inner, columns + (outer is None))
     if outer is None:

@@ -42,7 +42,7 @@ class Profiles(nn.Module, ABC):
         """The functions ``members`` at their own arguments: ``(k, n, rank)`` to ``(parts, k, n)``."""
         table = self.rows(members)
         values = height.new_empty(len(table), *height.shape[:2])
-        for rows, columns in tiles(height.shape[0], height.shape[1], self.cost, height.device):
+        for rows, columns in tiles(height.shape[0], height.shape[1], self.cost, height.device, wide=True):
             values[:, rows, columns] = self._tile(table[:, rows], height[rows, columns])
         return values
 
@@ -165,9 +165,20 @@ class KnotSums(RidgeProfiles):
         self.register_buffer("knots", knots)
 
     def _ridges(self, table: Tensor, t: Tensor) -> Tensor:
-        cell = torch.searchsorted(self.knots, t.detach().contiguous()).expand(len(table), -1, -1)
+        cell = count_below(self.knots, t.detach()).expand(len(table), -1, -1)
         *lower, leading = table.unbind(-1)
         value = leading.gather(-1, cell)
         for column in reversed(lower):
             value = torch.addcmul(column.gather(-1, cell), value, t)
         return value
+
+
+def count_below(knots: Tensor, t: Tensor) -> Tensor:
+    """``torch.searchsorted``, which is slow on the CPU. Of even knots, only the nearest need be compared with ``t``."""
+    if t.is_cpu and t.dtype == torch.float64 and t.numel() > len(knots) > 1:
+        first, last = float(knots[0]), float(knots[-1])
+        step = (last - first) / (len(knots) - 1)
+        if (knots - torch.linspace(first, last, len(knots), dtype=t.dtype, device="cpu")).abs().max() < step / 4:
+            nearest = ((t - first) / step).nan_to_num().clamp(0, len(knots) - 1).round().long()
+            return nearest + (t > knots[nearest])
+    return torch.searchsorted(knots, t.contiguous())

@@ -17,7 +17,7 @@ from .fused import batch_first, full_precision, is_transformed, nested_forward_m
 Function = Callable[..., tuple[Tensor, ...]]
 
 # The factors by which a derivative multiplies the memory of a tile (empirical).
-_VJP_GROWTH = 2
+VJP_GROWTH = 2
 _JVP_GROWTH = 4
 
 
@@ -129,7 +129,7 @@ class _Recomputed(torch.autograd.Function):
             return (None,) * len(ctx.needs_input_grad)
         vjp = tiled.derived(
             lambda function: _vjp_of(function, wanted, list(given)),
-            _VJP_GROWTH,
+            VJP_GROWTH,
             added=[tiled.outputs[index] for index in given],
             outputs=[tiled.inputs[index] for index in wanted],
         )

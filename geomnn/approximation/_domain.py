@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from .._numerics.ascent import jitter, spread
 from .._numerics.blocks import blocks
@@ -24,12 +24,28 @@ _NARROW_PEAK = 32
 # <x,u> adds a constant, a term for each dimension, and one for each pair of its entries (all empirical).
 VALUE_COST = 1000
 _HEIGHT_COST, _DIMENSION_COST, _PAIR_COST = 1000, 60, 6000
+# Every network is measured at all the given points. With more than this, that is work for an accelerator.
+_MOST_POINTS_ON_HOST = 100_000
+
+
+class _OnDevice(nn.Module):
+    """``f`` for points on the host. It is a module so that ``checked_call`` still finds the dtype of one inside."""
+
+    def __init__(self, f: Function, device: torch.device) -> None:
+        super().__init__()
+        self.f = f
+        self.device = device
+
+    def forward(self, x: Any) -> Any:
+        return self.f(x.to(self.device, non_blocking=True) if isinstance(x, Tensor) else x)
 
 
 class Domain(ABC):
     """A set within ``radius`` of ``center``. A *site* names one of its points.
 
     Attributes:
+        home: The device on which ``f`` is called.
+        device: The device of all other work: the same, or the CPU if that is to be ``on_host``.
         size: The largest ``|f|`` that a first scan found.
         count: The number of points.
         resolution: About the width of the widest feature that the search could miss.
@@ -47,10 +63,12 @@ class Domain(ABC):
     exact = False
     scatter = 0.0
 
-    def __init__(self, space: SymmetricSpace, f: Function, center: Tensor, radius: float) -> None:
+    def __init__(self, space: SymmetricSpace, f: Function, center: Tensor, radius: float, home: torch.device) -> None:
+        self.home = home
         space._check_ball(center, radius)
         self.space, self.center, self.radius, self.device = space, center, radius, center.device
-        self._f, self.is_complex = f, False
+        self._f = f if home == self.device else _OnDevice(f, home)
+        self.is_complex = False
         self.has_narrow_factor = log_factor_range(space, radius) > math.log(_NARROW_PEAK)
         self.sparse = space.dim >= HIGH_DIMENSION
         cost = _HEIGHT_COST + _DIMENSION_COST * space.dim + _PAIR_COST * math.comb(space.rank, 2)
@@ -105,8 +123,11 @@ class Ball(Domain):
 
     count = math.inf
 
-    def __init__(self, space: SymmetricSpace, f: Function, center: Tensor, radius: float, landmarks: Any) -> None:
-        super().__init__(space, f, center, radius)
+    def __init__(
+        self, space: SymmetricSpace, f: Function, center: Tensor, radius: float, landmarks: Any, on_host: bool
+    ) -> None:
+        home, center = center.device, center.cpu() if on_host else center
+        super().__init__(space, f, center, radius, home)
         self._ball = GeodesicBall(space, center, radius)
         self._search = ErrorSearch(self._ball, self._call, self._ball.read_landmarks(landmarks))
         self._drawn = center.new_zeros(1, space.dim)
@@ -163,16 +184,17 @@ class Points(Domain):
     exact = True
     resolution = 0.0
 
-    def __init__(self, space: SymmetricSpace, f: Any, points: Any, device: Device) -> None:
+    def __init__(self, space: SymmetricSpace, f: Any, points: Any, device: Device, on_host: bool) -> None:
         x = shaped("points", points, space.point_shape, device).detach()
         if x.numel() == 0:
             raise ValueError("points is empty")
         space.check_point(points, name="points")
         batch = x.shape[: x.ndim - len(space.point_shape)]
-        self.points = x = x.double().reshape(-1, *space.point_shape)
+        home, x = x.device, x.double().reshape(-1, *space.point_shape)
+        self.points = x = x.cpu() if on_host and len(x) <= _MOST_POINTS_ON_HOST else x
         center, _ = enclosing_ball(space, x[:: math.ceil(len(x) / 256)])
         radius = float(space.dist(center, x).max())
-        super().__init__(space, f, center, radius if radius > 1e-12 * space.length_scale else space.length_scale)
+        super().__init__(space, f, center, radius if radius > 1e-12 * space.length_scale else space.length_scale, home)
         self.values = self._call(x) if callable(f) else read_values("f", f, batch, self.device)
         self.is_complex = self.values.is_complex()
         if not callable(f):

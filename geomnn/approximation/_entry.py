@@ -13,7 +13,7 @@ from .._util.arguments import ConvergenceWarning, Device, positive, truth, whole
 from .._util.progress import progress_bar
 from ..activations import Activation, Sigma
 from ..harmonic import Function, Target, require_symmetric
-from ..manifolds import SymmetricSpace
+from ..manifolds import SymmetricSpace, variables
 from ..nn import warn_of_factor
 from ..ridgelet import DEFAULT_RADIUS, Wavelet, admissible_pairing, blame_transform
 from ._constructive import follow_the_proof, sample
@@ -26,6 +26,8 @@ from ._trials import Goal, Trials
 _MOST_DIMENSIONS = 2048
 # A fit of so many neurons factorises a matrix of 4 GB.
 _MOST_FITTED = 10_000
+# A fit of so many neurons takes a processor about a minute, and an accelerator millions of tiny kernels.
+_MOST_ON_HOST = 256
 
 
 class Method(NamedTuple):
@@ -97,7 +99,8 @@ def approximate(
             ``|R[f]|`` and fits nothing. ``"ridgelet"`` follows the proof: extend, cut off, mollify, transform,
             discretise.
         seed: The same seed gives the same network.
-        device: Where to compute; by default that of ``center`` or ``points``, or the CPU.
+        device: Where ``f`` is called and the network is returned; by default that of ``center`` or ``points``, or the
+            CPU. Small fits run on the host in between: see docs/approximate.md.
         progress: Show a progress bar, in the notebook or on standard error.
         max_width: The search stops at this many neurons: by default 2,500 for the fitted methods, 65,536 for
             ``"sampling"`` and 2e7 for ``"ridgelet"``. It never passes 10,000, 5e7 and 1e9.
@@ -139,7 +142,9 @@ def approximate(
     generator = torch.Generator().manual_seed(whole("seed", seed, 0) % 2**64)
 
     with torch.no_grad(), progress_bar(progress) as report:
-        domain = _domain(space, f.f if isinstance(f, Target) else f, radius, center, points, landmarks, device)
+        on_host = chosen.fitted and not chosen.transforms and _suits_host(space, activation, width or max_width)
+        function = f.f if isinstance(f, Target) else f
+        domain = _domain(space, function, radius, center, points, landmarks, device, on_host)
         if weighted and chosen.fitted:
             warn_of_factor(space, *domain.factor_range(), stacklevel=2)
         if tol is None:
@@ -164,7 +169,7 @@ def approximate(
         message = f"the network's error is {best.error:.2e}, above tol={tol:.2e}: {obstacle}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return Approximation(
-        network=best.network,
+        network=best.network.to(domain.home),
         error=best.error,
         converged=best.error <= tol,
         history=history,
@@ -190,17 +195,34 @@ def check_form(method: str, weighted: bool) -> None:
 
 
 def _domain(
-    space: SymmetricSpace, f: Function, radius: float, center: Any, points: Any, landmarks: Any, device: Device
+    space: SymmetricSpace,
+    f: Function,
+    radius: float,
+    center: Any,
+    points: Any,
+    landmarks: Any,
+    device: Device,
+    on_host: bool,
 ) -> Domain:
     if points is None:
         if not callable(f):
             raise TypeError(f"f must be a function, not {type(f).__name__}; an array of values needs points=")
-        return Ball(space, f, space._center(center, device), positive("radius", radius), landmarks)
+        return Ball(space, f, space._center(center, device), positive("radius", radius), landmarks, on_host)
     if landmarks is not None:
         raise ValueError("landmarks guide the search of a ball; on given points the error is exact, so add them there")
     if center is not None or radius is not DEFAULT_RADIUS:
         raise ValueError("give either points, or a ball by its radius and center, not both")
-    return Points(space, f, points, device)
+    return Points(space, f, points, device, on_host)
+
+
+def _suits_host(space: SymmetricSpace, activation: Activation, most: int | None) -> bool:
+    """Whether a fit with at most so many neurons is small. Without a limit, its budget of work keeps it so.
+
+    A space or an activation of the user's own may hold tensors on the device, and so has to be called there.
+    """
+    is_built_in = activation.name in activations.NAMES and activation == activations.get(activation.name)
+    is_built_in &= all(type(part).__module__.startswith(("geomnn.", "torch.")) for part in space.modules())
+    return is_built_in and all(tensor.is_cpu for tensor in variables(space)) and (most or 0) <= _MOST_ON_HOST
 
 
 def _default_tolerance(method: Method, domain: Domain, activation: Activation) -> float:

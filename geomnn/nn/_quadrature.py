@@ -20,6 +20,7 @@ from ..activations import Activation
 from ..manifolds import SymmetricSpace, variables
 from ._kinds import require
 from ._narrowing import check_range
+from ._quadrature_operator import as_operator, fits_operator, new_handle
 from ._quadrature_tiles import Tiling, cut, twin
 from ._tables import fingerprint, tabulate
 
@@ -51,7 +52,7 @@ class QuadratureNetwork(nn.Module):
     ``reconstruct`` and ``synthesize`` build it. The neurons that share a ``u`` add up to one function of ``<x,u>``.
     Up to 1% past the rim of the network's ball, that function is read from a table that matches the sum to rounding.
     Farther out the neurons are summed one by one. The weights are buffers; gradients reach ``x``.
-    ``torch.compile`` leaves it in eager mode, between two graphs.
+    In a graph of ``torch.compile`` it is one operator, with the same checks, values and gradient.
 
     Each call compares the network with a fingerprint, and makes the tables again if anything has been edited.
 
@@ -59,12 +60,21 @@ class QuadratureNetwork(nn.Module):
     them. It unpacks one block of boundary points at a time, so its memory does not grow with its width.
     """
 
+    # Not in ``__dict__``, so that no copy or pickle takes it along.
+    __slots__ = ("_handle",)
+
+    _handle: Tensor
     u: Tensor
     center: Tensor
     _tables: Profiles | None
     _stamp: _Stamp | None = None
     _is_view = False
     """Whether this is a short-lived twin that shares another network's weights, and is never edited."""
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        network = super().__new__(cls)
+        object.__setattr__(network, "_handle", new_handle(network))
+        return network
 
     def __init__(
         self, space: SymmetricSpace, activation: Activation, u: Tensor, sums: NeuronSums, center: Tensor, radius: float
@@ -80,6 +90,13 @@ class QuadratureNetwork(nn.Module):
         self.register_load_state_dict_post_hook(_build_tables)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if torch.compiler.is_compiling() and name in ("space", "activation", "_sums"):
+            # The compiler would put the assignment off until after the network's operator has run.
+            torch.compiler.disable(self._assign)(name, value)
+        else:
+            self._assign(name, value)
+
+    def _assign(self, name: str, value: Any) -> None:
         if name == "space":
             require("space", value, SymmetricSpace)
         elif name == "radius":
@@ -140,9 +157,11 @@ class QuadratureNetwork(nn.Module):
 
     def forward(self, x: Any, *, literal: bool = False) -> Tensor:
         """Map ``(..., *point_shape)`` to ``(...)``. With ``literal``, every point takes the neuron-by-neuron sum."""
-        # The compiler would unroll the loops over tiles and Chebyshev terms, and take minutes for each shape of x.
-        evaluate = torch.compiler.disable(self._evaluate) if torch.compiler.is_compiling() else self._evaluate
-        return evaluate(x, literal)
+        if not torch.compiler.is_compiling():
+            return self._evaluate(x, literal)
+        if self._is_view or not fits_operator(self, x):
+            return torch.compiler.disable(self._evaluate)(x, literal)
+        return as_operator(self, shaped("x", x, self.space.point_shape), literal)
 
     def _evaluate(self, x: Any, literal: bool) -> Tensor:
         shape = self.space.point_shape
@@ -158,6 +177,10 @@ class QuadratureNetwork(nn.Module):
             tiling = Tiling(self, x, literal, keep=is_differentiated(rows))
             (values,) = TiledSum(tiling, (Axis.POINTS,), (Axis.POINTS,))(rows)
         return join_parts(values.T).reshape(batch)
+
+    def _reach(self) -> float:
+        """The largest height that the tables serve."""
+        return half_width(self.space, self.radius)
 
     def _is_near(self, x: Tensor) -> Tensor:
         """Which points the tables reach."""
@@ -223,8 +246,7 @@ def _build_tables(network: QuadratureNetwork, *_: Any, allowed: float = 0.0) -> 
     with torch.inference_mode(False), torch.no_grad():
         _check_weights(network)
         sums = network._sums if network.u.dtype == torch.float64 else copy.deepcopy(network._sums).double()
-        reach = half_width(network.space, network.radius)
-        tables = tabulate(sums, network.activation, reach, table_stretch(network.space.rank), allowed)
+        tables = tabulate(sums, network.activation, network._reach(), table_stretch(network.space.rank), allowed)
         if tables is not None:
             tables.mixing = sums.mixing
             for name, buffer in list(tables.named_buffers()):
