@@ -37,8 +37,9 @@ figures: $(INSTALLED)
 	$(BIN)/python docs/background/draw.py
 
 notebooks: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/jupyter nbconvert --execute --inplace --coalesce-streams \
-		--ClearOutputPreprocessor.enabled=True --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
+	OMP_NUM_THREADS=1 $(BIN)/jupyter nbconvert --execute --inplace --ClearOutputPreprocessor.enabled=True \
+		--ExecutePreprocessor.record_timing=False notebooks/*.ipynb
+	$(BIN)/jupyter nbconvert --coalesce-streams notebooks/*.ipynb
 
 ledger: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest verify --record --resume

@@ -63,6 +63,7 @@ def test_a_notebook_stores_one_clean_run(path):
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1)), "run `make notebooks`"
     assert pictures(outputs)
     assert not complaints(outputs)
+    assert all(sum(output.output_type == "stream" for output in cell.outputs) <= 1 for cell in cells), "split text"
 
     # Widgets and progress bars have other types than these, and timestamps are kept under "execution".
     assert {kind for output in outputs for kind in output.get("data", {})} <= {"image/png", "text/plain"}
