@@ -1,5 +1,6 @@
 """Integrals of a function over parallel horospheres, whose Euclidean Fourier transform is ``fhat(., u)``."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 
@@ -8,8 +9,13 @@ from scipy import fft
 from torch import Tensor
 
 from .._numerics.blocks import blocks
+from .._numerics.elementary import cis
+from .._numerics.nonuniform_fft import PlaneSums
 from ._support import Support
 from ._target import CheckedTarget
+
+# In rank two, a nonuniform FFT is quicker than the plain sums from this many frequencies on. Empirical.
+_MANY_FREQUENCIES = 400
 
 
 def _lattice(dim: int, half: int, device: torch.device) -> Tensor:
@@ -121,38 +127,60 @@ class HorosphereGrid:
         """From the integrals ``(horospheres, k)``."""
         box = integrals.new_zeros(*self.shape, integrals.shape[-1])
         box[(self.heights - self.corner).unbind(-1)] = integrals
-        return HorosphereIntegrals(box, self.height_step, self.corner.tolist())
+        return HorosphereIntegrals(box, [self.height_step] * self.space.rank, self.corner.tolist())
 
 
 class HorosphereIntegrals:
-    """The integrals ``(..., k)`` for ``k`` boundary points, on a box of heights that starts at ``step * corner``.
+    """The integrals ``(..., k)`` for ``k`` boundary points, on a box of heights that starts at ``steps * corner``.
 
-    Calling it gives their Fourier transform.
+    The box's axes are the rows of the orthogonal ``frame``, by default those of the heights. Calling it gives the
+    Fourier transform of the integrals.
     """
 
-    def __init__(self, box: Tensor, step: float, corner: list[int]) -> None:
-        self.step = step
+    def __init__(self, box: Tensor, steps: list[float], corner: list[int], frame: Tensor | None = None) -> None:
+        self.steps = steps
+        self._corner = corner
+        self.frame = torch.eye(len(steps), dtype=torch.float64, device=box.device) if frame is None else frame
         self.axes = [
             step * (first + torch.arange(length, dtype=torch.float64, device=box.device))
-            for first, length in zip(corner, box.shape[:-1], strict=True)
+            for step, first, length in zip(steps, corner, box.shape[:-1], strict=True)
         ]
-        self.box = box * step ** len(self.axes)
+        self.box = box * math.prod(steps)
+
+    def with_box(self, box: Tensor) -> "HorosphereIntegrals":
+        """For a ``box`` whose columns are combinations of those of this one."""
+        return HorosphereIntegrals(box / math.prod(self.steps), self.steps, self._corner, self.frame)
 
     def __call__(self, lam: Tensor) -> Tensor:
         """``(m, rank)`` to ``(k, m)``; zero past the Nyquist frequency, where the sums would only repeat."""
-        count = self.box.shape[-1]
+        count, lam = self.box.shape[-1], lam @ self.frame.T
         values = lam.new_zeros(len(lam), count, dtype=torch.complex128)
-        rows = (lam.abs().amax(-1) <= math.pi / self.step).nonzero()[:, 0]
-        parts = torch.view_as_real(self.box) if self.box.is_complex() else self.box[..., None]
-        for block in blocks(len(rows), max(len(self.box), parts[0].numel() // 2), lam.device):
-            sums = self._sum(parts.flatten(-2), lam[rows[block]]).unflatten(-1, (count, -1))
+        rows = (lam.abs() * lam.new_tensor(self.steps) <= math.pi).all(-1).nonzero()[:, 0]
+        is_fast = len(self.axes) == 2 and len(rows) >= _MANY_FREQUENCIES
+        cost = count if is_fast else max(len(self.box), self._parts[0].numel() // 2)
+        for block in blocks(len(rows), cost, lam.device):
+            sums = (self._fast_sum if is_fast else self._sum)(lam[rows[block]]).unflatten(-1, (count, -1))
             values[rows[block]] = sums[..., 0] + 1j * sums[..., 1] if self.box.is_complex() else sums[..., 0]
         return values.T
 
-    def _sum(self, box: Tensor, lam: Tensor) -> Tensor:
+    @property
+    def _parts(self) -> Tensor:
+        """The box in real numbers."""
+        return torch.view_as_real(self.box).flatten(-2) if self.box.is_complex() else self.box
+
+    @functools.cached_property
+    def _plane_sums(self) -> PlaneSums:
+        return PlaneSums(self._parts)
+
+    def _fast_sum(self, lam: Tensor) -> Tensor:
+        angles = lam * lam.new_tensor(self.steps)
+        middle = lam.new_tensor(self._corner) + lam.new_tensor(self._plane_sums.middle)
+        return self._plane_sums(angles) * cis(-angles @ middle)[:, None]
+
+    def _sum(self, lam: Tensor) -> Tensor:
         """Contract one axis at a time, in real arithmetic."""
         phase = lam[:, :1] * self.axes[0]
-        sums = torch.stack([phase.cos(), -phase.sin()], 1) @ box.flatten(1)
+        sums = torch.stack([phase.cos(), -phase.sin()], 1) @ self._parts.flatten(1)
         for frequency, axis in zip(lam.T[1:], self.axes[1:], strict=True):
             phase = frequency[:, None] * axis
             cos, sin = phase.cos(), phase.sin()
@@ -163,12 +191,12 @@ class HorosphereIntegrals:
     def mismatch(self, other: "HorosphereIntegrals") -> float:
         """How far sinc interpolation of these integrals misses those of another grid, relative to their size."""
         values = self.box
-        for axis, (own, others) in enumerate(zip(self.axes, other.axes, strict=True)):
+        for axis, (own, others, step) in enumerate(zip(self.axes, other.axes, self.steps, strict=True)):
             kernels = (
-                torch.sinc((others[some, None] - own) / self.step) for some in blocks(len(others), len(own), own.device)
+                torch.sinc((others[some, None] - own) / step) for some in blocks(len(others), len(own), own.device)
             )
             rows = [torch.tensordot(kernel.to(values.dtype), values, ([1], [axis])) for kernel in kernels]
-            values = torch.cat(rows).movedim(0, axis) * (other.step / self.step)
+            values = torch.cat(rows).movedim(0, axis) * (other.steps[axis] / step)
         return float((values - other.box).abs().max() / other.box.abs().max().clamp(min=1e-300))
 
     def on_lattice(self) -> tuple[Tensor, Tensor, float]:
@@ -176,7 +204,8 @@ class HorosphereIntegrals:
         lengths = [fft.next_fast_len(len(axis) + 8) for axis in self.axes]
         values = torch.fft.fftn(self.box, s=lengths, dim=list(range(len(lengths)))).movedim(-1, 0).contiguous()
         axes = [
-            2 * math.pi * torch.fft.fftfreq(n, self.step, dtype=torch.float64, device=values.device) for n in lengths
+            2 * math.pi * torch.fft.fftfreq(n, step, dtype=torch.float64, device=values.device)
+            for n, step in zip(lengths, self.steps, strict=True)
         ]
-        lam = torch.stack(torch.meshgrid(*axes, indexing="ij"), -1)
+        lam = torch.stack(torch.meshgrid(*axes, indexing="ij"), -1) @ self.frame
         return lam, values, math.prod(float(axis[1]) for axis in axes)

@@ -1,238 +1,248 @@
 """The spectrum of a black box from one polar grid, on a space that supplies its ``harmonics``.
 
-A horospherical grid samples ``f`` anew for each boundary point, and in four dimensions there are thousands. Here:
+A horospherical grid samples ``f`` anew for each boundary point, and past two dimensions there are thousands. A polar
+grid (``_polar_grid``) serves them all: ``fhat(., u)`` is the Fourier transform of its integrals over horospheres times
+the harmonics at ``u``. That is the transform of the interpolant, so its error is how far the interpolant is from ``f``.
+A grid is accepted when it passes three tests:
 
-1. Sample ``f`` on equally spaced spheres about its centre, and expand each sphere in harmonics.
-2. Each coefficient, times ``cosh(varrho r)``, is a smooth even or odd function of the radius that dies out. Its sinc
-   series is the interpolant between the spheres.
-3. The harmonics' ``kernel`` turns the coefficients into integrals over horospheres, by one matrix for each kind.
-4. ``fhat(., u)`` is the Fourier transform of the sum of those integrals times the harmonics at ``u``.
+1. The highest frequencies on each axis, and the values at the edge, are negligible.
+2. The interpolant meets ``f`` at random points all over the grid, and at the points that other searches have marked.
+   Aliasing can pass the first test, but not this one.
+3. The integrals agree with those from other heights and other nodes. Their rules are refined without calling ``f``.
 
-The grid is refined until the highest degrees, the highest radial frequencies and the last sphere are negligible, and
-the interpolant meets ``f`` at other points.
+A kink, or a narrow bump far from the centre, may need a finer grid than is affordable. Horospherical grids then take
+over, unless the boundary has so many dimensions that they would cost still more.
 """
 
+import copy
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from .._numerics.ascent import uniform
-from .._numerics.blocks import blocks
 from .._numerics.elementary import join_parts
-from .._numerics.quadrature import radial_rule
 from ..manifolds import Harmonics
-from ._ball import GeodesicBall
+from ._black_box import SampledSpectrum
 from ._horospheres import HorosphereIntegrals
-from ._spectrum import Spectrum, Table
-from ._support import Support, scatter
+from ._polar_grid import DEEPER, Errors, Expansion, PolarGrid, Resolution
+from ._spectrum import Table
+from ._support import Support
 from ._target import CheckedTarget
 
 # All these are empirical.
-_FIRST_DEGREE, _MOST_DEGREE = 8, 72
-_FIRST_SPHERES, _MOST_SPHERES = 6, 320
-_MOST_CALLS, _MOST_TRIALS = 30_000_000, 30
-# An axis of the grid that falls short grows by this factor.
-_GROWTH = 1.4
-# The Plancherel density amplifies the step at the last sphere, so f is followed this much farther down.
-_DEEPER = 30
-# The radial frequencies above this share of Nyquist's measure the error of the step.
-_HIGH = 0.8
+_FIRST_DEGREE, _FIRST_SPHERES = 10, 6
+# The limits on a grid, for a boundary of one dimension, of two, and of more. Horospherical grids can replace the first
+# two kinds.
+_MOST_DEGREE, _MOST_CALLS = (256, 128, 72), (4_000_000, 20_000_000, 30_000_000)
+_MOST_ON_AN_AXIS, _MOST_TRIALS = 400, 30
+# The digits grow with the nodes on an axis, for an analytic function in proportion and for a Gaussian as their square.
+# An axis that falls short grows by this power of the ratio of the digits wanted to those reached, within these limits.
+_GROWTH_POWER, _LEAST_GROWTH, _MOST_GROWTH = 0.85, 1.2, 2.5
+# A feature between the nodes could lie on any axis. All of them grow by this factor, at most so many times.
+_BLIND_GROWTH, _MOST_BLIND = 1.5, 3
+# The misfit holds the errors of all axes and the noise of f itself, and may be this multiple of the accuracy.
+_MISFIT = 2
 # Up to this multiple of the noise floor, an error that no longer halves is put down to the noise.
 _NEAR_NOISE = 300
-_TEST_POINTS, _PROBES = 256, 16
-# The rule along a horosphere has a step of at most this many length scales over the degree.
-_KERNEL_STEP = 4.0
+# The spheres and directions of the second test. If nothing will check the result, it has far more of each.
+_TESTS, _CAUTIOUS_SPHERES, _CAUTIOUS_DIRECTIONS = (24, 12), 128, (512, 2048, 2048)
+_PROBES = 16
+# The highest degrees are dropped as far as they add up to this fraction of the accuracy.
+_CHOP = 16
+# The integrals are checked at heights that are this much farther apart, with this share of the step along horospheres.
+_SPARSE, _CHECK_STEP = 1 + math.sqrt(2), 0.83
+_HEIGHT_GROWTH, _MOST_HEIGHT_TRIALS = 1.3, 6
+# The frequencies above this share of Nyquist's measure the error of the step between horospheres.
+_HIGH = 0.9
 
 
-class _Grid(NamedTuple):
-    """Spheres ``step`` apart out to ``radius``, with harmonics up to ``degree``."""
+class PolarSpectrum(SampledSpectrum):
+    """``make`` gives the space's harmonics up to a degree.
 
-    step: float
-    radius: float
-    degree: int
-
-    @property
-    def spheres(self) -> int:
-        return int(self.radius / self.step + 0.5)
-
-
-class _Expansion:
-    """Steps 1 and 2. The ``coefficients`` have shape ``(parts, spheres, harmonics)``."""
-
-    def __init__(self, f: CheckedTarget, support: Support, make: Callable[[int], Harmonics], grid: _Grid) -> None:
-        self.space = space = f.space
-        self.center, self.grid = support.center, grid
-        self._make, self.harmonics = make, make(grid.degree)
-        device = self.center.device
-        self._radii = grid.step * (torch.arange(grid.spheres, dtype=torch.float64, device=device) + 0.5)
-        u = space.translate_boundary(self.center, self.harmonics.nodes.to(device))
-        heights, offsets = space.largest_height(1.0) * self._radii[:, None], u.new_zeros(grid.spheres, space.dim - 1)
-        columns = [
-            f(space.centered_chart(self.center, heights, offsets, u[block]).flatten(0, 1)).view(grid.spheres, -1)
-            for block in blocks(len(u), 4 * grid.spheres * self.center.numel(), device)
-        ]
-        values = torch.cat(columns, 1)
-        support.outline.add(heights, values.abs().amax(1))
-        rows = torch.cat([values.real, values.imag]) if values.is_complex() else values
-        expanded = torch.cat([self.harmonics.expand(rows[block]) for block in blocks(len(rows), len(u) // 4, device)])
-        self.coefficients = expanded.unflatten(0, (-1, grid.spheres)) * self._weight(self._radii)[:, None]
-
-    def _weight(self, distance: Tensor) -> Tensor:
-        return torch.cosh(float(self.space.roots.varrho) * distance)
-
-    def _cardinal(self, distance: Tensor) -> Tensor:
-        """What each sphere adds to the even and to the odd coefficients of ``f`` here, as ``(2, ..., spheres)``."""
-        near, mirrored = (torch.sinc((distance[..., None] - sign * self._radii) / self.grid.step) for sign in (1, -1))
-        return torch.stack([near + mirrored, near - mirrored]) / self._weight(distance)[..., None]
-
-    def _bounds(self, coefficients: Tensor) -> Tensor:
-        """For each sphere and degree, a bound on the sum of its terms, by the addition theorem."""
-        degrees = self.harmonics.degrees
-        members = torch.nn.functional.one_hot(degrees).to(coefficients)
-        return (coefficients.square().sum(0) @ members * members.sum(0)).sqrt()
-
-    def errors(self) -> tuple[float, float, float]:
-        """Those of the grid's step, radius and degree."""
-        signs = 1 - 2 * (self.harmonics.degrees % 2).to(self.coefficients)
-        near, mirrored = ((self._radii[:, None] - sign * self._radii) / self.grid.step for sign in (1, -1))
-        near, mirrored = (torch.sinc(gap) - _HIGH * torch.sinc(_HIGH * gap) for gap in (near, mirrored))
-        high = self._bounds(near @ self.coefficients + mirrored @ self.coefficients * signs)
-        bounds = self._bounds(self.coefficients)
-        return float(high.sum(1).max()), _DEEPER * float(bounds[-1].sum()), float(bounds[:, -2:].sum(1).max())
-
-    def chop(self, allowed: float) -> None:
-        """Drop the highest degrees, as far as they add up to less than is ``allowed``."""
-        tails = self._bounds(self.coefficients).flip(1).cumsum(1).amax(0)
-        degree = max(int((tails > allowed).sum()) - 1, 0)
-        self.coefficients = self.coefficients[..., (self.harmonics.degrees <= degree).to(tails.device)]
-        self.harmonics = self._make(degree)
-
-    def __call__(self, x: Tensor) -> Tensor:
-        """The interpolant, which is zero past the last sphere."""
-        space, origin = self.space, self.space.origin(device=x.device)
-        x = space.translate(self.center, x, inverse=True)
-        distance = space.dist(origin, x)
-        # At the centre every direction serves.
-        sites = GeodesicBall(space, origin, self.grid.radius).sites(x)
-        u = space.boundary.project(torch.where(sites.any(1, keepdim=True), sites, 1.0).view(-1, *space.boundary_shape))
-        is_odd = (self.harmonics.degrees % 2).bool().to(x.device)
-        values = []
-        for block in blocks(len(x), len(is_odd) // 8, x.device):
-            even, odd = self._cardinal(distance[block])[:, None] @ self.coefficients
-            values.append((torch.where(is_odd, odd, even) * self.harmonics(u[block])).sum(-1))
-        return join_parts(torch.cat(values, 1)) * (distance <= self.grid.radius)
-
-    def integrals(self) -> Tensor:
-        """Step 3, as ``(parts, heights, harmonics)``, for the heights from ``-spheres`` to ``spheres`` steps.
-
-        With ``r^2 = t^2 + v^2`` at the height ``t``, the integrand is ``v^(dim - 2)`` times a smooth even function.
-        """
-        space, grid, harmonics, device = self.space, self.grid, self.harmonics, self.center.device
-        step = min(grid.step, _KERNEL_STEP * space.length_scale / max(int(harmonics.degrees.max()), 1))
-        # The base is so large that the nodes are about evenly spaced.
-        v, weights = radial_rule(space.dim - 1, 2 * grid.radius, step / (2 * grid.radius), grid.radius).to(device)
-        heights = grid.step * torch.arange(-grid.spheres, grid.spheres + 1).to(v)
-        kinds = harmonics.kinds.to(device)
-        is_odd = torch.zeros(int(kinds.max()) + 1, dtype=torch.bool, device=device)
-        is_odd[kinds] = (harmonics.degrees % 2).bool().to(device)
-        matrices = v.new_zeros(len(is_odd), len(heights), grid.spheres)
-        for row, height in enumerate(heights):
-            r = torch.hypot(height, v)
-            if count := int((r <= grid.radius).sum()):
-                kernel = harmonics.kernel(space.largest_height(1.0) * height.expand(count), r[:count])
-                measure = (weights * v ** (3 - space.dim) / r)[:count, None]
-                even, odd = (kernel * measure).T @ self._cardinal(r[:count])
-                matrices[:, row] = torch.where(is_odd[:, None], odd, even)
-        integrals = v.new_empty(len(self.coefficients), len(heights), len(kinds))
-        for matrix, members in zip(matrices, kinds.argsort().split(kinds.bincount().tolist()), strict=True):
-            integrals[..., members] = matrix @ self.coefficients[..., members]
-        return integrals
-
-
-class PolarSpectrum(Spectrum):
-    """``make`` gives the space's harmonics up to a degree."""
+    Attributes:
+        is_polar: False once horospherical grids have taken over.
+        fell_short: Whether the polar grid is in use although it missed the accuracy asked.
+    """
 
     def __init__(self, f: CheckedTarget, support: Support, make: Callable[[int], Harmonics]) -> None:
         super().__init__(f, support)
         self._make = make
-        self.tail_floor = support.tail_floor
-        self.floor = max(self.noise_floor, self.tail_floor)
-        self._estimated_for = math.inf
-        self._reach = self.space.resolvable_radius(support.center)
-        self._grid = _Grid(min(support.core, 2 * self.space.length_scale) / _FIRST_SPHERES, 0.0, _FIRST_DEGREE)
-        generator = torch.Generator().manual_seed(0)
-        distances = min(2 * support.core, self._reach) * uniform(_TEST_POINTS, generator)
-        self._tests = torch.cat([support.landmarks, scatter(self.space, support.center, distances, generator)])
-        self._probe_directions = torch.cat(
-            [self._probe_directions, self.space.boundary.sample(_PROBES, generator=generator).to(self.device)]
-        )
+        self.is_polar = True
+        self.fell_short = False
+        self._size_class = min(self.space.boundary.dim, 3) - 1
+        self._tests = _TESTS
+        self._marked = [(support.landmarks, f(support.landmarks))]
+        self._resolved_for = math.inf
+        self._sampled: Expansion | None = None
+
+    def mark(self, x: Tensor, values: Tensor) -> None:
+        self._marked.append((x, values))
+
+    def estimate_cautiously(self, accuracy: float) -> None:
+        self._tests = _CAUTIOUS_SPHERES * self.space.rank**2, _CAUTIOUS_DIRECTIONS[self._size_class]
+        super().estimate_cautiously(accuracy)
 
     def estimate_bandwidth(self, accuracy: float) -> None:
         accuracy = max(accuracy, self.floor)
-        if accuracy >= self._estimated_for:
-            return
-        self._estimated_for = accuracy
-        radius = min(self.space.largest_distance(self.extent(accuracy / _DEEPER)), self._reach)
-        grid = self._grid._replace(radius=radius, step=max(self._grid.step, radius / _MOST_SPHERES))
-        before = math.inf
+        if self.is_polar and accuracy < self._resolved_for:
+            self._resolved_for = accuracy
+            self.is_polar = self._resolve(accuracy)
+        if not self.is_polar:
+            self._sampled = None
+            super().estimate_bandwidth(accuracy)
+
+    def _resolve(self, accuracy: float) -> bool:
+        """Refine the grid until it passes the tests. Returns False if horospherical grids are to take over."""
+        has_rival = self.space.boundary.dim <= 2
+        step = min(self.support.core, 2 * self.space.length_scale) / _FIRST_SPHERES
+        step = max(step, 4 * self.space.largest_distance(self.extent(accuracy)) / _MOST_ON_AN_AXIS)
+        resolution = Resolution(step, step, _FIRST_DEGREE, 0.0)
+        if self._sampled is not None:
+            resolution = self._sampled.grid.resolution
+        grid = PolarGrid(self.support, accuracy / DEEPER, resolution)
+        before, blind = math.inf, 0
         for _ in range(_MOST_TRIALS):
-            self._grid, self._expansion = grid, _Expansion(self.f, self.support, self._make, grid)
-            step, end, degree = self._expansion.errors()
-            # What lies past the range of float64 is in the tail floor.
-            errors = [step, end if grid.radius < self._reach else 0.0, degree]
-            if is_resolved := max(errors) <= accuracy:
-                # A feature between the nodes could lie on either axis.
-                errors[0] = errors[2] = float(self.missed(self._tests).max())
-            if is_built := max(errors) <= accuracy:
-                errors[0] = self._build(accuracy)
+            self._sampled = expansion = Expansion(self.f, grid, self._make)
+            errors = expansion.errors()
+            print('  grid', grid.inside.shape, int(grid.inside.sum()), grid.resolution.degree, *[f'{e:.0e}' for e in errors], accuracy)  # DEBUG
             error = max(errors)
-            is_noise = not is_resolved and before / 2 < error <= _NEAR_NOISE * self.noise_floor
-            if error <= accuracy or is_noise or (finer := self._finer(grid, errors, accuracy)) == grid:
+            if is_blind := error <= accuracy:
+                allowed = _MISFIT * max(accuracy, expansion.gain * self.noise_floor)
+                error = expansion.misfit(self.f, *self._tests)
+                if error <= allowed and self._misfit_at_marks() <= allowed:
+                    error = self._build(accuracy)
+                    if error <= accuracy:
+                        return True
+                    break
+            blind += is_blind
+            is_noise = not is_blind and before / 2 < error <= _NEAR_NOISE * self.noise_floor
+            if is_noise or blind > _MOST_BLIND:
+                break
+            if has_rival and before < math.inf and not is_blind and self._is_hopeless(grid, errors, accuracy):
+                break
+            if (finer := self._finer(grid, errors, accuracy)) is None:
                 break
             grid, before = finer, error
-        if not is_built:
-            error = max(error, float(self.missed(self._tests).max()))
-            self._build(error)
+        # On a sphere of boundary points, horospherical grids are too expensive to try for the sake of the last digit.
+        is_noise = error <= _NEAR_NOISE * self.noise_floor and self._misfit_at_marks() <= _NEAR_NOISE * self.noise_floor
+        if has_rival and not (is_noise and self.space.boundary.dim > 1):
+            return False
+        error = max(*errors, expansion.misfit(self.f, *self._tests) / _MISFIT)
+        error = max(error, self._build(max(error, accuracy)))
+        self.fell_short = True
         if error > accuracy:
             self.floor = max(self.floor, error)
-            if error <= _NEAR_NOISE * self.noise_floor:
+            if is_noise:
                 self.noise_floor = self.floor
+        return True
 
-    def _finer(self, grid: _Grid, errors: list[float], accuracy: float) -> _Grid:
-        """Grow each axis that falls short, unless that passes the limits. A far smaller error waits its turn."""
-        step, end, degree = (error > max(accuracy, max(errors) / 100) for error in errors)
-        finer = _Grid(
-            grid.step / _GROWTH if step and not end else grid.step,
-            min(math.sqrt(_GROWTH) * grid.radius, self._reach) if end else grid.radius,
-            min(math.ceil(_GROWTH * grid.degree), _MOST_DEGREE) if degree else grid.degree,
-        )
-        calls = finer.spheres * self.space.boundary.rule_size(2 * finer.degree + 1)
-        return finer if finer.spheres <= _MOST_SPHERES and calls <= _MOST_CALLS else grid
+    def _misfit_at_marks(self) -> float:
+        assert self._sampled is not None
+        x, values = (torch.cat(parts) for parts in zip(*self._marked, strict=True))
+        return float((self._sampled(x) - values).abs().max())
+
+    def _digit_ratios(self, errors: Errors, accuracy: float) -> list[float]:
+        """For the two steps and the degree, the digits wanted over those reached. One if there is nothing to gain."""
+        size = max(self.support.size, 10 * accuracy)
+        # Each error pollutes the measure of the others, so a far smaller one waits its turn.
+        least = max(accuracy, max(errors) * 1e-4)
+        return [
+            math.log(size / accuracy) / max(math.log(size / error), 1.0) if error > least else 1.0
+            for error in errors[:3]
+        ]
+
+    def _grown(self, grid: PolarGrid, factors: list[float], margin: float, accuracy: float) -> PolarGrid | None:
+        """The grid with so many times the nodes on each axis, or None if that passes the limits."""
+        line_step, step, degree, _ = grid.resolution
+        resolution = Resolution(line_step / factors[0], step / factors[1], math.ceil(factors[2] * degree), margin)
+        if resolution.degree > _MOST_DEGREE[self._size_class]:
+            return None
+        grown = PolarGrid(self.support, accuracy / DEEPER, resolution)
+        calls = int(grown.inside.sum()) * self.space.boundary.rule_size(2 * resolution.degree + 2)
+        fits = max(grown.inside.shape) <= _MOST_ON_AN_AXIS and calls <= _MOST_CALLS[self._size_class]
+        return grown if fits else None
+
+    def _is_hopeless(self, grid: PolarGrid, errors: Errors, accuracy: float) -> bool:
+        """Whether the limits would be passed even if the errors went on to fall like a Gaussian's."""
+        factors = [math.sqrt(ratio) for ratio in self._digit_ratios(errors, accuracy)]
+        return self._grown(grid, factors, grid.resolution.margin, accuracy) is None
+
+    def _finer(self, grid: PolarGrid, errors: Errors, accuracy: float) -> PolarGrid | None:
+        """The next grid to try: the one that the errors call for, or else a smaller step towards it."""
+        margin = grid.resolution.margin
+        if max(errors) <= accuracy:
+            factors = [_BLIND_GROWTH] * 3
+        else:
+            ratios = self._digit_ratios(errors, accuracy)
+            factors = [
+                min(max(ratio**_GROWTH_POWER, _LEAST_GROWTH), _MOST_GROWTH) if ratio != 1 else 1.0 for ratio in ratios
+            ]
+            if errors.margin > accuracy:
+                margin += 0.1 * grid.radius
+        for power in (1, 0.5):
+            if (finer := self._grown(grid, [factor**power for factor in factors], margin, accuracy)) is not None:
+                return finer
+        return None
 
     def _build(self, accuracy: float) -> float:
-        """Steps 3 and 4. Returns what the probes' highest frequencies add to the inversion formula."""
-        self._expansion.chop(accuracy / 2)
-        self._integrals = self._expansion.integrals()
-        self.probes = probes = self._at_boundary(self._probe_directions)
-        lam, values, cell = probes.on_lattice()
-        self._record(lam, values, cell)
-        return self._tail_beyond(0.9 * float(lam.max()))
+        """Integrate over horospheres, and study the result. Returns the error of the third test."""
+        assert self._sampled is not None
+        space, resolution = self.space, self._sampled.grid.resolution
+        self._expansion = expansion = copy.copy(self._sampled)
+        expansion.chop(accuracy / _CHOP)
+        # Where circles are stretched, a horosphere sweeps over a radian or so for each radius of curvature.
+        turning = int(expansion.harmonics.degrees.max()) / space.length_scale if space.roots.varrho.any() else 0.0
+        step, before = resolution.step, math.inf
+        for _ in range(_MOST_HEIGHT_TRIALS):
+            along = 4 / (math.pi / step + turning)
+            self._terms = self._integrate(step, along)
+            # The root mean square over all boundary points shows what lies in a beam that no probe direction meets.
+            lam, values, cell = self._terms.on_lattice()
+            mean = torch.linalg.vector_norm(values, dim=0, keepdim=True)
+            self.probes = probes = self._at_boundary(self._directions())
+            self._record(lam.flatten(0, -2), torch.cat([probes.on_lattice()[1], mean]).flatten(1), cell)
+            is_high = (lam @ expansion.grid.frame[1]).abs() > _HIGH * math.pi / space.largest_height(step)
+            high = float((self._significant(mean) * space.plancherel(lam) * is_high).sum()) * cell
+            mismatch = self._terms.mismatch(self._integrate(_SPARSE * step, _CHECK_STEP * along))
+            error = max(high, mismatch * self.support.size / 10)
+            print("   build", step, high, mismatch, expansion.harmonics.degrees.max())  # DEBUG
+            if error <= accuracy:
+                break
+            if before / 2 < error <= _NEAR_NOISE * self.noise_floor:
+                return 0.0
+            step, before = step / _HEIGHT_GROWTH, error
+        return error
+
+    def _directions(self) -> Tensor:
+        """The probe directions. They call for no values of ``f``, so in rank one there are more than usual."""
+        count = _PROBES if self.space.rank == 1 else 0
+        more = self.space.boundary.sample(count, generator=torch.Generator().manual_seed(0)).to(self.device)
+        return torch.cat([self._probe_directions, self.space.translate_boundary(self.support.center, more)])
+
+    def _integrate(self, step: float, along: float) -> HorosphereIntegrals:
+        """Each harmonic's integrals over horospheres ``step`` apart, from nodes that are ``along`` apart on them."""
+        grid = self._expansion.grid
+        count = int(grid.radius / step) + 1
+        both = self._expansion.integrals(step * torch.arange(count).to(grid.radii), along)
+        box = join_parts(torch.cat([both[:, :, 1, 1:].flip(2), both[:, :, 0]], 2))
+        steps = [self.space.largest_height(length) for length in (grid.resolution.line_step, step)]
+        axes = slice(2 - self.space.rank, 2)
+        corner = [grid.first_position, 1 - count][axes]
+        return HorosphereIntegrals(box.flatten(0, axes.start), steps[axes], corner, grid.frame[axes])
 
     def _at_boundary(self, u: Tensor) -> HorosphereIntegrals:
-        space, harmonics = self.space, self._expansion.harmonics
-        u = space.translate_boundary(self.support.center, u, inverse=True)
-        parts = blocks(len(u), len(harmonics.kinds) // 8, self.device)
-        box = join_parts(torch.cat([self._integrals @ harmonics(u[block]).T for block in parts], -1))
-        return HorosphereIntegrals(box, space.largest_height(self._grid.step), [-self._grid.spheres])
+        u = self.space.translate_boundary(self.support.center, u, inverse=True)
+        return self._terms.with_box(self._expansion.synthesize(self._terms.box, u))
 
     def at_boundary(self, u: Tensor, accuracy: float) -> Table:
-        return self._at_boundary(u)
+        return self._at_boundary(u) if self.is_polar else super().at_boundary(u, accuracy)
+
+    def calls(self, accuracy: float) -> int:
+        return 0 if self.is_polar else super().calls(accuracy)
 
     def memory(self, accuracy: float) -> int:
-        return self._integrals.shape[1]
+        return math.prod(self._terms.box.shape[:-1]) // 4 if self.is_polar else super().memory(accuracy)
 
     def missed(self, x: Tensor) -> Tensor:
-        return (self._expansion(x) - self.f(x)).abs()
+        return (self._expansion(x) - self.f(x)).abs() if self.is_polar else super().missed(x)

@@ -89,6 +89,9 @@ class Spectrum(ABC):
         """The numbers that ``at_boundary`` keeps for one boundary point."""
         return 1
 
+    def mark(self, x: Tensor, values: Tensor) -> None:  # noqa: B027
+        """Tell the next estimate these values of ``f``, at points where it may have features that a grid steps over."""
+
     def missed(self, x: Tensor) -> Tensor:
         """At each point, how far ``f`` is from the function whose spectrum this is; zero where that is not known."""
         return x.new_zeros(len(x))
@@ -146,12 +149,16 @@ class Spectrum(ABC):
 
     def _record(self, lam: Tensor, values: Tensor, measure: Tensor | float) -> None:
         """Keep the tail sums of the probes' ``values`` at ``lam``, less those that are only rounding."""
-        magnitude = values.abs()
-        noise = 0.5 * self.support.noise / self.support.size * magnitude.max()
-        mass = torch.where(magnitude > noise, magnitude, 0).amax(0) * self.space.plancherel(lam) * measure
+        mass = self._significant(values).amax(0) * self.space.plancherel(lam) * measure
         self._frequencies, order = lam.norm(dim=-1).sort()
         self._mass = mass[order]
         self._tail = self._mass.flip(0).cumsum(0).flip(0)
+
+    def _significant(self, values: Tensor) -> Tensor:
+        """The moduli of values of the spectrum, with zero for those that are only rounding."""
+        magnitude = values.abs()
+        noise = 0.5 * self.support.noise / self.support.size * magnitude.max()
+        return torch.where(magnitude > noise, magnitude, 0)
 
     def _tail_beyond(self, frequency: float) -> float:
         return float(self._tail[self._frequencies >= frequency][0])

@@ -105,14 +105,17 @@ class Support:
         return f"values of f carry noise or rounding errors of about {self.noise:.0e}"
 
 
-def locate(f: CheckedTarget, start: Tensor, radius: float, landmarks: Tensor | None = None) -> Support:
+def locate(
+    f: CheckedTarget, start: Tensor, radius: float, landmarks: Tensor | None = None, *, sparing: bool = False
+) -> Support:
     """Probe outwards from the ball of this ``radius`` about ``start``, and then about the function's own centre.
 
-    The ``landmarks`` and their surroundings are probed too.
+    The ``landmarks`` and their surroundings are probed too. If it is ``sparing``, the first probes are fewer.
     """
     space, generator = f.space, torch.Generator().manual_seed(0)
     scale = space.length_scale
-    first = _probe(f, start, radius, max(1.5 * radius, _FIRST_DISTANCE * scale), generator, _FIRST_PROBES)
+    count = _CENTERED_PROBES if sparing else _FIRST_PROBES
+    first = _probe(f, start, radius, max(1.5 * radius, _FIRST_DISTANCE * scale), generator, count)
     if not first.magnitudes.any():
         first = _probe(f, start, radius, first.distance, generator, _MORE_PROBES)
     halfway = float(first.shares[(first.lengths / first.distance - 0.5).abs() < 0.05].max())

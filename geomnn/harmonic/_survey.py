@@ -111,9 +111,9 @@ class Survey:
         f, support = self._f, self._support
         if len(self._significant) > 1 or self.size > 2 * support.size:
             support = locate(f, self._start, self._radius, torch.cat([self._significant, self._marked]))
-        yield (spectrum := spectrum_of(f, support, accuracy))
+        yield (spectrum := self._spectrum_of(f, support, accuracy, torch.cat([self._significant, self._marked])))
         # A narrow bump far from the centre takes harmonics of a high degree, and horospherical grids may do better.
-        if isinstance(spectrum, PolarSpectrum) and len(self._significant) > 1:
+        if isinstance(spectrum, PolarSpectrum) and spectrum.fell_short:
             yield SampledSpectrum(f, support)
 
     def _in_parts(self, centers: Tensor, overlap: float, accuracy: float) -> Spectrum:
@@ -122,8 +122,16 @@ class Survey:
         for index, center in enumerate(centers):
             part = restricted(self._f, centers, index)
             support = locate(part, center, part.space.length_scale, self._in_cell(index, self._significant))
-            spectra.append(spectrum_of(part, support, accuracy * support.size / self.size or accuracy))
+            marks = self._in_cell(index, torch.cat([self._significant, self._marked]))
+            spectra.append(self._spectrum_of(part, support, accuracy * support.size / self.size or accuracy, marks))
         return SumOfSpectra(self._f, spectra, overlap)
+
+    @staticmethod
+    def _spectrum_of(f: CheckedTarget, support: Support, accuracy: float, marks: Tensor) -> Spectrum:
+        spectrum = spectrum_of(f, support, accuracy)
+        if len(marks):
+            spectrum.mark(marks, f(marks))
+        return spectrum
 
     def _in_cell(self, index: int, x: Tensor) -> Tensor:
         return x[in_cell(self._f.space, self._centers, index, x)] if len(self._centers) else x

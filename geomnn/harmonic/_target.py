@@ -202,7 +202,9 @@ def _broadcast(transform: Transform, lam: Tensor, u: Tensor) -> Tensor:
 
 
 class CheckedTarget:
-    """A user's function on a space, with every call checked."""
+    """A user's function on a space, with every call checked. ``calls`` counts the points at which it was evaluated."""
+
+    calls = 0
 
     def __init__(self, space: SymmetricSpace, f: Function | Target) -> None:
         self.space = space
@@ -210,6 +212,7 @@ class CheckedTarget:
         self.is_complex = False
 
     def __call__(self, x: Tensor) -> Tensor:
+        self.calls += len(x)
         try:
             values = checked_call("f", self.target.f, x)
         except NotFiniteError as error:

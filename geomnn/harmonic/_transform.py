@@ -33,6 +33,8 @@ class HelgasonTransform:
         probed: How far from the middle of ``f`` it was probed. ``error`` knows nothing of what lies beyond.
         resolution: About the width of the widest feature that could have been missed within that distance.
         bulk, bulk_resolution: The radius of the ball that was scanned densely, and the resolution there.
+        calls: The number of points at which ``f`` has been evaluated so far, all searches included. With a polar grid
+            it is final; with horospherical grids it grows with every new boundary point.
     """
 
     def __init__(self, survey: Survey, spectrum: Spectrum, tol: float) -> None:
@@ -54,6 +56,10 @@ class HelgasonTransform:
                 "transform it on its own, with center="
             )
         self.converged = self.error <= tol
+
+    @property
+    def calls(self) -> int:
+        return self._spectrum.f.calls
 
     @property
     def _allowed(self) -> float:
@@ -223,10 +229,11 @@ def helgason_transform(
 ) -> HelgasonTransform:
     """The Helgason-Fourier transform of a smooth decaying function.
 
-    A black box is integrated over horospheres, on a grid fitted to its support and bandwidth; ``fhat(., u)`` is the
-    Euclidean Fourier transform of those integrals. A ``Target`` with a known transform is taken at its word. The
-    support is found by probing, so a narrow feature far from the rest of ``f`` can be missed. The result's
-    ``resolution`` and ``probed`` say how narrow and how far.
+    A black box is integrated over horospheres, and ``fhat(., u)`` is the Euclidean Fourier transform of those
+    integrals. Where the space allows it, one polar grid fitted to the support and bandwidth of ``f`` serves every
+    ``u``. A ``Target`` with a known transform is taken at its word. The support is found by probing, so a narrow
+    feature far from the rest of ``f`` can be missed. The result's ``resolution`` and ``probed`` say how narrow and how
+    far.
 
     Args:
         tol: The absolute error allowed in ``f``. The default is 2e-14 of the size of ``f`` in dimension 2, 1e-12 in
@@ -249,7 +256,7 @@ def helgason_transform(
     # Empirical: about what rounding leaves in each dimension.
     relative = 2e-14 if space.dim <= 2 else 1e-12 if space.dim == 3 else 1e-10
     if not verify:
-        support = locate(checked, center, radius, landmarks)
+        support = locate(checked, center, radius, landmarks, sparing=True)
         tol = tol or relative * support.size or 1e-300
         return _UnverifiedTransform(spectrum_of(checked, support, tol / ERROR_SOURCES), tol)
 

@@ -33,6 +33,7 @@ from ._siegel import Siegel
 from ._spd import SPD
 from ._spd_log_euclidean import SPDLogEuclidean
 from ._sphere import Sphere
+from ._sphere_harmonics import SphereHarmonics
 from ._superposition import superpose as superpose
 from ._symmetric_space import Section, SymmetricSpace
 
@@ -60,6 +61,7 @@ __all__ = [
     "Siegel",
     "Sphere",
     "SphereBoundary",
+    "SphereHarmonics",
     "SymmetricSpace",
     "asinh_ratio",
     "expm",

@@ -1,5 +1,6 @@
 """Flat space, as a manifold and as the limit of hyperbolic space."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,7 @@ from ._boundary import SphereBoundary, complete_frame, direction_of
 from ._densities import Terms
 from ._mean import weighted_sum
 from ._roots import RankOne, RootSystem, constant_terms, remembered
+from ._sphere_harmonics import SphereHarmonics
 from ._spherical import spherical_function
 from ._symmetric_space import SymmetricSpace
 
@@ -32,6 +34,7 @@ class Euclidean(SymmetricSpace):
         super().__init__()
         self.dim = whole("dim", dim, 1)
         self.point_shape = self.boundary_shape = (self.dim,)
+        self.harmonics = functools.partial(SphereHarmonics, dim=self.dim) if self.dim > 1 else None
 
     def extra_repr(self) -> str:
         return f"dim={self.dim}"

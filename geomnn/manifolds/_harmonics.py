@@ -21,7 +21,8 @@ from ._boundary import hopf_rule
 class Harmonics(ABC):
     """Real functions ``Y_j`` up to some degree, orthonormal for ``du``. A subclass is built from that degree alone.
 
-    They serve a space of rank one with a chart, in which ``normal_point(origin, r * u.flatten())`` lies towards ``u``.
+    They serve a space with a chart that has rank one, or is a line times a space of rank one, as SPD(2) is. There
+    distances, spheres and horospheres are those of the second factor, and a height is the part of ``<x,u>`` along it.
     Those of lower degree are the same, and in the same order, whatever the highest degree is.
 
     Attributes:
@@ -49,6 +50,14 @@ class Harmonics(ABC):
         Let ``f`` be ``g(r) Y(v)`` at the distance ``r`` towards ``v``. Its integral over the horosphere
         ``<x,u> = height``, with the weight ``exp(varrho . height)``, is ``Y(u) int g(r) K(height, r) dr``.
         """
+
+    def towards(self, coordinates: Tensor) -> Tensor:
+        """The boundary points towards which the points with these normal coordinates ``(n, dim)`` lie from the origin.
+
+        The boundary's ``project`` is applied to the result. By default it is the coordinates themselves.
+        """
+        # At the origin every direction serves.
+        return coordinates.where(coordinates.any(1, keepdim=True), 1.0).view(-1, *self.nodes.shape[1:])
 
 
 class HopfHarmonics(Harmonics):

@@ -1,5 +1,6 @@
 """The boundary and harmonic data of hyperbolic space, which its two models share."""
 
+import functools
 import math
 from abc import abstractmethod
 from collections.abc import Callable
@@ -17,8 +18,9 @@ from ._boundary import SphereBoundary, complete_frame, direction_of
 from ._curved import Curved
 from ._densities import plancherel
 from ._roots import RankOne, RootSystem, constant_terms, remembered
+from ._sphere_harmonics import SphereHarmonics
 from ._spherical import spherical_function
-from ._symmetric_space import SymmetricSpace
+from ._symmetric_space import SymmetricSpace, _Default
 
 # At this distance, in radii of curvature, 1 - |x|^2 is 3e-12 in the ball.
 _RESOLVABLE = 28.0
@@ -29,6 +31,7 @@ class HyperbolicSpace(Curved, SymmetricSpace):
 
     _curvature_sign = -1.0
     rank = 1
+    harmonics = _Default(lambda space: space._harmonics())  # type: ignore[assignment]
 
     def __init__(self, dim: int, curvature: float | Tensor = -1.0, *, learnable: bool = False) -> None:
         super().__init__(dim, curvature, learnable)
@@ -60,6 +63,10 @@ class HyperbolicSpace(Curved, SymmetricSpace):
     def roots(self) -> RootSystem:  # type: ignore[override]
         """At the present curvature."""
         return remembered(_one_root, self._root, self.dim - 1)
+
+    def _harmonics(self) -> Callable[[int], SphereHarmonics] | None:
+        """At the present curvature."""
+        return functools.partial(SphereHarmonics, dim=self.dim, curvature=-(self._root**2)) if self.dim > 1 else None
 
     def _rank_one(self) -> RankOne:
         return RankOne(self._root if self.dim > 1 else 0.0, self.dim - 1)

@@ -44,6 +44,7 @@ class SPD(Cone, AffineInvariant):
     def __init__(self, n: int) -> None:
         super().__init__(n)
         self.rank, self.boundary_shape = self.n, self.point_shape
+        self.harmonics = plane.PlaneHarmonics if self.n == 2 else None
 
     def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
         return kernels.inner(x, u, v).to(common_dtype(x, u, v))

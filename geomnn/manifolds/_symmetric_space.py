@@ -75,8 +75,8 @@ class SymmetricSpace(Manifold):
     Attributes:
         horosphere_spacing: The distance between horospheres whose ``<x,u>`` differ by one: a number, or one for each
             entry. It is 1, but 2 on SPD matrices. ``roots`` refers to ``horosphere_spacing * <x,u>``.
-        harmonics: Optional, in rank one: a subclass of ``Harmonics``. A black box is then sampled once, on a polar
-            grid, and not once for each boundary point.
+        harmonics: Optional, for a space of rank one or a line times one: makes the ``Harmonics`` up to a degree. A
+            black box is then sampled once, on a polar grid, and not once for each boundary point.
     """
 
     horosphere_spacing: float | tuple[float, ...] = 1.0

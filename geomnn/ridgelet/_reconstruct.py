@@ -106,7 +106,8 @@ def reconstruct(
         request = Request(space, f, radius, center, tol, activation, rho, grid, normalize, device, max_width, landmarks)
         processes.agree(request.facts())
         report("finding the support and bandwidth of f", 0.0)
-        search = ErrorSearch(request.ball, CheckedTarget(request.space, f), request.landmarks)
+        checked = CheckedTarget(request.space, f)
+        search = ErrorSearch(request.ball, checked, request.landmarks)
         transform = _transform(request, search, f)
         support = transform.fhat._spectrum.support
         processes.agree({"f": search.f(support.landmarks)})
@@ -114,7 +115,7 @@ def reconstruct(
         require_true_transform(request.activation, request.rho, tol, support.size)
         run = run_with_best_window(
             Refinement(request, transform, tol),
-            functools.partial(_transform, request, None),
+            functools.partial(_transform, request, search, is_windowed=True),
             functools.partial(_run, search, processes, report, started),
         )
         best, history = run.measurements.conclude()
@@ -137,18 +138,24 @@ def reconstruct(
         faded=run.refinement.transform is not transform,
         resolution=search.scan.resolution,
         probed=support.probed,
+        calls=checked.calls + transform.calls,
     )
 
 
-def _transform(request: Request, search: ErrorSearch | None, f: Function | Target) -> RidgeletTransform:
-    """Step 1. If the search's dense scan has seen a peak that the transform's probes missed, it becomes a landmark."""
+def _transform(
+    request: Request, search: ErrorSearch, f: Function | Target, *, is_windowed: bool = False
+) -> RidgeletTransform:
+    """Step 1, with what the search's dense scan has seen. A peak that the transform's probes missed is a landmark."""
     ball = request.ball
     options: dict[str, Any] = {"tol": request.tol, "center": ball.center, "radius": ball.radius, "verify": False}
     transform = ridgelet_transform(ball.space, f, request.rho, landmarks=request.landmarks, **options)
-    if search is None or search.size <= 2 * transform.fhat._spectrum.support.size:
-        return transform
-    landmarks = torch.cat([ball.points(search.scan.highest[None]), request.landmarks])[:MOST_LANDMARKS]
-    return ridgelet_transform(ball.space, f, request.rho, landmarks=landmarks, **options)
+    if not is_windowed and search.size > 2 * transform.fhat._spectrum.support.size:
+        landmarks = torch.cat([ball.points(search.scan.highest[None]), request.landmarks])[:MOST_LANDMARKS]
+        calls = transform.calls
+        transform = ridgelet_transform(ball.space, f, request.rho, landmarks=landmarks, **options)
+        transform.fhat._spectrum.f.calls += calls
+    transform.fhat._spectrum.mark(*search.known_values())
+    return transform
 
 
 def _run(

@@ -104,6 +104,8 @@ class Refinement:
                     return
                 accuracy = planned[index]
             elif stalls and accuracy > spectrum.floor:
+                worst = self.request.ball.points(measurements.best.worst)
+                spectrum.mark(worst, spectrum.f(worst))
                 spectrum.estimate_bandwidth(accuracy / _STALL_STEP)
                 accuracy = max(accuracy / _STALL_STEP, spectrum.floor)
             boundary = math.ceil(max(self._correction * planner.boundary(accuracy), _BOUNDARY_GROWTH * boundary))

@@ -72,6 +72,7 @@ class Reconstruction(Result):
         faded: Whether the transform is that of ``f`` times a window that is one on the ball.
         resolution: About the width of the widest feature of ``f`` in the ball that the search could have missed.
         probed: How far from the ball's centre ``f`` was probed for its support.
+        calls: The number of points at which this process evaluated ``f``, all searches included.
     """
 
     network: QuadratureNetwork
@@ -82,6 +83,7 @@ class Reconstruction(Result):
     faded: bool
     resolution: float = math.nan
     probed: float = math.nan
+    calls: int = 0
 
     def __repr__(self) -> str:
         return self._line()
@@ -91,5 +93,6 @@ class Reconstruction(Result):
             "radius": f"{self.network.radius:g}",
             "wavelet": repr(self.rho),
             "((σ,ρ))": f"{self.pairing:.6g}",
+            "calls of f": f"{self.calls:,}",
         }
         return self._table(details | ({"window": "f is faded outside the ball"} if self.faded else {}))

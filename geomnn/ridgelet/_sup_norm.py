@@ -47,6 +47,8 @@ _STATIONS = (1.0, 0.85, 0.7, 0.5, 0.25, -1.0)
 _FARTHEST, _NEAREST = 0.1, 1e-5
 # The first step along a gradient, in the same units. Its trials reach eight times as far.
 _FIRST_STEP = 0.075
+# The nodes of the scan against which a transform is tested.
+_ROUGHEST, _SPREAD = 128, 384
 # Sites this near the centre count as inner ones.
 _INNER = 0.7
 # The first and last step, and the rounds, of the subgradient ascent from every start; and of the one that follows from
@@ -98,6 +100,13 @@ class ErrorSearch:
     def remember(self, sites: Tensor) -> None:
         """Look at these sites, and about them, in every later search."""
         self._remembered = torch.cat([self._remembered, sites])
+
+    def known_values(self) -> tuple[Tensor, Tensor]:
+        """Points and ``f`` there: the landmarks and spikes, the scan's roughest nodes, and some from all over it."""
+        count, device = len(self.scan.sites), self.ball.center.device
+        rows = torch.cat([torch.arange(min(count, _ROUGHEST)), torch.linspace(0, count - 1, _SPREAD).long()]).to(device)
+        x, values = self.ball.points(torch.cat([self.scan.sites[rows], self._features])), self.scan.values[rows]
+        return x, torch.cat([values, self.f(x[len(rows) :])]) if len(self._features) else values
 
     def at_feature(self, site: Tensor) -> bool:
         """Whether this site is beside a landmark, or a feature of ``f`` that the scan did not resolve."""

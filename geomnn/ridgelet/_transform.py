@@ -24,13 +24,17 @@ class RidgeletTransform:
     """``R(a,u,b) = int c[f](x) rho(a . <x,u> - b) exp(varrho . <x,u>) dx``, where ``c[f]`` has transform ``p fhat``.
 
     It is computed as ``(1/2pi) int p(w a) fhat(w a, u) conj(rho#(w)) exp(i w b) dw``. ``error``, ``converged``,
-    ``resolution`` and ``probed`` are those of ``fhat``.
+    ``resolution``, ``probed`` and ``calls`` are those of ``fhat``.
     """
 
     def __init__(self, fhat: HelgasonTransform, rho: Wavelet) -> None:
         self.fhat, self.rho, self.space = fhat, rho, fhat.space
         self.error, self.converged = fhat.error, fhat.converged
         self.resolution, self.probed = fhat.resolution, fhat.probed
+
+    @property
+    def calls(self) -> int:
+        return self.fhat.calls
 
     def __repr__(self) -> str:
         return f"RidgeletTransform({self.space}, {self.rho}, {self.fhat._summary()})"

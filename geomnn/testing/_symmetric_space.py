@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from .._numerics.quadrature import legendre_rule
+from ..harmonic import MOST_SAMPLED_DIMENSIONS
 from ..manifolds import Boundary, RootSystem, SymmetricSpace, variables, with_variables
 from ._manifold import Trial, check_manifold, gradient, require, run, slope
 
@@ -235,28 +236,43 @@ def _chart(m: SymmetricSpace, t: _SpaceTrial) -> None:
 
 def _harmonics(m: SymmetricSpace, t: _SpaceTrial) -> None:
     """The kernel must give the integral of each harmonic times a wave over a sphere, which is taken in two ways."""
-    if m.harmonics is None:
+    if m.harmonics is None or m.dim > MOST_SAMPLED_DIMENSIONS:
         return
-    require(m.rank == 1, f"they serve only rank one, not {m.rank}")
+    roots = m.roots.positive
+    is_line_times_rank_one = m.rank == 2 and len(roots) and int(torch.linalg.matrix_rank(roots)) == 1
+    require(m.rank == 1 or is_line_times_rank_one, "they serve only rank one, or a line times a space of rank one")
+    require((t.spacing == t.spacing[0]).all(), "they need one horosphere_spacing for all the entries")
+    outwards = torch.nn.functional.normalize(roots[0], dim=0) if m.rank == 2 else t.one[None]
     harmonics, lower, r = m.harmonics(_DEGREE), m.harmonics(_DEGREE - 1), t.length
+    top = m.largest_height(1.0) * r
+
+    def on_sphere(height: Tensor, u: Tensor) -> Tensor:
+        return m.horospherical_chart(height * outwards[None], r.new_zeros(1, m.dim - m.rank), u)[0]
+
+    def seen_from_origin(x: Tensor) -> Tensor:
+        axes = m.log(t.origin, m.normal_point(t.origin, r * torch.eye(m.dim).to(r))) / r
+        coordinates = m.inner(t.origin, axes, m.log(t.origin, x)[:, None])
+        return harmonics(m.boundary.project(harmonics.towards(coordinates)))
+
     values, identity = harmonics(t.u), torch.eye(len(harmonics.degrees)).to(t.x)
     t.close("those of lower degree come in the same order", lower(t.u), values[:, harmonics.degrees < _DEGREE])
-    t.close("those of odd degree are odd", harmonics(-t.u), values * (-1) ** harmonics.degrees)
+    t.close("towards gives the boundary point of a direction", seen_from_origin(on_sphere(top, t.u)), values)
+    t.close("those of odd degree are odd", seen_from_origin(on_sphere(-top, t.u)), values * (-1) ** harmonics.degrees)
     t.close("expand finds the coefficients", harmonics.expand(harmonics(harmonics.nodes).T), identity)
 
     efolds = _SPARE_EFOLDS - math.log(t.tol)
-    v, weights = m.boundary_rule(math.ceil(m.boundary_resolution(t.radius, 1 / t.radius, efolds)) + 2 * _DEGREE)
-    on_rule, top = harmonics(v), m.largest_height(1.0) * r
+    resolution = math.ceil(m.boundary_resolution(t.radius, 1 / t.radius, efolds)) + 2 * _DEGREE
+    if m.boundary.rule_size(resolution) > _MOST_NODES:
+        return
+    v, weights = m.boundary_rule(resolution)
+    on_rule = harmonics(v)
     t.close("they are orthonormal", on_rule.T @ (weights[:, None] * on_rule), identity)
-    sphere = m.normal_point(t.origin, r * v.flatten(1))
-    chart = m.horospherical_chart(top.view(1, 1), r.new_zeros(1, m.dim - 1), v)[0]
-    t.close("a boundary point is the normal coordinates of its direction", sphere, chart)
-    heights = m.composite_distance(sphere, t.u[:, None])
-    waves = m.amplitude(heights) * torch.exp(heights[..., 0] / top)
+    heights = m.composite_distance(on_sphere(top, v), t.u[:, None])
+    waves = m.amplitude(heights) * torch.exp(heights @ outwards / top)
     angles, steps = legendre_rule(_HEIGHTS, 0, math.pi)
     kernel = harmonics.kernel(top * angles.cos(), r.expand(_HEIGHTS))
     multiples = (top * steps * angles.sin() * angles.cos().exp()) @ kernel
-    integrals = m.roots.volume_density(r[None]) * (waves * weights) @ on_rule
+    integrals = m.roots.volume_density(r * outwards) * (waves * weights) @ on_rule
     t.close("kernel gives their integrals over horospheres", values * multiples[harmonics.kinds], integrals)
 
 
