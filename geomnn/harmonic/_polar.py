@@ -105,7 +105,6 @@ class PolarSpectrum(SampledSpectrum):
         for _ in range(_MOST_TRIALS):
             self._sampled = expansion = Expansion(self.f, grid, self._make)
             errors = expansion.errors()
-            print('  grid', grid.inside.shape, int(grid.inside.sum()), grid.resolution.degree, *[f'{e:.0e}' for e in errors], accuracy)  # DEBUG
             error = max(errors)
             if is_blind := error <= accuracy:
                 allowed = _MISFIT * max(accuracy, expansion.gain * self.noise_floor)
@@ -188,25 +187,24 @@ class PolarSpectrum(SampledSpectrum):
     def _build(self, accuracy: float) -> float:
         """Integrate over horospheres, and study the result. Returns the error of the third test."""
         assert self._sampled is not None
-        space, resolution = self.space, self._sampled.grid.resolution
+        space, size = self.space, self.support.size
         self._expansion = expansion = copy.copy(self._sampled)
         expansion.chop(accuracy / _CHOP)
         # Where circles are stretched, a horosphere sweeps over a radian or so for each radius of curvature.
         turning = int(expansion.harmonics.degrees.max()) / space.length_scale if space.roots.varrho.any() else 0.0
-        step, before = resolution.step, math.inf
+        step, before = expansion.grid.resolution.step, math.inf
         for _ in range(_MOST_HEIGHT_TRIALS):
             along = 4 / (math.pi / step + turning)
             self._terms = self._integrate(step, along)
             # The root mean square over all boundary points shows what lies in a beam that no probe direction meets.
             lam, values, cell = self._terms.on_lattice()
-            mean = torch.linalg.vector_norm(values, dim=0, keepdim=True)
+            mean = size * (values.abs() / size).norm(dim=0, keepdim=True)
             self.probes = probes = self._at_boundary(self._directions())
             self._record(lam.flatten(0, -2), torch.cat([probes.on_lattice()[1], mean]).flatten(1), cell)
             is_high = (lam @ expansion.grid.frame[1]).abs() > _HIGH * math.pi / space.largest_height(step)
             high = float((self._significant(mean) * space.plancherel(lam) * is_high).sum()) * cell
             mismatch = self._terms.mismatch(self._integrate(_SPARSE * step, _CHECK_STEP * along))
-            error = max(high, mismatch * self.support.size / 10)
-            print("   build", step, high, mismatch, expansion.harmonics.degrees.max())  # DEBUG
+            error = max(high, size * mismatch / 10)
             if error <= accuracy:
                 break
             if before / 2 < error <= _NEAR_NOISE * self.noise_floor:

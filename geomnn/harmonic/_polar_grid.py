@@ -162,7 +162,7 @@ class Expansion:
         support.outline.add(grid.heights(position, radius), largest)
         self._on_edge = float((largest * weight * grid.edge[row, column]).max())
         self.gain = max(float((largest * weight).max()) / support.size, 1.0)
-        self._noise = _NOISE_ALLOWANCE * (self.gain * support.noise) ** 2 / len(u)
+        self._noise = _NOISE_ALLOWANCE * (self.gain * support.noise / support.size) ** 2 / len(u)
 
         parts = [values.real, values.imag] if values.is_complex() else [values]
         self.coefficients = radius.new_zeros(len(parts), *grid.inside.shape, len(harmonics.degrees))
@@ -177,9 +177,10 @@ class Expansion:
     def _bounds(self, coefficients: Tensor) -> Tensor:
         """For each sphere and degree, a bound on the sum of its terms, by the addition theorem. Noise is left out."""
         degrees = self.harmonics.degrees.to(coefficients.device)
-        squares, counts = coefficients.square().sum(0).flatten(0, 1), degrees.bincount()
+        size, counts = self.grid.support.size, degrees.bincount()
+        squares = (coefficients / size).square_().sum(0).flatten(0, 1)
         sums = squares.new_zeros(len(squares), len(counts)).index_add_(1, degrees, squares)
-        return ((sums - self._noise * counts.double()).clamp(min=0) * counts).sqrt()
+        return size * ((sums - self._noise * counts.double()).clamp(min=0) * counts).sqrt()
 
     def errors(self) -> Errors:
         """Estimates from the highest frequencies along each axis, and from the values at the edge."""

@@ -9,10 +9,7 @@ from .._numerics.elementary import cis
 from .._numerics.smooth import asinh_ratio
 from . import _heat, _spherical
 from . import _hyperbolic_analysis as hyperbolic
-from ._cone import symmetric_matrix
-from ._harmonics import Harmonics
 from ._roots import RankOne
-from ._sphere_harmonics import SphereHarmonics
 
 
 def _cholesky(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -73,26 +70,3 @@ def heat_kernel(time: float, x: Tensor, y: Tensor) -> Tensor:
     mean, square = split(x, y)
     line = torch.exp(-(mean**2) / (2 * time)) / math.sqrt(4 * math.pi * time)
     return line * _heat.heat_kernel(RankOne(1.0, 1), time / 2, square) / 2
-
-
-class PlaneHarmonics(Harmonics):
-    """Those of the hyperbolic plane. A flag that turns by some angle moves twice as far round that plane's boundary."""
-
-    def __init__(self, degree: int) -> None:
-        self._circle = SphereHarmonics(degree, dim=2, curvature=-0.5)
-        self.degrees = self.kinds = self._circle.degrees
-        angle = torch.atan2(*self._circle.nodes.flip(1).T) / 2
-        self.nodes = torch.stack([angle.cos(), angle.sin(), -angle.sin(), angle.cos()], -1).unflatten(-1, (2, 2))
-
-    def __call__(self, u: Tensor) -> Tensor:
-        return self._circle(torch.view_as_real(torch.complex(u[:, 0, 0], u[:, 0, 1]).sgn().square()))
-
-    def expand(self, values: Tensor) -> Tensor:
-        return self._circle.expand(values)
-
-    def kernel(self, height: Tensor, distance: Tensor) -> Tensor:
-        return 2 * self._circle.kernel(2 * height, distance)
-
-    def towards(self, coordinates: Tensor) -> Tensor:
-        """The eigenvectors of the logarithm, by ascending eigenvalue."""
-        return torch.linalg.eigh(symmetric_matrix(coordinates, 2)).eigenvectors.mT
