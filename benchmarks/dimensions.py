@@ -10,7 +10,16 @@ from torch import Tensor
 import geomnn as gm
 from geomnn.harmonic import scatter
 
-HEADER = ("higher dimensions", "tol", "neurons", "numbers stored", "reported error", "error again", "processor seconds")
+HEADER = (
+    "higher dimensions",
+    "tol",
+    "neurons",
+    "numbers stored",
+    "calls of f",
+    "reported error",
+    "error again",
+    "processor seconds",
+)
 
 
 def bumps(space: gm.PoincareBall) -> gm.Target:
@@ -42,6 +51,7 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
         ("H³, black box", h3, bumps(h3).f, 1.5, 1e-11),
         ("H⁴, known transform", h4, bumps(h4), 1.5, 1e-5),
         ("H⁴, black box", h4, bumps(h4).f, 1.5, 1e-5),
+        ("H⁴, black box", h4, bumps(h4).f, 1.5, 1e-8),
         ("R × H², black box", cylinder, lambda x: gaussians(x[:, :1]) * mix(x[:, 1:]), 1.0, 1e-8),
         ("H² × H², known transform", two_disks, both, 1.0, 1e-6),
         ("H² × H², black box", two_disks, both.f, 1.0, 1e-6),
@@ -54,4 +64,4 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
         x = torch.cat([space.sample(200, radius=radius, generator=generator), rim]).to(device)
         stored = sum(part.numel() for part in network.state_dict().values())
         errors = (f"{error:.1e}" for error in (result.error, float((network(x) - f(x)).abs().max())))
-        yield name, f"{tol:.0e}", f"{network.width:,}", f"{stored:,}", *errors, f"{seconds:.1f}"
+        yield name, f"{tol:.0e}", f"{network.width:,}", f"{stored:,}", f"{result.calls:,}", *errors, f"{seconds:.1f}"

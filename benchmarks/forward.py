@@ -12,7 +12,7 @@ from geomnn._catalogue import SETTINGS, disk_targets
 
 from .timing import timed
 
-HEADER = ("forward transform, 96 directions × 256 frequencies", "error", "seconds", "ratio")
+HEADER = ("forward transform, 96 directions × 256 frequencies", "calls of f", "error", "seconds", "ratio")
 # The polar rule is no finer than it must be: it matches our error, and misses 1e-13 with 640 angles.
 RADII, ANGLES, EXTENT = 56, 768, 4.4
 
@@ -49,18 +49,24 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
     u = disk.boundary_rule(96).nodes.to(device)
     expected = target.transform(lam.expand(96, -1, -1), u[:, None].expand(-1, 256, -1))
 
-    def ours(verify: bool = True) -> Tensor:
-        return gm.helgason_transform(disk, target.f, device=device, verify=verify)(lam, u[:, None])
+    def naive(kernel: Callable[..., Tensor]) -> tuple[Tensor, int]:
+        return polar_sum(target.f, lam, u, kernel), RADII * ANGLES
+
+    def ours(made: gm.HelgasonTransform | None = None, verify: bool = True) -> tuple[Tensor, int]:
+        before = 0 if made is None else made.calls
+        transform = made or gm.helgason_transform(disk, target.f, device=device, verify=verify)
+        return transform(lam, u[:, None]), transform.calls - before
 
     polar_sum(target.f, lam, u[:1], as_written)
     fhat = gm.helgason_transform(disk, target.f, device=device)
     results = {
-        "naive polar sum": timed(lambda: polar_sum(target.f, lam, u, as_written), device),
-        "polar sum, tuned with real arithmetic": timed(lambda: polar_sum(target.f, lam, u, in_real_arithmetic), device),
+        "naive polar sum": timed(lambda: naive(as_written), device),
+        "polar sum, tuned with real arithmetic": timed(lambda: naive(in_real_arithmetic), device),
         "geomnn, with its search for support and bandwidth": timed(ours, device, 7),
         "geomnn with `verify=False`": timed(lambda: ours(verify=False), device, 7),
-        "geomnn, a transform already made": timed(lambda: fhat(lam, u[:, None]), device, 7),
+        "geomnn, a transform already made": timed(lambda: ours(fhat), device, 7),
     }
     baseline = results["naive polar sum"][0]
-    for name, (seconds, values) in results.items():
-        yield name, f"{float((values - expected).abs().max()):.0e}", f"{seconds:.3g}", f"{baseline / seconds:,.1f}"
+    for name, (seconds, (values, calls)) in results.items():
+        error = float((values - expected).abs().max())
+        yield name, f"{calls:,}", f"{error:.0e}", f"{seconds:.3g}", f"{baseline / seconds:,.1f}"

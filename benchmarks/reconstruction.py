@@ -10,7 +10,7 @@ from geomnn.harmonic._support import scatter
 
 from .timing import timed
 
-HEADER = ("reconstruct", "activation", "neurons", "reported error", "error again", "seconds")
+HEADER = ("reconstruct", "activation", "neurons", "calls of f", "reported error", "error again", "seconds")
 CASES = (
     [("disk", "mix", activation) for activation in gm.activations.NAMES]
     + [("spd", "mix", activation) for activation in ("gaussian", "tanh", "relu")]
@@ -27,7 +27,7 @@ def row(name: str, target: str, activation: str, device: torch.device) -> tuple[
     rim = scatter(space, space.origin(), torch.full((5000,), radius, dtype=torch.float64), generator)
     x = torch.cat([space.sample(15_000, radius=radius, generator=generator), rim]).to(device)
     again = float((result.network(x) - f(x)).abs().max())
-    figures = f"{result.network.width:,}", f"{result.error:.1e}", f"{again:.1e}", f"{seconds:.2f}"
+    figures = f"{result.network.width:,}", f"{result.calls:,}", f"{result.error:.1e}", f"{again:.1e}", f"{seconds:.2f}"
     return f"{name}, {target}", activation, *figures
 
 

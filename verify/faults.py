@@ -91,6 +91,9 @@ FAULTS = [
     member("SphericalTransform.invert", result, SPHERICAL),
     *(member(f"{space}.{name}", *fault) for space in COMPLEX for name, fault in HARMONIC.items()),
     member("manifolds.HopfHarmonics.kernel", result, POLAR, name="HopfHarmonics.kernel"),
+    member(
+        "manifolds.SphereHarmonics.kernel", result, "test_transform_from_one_polar_grid", name="SphereHarmonics.kernel"
+    ),
     Fault("pairing", "geomnn:pairing", result, ("test_scalar_of_a_gaussian",)),
     # Horospheres reach the composite distance by a path of their own.
     *(member(f"{space}.busemann", heights, INDUCED, name=f"Horospheres.{space}.distance") for space in SPACES),

@@ -18,9 +18,10 @@ _SHAPE = math.pi * math.sqrt((0.75 * _WIDTH) ** 2 - 0.8)
 
 
 class PlaneSums:
-    """``sum_ij terms[i, j] exp(-1j (a (i - middle[0]) + b (j - middle[1])))`` for real ``terms`` of shape ``(., ., k)``."""
+    """``sum_ij terms[i, j] exp(-1j (a (i - middle[0]) + b (j - middle[1])))`` for ``k`` real arrays."""
 
     def __init__(self, terms: Tensor) -> None:
+        """``terms`` has shape ``(rows, columns, k)``."""
         self.middle = [length // 2 for length in terms.shape[:2]]
         self._lengths = [2 * fft.next_fast_len(max(length, _WIDTH), real=True) for length in terms.shape[:2]]
         half = torch.fft.rfft(self._padded(terms.permute(2, 0, 1), 1))

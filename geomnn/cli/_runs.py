@@ -29,9 +29,9 @@ from ._options import writing_to
 _INVISIBLE = 0.01
 
 _FORMATS = {"pairing": "{:.6g}", "neurons": "{:,}", "error": "{:.1e}", "tol": "{:.1e}"}
-_FORMATS |= {"resolution": "{:.2g}", "probed": "{:.3g}", "seconds": "{:.1f}"}
+_FORMATS |= {"resolution": "{:.2g}", "probed": "{:.3g}", "calls": "{:,}", "seconds": "{:.1f}"}
 _NOTES = ("target", "radius", "error", "tol", "converged", "resolution")
-_HEADINGS = {"pairing": "((σ,ρ))", "probed": "probed to", "seconds": "time (s)"}
+_HEADINGS = {"pairing": "((σ,ρ))", "calls": "calls of f", "probed": "probed to", "seconds": "time (s)"}
 
 
 class Run(NamedTuple):
@@ -54,6 +54,7 @@ class Run(NamedTuple):
             "radius": self.radius,
             **({"method": result.method} if isinstance(result, Approximation) else {"pairing": result.pairing}),
             "neurons": result.network.width,
+            **({"calls": result.calls} if isinstance(result, Reconstruction) else {}),
             "error": result.error,
             "tol": result.tol if math.isfinite(result.tol) else None,
             "converged": result.converged,

@@ -188,8 +188,11 @@ class HorosphereIntegrals:
             sums = rotation @ sums.view(len(lam), 2 * len(axis), -1)
         return torch.complex(sums[:, 0], sums[:, 1])
 
-    def mismatch(self, other: "HorosphereIntegrals") -> float:
-        """How far sinc interpolation of these integrals misses those of another grid, relative to their size."""
+    def mismatch(self, other: "HorosphereIntegrals", order: float = math.inf) -> float:
+        """How far sinc interpolation of these integrals misses those of another grid, relative to their size.
+
+        Both are measured by the norm of this ``order`` over the last axis.
+        """
         values = self.box
         for axis, (own, others, step) in enumerate(zip(self.axes, other.axes, self.steps, strict=True)):
             kernels = (
@@ -197,7 +200,9 @@ class HorosphereIntegrals:
             )
             rows = [torch.tensordot(kernel.to(values.dtype), values, ([1], [axis])) for kernel in kernels]
             values = torch.cat(rows).movedim(0, axis) * (other.steps[axis] / step)
-        return float((values - other.box).abs().max() / other.box.abs().max().clamp(min=1e-300))
+        unit = other.box.abs().max().clamp(min=1e-300)
+        miss, size = (torch.linalg.vector_norm(box / unit, order, -1).max() for box in (values - other.box, other.box))
+        return float(miss / size.clamp(min=1))
 
     def on_lattice(self) -> tuple[Tensor, Tensor, float]:
         """The Nyquist box's frequencies ``(..., rank)``, the values ``(k, ...)`` up to a phase, and a cell's volume."""

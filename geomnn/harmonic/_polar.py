@@ -27,13 +27,13 @@ from ._black_box import SampledSpectrum
 from ._horospheres import HorosphereIntegrals
 from ._polar_grid import DEEPER, Errors, Expansion, PolarGrid, Resolution
 from ._spectrum import Table
-from ._support import Support
+from ._support import EPSILON, Support
 from ._target import CheckedTarget
 
 # All these are empirical.
 _FIRST_DEGREE, _FIRST_SPHERES = 10, 6
 # The limits on a grid, for a boundary of one dimension, of two, and of more. Horospherical grids can replace the first
-# two kinds.
+# two kinds. The calls are estimated by the boundary's own rule, and a grid may take twice as many.
 _MOST_DEGREE, _MOST_CALLS = (256, 128, 72), (4_000_000, 20_000_000, 30_000_000)
 _MOST_ON_AN_AXIS, _MOST_TRIALS = 400, 30
 # The digits grow with the nodes on an axis, for an analytic function in proportion and for a Gaussian as their square.
@@ -52,6 +52,8 @@ _PROBES = 16
 _CHOP = 16
 # The integrals are checked at heights that are this much farther apart, with this share of the step along horospheres.
 _SPARSE, _CHECK_STEP = 1 + math.sqrt(2), 0.83
+# The relative difference between the two that rounding causes.
+_ROUNDING = 10 * EPSILON
 _HEIGHT_GROWTH, _MOST_HEIGHT_TRIALS = 1.3, 6
 # The frequencies above this share of Nyquist's measure the error of the step between horospheres.
 _HIGH = 0.9
@@ -203,8 +205,8 @@ class PolarSpectrum(SampledSpectrum):
             self._record(lam.flatten(0, -2), torch.cat([probes.on_lattice()[1], mean]).flatten(1), cell)
             is_high = (lam @ expansion.grid.frame[1]).abs() > _HIGH * math.pi / space.largest_height(step)
             high = float((self._significant(mean) * space.plancherel(lam) * is_high).sum()) * cell
-            mismatch = self._terms.mismatch(self._integrate(_SPARSE * step, _CHECK_STEP * along))
-            error = max(high, size * mismatch / 10)
+            mismatch = self._terms.mismatch(self._integrate(_SPARSE * step, _CHECK_STEP * along), order=2)
+            error = max(high, size * (mismatch - _ROUNDING))
             if error <= accuracy:
                 break
             if before / 2 < error <= _NEAR_NOISE * self.noise_floor:

@@ -243,8 +243,9 @@ def helgason_transform(
         landmarks: Points at or near which ``f`` has further bumps or narrow features. Each is then either in the
             transform or in its ``error``.
         radius: The probes are densest this near to ``center``. The default is the space's ``length_scale``.
-        verify: False leaves out the wider search and the finer grid on which the estimate of the error rests. ``error``
-            is then NaN, and nothing warns. It is for callers that measure what they build, as ``reconstruct`` does.
+        verify: False leaves out the wider search and the denser tests on which the estimate of the error rests.
+            ``error`` is then NaN, and nothing warns. It is for callers that measure what they build, as
+            ``reconstruct`` does.
     """
     space = require_symmetric(space)
     tol = None if tol is None else positive("tol", tol)

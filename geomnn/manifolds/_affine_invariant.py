@@ -1,7 +1,9 @@
 """The harmonic data that real and complex positive definite matrices share, under the metric ``tr(x^-1 u x^-1 v)``."""
 
+import functools
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -10,8 +12,9 @@ from torch import Tensor
 from . import _hyperbolic_analysis as hyperbolic
 from . import _spd_plane as plane
 from ._densities import Terms
+from ._flag_harmonics import FlagHarmonics
 from ._roots import RootSystem, constant_terms, remembered
-from ._symmetric_space import Section, SymmetricSpace
+from ._symmetric_space import Section, SymmetricSpace, _Default
 
 _LARGEST_CONDITION = 1e13
 BLACK_BOXES = "transforms of a function without a known one (see geomnn.Target)"
@@ -24,6 +27,7 @@ class AffineInvariant(SymmetricSpace):
     """
 
     horosphere_spacing = 2.0
+    harmonics = _Default(lambda space: space._harmonics())  # type: ignore[assignment]
     n: int
     _multiplicity: int
 
@@ -37,6 +41,9 @@ class AffineInvariant(SymmetricSpace):
     def roots(self) -> RootSystem:  # type: ignore[override]
         """``(e_j - e_i) / 2`` for ``i < j``, in the log eigenvalues, which are twice ``<x,u>``."""
         return remembered(_roots, self.n, self._multiplicity)
+
+    def _harmonics(self) -> Callable[[int], FlagHarmonics] | None:
+        return functools.partial(FlagHarmonics, is_complex=self._multiplicity == 2) if self.n == 2 else None
 
     def _terms(self) -> Terms:
         return constant_terms(_roots, self.n, self._multiplicity)

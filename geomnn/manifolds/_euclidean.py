@@ -18,7 +18,7 @@ from ._mean import weighted_sum
 from ._roots import RankOne, RootSystem, constant_terms, remembered
 from ._sphere_harmonics import SphereHarmonics
 from ._spherical import spherical_function
-from ._symmetric_space import SymmetricSpace
+from ._symmetric_space import SymmetricSpace, _Default
 
 # Flat space has no scale of its own. The transforms look for a function this far from where they start.
 _RESOLVABLE = 1e3
@@ -28,13 +28,13 @@ class Euclidean(SymmetricSpace):
     """``R^dim``. Its horospheres are hyperplanes: ``<x,u> = x . u`` and ``varrho = 0``."""
 
     rank = 1
+    harmonics = _Default(lambda space: space._harmonics())  # type: ignore[assignment]
     _curvature_sign = 0.0
 
     def __init__(self, dim: int) -> None:
         super().__init__()
         self.dim = whole("dim", dim, 1)
         self.point_shape = self.boundary_shape = (self.dim,)
-        self.harmonics = functools.partial(SphereHarmonics, dim=self.dim) if self.dim > 1 else None
 
     def extra_repr(self) -> str:
         return f"dim={self.dim}"
@@ -79,6 +79,9 @@ class Euclidean(SymmetricSpace):
     @property
     def roots(self) -> RootSystem:  # type: ignore[override]
         return remembered(_roots, self.dim)
+
+    def _harmonics(self) -> Callable[[int], SphereHarmonics] | None:
+        return functools.partial(SphereHarmonics, dim=self.dim) if self.dim > 1 else None
 
     def _terms(self) -> Terms:
         return constant_terms(_roots, self.dim)

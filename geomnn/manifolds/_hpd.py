@@ -1,6 +1,5 @@
 """Hermitian positive definite matrices with the affine-invariant metric."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -26,7 +25,6 @@ from . import _hpd_plane as plane
 from . import _spd_kernels as real
 from ._affine_invariant import BLACK_BOXES, AffineInvariant
 from ._cone import SHRINKAGE, asymmetry, indefiniteness, symmetric_coordinates, symmetric_matrix
-from ._flag_harmonics import FlagHarmonics
 from ._heat import read_time
 from ._manifold import Fault
 from ._unitary import ComplexFlagBoundary
@@ -50,7 +48,6 @@ class HPD(AffineInvariant):
     def __init__(self, n: int) -> None:
         super().__init__()
         self.n = self.rank = whole("n", n, 1)
-        self.harmonics = functools.partial(FlagHarmonics, is_complex=True) if self.n == 2 else None
         self.dim = self.n**2
         self.point_shape = self.boundary_shape = (self.n, self.n, 2)
         self.boundary = ComplexFlagBoundary(self.n)

@@ -25,7 +25,6 @@ from . import _spd_plane as plane
 from ._affine_invariant import BLACK_BOXES, AffineInvariant
 from ._boundary import FlagBoundary
 from ._cone import Cone, symmetric_matrix
-from ._flag_harmonics import FlagHarmonics
 from ._heat import read_time
 from ._matrix_functions import expm, sqrtm
 from ._spd_spectral_step import spectral_step
@@ -45,7 +44,6 @@ class SPD(Cone, AffineInvariant):
     def __init__(self, n: int) -> None:
         super().__init__(n)
         self.rank, self.boundary_shape = self.n, self.point_shape
-        self.harmonics = FlagHarmonics if self.n == 2 else None
 
     def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
         return kernels.inner(x, u, v).to(common_dtype(x, u, v))

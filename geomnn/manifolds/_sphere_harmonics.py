@@ -1,8 +1,8 @@
 """The spherical harmonics of flat and of real hyperbolic space, in any dimension.
 
 Those of ``R^n`` follow from those of ``R^(n-1)``: one of degree ``m`` there, times a Gegenbauer polynomial of degree
-``l - m`` in the first coordinate, has degree ``l``. So an expansion is an FFT in the last angle, and in each other angle
-one small matrix for each ``m``.
+``l - m`` in the first coordinate, has degree ``l``. So an expansion is an FFT in the last angle, and in each other
+angle one small matrix for each ``m``.
 """
 
 import functools
@@ -95,7 +95,7 @@ class _Circle:
 
 
 class _Sphere:
-    """The sphere of ``R^dim``, from its ``equator``. Degree ``l`` has one harmonic for each of the equator's up to l."""
+    """The sphere of ``R^dim``, from its ``equator``. Degree l has a harmonic for each of the equator's up to l."""
 
     def __init__(self, equator: "_Circle | _Sphere", dim: int) -> None:
         self._equator = equator
