@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 from scipy import special
@@ -28,14 +29,14 @@ def test_harmonics_obey_the_addition_theorem_and_are_recovered_from_their_nodes(
     harmonics = gm.manifolds.SphereHarmonics(degree, dim=dim)
     u = gm.manifolds.SphereBoundary(dim).sample(2, generator=seeded())
     u[0] = torch.eye(dim)[0]
-    index, order = torch.arange(degree + 1), dim / 2 - 1
+    order = dim / 2 - 1
 
-    def zonal(cosine):
-        return (1 + index.double() / order) * special.eval_gegenbauer(index, order, cosine)
+    def zonal(degree, cosine):
+        return torch.from_numpy((1 + degree / order) * special.eval_gegenbauer(degree, order, cosine.numpy()))
 
     sums = harmonics.degrees.bincount(harmonics(u).prod(0))
-    assert largest(sums / zonal(u[0] @ u[1]) - 1) < 1e-9
-    values = special.eval_gegenbauer(degree, order, harmonics.nodes @ u[1]) * (1 + degree / order)
+    assert largest(sums / zonal(np.arange(degree + 1), u[0] @ u[1]) - 1) < 1e-9
+    values = zonal(degree, harmonics.nodes @ u[1])
     expected = harmonics(u)[1] * (harmonics.degrees == degree)
     assert largest(harmonics.expand(values[None]) - expected) < 1e-11
 
