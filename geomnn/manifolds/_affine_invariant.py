@@ -27,7 +27,7 @@ class AffineInvariant(SymmetricSpace):
     """
 
     horosphere_spacing = 2.0
-    harmonics = _Default(lambda space: space._harmonics())  # type: ignore[assignment]
+    harmonics = _Default(lambda space: space._harmonics())
     n: int
     _multiplicity: int
 

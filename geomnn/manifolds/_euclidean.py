@@ -28,7 +28,7 @@ class Euclidean(SymmetricSpace):
     """``R^dim``. Its horospheres are hyperplanes: ``<x,u> = x . u`` and ``varrho = 0``."""
 
     rank = 1
-    harmonics = _Default(lambda space: space._harmonics())  # type: ignore[assignment]
+    harmonics = _Default(lambda space: space._harmonics())
     _curvature_sign = 0.0
 
     def __init__(self, dim: int) -> None:

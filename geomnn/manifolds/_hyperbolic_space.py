@@ -31,7 +31,7 @@ class HyperbolicSpace(Curved, SymmetricSpace):
 
     _curvature_sign = -1.0
     rank = 1
-    harmonics = _Default(lambda space: space._harmonics())  # type: ignore[assignment]
+    harmonics = _Default(lambda space: space._harmonics())
 
     def __init__(self, dim: int, curvature: float | Tensor = -1.0, *, learnable: bool = False) -> None:
         super().__init__(dim, curvature, learnable)
