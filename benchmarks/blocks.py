@@ -8,7 +8,7 @@ from torch import Tensor, nn
 import geomnn as gm
 
 from .growth import peak_megabytes
-from .timing import timed
+from .timing import least_seconds
 
 HEADER = ("block, forward and backward", "direct ms", "geomnn ms", "ratio", "compiled ratio", "direct MB", "geomnn MB")
 
@@ -46,7 +46,7 @@ def _row(name: str, field: nn.Module, direct: Block, x: Tensor) -> tuple[str, ..
     torch.compiler.reset()
     blocks = (direct, field.step, torch.compile(field.step, fullgraph=True))
     works = [lambda b=block: torch.autograd.grad(b(x), [x, *field.parameters()], weights) for block in blocks]
-    seconds = torch.tensor([[timed(work, x.device, 2)[0] for work in works] for _ in range(6)]).amin(0)
+    seconds = torch.tensor([[least_seconds(work, x.device, 2) for work in works] for _ in range(6)]).amin(0)
     slow, ours, compiled = (1e3 * seconds).tolist()
     memory = (f"{peak_megabytes(work, x.device):.0f}" for work in works[:2])
     return name, f"{slow:.3g}", f"{ours:.3g}", f"{slow / ours:.1f}", f"{slow / compiled:.1f}", *memory

@@ -10,7 +10,7 @@ import geomnn as gm
 from geomnn.training import GraphModel
 
 from .blocks import direct_horosphere_block
-from .timing import timed
+from .timing import least_seconds
 
 HEADER = ("epoch with Adam, float32", "direct ms", "geomnn ms", "ratio", "compiled ratio")
 
@@ -51,7 +51,7 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
         nn.functional.cross_entropy(forward(), labels).backward()
         optimizer.step()
 
-    seconds = [[timed(functools.partial(epoch, form), device, 2)[0] for form in forms] for _ in range(6)]
+    seconds = [[least_seconds(functools.partial(epoch, form), device, 2) for form in forms] for _ in range(6)]
     slow, ours, compiled = (1e3 * torch.tensor(seconds).amin(0)).tolist()
     name = "G-RResNet at Airport's size: 3 blocks, d = 8, k = 250"
     yield name, f"{slow:.3g}", f"{ours:.3g}", f"{slow / ours:.1f}", f"{slow / compiled:.1f}"

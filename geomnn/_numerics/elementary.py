@@ -35,7 +35,7 @@ def long_product(first: Tensor, factors: Iterable[Tensor | float], power: int = 
             exponent = shift if exponent is None else exponent + shift
     if exponent is None and abs(power) <= _LARGEST_EXPONENT:
         return product * 2.0**power
-    exponent = product.new_tensor(power) + (0 if exponent is None else exponent)
+    exponent = product.new_full((), power) + (0 if exponent is None else exponent)
     half = (exponent / 2).floor()
     for part in (half, exponent - half):
         product = product * torch.exp2(part.clamp(-_LARGEST_EXPONENT, _LARGEST_EXPONENT))

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -85,7 +86,7 @@ class Kernel(NamedTuple):
         formula: Ordinary torch code. It serves ``torch.func``, forward mode and derivatives past the first.
         forward: Returns the value and what ``backward`` needs, apart from the inputs.
         backward: From the output's gradient, the inputs and those tensors, to the inputs' gradients. A gradient may
-            keep axes along which its input was broadcast.
+            keep axes along which its input was broadcast. The gradients of any constants that are tensors come last.
     """
 
     formula: Callable[..., Tensor]
@@ -93,13 +94,28 @@ class Kernel(NamedTuple):
     backward: Callable[..., tuple[Tensor, ...]]
 
     def __call__(self, *inputs: Tensor, **constants: Any) -> Tensor:
-        if is_transformed(*inputs) or any(isinstance(constant, Tensor) for constant in constants.values()):
+        names = [name for name, constant in constants.items() if isinstance(constant, Tensor)]
+        tensors = [*inputs, *[constants[name] for name in names]]
+        if is_transformed(*tensors):
             return self.formula(*inputs, **constants)
-        if not is_differentiated(*inputs):
+        if not is_differentiated(*tensors):
             return self.forward(*inputs, **constants)[0]
+        signature = _Signature(len(inputs), names, {name: constants[name] for name in constants if name not in names})
         # The compiler refuses an input that is passed twice. In eager mode aliases would keep autograd from summing
         # gradients in place.
-        return _Fused.apply(self, constants, *(_aliases(inputs) if torch.compiler.is_compiling() else inputs))
+        return _Fused.apply(self, signature, *(_aliases(tensors) if torch.compiler.is_compiling() else tensors))
+
+
+class _Signature(NamedTuple):
+    """Autograd sees only positional tensors. These are the inputs, and then the constants with these ``names``."""
+
+    inputs: int
+    names: list[str]
+    others: dict[str, Any]
+
+    def call(self, function: Callable[..., Any], tensors: Sequence[Tensor], *saved: Tensor) -> Any:
+        named = dict(zip(self.names, tensors[self.inputs :], strict=True))
+        return function(*tensors[: self.inputs], *saved, **named, **self.others)
 
 
 def _aliases(tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -108,9 +124,9 @@ def _aliases(tensors: Sequence[Tensor]) -> list[Tensor]:
 
 class _Fused(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, kernel: Kernel, constants: dict[str, Any], *inputs: Tensor) -> Tensor:
-        value, saved = kernel.forward(*inputs, **constants)
-        ctx.kernel, ctx.constants, ctx.count = kernel, constants, len(inputs)
+    def forward(ctx: Any, kernel: Kernel, signature: _Signature, *inputs: Tensor) -> Tensor:
+        value, saved = signature.call(kernel.forward, inputs)
+        ctx.kernel, ctx.signature, ctx.count = kernel, signature, len(inputs)
         ctx.save_for_backward(*inputs, *saved)
         # Compiled, torch 2.11 silently gives zero gradients if the result is the same tensor as an intermediate one,
         # as it is after an in-place operation or a conversion that changes nothing (pytorch/pytorch#180642). The
@@ -124,12 +140,12 @@ class _Fused(torch.autograd.Function):
         if torch.compiler.is_compiling() or not (torch.is_grad_enabled() or _is_batched(gradient)):
             # The compiler traces a backward pass under the autocast that surrounded the whole forward pass.
             with full_precision(gradient):
-                gradients = ctx.kernel.backward(gradient, *saved, **ctx.constants)
+                gradients = ctx.signature.call(partial(ctx.kernel.backward, gradient), inputs, *saved[ctx.count :])
             return None, None, *[part.sum_to_size(tensor.shape) for part, tensor in zip(gradients, inputs, strict=True)]
         with torch.enable_grad():
             # An input that is passed twice, or made from another, needs a gradient of its own.
             inputs = _aliases(inputs)
-            value = ctx.kernel.formula(*inputs, **ctx.constants)
+            value = ctx.signature.call(ctx.kernel.formula, inputs)
         wanted = [tensor for tensor in inputs if tensor.requires_grad]
         parts = iter(torch.autograd.grad(value, wanted, gradient, create_graph=torch.is_grad_enabled()))
         return None, None, *[next(parts) if tensor.requires_grad else None for tensor in inputs]

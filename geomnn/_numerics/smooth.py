@@ -11,6 +11,9 @@ from .fused import is_differentiated
 # Above this the derivative of the closed form loses two digits at the most; below it the series is exact to rounding.
 _SERIES_BELOW = 0.06
 _TERMS = 16
+# Above this s, s coth(s) - 1 loses one bit. Below it, so many levels of the continued fraction are exact to rounding.
+_FRACTION_BELOW = 2.0
+_LEVELS = {torch.float32: 6, torch.float64: 12}
 
 
 def _tanh_series() -> tuple[float, ...]:
@@ -87,3 +90,20 @@ def sinh_ratio(square: Tensor) -> Tensor:
 def tanh_ratio(square: Tensor) -> Tensor:
     """``tanh(s) / s`` from ``square = s^2``. Its derivatives are right at zero too."""
     return _over_root(torch.tanh, _TANH, square)
+
+
+def coth_excess(s: Tensor, tanh: Tensor) -> Tensor:
+    """``(s coth(s) - 1) / s^2`` from ``s >= 0`` and its tanh, for a hand-written backward pass.
+
+    The derivatives of ``asinh_ratio`` and ``tanh_ratio`` follow from it without cancellation. Near zero it is Lambert's
+    continued fraction ``1 / (3 + s^2 / (5 + s^2 / (7 + ...)))``, which at an even number of levels is a lower bound.
+    The function decreases, so its closed form at a larger ``s`` is another. The larger bound is the accurate one, and
+    choosing it is far quicker than ``torch.where``.
+    """
+    *odd, tail = torch.arange(3, 2 * _LEVELS[s.dtype] + 2, 2, dtype=s.dtype, device=s.device).unbind()
+    square = s * s
+    for number in reversed(odd):
+        tail = torch.addcdiv(number, square, tail)
+    far = s.clamp(min=_FRACTION_BELOW)
+    closed = (far / tanh.clamp(min=math.tanh(_FRACTION_BELOW))).sub_(1).div_(far.square_())
+    return torch.maximum(tail.reciprocal_(), closed)
