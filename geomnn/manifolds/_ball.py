@@ -107,13 +107,13 @@ class PoincareBall(HyperbolicSpace):
         return (torch.cat([(2 - gap) * self._c(point) ** -0.5, 2 * point], -1) / gap).to(common_dtype(x))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        return self.exp(center, self._from_frame(center, coordinates))
+        return self.exp(center, coordinates * (self._gap(center) / 2))
 
     def _frame_coordinates(self, v: Tensor) -> Tensor:
         return 2 * v
 
-    def _from_frame(self, x: Tensor, v: Tensor) -> Tensor:
-        return v * (self._gap(x) / 2)
+    def _from_frame(self, x: Tensor, gap: Tensor, v: Tensor) -> Tensor:
+        return v * (gap / 2).to(v.dtype)
 
     def _lower(self, x: Tensor, v: Tensor) -> Tensor:
         return v * (4 / self._gap(x.double()) ** 2).to(v.dtype)

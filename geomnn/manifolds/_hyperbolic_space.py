@@ -48,7 +48,7 @@ class HyperbolicSpace(Curved, SymmetricSpace):
         """``1 - c |x|^2`` in the ball, of shape ``(..., 1)``."""
 
     @abstractmethod
-    def _from_frame(self, x: Tensor, v: Tensor) -> Tensor:
+    def _from_frame(self, x: Tensor, gap: Tensor, v: Tensor) -> Tensor:
         """The tangent vector with components ``v`` in the orthonormal frame that is carried from the origin."""
 
     @abstractmethod
@@ -103,10 +103,10 @@ class HyperbolicSpace(Curved, SymmetricSpace):
     def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         dtype, points = torch.promote_types(x.dtype, torch.float32), x.reshape(-1, x.shape[-1]).double()
         root = self._c(points) ** 0.5
-        y = root * self._to_ball(points)
+        y, gap = root * self._to_ball(points), self._gap(points)
         # At a small curvature the log is divided by a small number, and float32 would show its rounding.
         precise = isinstance(root, float) and root < 0.1
-        quotient = busemann.quotients(y, self._gap(points), u, torch.float64 if precise else dtype)
+        quotient = busemann.quotients(y, gap, u, torch.float64 if precise else dtype)
         logs, quotient, y, u = (tensor.to(dtype) for tensor in (quotient.log(), quotient, y, u))
         if isinstance(root, Tensor) or root != 1:
             logs = logs / (root.to(dtype) if isinstance(root, Tensor) else root)
@@ -114,7 +114,7 @@ class HyperbolicSpace(Curved, SymmetricSpace):
 
         def combine(coefficients: Tensor) -> Tensor:
             step = busemann.combine(coefficients.reshape(quotient.shape).to(dtype), quotient, y, u)
-            return self._from_frame(points, step.double()).to(x.dtype).reshape(x.shape)
+            return self._from_frame(points, gap, step).to(x.dtype).reshape(x.shape)
 
         return values.to(x.dtype).reshape(*x.shape[:-1], len(u)), combine
 

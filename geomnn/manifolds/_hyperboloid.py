@@ -230,9 +230,9 @@ class Hyperboloid(HyperbolicSpace):
     def _frame_coordinates(self, v: Tensor) -> Tensor:
         return v[..., 1:]
 
-    def _from_frame(self, x: Tensor, v: Tensor) -> Tensor:
+    def _from_frame(self, x: Tensor, gap: Tensor, v: Tensor) -> Tensor:
         point = _spatial(x)
-        return self._tangent(point, _from_origin(point, v, self._c(point)), v.dtype)
+        return self._tangent(point, _from_origin(point, v.double(), self._c(point)), v.dtype)
 
     def _to_ball(self, x: Tensor) -> Tensor:
         point = _spatial(x)

@@ -22,7 +22,7 @@ class Graph:
         loops = torch.arange(nodes, device=first.device)
         keys = torch.cat([first * nodes + second, second * nodes + first, loops * (nodes + 1)]).sort().values
         # Repeats stay in the list with weight zero, so that no shape depends on the data.
-        self._distinct = keys != torch.cat([keys[:1] - 1, keys[:-1]])
+        self._distinct = (keys != torch.cat([keys[:1] - 1, keys[:-1]])).float()
         self._rows, self._columns = keys // max(nodes, 1), keys % max(nodes, 1)
         self._starts = torch.searchsorted(keys, loops * nodes)
         self._degrees = torch.zeros_like(loops).index_add(0, self._rows, self._distinct.long())[:, None]
@@ -33,7 +33,7 @@ class Graph:
         if features.ndim != 2 or len(features) != self.nodes:
             raise ValueError(f"the graph has {self.nodes} nodes, but the batch has shape {tuple(features.shape[:-1])}")
         for _ in range(power):
-            features = _neighbour_sums(features, graph=self) / self._degrees.to(features.dtype)
+            features = _average(features, graph=self)
         return features
 
 
@@ -54,8 +54,9 @@ def _edge_index(edges: Any, nodes: int) -> Tensor:
     return edges
 
 
-def _sums_formula(features: Tensor, graph: Graph) -> Tensor:
-    return torch.zeros_like(features).index_add(0, graph._rows, features[graph._columns] * graph._distinct[:, None])
+def _average_formula(features: Tensor, graph: Graph) -> Tensor:
+    terms = features[graph._columns] * graph._distinct[:, None].to(features.dtype)
+    return torch.zeros_like(features).index_add(0, graph._rows, terms) / graph._degrees.to(features.dtype)
 
 
 def _sums(features: Tensor, graph: Graph) -> Tensor:
@@ -66,8 +67,8 @@ def _sums(features: Tensor, graph: Graph) -> Tensor:
     )
 
 
-_neighbour_sums = Kernel(
-    _sums_formula,
-    lambda features, graph: (_sums(features, graph), ()),
-    lambda gradient, features, graph: (_sums(gradient, graph),),
+_average = Kernel(
+    _average_formula,
+    lambda features, graph: (_sums(features, graph).div_(graph._degrees.to(features.dtype)), ()),
+    lambda gradient, features, graph: (_sums(gradient / graph._degrees.to(gradient.dtype), graph),),
 )
