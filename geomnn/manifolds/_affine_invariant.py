@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .._util.arguments import Device
 from . import _hyperbolic_analysis as hyperbolic
 from . import _spd_plane as plane
 from ._densities import Terms
@@ -52,13 +53,12 @@ class AffineInvariant(SymmetricSpace):
     def length_scale(self) -> float:
         return math.sqrt(2)
 
-    @property
-    def varrho(self) -> Tensor:
+    def _make_varrho(self, device: Device) -> Tensor:
         """``(2j - n - 1) / 2`` on SPD, and twice that on HPD.
 
         The vector that Sonoda et al. print belongs to the logs of the leading minors.
         """
-        return self._multiplicity * (torch.arange(self.n, dtype=torch.float64) - (self.n - 1) / 2)
+        return self._multiplicity * (torch.arange(self.n, dtype=torch.float64, device=device) - (self.n - 1) / 2)
 
     def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
         return self.centered_chart(self.origin(device=u.device), height, offset, u)

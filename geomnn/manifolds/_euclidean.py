@@ -93,9 +93,8 @@ class Euclidean(SymmetricSpace):
     def boundary(self) -> SphereBoundary:  # type: ignore[override]
         return SphereBoundary(self.dim)
 
-    @property
-    def varrho(self) -> Tensor:
-        return torch.zeros(1, dtype=torch.float64)
+    def _make_varrho(self, device: Device) -> Tensor:
+        return torch.zeros(1, dtype=torch.float64, device=device)
 
     def composite_distance(self, x: Any, u: Any) -> Tensor:
         x = shaped("x", x, self.point_shape)

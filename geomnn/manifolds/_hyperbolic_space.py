@@ -11,7 +11,7 @@ from torch import Tensor
 
 from .._numerics.elementary import dot
 from .._numerics.fused import is_traced
-from .._util.arguments import finite, shaped
+from .._util.arguments import Device, finite, shaped
 from . import _busemann as busemann
 from . import _hyperbolic_analysis as hyperbolic
 from ._boundary import SphereBoundary, complete_frame, direction_of
@@ -79,10 +79,11 @@ class HyperbolicSpace(Curved, SymmetricSpace):
     def length_scale(self) -> float:
         return 1 / self._root
 
-    @property
-    def varrho(self) -> Tensor:
+    def _make_varrho(self, device: Device) -> Tensor:
         """It has a gradient if the curvature has one, as has ``plancherel``."""
-        return torch.as_tensor(-self.curvature, dtype=torch.float64).sqrt()[None] * ((self.dim - 1) / 2)
+        size = -self.curvature
+        size = size.double() if isinstance(size, Tensor) else torch.full((), size, dtype=torch.float64, device=device)
+        return size.sqrt()[None] * ((self.dim - 1) / 2)
 
     def plancherel(self, lam: Any) -> Tensor:
         lam = shaped("lam", lam, (1,))

@@ -151,9 +151,8 @@ class SymmetricProduct(Product, SymmetricSpace):
     def horosphere_spacing(self) -> tuple[float, ...]:  # type: ignore[override]
         return sum([factor._spacings for factor in self.factors], ())
 
-    @property
-    def varrho(self) -> Tensor:
-        parts = [factor.varrho for factor in self.factors]
+    def _make_varrho(self, device: Device) -> Tensor:
+        parts = [factor._varrho_on(device) for factor in self.factors]
         # A learnt curvature may lie on another device than the fixed ones.
         home = next((part.device for part in parts if not part.is_cpu), parts[0].device)
         return torch.cat([part.to(home, non_blocking=True) for part in parts])

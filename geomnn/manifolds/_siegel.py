@@ -127,10 +127,9 @@ class Siegel(SymmetricSpace):
     def length_scale(self) -> float:
         return 1.0
 
-    @property
-    def varrho(self) -> Tensor:
+    def _make_varrho(self, device: Device) -> Tensor:
         """``j / 2`` for ``j = 1, ..., n``."""
-        return torch.arange(1, self.n + 1, dtype=torch.float64) / 2
+        return torch.arange(1, self.n + 1, dtype=torch.float64, device=device) / 2
 
     def composite_distance(self, x: Any, u: Any) -> Tensor:
         """The log pivots of the imaginary part of ``(A Z + B)(A - B Z)^-1``, for ``u = A + iB``, of shape ``(..., n)``.

@@ -13,7 +13,7 @@ from .._numerics.blocks import blocks
 from .._numerics.elementary import cis, dot
 from .._numerics.fused import vjp
 from .._numerics.quadrature import Rule
-from .._util.arguments import ConvergenceWarning, common_dtype, finite, shaped, whole
+from .._util.arguments import ConvergenceWarning, Device, common_dtype, finite, shaped, whole
 from ._boundary import Boundary
 from ._densities import Terms, plancherel
 from ._harmonics import Harmonics
@@ -154,12 +154,21 @@ class SymmetricSpace(Manifold):
     @property
     def varrho(self) -> Tensor:
         """Half the sum of the positive roots, in the units of ``lam``. It has shape ``(rank,)``, in float64."""
-        varrho = self.roots.varrho
-        return varrho * varrho.new_tensor(self._spacings)
+        return self._make_varrho(None)
+
+    def _make_varrho(self, device: Device) -> Tensor:
+        """It is made on the device: a copy from the host in every forward pass would rule out CUDA graphs."""
+        entries = [entry * spacing for entry, spacing in zip(self.roots._varrho, self._spacings, strict=True)]
+        return torch.cat([torch.full((1,), entry, dtype=torch.float64, device=device) for entry in entries])
+
+    def _varrho_on(self, device: Device) -> Tensor:
+        """``varrho`` on the device. Only a subclass's own, or a curvature that lies elsewhere, needs a copy."""
+        varrho = self._make_varrho(device) if type(self).varrho is SymmetricSpace.varrho else self.varrho
+        return varrho.to(device=device, non_blocking=varrho.is_cpu)
 
     def amplitude(self, height: Tensor) -> Tensor:
         """``exp(varrho . height)`` for ``(..., rank)``: the modulus of every wave, and the weight of every neuron."""
-        return dot(height, self.varrho.to(height, non_blocking=True)).exp()
+        return dot(height, self._varrho_on(height.device).to(height.dtype)).exp()
 
     def plancherel(self, lam: Any) -> Tensor:
         """The density ``p`` in ``f(x) = int int fhat(lam,u) exp((i lam + varrho).<x,u>) p(lam) du dlam``.

@@ -60,7 +60,7 @@ class LaplaceEigenfunctions(_BoundaryFeatures):
         x = as_tensor(x, name="x")
         space, frequencies = self.manifold, self.frequencies.to(x.dtype)
         depths, combine = space.busemann(x, self.boundary(), x.new_zeros(()))
-        heights, varrho = -depths.unflatten(-1, (self.count, space.rank)), space.varrho.to(x, non_blocking=True)
+        heights, varrho = -depths.unflatten(-1, (self.count, space.rank)), space._varrho_on(x.device).to(x.dtype)
         amplitude = space.amplitude(heights)
         phase = (heights * frequencies).sum(-1) + self.phases.to(x.dtype)
         values = amplitude * phase.cos()
