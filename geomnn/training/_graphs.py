@@ -1,5 +1,6 @@
 """The networks for graphs, and a run on one. They are our variants of those of Katsman et al. 2023, and baselines."""
 
+import contextlib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from sklearn import metrics
 from torch import Tensor, nn
 
 from .. import nn as layers
+from .._util.memory import reusing_memory
 from ..data import GraphData, LinkSplit, Split, random_links, stratified
 from ..manifolds import Euclidean, Hyperboloid, Manifold, PoincareBall, Sphere
 from ..nn import Linear
@@ -17,6 +19,7 @@ from ._tasks import LinkTask, Metric, NodeTask
 
 MANIFOLDS: dict[str, Any] = {"ball": PoincareBall, "hyperboloid": Hyperboloid, "euclidean": Euclidean, "sphere": Sphere}
 
+_LARGE_GRAPH = 1 << 18  # Nodes and edges. From here on, 32 features for each take the 32 MiB that malloc never reuses.
 _MANY_FEATURES = 100
 _FEW_LABELS = 0.5  # The share of the nodes that train. Empirical, as is the model below, from Cora's validation part.
 
@@ -172,6 +175,8 @@ def fit_graph(
         task, classes = NodeTask(x, graph, problem.labels, split, problem.metric), int(problem.labels.max()) + 1
     with seeded(seed, device):
         model = settings.build(x.shape[1], classes).to(device)
-    history = train(model, task, schedule, seed, penalty=lambda: settings.penalty(model), **options)
-    with torch.no_grad():
-        return Run(layers.Chain(*units, *model).eval(), history, task.test(model))
+    is_large = device.type == "cpu" and len(x) + len(problem.edges) > _LARGE_GRAPH
+    with reusing_memory() if is_large else contextlib.nullcontext():
+        history = train(model, task, schedule, seed, penalty=lambda: settings.penalty(model), **options)
+        with torch.no_grad():
+            return Run(layers.Chain(*units, *model).eval(), history, task.test(model))

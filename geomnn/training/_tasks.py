@@ -18,7 +18,11 @@ from ._loop import Evaluation
 Metric = Callable[[np.ndarray, np.ndarray], float]
 
 _LINKS_PER_EPOCH = 2**20
+# Rows in one call of a model that only predicts. An accelerator takes more: so many numbers, with a row counted as at
+# least the width of a usual hidden layer.
 _ROWS_AT_ONCE = 1024
+_NUMBERS_ON_ACCELERATOR = 1 << 23
+_LEAST_WIDTH = 128
 
 
 def evaluate_classes(logits: Tensor, labels: Tensor, metric: Metric) -> Evaluation:
@@ -92,8 +96,10 @@ class LinkTask:
 
 def outputs(model: nn.Module, x: Tensor) -> Tensor:
     """``model(x)`` for independent rows, in bounded memory."""
+    width = max(x.shape[1:].numel(), _LEAST_WIDTH)
+    rows = _ROWS_AT_ONCE if x.is_cpu else max(_ROWS_AT_ONCE, _NUMBERS_ON_ACCELERATOR // width)
     with torch.no_grad():
-        return torch.cat([model(part) for part in x.split(_ROWS_AT_ONCE)])
+        return torch.cat([model(part) for part in x.split(rows)])
 
 
 @dataclass
