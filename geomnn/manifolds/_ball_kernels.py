@@ -168,9 +168,10 @@ def _exp_forward(x: Tensor, v: Tensor, c: Size, limit: float) -> tuple[Tensor, S
         shortening = _shortening(v, c)
         v_squared = _square(v := v * shortening)
     a = _quick_gap(x_squared, c)
-    t = (c * v_squared).clamp_(min=_tiny(v)).sqrt_() / a
+    # The least t is a normal number whose square is zero.
+    t = ((c * v_squared).sqrt_() / a).clamp_(min=_tiny(v) ** 0.75)
     tanh = t.tanh()
-    s, tanh_squared = tanh / (t * a), tanh * tanh
+    s, tanh_squared = tanh / t / a, tanh * tanh
     w = torch.addcmul(x, v, s)
     w_squared = _square(w)
     k = a / (a * (1 - tanh_squared) + c * w_squared).clamp(min=a * a / 16)
