@@ -22,6 +22,8 @@ _PRODUCTS = {"mm", "bmm", "addmm", "addmm_", "baddbmm", "mv", "addmv", "addmv_",
 _LOWERED = {"mm", "bmm", "addmm", "baddbmm", "mv", "addmv", "addr", "matmul", "linear", "linalg_vecdot", "conv1d"}
 _FACTORISING = {"_linalg_eigh", "_linalg_svd", "_linalg_check_errors", "linalg_eig"}
 WAITING = {*_FACTORISING, "_local_scalar_dense", "nonzero", "masked_select", "equal", "_unique2", "bincount"}
+# CUDA works through a batch of these one matrix at a time, which holds up the host just as a wait does.
+_LOOPING = {"linalg_qr", "linalg_householder_product", "ormqr", "cholesky_inverse"}
 
 _libraries, _logs = [], []
 
@@ -171,6 +173,8 @@ def _check(name, op, args, kwargs):
             _wait(f"{name} by a mask or from the CPU")
     elif name in WAITING:
         _wait(name)
+    elif name in _LOOPING and args[0].shape[:-2].numel() > 1:
+        _wait(f"loop in {name}")
     takes_numbers = name in _TAKE_A_HOST_NUMBER or _is_elementwise(op)
     for place, argument in enumerate([*args, *kwargs.values()]):
         for part in argument if isinstance(argument, list | tuple) else [argument]:

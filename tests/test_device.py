@@ -9,11 +9,14 @@ import pytest
 import torch
 from functorch.compile import make_boxed_func
 from torch._dynamo.backends.common import aot_autograd
+from torch._inductor.utils import is_cudagraph_unsafe_fx_node
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 import geomnn as gm
 from geomnn import nn
-from tests.helpers import DISK, on_disk, seeded
+from geomnn._numerics.matrices import householder_qr
+from tests.helpers import DISK, largest, on_disk, seeded
 from tests.layers import BALL, COUNT, FLAT, LAYERS, SEARCHES, make, step
 from tests.simulated import WAITING
 from tests.testing.test_check_manifold import Positive
@@ -42,7 +45,7 @@ def traced_step(function, x, parameters=()):
             for op in filter(lambda op: isinstance(op, torch._ops.OpOverload), (node.target, *node.args)):
                 needs_values = free_unbacked_symbols(node.meta.get("val"))
                 if op._opname in WAITING or op.namespace == "geomnn" or needs_values:
-                    waits.add(op._opname)
+                    waits.add(op)
         return make_boxed_func(graph)
 
     torch.compiler.reset()
@@ -57,8 +60,40 @@ def test_a_training_step_is_one_graph_that_does_not_wait(name, device):
     torch.testing.assert_close(found, step(layer, x, layer.parameters()), rtol=1e-10, atol=1e-11)
     space = LAYERS[name][0]
     size = getattr(space, "n", 0) * (2 if isinstance(space, gm.HPD | gm.Siegel) else 1)
-    factorisations = {"_linalg_eigh", "repair_eigen"} if size > 3 else set()
-    assert waits <= ({"mean_search", "mean_solve"} if name in SEARCHES else factorisations)
+    factorisations = {"eigh", "gram_eigen", "repair_eigen"} if size > 3 else set()
+    assert {op._opname for op in waits} <= ({"mean_search", "mean_solve"} if name in SEARCHES else factorisations)
+    assert all(torch.Tag.cudagraph_unsafe in op.tags for op in waits)
+
+
+@pytest.mark.parametrize("name", ["eigh", "gram_eigen", "repair_eigen", "mean_search", "mean_solve"])
+def test_an_operation_that_waits_is_kept_out_of_cuda_graphs(name):
+    node = torch.fx.Graph().call_function(getattr(torch.ops.geomnn, name).default)
+    assert is_cudagraph_unsafe_fx_node(node)
+
+
+@pytest.mark.parametrize("name", ["eigh", "gram_eigen"])
+@pytest.mark.parametrize("vectors", [False, True])
+def test_a_decomposition_returns_what_it_tells_the_compiler(name, vectors, device):
+    x = gm.SPD(4).sample(3, generator=seeded(), device=device)
+    torch.library.opcheck(getattr(torch.ops.geomnn, name), (x, vectors), test_utils=("test_schema", "test_faketensor"))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (4, 2), (5, 5), (12, 6)])
+def test_the_batched_qr_is_accurate_row_by_row(shape):
+    """The rows fall by a factor of 1e15 each, as in a long step on Siegel's space."""
+    sizes = 10.0 ** (100 - 15 * torch.arange(shape[0], dtype=torch.float64))[:, None]
+    matrix = sizes * torch.randn(3, 4, *shape, dtype=torch.float64, generator=seeded())
+    q, r = householder_qr(matrix)
+    assert torch.equal(r, r.triu())
+    assert largest(q.mT @ q - torch.eye(shape[1])) < 1e-14
+    assert largest((q @ r - matrix) / sizes) < 1e-12
+
+
+def test_the_spectral_convolution_does_not_reach_cudnn():
+    """It would compute in TF32."""
+    net = nn.SpectralConvolution().to("meta")
+    graph = make_fx(net)(torch.ones(2, 6, device="meta")).graph
+    assert not [node for node in graph.nodes if "convolution" in str(node.target)]
 
 
 @pytest.mark.parametrize(

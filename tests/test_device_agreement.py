@@ -96,6 +96,44 @@ def test_no_training_step_waits(name, device):
     assert_waits_only_at_factorisations(lambda: step(layer, x, layer.parameters()), LAYERS[name][0], device)
 
 
+def test_no_factorisation_loops_over_a_batch(device):
+    if device.type != simulated.NAME:
+        pytest.skip("only the simulated device reports a loop")
+    space = gm.SPD(4)
+    x, u = space.sample(5, generator=seeded(), device=device), space.boundary.sample(5, generator=seeded()).to(device)
+    with waits(device) as log:
+        whiten = gm.nn.Whiten(space).to(device).fit(x)
+        space.translate_boundary(x[0], u)
+        torch.linalg.householder_product(*torch.geqrf(x))
+    assert [cause for cause in log if cause.startswith("loop")] == ["loop in linalg_householder_product"]
+    agree([whiten.factor], [gm.nn.Whiten(space).fit(x.cpu()).factor], device)
+
+
+@pytest.mark.parametrize("n", [1, 2, 5])
+def test_moved_flags_agree(n, device):
+    """The signs of a flag's rows are arbitrary, so its horospheres are compared."""
+    space = gm.SPD(n)
+    x, u = space.sample(4, radius=3, generator=seeded()), space.boundary.sample(4, generator=seeded())
+
+    def results(where):
+        def heights(x):
+            return space.composite_distance(x, space.translate_boundary(x[0], u.to(where)))
+
+        return step(heights, x.to(where))
+
+    agree(results(device), results("cpu"), device)
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.parametrize("width", [1, 4, 9])
+def test_convolutions_agree(width, device):
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        net, x = gm.nn.SpectralConvolution((3, 2), width), torch.randn(2, 3, 6)
+    expected = step(net, x, net.parameters())
+    agree(step(net.to(device), x.to(device), net.parameters()), expected, device)
+
+
 def test_a_large_batch_is_factorised_in_parts(device):
     """cuSOLVER refuses about 32,000 matrices at once."""
     scales = torch.linspace(1, 2, 40_000, dtype=torch.float64).view(2, -1, 1, 1)

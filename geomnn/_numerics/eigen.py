@@ -5,6 +5,7 @@ Eigenvalues come in no fixed order. Those of a positive definite matrix keep the
 
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -20,6 +21,9 @@ _REPAIR_BELOW = 1e-3
 # cuSOLVER refuses to decompose about 32,000 matrices at once.
 LARGEST_BATCH = 1 << 14
 _TINY = torch.finfo(torch.float64).tiny
+
+WAITS_FOR_THE_DEVICE = (torch.Tag.cudagraph_unsafe,)
+"""The tags of an operation that reads values on the host. The compiler keeps it out of CUDA graphs."""
 
 
 class Eigen(NamedTuple):
@@ -60,13 +64,7 @@ def gram_eigen(matrix: Tensor, *, vectors: bool = True) -> Eigen:
     matrix = matrix.detach()
     if is_small(matrix):
         return _one_sided_jacobi(matrix, vectors)
-    if is_traced():
-        return _by_svd(matrix, vectors)
-    values, basis = _lapack(matrix @ matrix.mH, vectors)
-    poor = 1 + values[..., 0] <= _REPAIR_BELOW * values[..., -1]
-    if poor.any():
-        values[poor], basis[poor] = _by_svd(matrix[poor], vectors)
-    return Eigen(values.abs(), basis)
+    return Eigen(*(_gram_op if is_traced() else _gram)(matrix, vectors))
 
 
 def refine(matrix: Tensor, eigen: Eigen, least_gap: float) -> Eigen:
@@ -83,7 +81,7 @@ def refine(matrix: Tensor, eigen: Eigen, least_gap: float) -> Eigen:
 
 def _lapack(matrix: Tensor, vectors: bool) -> Eigen:
     """Torch raises for a whole batch if one matrix holds NaN; here that matrix alone gets NaN eigenvalues."""
-    values, basis = _eigh(matrix.nan_to_num(0.0, 0.0, 0.0), vectors)
+    values, basis = (_eigh_op if torch.compiler.is_compiling() else _eigh)(matrix.nan_to_num(0.0, 0.0, 0.0), vectors)
     return Eigen(values + _poison(matrix), basis)
 
 
@@ -99,6 +97,14 @@ def _eigh(matrix: Tensor, vectors: bool) -> tuple[Tensor, Tensor]:
     parts = [_eigh(part, vectors) for part in matrix.flatten(0, -3).split(LARGEST_BATCH)]
     values, basis = (torch.cat(each).unflatten(0, batch) for each in zip(*parts, strict=True))
     return values, basis
+
+
+def _gram(matrix: Tensor, vectors: bool) -> tuple[Tensor, Tensor]:
+    values, basis = _lapack(matrix @ matrix.mH, vectors)
+    poor = 1 + values[..., 0] <= _REPAIR_BELOW * values[..., -1]
+    if poor.any():
+        values[poor], basis[poor] = _by_svd(matrix[poor], vectors)
+    return values.abs(), basis
 
 
 def _repair(values: Tensor, vectors: Tensor, factor: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
@@ -125,7 +131,32 @@ def _by_svd(factor: Tensor, with_vectors: bool) -> Eigen:
     return Eigen(singular**2 + _poison(factor), left.take_along_dim(rows.argsort(-1)[..., None], -2))
 
 
-@torch.library.custom_op("geomnn::repair_eigen", mutates_args=())
+def _as_operation(name: str, decompose: Callable[[Tensor, bool], tuple[Tensor, Tensor]]) -> Callable[..., Any]:
+    """``decompose(matrix, vectors)`` as one operation, which tracers do not look into."""
+
+    @torch.library.custom_op(f"geomnn::{name}", mutates_args=(), tags=WAITS_FOR_THE_DEVICE)
+    def operation(matrix: Tensor, vectors: bool) -> tuple[Tensor, Tensor]:
+        values, basis = decompose(matrix, vectors)
+        return values.contiguous(), basis.clone(memory_format=torch.contiguous_format)
+
+    @operation.register_fake
+    def _(matrix: Tensor, vectors: bool) -> tuple[Tensor, Tensor]:
+        *rows, n = matrix.shape
+        return matrix.real.new_empty(rows), matrix.new_empty(*rows, n if vectors else 0)
+
+    @operation.register_vmap
+    def _(info: Any, axes: tuple[int, None], matrix: Tensor, vectors: bool) -> tuple[Any, tuple[int, int]]:
+        return operation(matrix.movedim(axes[0], 0), vectors), (0, 0)
+
+    return operation
+
+
+# Torch's own eigh reads its error codes on the host, but has no tag that says so.
+_eigh_op = _as_operation("eigh", _eigh)
+_gram_op = _as_operation("gram_eigen", _gram)
+
+
+@torch.library.custom_op("geomnn::repair_eigen", mutates_args=(), tags=WAITS_FOR_THE_DEVICE)
 def _repair_op(values: Tensor, vectors: Tensor, factor: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     values, vectors = _repair(values, vectors, factor, y)
     return values.clone(memory_format=torch.contiguous_format), vectors.clone(memory_format=torch.contiguous_format)

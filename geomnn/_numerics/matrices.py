@@ -106,6 +106,45 @@ def cholesky(matrix: Tensor) -> Tensor:
     return entries.unflatten(0, (len(a), len(a))).movedim((0, 1), (-2, -1))
 
 
+def cholesky_inverse(factor: Tensor) -> Tensor:
+    """``(factor factor^T)^-1``. On an accelerator torch would invert one matrix at a time."""
+    if factor.is_cpu:
+        return torch.cholesky_inverse(factor)
+    inverse = solve(factor, identity(factor))
+    return matmul(inverse.mH, inverse)
+
+
+def qr(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """The reduced factors of real matrices ``(..., m, n)`` of rank ``n``. The signs of ``Q``'s columns are arbitrary.
+
+    On an accelerator torch would form ``Q`` for one matrix at a time.
+    """
+    return torch.linalg.qr(matrix) if matrix.is_cpu else householder_qr(matrix)
+
+
+def householder_qr(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """LAPACK's method, with each reflection applied to the whole batch at once."""
+    m, n = matrix.shape[-2:]
+    axes = torch.eye(m, n, dtype=matrix.dtype, device=matrix.device)
+    from_the_diagonal = torch.ones_like(axes).tril()
+    basis, reflections = axes.expand(matrix.shape), []
+    for k in range(n):
+        column = matrix[..., k, None] * from_the_diagonal[:, k, None]
+        length = column.square().sum(-2, keepdim=True).sqrt().copysign(column[..., k, None, :])
+        normal = column + length * axes[:, k, None]
+        normal = normal / normal[..., k, None, :]
+        reflections.append((normal, 1 + column[..., k, None, :] / length))
+        matrix = _reflect(matrix, *reflections[-1])
+    for reflection in reversed(reflections):
+        basis = _reflect(basis, *reflection)
+    return basis, matrix[..., :n, :].triu()
+
+
+def _reflect(matrix: Tensor, normal: Tensor, scale: Tensor) -> Tensor:
+    """``(I - scale normal normal^T) matrix``."""
+    return matrix - normal * (scale * (normal * matrix).sum(-2, keepdim=True))
+
+
 def log_determinant(matrix: Tensor) -> Tensor:
     """Of a positive definite matrix. Torch's own has wrong second derivatives in forward mode."""
     return 2 * diagonal(cholesky(symmetrize(matrix))).real.log().sum(-1)

@@ -24,6 +24,7 @@ from .._numerics.matrices import (
     diagonal,
     identity,
     matmul,
+    qr,
     solve,
     symmetrize,
     symmetrize64,
@@ -228,7 +229,7 @@ def exp(x: Tensor, v: Tensor) -> Tensor:
     values, vectors = values.take_along_dim(order, -1), vectors.take_along_dim(order[..., None, :], -1)
     halves = (values / 2).exp()[..., None, :]
     top, bottom = vectors.chunk(2, -2)
-    basis, triangle = torch.linalg.qr((bottom * halves).mT)
+    basis, triangle = qr((bottom * halves).mT)
     root = inverse(triangle.mT).mT
     shift = (top * halves) @ basis @ root.mT
     outer = matmul(factor, root)

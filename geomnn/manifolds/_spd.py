@@ -14,6 +14,7 @@ from .._numerics.matrices import (
     diagonal,
     log_determinant,
     matmul,
+    qr,
     solve,
     symmetrize,
     symmetrize64,
@@ -148,7 +149,7 @@ class SPD(Cone, AffineInvariant):
         """Gram-Schmidt on the rows of ``u L^-1``."""
         factor = torch.linalg.cholesky(center)
         rows = u @ factor if inverse else torch.linalg.solve_triangular(factor, u, upper=False, left=False)
-        return torch.linalg.qr(rows.mT).Q.mT.contiguous()
+        return qr(rows.mT)[0].mT.contiguous()
 
     def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
         """``G T T^T G^T``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^T = center``."""

@@ -124,5 +124,14 @@ class SpectralConvolution(nn.Module):
         for index, layer in enumerate(self.layers):
             weights = [parameter.to(signal.dtype) for parameter in layer.parameters()]
             signal = nn.functional.leaky_relu(signal) if index else signal
-            signal = nn.functional.conv1d(signal, weights[0], weights[1], padding="same")
+            signal = _convolve(signal, *weights)
         return signal.reshape(spectrum.shape)
+
+
+def _convolve(signal: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """On an accelerator it is a matrix product, since cuDNN by default rounds float32 to the 11 bits of TF32."""
+    if signal.is_cpu:
+        return nn.functional.conv1d(signal, weight, bias, padding="same")
+    width = weight.shape[-1]
+    windows = nn.functional.pad(signal, ((width - 1) // 2, width // 2)).unfold(-1, width, 1)
+    return nn.functional.linear(windows.transpose(1, 2).flatten(2), weight.flatten(1), bias).mT

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from .._numerics.definiteness import is_clearly_definite
 from .._numerics.fused import is_traced
-from .._numerics.matrices import cholesky, diagonal, identity, solve, symmetrize
+from .._numerics.matrices import cholesky, cholesky_inverse, diagonal, identity, solve, symmetrize
 from .._util.arguments import finite, first_row, positive, row_name, shaped, whole
 from ..manifolds import SPD, SPDLogEuclidean, expm, logm
 from ._kinds import MATRICES, SelfMap, require
@@ -84,7 +84,7 @@ class Whiten(SelfMap):
         sizes = diagonal(factors).log().mean(-1)
         factors = factors / sizes.exp()[:, None, None]
         arithmetic = symmetrize((factors @ factors.mT).mean(0))
-        harmonic = symmetrize(torch.linalg.inv(torch.cholesky_inverse(factors).mean(0)))
+        harmonic = symmetrize(torch.linalg.inv(cholesky_inverse(factors).mean(0)))
         middle = cholesky(space.exp(arithmetic, space.log(arithmetic, harmonic) / 2))
         self.factor = units[:, None] * middle * (sizes.mean() - diagonal(middle).log().mean()).exp()
         return self

@@ -1,4 +1,4 @@
-"""The state of a training run, in one file, from which it goes on to the same result."""
+"""The state of a training run, in one file, from which it goes on as if it had not stopped."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -103,8 +103,8 @@ def train(
 ) -> History:
     """Train ``model``, and leave it in evaluation mode with the weights that validated best.
 
-    Each epoch has its own generators, so a run resumes from its checkpoint to the same result. The device is
-    waited for only at validation.
+    Each epoch has its own generators, so a run resumes from its checkpoint to the same result, if the device's
+    kernels are deterministic (see docs/gpu.md). The device is waited for only at validation.
     """
     optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.99), weight_decay=schedule.decay, fused=True)
     history, best = History(), copy.deepcopy(model.state_dict())
