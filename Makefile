@@ -1,11 +1,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Two stamps: of the package with its dependencies, and of that with the development tools.
+RUNNABLE := $(VENV)/runnable
 INSTALLED := $(VENV)/installed
+DEVICE ?= cuda
 
-.PHONY: run test quick lint benchmark figures notebooks ledger docs mutate
+.PHONY: run test quick lint benchmark gpu figures notebooks ledger docs mutate
 
-run: $(INSTALLED)
+run: $(RUNNABLE)
 	$(BIN)/geomnn reconstruct
 
 test: $(INSTALLED)
@@ -32,6 +35,10 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --editable ".[peers]"
 	$(BIN)/python -m benchmarks
 
+# This installs nothing: it runs the checkout with the libraries that $(PYTHON) has.
+gpu:
+	$(PYTHON) -m benchmarks.gpu_suite --device $(DEVICE)
+
 figures: $(INSTALLED)
 	$(BIN)/geomnn figures --out figures
 	$(BIN)/python docs/background/draw.py
@@ -53,7 +60,8 @@ docs: $(INSTALLED)
 mutate: $(INSTALLED)
 	$(BIN)/python -m verify.faults
 
-$(INSTALLED): pyproject.toml
+$(INSTALLED): EXTRAS := [dev]
+$(RUNNABLE) $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
-	touch $@
+	$(BIN)/python -m pip install --quiet --editable ".$(EXTRAS)"
+	touch $(sort $(RUNNABLE) $@)

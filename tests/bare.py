@@ -1,42 +1,52 @@
-"""``python -m tests.bare MODULE ...`` runs a module with all libraries hidden but those of docs/gpu.md."""
+"""``python -m tests.bare COMMAND ...`` runs a command with only the libraries that docs/gpu.md asks for.
+
+Its ``python`` and ``python3`` are those of a temporary environment, which links to those libraries and to what they
+require. So the others are hidden from every process that the command starts, and geomnn is not installed.
+"""
 
 import contextlib
-import runpy
+import os
+import subprocess
 import sys
-from importlib import machinery, metadata
+import sysconfig
+import tempfile
+import venv
+from importlib import metadata
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-GIVEN = ("hypothesis", "matplotlib", "mpmath", "numpy", "pytest", "scipy", "sympy", "torch")
+GIVEN = ("click", "hypothesis", "matplotlib", "mpmath", "numpy", "pytest", "pytest-xdist", "rich", "safetensors")
+GIVEN += ("scikit-learn", "scipy", "sympy", "torch")
 
 
 def _with_requirements(names):
-    found, waiting = set(), list(names)
+    found, waiting = {}, list(names)
     while waiting:
         if (name := canonicalize_name(waiting.pop())) not in found:
-            found.add(name)
             with contextlib.suppress(metadata.PackageNotFoundError):
-                needs = map(Requirement, metadata.requires(name) or ())
+                found[name] = metadata.distribution(name)
+                needs = map(Requirement, found[name].requires or ())
                 waiting += [need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
-    return found
+    return found.values()
 
 
-def hide_other_libraries():
-    kept = {"geomnn", *_with_requirements(GIVEN)}
-    owners = metadata.packages_distributions()
-    hidden = {module for module in owners if kept.isdisjoint(map(canonicalize_name, owners[module]))}
+def _link_libraries(site):
+    for library in _with_requirements(GIVEN):
+        for name in {line.partition(",")[0].partition("/")[0] for line in library.read_text("RECORD").splitlines()}:
+            if name != "__pycache__" and not os.path.lexists(site / name):
+                (site / name).symlink_to(library.locate_file(name))
 
-    class Finder(machinery.PathFinder):
-        @classmethod
-        def find_spec(cls, name, path=None, target=None):
-            spec = super().find_spec(name, path, target)
-            return None if spec and name in hidden and "site-packages" in str(spec) else spec
 
-    sys.meta_path[sys.meta_path.index(machinery.PathFinder)] = Finder
+def run(command, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        venv.create(folder, symlinks=True)
+        paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
+        _link_libraries(Path(paths["purelib"]))
+        environment = os.environ | {"PATH": os.pathsep.join([paths["scripts"], os.environ["PATH"]])}
+        return subprocess.run(command, env=environment, **options)
 
 
 if __name__ == "__main__":
-    hide_other_libraries()
-    del sys.argv[0]
-    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    sys.exit(run(sys.argv[1:]).returncode)

@@ -1,8 +1,6 @@
 """What prepares for an accelerator and shows on any device: compilation, autocast, and the options of pytest."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,6 +14,7 @@ from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 import geomnn as gm
 from geomnn import nn
 from geomnn._numerics.matrices import householder_qr
+from tests import bare
 from tests.helpers import DISK, largest, on_disk, seeded
 from tests.layers import BALL, COUNT, FLAT, LAYERS, SEARCHES, make, step
 from tests.simulated import WAITING
@@ -65,7 +64,9 @@ def test_a_training_step_is_one_graph_that_does_not_wait(name, device):
     assert all(torch.Tag.cudagraph_unsafe in op.tags for op in waits)
 
 
-@pytest.mark.parametrize("name", ["eigh", "gram_eigen", "repair_eigen", "mean_search", "mean_solve"])
+@pytest.mark.parametrize(
+    "name", ["eigh", "gram_eigen", "repair_eigen", "mean_search", "mean_solve", "quadrature_network"]
+)
 def test_an_operation_that_waits_is_kept_out_of_cuda_graphs(name):
     node = torch.fx.Graph().call_function(getattr(torch.ops.geomnn, name).default)
     assert is_cudagraph_unsafe_fx_node(node)
@@ -177,17 +178,14 @@ def test_autocast_changes_no_digit_of_a_constructed_network_or_of_an_inherited_m
         assert torch.equal(under_autocast(function, device)(x), function(x))
 
 
-def bare(module, *options):
-    """Run a module as on a machine that has only the few libraries which docs/gpu.md asks for."""
-    command = [sys.executable, "-m", "tests.bare", module, *options]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-
-
 def bare_pytest(*options):
-    return bare("pytest", "-q", "-rsf", "--disable-plugin-autoload", "-pno:cacheprovider", *options)
+    """As on a machine that has only the few libraries which docs/gpu.md asks for."""
+    command = ["python", "-m", "pytest", "-q", "-rsf", "--disable-plugin-autoload", "-pno:cacheprovider", *options]
+    return bare.run(command, cwd=ROOT, capture_output=True, text=True)
 
 
 SAMPLE = "((float32 or waits) and not Product) or wait_is or numpy or disk-tanh or disk-greedy"
+SAMPLE += " or loops or flags or convolutions"
 
 
 @pytest.mark.parametrize("chosen", [SAMPLE, pytest.param("", marks=pytest.mark.slow)], ids=["sample", "all"])
@@ -196,15 +194,8 @@ def test_all_is_collected_with_few_libraries_and_agrees_on_a_simulated_device(ch
         pytest.skip("this run has a device of its own")
     run = bare_pytest("--device=simulated", "-m", "accelerator", "-k", chosen)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "needs click, which is not installed" in run.stdout
+    assert "needs flint, which is not installed" in run.stdout
     assert int(re.search(r"(\d+) passed", run.stdout)[1]) > 2 * len(LAYERS), run.stdout
-
-
-@pytest.mark.slow
-def test_the_gpu_benchmark_runs_with_few_libraries():
-    run = bare("benchmarks", "--only=gpu")
-    assert run.returncode == 0, run.stderr
-    assert re.findall(r"\| ([<≤≥] [^|]+) \|\n", run.stdout) == ["≥ 20×", "≤ 3×", "< 1 s", "≥ 10×", "≥ 10×"]
 
 
 def test_a_device_that_is_not_there_takes_one_line():

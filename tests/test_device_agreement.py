@@ -44,9 +44,10 @@ def waits(device):
     log += [f"{each.filename}:{each.lineno}" for each in caught if "called a synchronizing" in str(each.message)]
 
 
-def assert_waits_only_at_factorisations(work, manifold, device):
+def assert_waits_only_at_factorisations(work, parts, device):
     """Past 3 x 3 an eigendecomposition waits, and one flag read straight after it says if any matrix needs repair."""
-    large = getattr(manifold, "n", 0) * (2 if isinstance(manifold, gm.Siegel) else 1) > 3
+    manifolds = [part for part in parts if isinstance(part, gm.Manifold)]
+    large = any(getattr(each, "n", 0) * (2 if isinstance(each, gm.Siegel) else 1) > 3 for each in manifolds)
     if large and device.type != simulated.NAME:
         pytest.skip("only the simulated device names the operation that waits")
     work()
@@ -77,7 +78,7 @@ def test_manifolds_agree(manifold, dtype, device):
 @every_manifold
 def test_no_map_waits(manifold, device):
     x = manifold.sample(6, radius=0.5, generator=seeded(), dtype=torch.float32, device=device)
-    assert_waits_only_at_factorisations(lambda: step(maps(manifold), x), manifold, device)
+    assert_waits_only_at_factorisations(lambda: step(maps(manifold), x), [manifold], device)
 
 
 @pytest.mark.parametrize("name", LAYERS)
@@ -93,7 +94,8 @@ def test_layers_agree(name, dtype, device):
 @pytest.mark.parametrize("name", [name for name in LAYERS if name not in SEARCHES])
 def test_no_training_step_waits(name, device):
     layer, x = make(name, device)
-    assert_waits_only_at_factorisations(lambda: step(layer, x, layer.parameters()), LAYERS[name][0], device)
+    parts = [LAYERS[name][0], *layer.modules()]
+    assert_waits_only_at_factorisations(lambda: step(layer, x, layer.parameters()), parts, device)
 
 
 def test_no_factorisation_loops_over_a_batch(device):
@@ -250,4 +252,4 @@ def test_a_planted_fault_is_caught(fault, message, device, monkeypatch):
 def test_a_planted_wait_is_caught(fault, device):
     x = torch.ones(3, device=device)
     with pytest.raises(AssertionError):
-        assert_waits_only_at_factorisations(lambda: fault(x), DISK, device)
+        assert_waits_only_at_factorisations(lambda: fault(x), [DISK], device)
