@@ -73,7 +73,7 @@ def count_evaluation(network: gm.nn.QuadratureNetwork, points: int, *, gradient:
     with Count("cpu") as checks:
         tiling = Tiling(network, x, False, keep=gradient)
         for growth in range(1, 2 + gradient):
-            next(tiling([x], growth))
+            list(tiling([x], growth))
     network = copy.deepcopy(network).to("meta")
     x = torch.empty(points, *x.shape[1:], dtype=x.dtype, device="meta", requires_grad=gradient)
     with Count("meta") as count:

@@ -30,7 +30,7 @@ _LONGEST_SERIES, _LARGEST_EXPANSION = 1 << 10, 1 << 22
 # unit of its ``cost`` (empirical).
 _PRODUCT_TIME, _SERIES_TIME = 0.05, 1.5
 # Numbers of scratch: for one pair, and for one point, which leaves a block room for several boundary points.
-_PAIR_COST, _POINT_COST = 4, 32
+_PAIR_COST, _POINT_COST = 3, 32
 # The logarithm of the Poisson kernel has an absolute error. Heights of this many radii of curvature round as much.
 _LEAST_REACH = 0.5
 
@@ -98,7 +98,8 @@ class PanelSum(NamedTuple):
         first, *others = (space._to_ball(x) / radius).T.contiguous()
 
         def heights(u: Tensor, shift: Tensor, scratch: Scratch) -> Tensor:
-            square = torch.sub(first, u[:, :1], out=scratch[0]).square_()
+            chord = torch.sub(first, u[:, :1], out=scratch[0])
+            square = torch.mul(chord, chord, out=scratch[0])
             for axis, coordinate in enumerate(others, 1):
                 chord = torch.sub(coordinate, u[:, axis, None], out=scratch[1])
                 square.addcmul_(chord, chord)
@@ -112,19 +113,37 @@ def _piecewise(table: Tensor, position: Tensor, scratch: Scratch) -> Tensor:
 
     Position zero is the middle of the table. The positions are overwritten.
     """
-    half = table.shape[-1] // 2
     nearest = torch.round(position.detach(), out=scratch[0])
-    offset = position.sub_(nearest)
-    # A height that is lost in a narrow dtype must give NaN, and not an index out of range.
-    index = nearest.add_(half).long().clamp_(0, 2 * half)
+    offset, look_up = position.sub_(nearest), _look_up(table.shape, nearest)
     sums = []
     for part in table:
-        leading, *lower = part.unbind(1)[::-1]
-        value = torch.gather(leading, 1, index, out=scratch[0])
-        for turn, coefficients in enumerate(lower, 1):
-            value = torch.gather(coefficients, 1, index, out=scratch[turn % 2]).addcmul_(value, offset)
+        leading, *lower = reversed(range(table.shape[2]))
+        value = look_up(part, leading, scratch[0])
+        for turn, power in enumerate(lower, 1):
+            value = look_up(part, power, scratch[turn % 2]).addcmul_(value, offset)
         sums.append(value.sum(0))
     return torch.stack(sums)
+
+
+def _look_up(shape: torch.Size, nearest: Tensor) -> Callable[[Tensor, int, Tensor | None], Tensor]:
+    """From a part of a table of this shape, a power and scratch to that coefficient on the ``nearest`` panels.
+
+    ``index_select`` is the quicker on one thread, but only ``gather`` uses more. The index is clamped because a height
+    that is lost in a narrow dtype must give NaN, and not a read out of range.
+    """
+    _, count, terms, panels = shape
+    half = panels // 2
+    if not nearest.is_cpu or torch.get_num_threads() > 1:
+        index = nearest.long().clamp_(-half, half).add_(half)
+        return lambda part, power, out: torch.gather(part[:, power], 1, index, out=out)
+    middles = torch.arange(half, count * terms * panels, terms * panels, dtype=torch.int32, device="cpu")
+    flat = nearest.int().clamp_(-half, half).add_(middles[:, None]).flatten()
+
+    def select(part: Tensor, power: int, out: Tensor | None) -> Tensor:
+        found = torch.index_select(part.flatten()[power * panels :], 0, flat, out=None if out is None else out.view(-1))
+        return found.view_as(nearest)
+
+    return select
 
 
 def panel_sum(

@@ -68,9 +68,10 @@ def assert_is_the_sum_of_its_neurons(net, x):
     assert largest(slope(net, x) - expected) <= 1e-11 * largest(expected)
 
 
-@pytest.fixture
-def panels(monkeypatch):
+@pytest.fixture(params=[1, 2], ids=["one thread", "threads"])
+def panels(request, monkeypatch):
     """Panels serve any number of points. Returns a list that grows as they do."""
+    monkeypatch.setattr(torch, "get_num_threads", lambda: request.param)
     used, piecewise = [], _panel_sum._piecewise
     monkeypatch.setattr(_panel_sum, "_LEAST_POINTS", 0)
     monkeypatch.setattr(_panel_sum, "_LEAST_PAIRS", 0)
@@ -125,7 +126,7 @@ def test_panels_under_transforms_and_in_float32(panels):
     assert largest(single - neuron_sum(net, x)) < 1e-5 * largest(single)
 
 
-def test_a_lost_height_gives_nan():
+def test_a_lost_height_gives_nan(panels):
     position = torch.tensor([[0.0, torch.nan, torch.inf, -torch.inf]])
     values = _panel_sum._piecewise(torch.ones(1, 1, 2, 3), position, (None, None))
     assert values.isnan().tolist() == [[False, True, True, True]]
