@@ -28,8 +28,8 @@ class PlaneSums:
         # The other half follows by symmetry, and the kernel reaches a little way into it.
         before, after = half[..., 1 : _WIDTH // 2 + 1], half[..., -1 - _WIDTH // 2 : -1]
         rows = torch.cat([before.flip(-1).conj(), half, after.flip(-1).conj()], -1)
-        table = torch.fft.fft(self._padded(rows.mT, 0))
-        self._table = torch.view_as_real(table.flatten(1).T.contiguous()).flatten(1)
+        table = torch.fft.fft(self._padded(rows.permute(2, 0, 1), 0))
+        self._table = torch.view_as_real(table.mT.contiguous()).flatten(2).flatten(0, 1)
 
     def _padded(self, terms: Tensor, axis: int) -> Tensor:
         """Along the last axis: divided by the kernel's transform, and wrapped round so that the middle comes first."""

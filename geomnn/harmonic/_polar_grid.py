@@ -227,7 +227,7 @@ class Expansion:
         u = space.boundary.project(self.harmonics.towards(GeodesicBall(space, origin, grid.radius).sites(x)))
         values = [
             (self._between(position[block], radius[block]) * self.harmonics(u[block])).sum(-1)
-            for block in blocks(len(x), max(len(self._is_odd) // 8, grid.inside.numel()), x.device)
+            for block in blocks(len(x), max(len(self._is_odd) // 8, grid.inside.numel() // 2), x.device)
         ]
         return join_parts(torch.cat(values, 1)) * (radius <= grid.radius) / grid.weight(radius)
 

@@ -18,9 +18,10 @@ from ._sup_norm import Effort, ErrorSearch, Residual
 _MOST_WORK = 300_000_000
 # The fewest fresh points of a quick search, for a network with tables and for one without.
 _LEAST_POINTS, _LEAST_POINTS_WITHOUT_TABLES = 256, 64
-# In a plane the scan is dense, and its nodes cost no calls of f. They replace the fresh points of a thorough search
-# past the second number. A quick one, which only steers the grids, makes do with the first.
-_MOST_FRESH_IN_A_PLANE = (512, 4096)
+# The most fresh points of a quick search, by dimension. It only steers the grids.
+_MOST_QUICK = {1: 512, 2: 512, 3: 768}
+# In a plane the scan is dense, and its nodes cost no calls of f. They replace the fresh points past this number.
+_MOST_FRESH_IN_A_PLANE = 4096
 # Two networks that both miss a spike have errors within this factor. The finer one is then better everywhere else.
 _TIE = 1.05
 # The quicker copy that guides a search may be off by this share of the errors that it has to tell apart.
@@ -118,9 +119,11 @@ class Measurements:
             least = _LEAST_POINTS_WITHOUT_TABLES if guide._tables is None else multiple * _LEAST_POINTS
             points, rounds = max(least, 2 * multiple * _MOST_WORK // guide._work()), rounds - 1
         nodes = points * multiple // 2 if thorough else 0
-        if dim <= 2:
-            fresh = min(points, _MOST_FRESH_IN_A_PLANE[thorough])
-            points, nodes = fresh, nodes + thorough * (points - fresh)
+        if not thorough:
+            points = min(points, _MOST_QUICK.get(dim, points))
+        elif dim <= 2 and points > _MOST_FRESH_IN_A_PLANE:
+            nodes += points - _MOST_FRESH_IN_A_PLANE
+            points = _MOST_FRESH_IN_A_PLANE
         effort = Effort(points, rounds, nodes)
         sites, errors = self.search.peaks(network, effort, self._generator, self._residual(guide))
         if guide is not network:
