@@ -24,12 +24,14 @@ class PlaneSums:
         """``terms`` has shape ``(rows, columns, k)``."""
         self.middle = [length // 2 for length in terms.shape[:2]]
         self._lengths = [2 * fft.next_fast_len(max(length, _WIDTH), real=True) for length in terms.shape[:2]]
-        half = torch.fft.rfft(self._padded(terms.permute(2, 0, 1), 1))
+        half = torch.fft.rfft(self._padded(terms.permute(2, 0, 1), 1)).permute(2, 0, 1)
         # The other half follows by symmetry, and the kernel reaches a little way into it.
-        before, after = half[..., 1 : _WIDTH // 2 + 1], half[..., -1 - _WIDTH // 2 : -1]
-        rows = torch.cat([before.flip(-1).conj(), half, after.flip(-1).conj()], -1)
-        table = torch.fft.fft(self._padded(rows.permute(2, 0, 1), 0))
-        self._table = torch.view_as_real(table.mT.contiguous()).flatten(2).flatten(0, 1)
+        before, after = half[1 : _WIDTH // 2 + 1], half[-1 - _WIDTH // 2 : -1]
+        rows = torch.cat([before.flip(0).conj(), half, after.flip(0).conj()])
+        table = rows.new_empty(len(rows), self._lengths[0], terms.shape[2])
+        for block in blocks(len(rows), 16 * table[0].numel(), terms.device):
+            table[block] = torch.fft.fft(self._padded(rows[block], 0)).mT
+        self._table = torch.view_as_real(table).flatten(2).flatten(0, 1)
 
     def _padded(self, terms: Tensor, axis: int) -> Tensor:
         """Along the last axis: divided by the kernel's transform, and wrapped round so that the middle comes first."""
@@ -48,7 +50,7 @@ class PlaneSums:
         is_mirrored = angles[:, 1:] < 0
         places = torch.where(is_mirrored, -angles, angles) * angles.new_tensor(self._lengths) / (2 * math.pi)
         sums = angles.new_empty(len(angles), self._table.shape[1])
-        for block in blocks(len(angles), 2 * _WIDTH**2, angles.device):
+        for block in blocks(len(angles), 4 * _WIDTH**2, angles.device):
             nodes = places[block, :, None].floor() + torch.arange(1 - _WIDTH // 2, 1 + _WIDTH // 2).to(angles)
             square = ((places[block, :, None] - nodes) * (2 / _WIDTH)) ** 2
             root = (1 - square).sqrt()

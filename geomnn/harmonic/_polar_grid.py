@@ -207,10 +207,20 @@ class Expansion:
         self.coefficients = self.coefficients[..., (self.harmonics.degrees <= degree).to(tails.device)]
         self.harmonics = self._make(degree)
 
+    @property
+    def _row_cost(self) -> int:
+        """The numbers that ``_between`` takes for one sphere. Matrix products are quicker in larger blocks."""
+        _, positions, spheres, harmonics = self.coefficients.shape
+        return spheres * harmonics if positions > 1 else max(spheres, harmonics // 8)
+
     def _between(self, position: Tensor, radius: Tensor) -> Tensor:
         """The weighted coefficients ``(parts, n, harmonics)`` on ``n`` other spheres."""
-        cardinal = self.grid.along_line(position)[:, :, None] * self.grid.along_radius(radius)[:, :, None]
-        even, odd = cardinal.flatten(2)[:, None] @ self.coefficients.flatten(1, 2)
+        line, radial = self.grid.along_line(position), self.grid.along_radius(radius)
+        if line.shape[1] == 1:
+            even, odd = radial[:, None] @ self.coefficients[:, 0]
+        else:
+            on_line = (line @ self.coefficients.flatten(2)).unflatten(2, self.coefficients.shape[2:])
+            even, odd = (radial.transpose(0, 1) @ on_line).unbind(2)
         return torch.where(self._is_odd, odd, even)
 
     def synthesize(self, coefficients: Tensor, u: Tensor) -> Tensor:
@@ -227,7 +237,7 @@ class Expansion:
         u = space.boundary.project(self.harmonics.towards(GeodesicBall(space, origin, grid.radius).sites(x)))
         values = [
             (self._between(position[block], radius[block]) * self.harmonics(u[block])).sum(-1)
-            for block in blocks(len(x), max(len(self._is_odd) // 8, grid.inside.numel() // 2), x.device)
+            for block in blocks(len(x), self._row_cost, x.device)
         ]
         return join_parts(torch.cat(values, 1)) * (radius <= grid.radius) / grid.weight(radius)
 
@@ -242,7 +252,8 @@ class Expansion:
         radius = (grid.radii[column] - grid.resolution.step * shifts[1]).abs()
         u = self.space.boundary.sample(directions, generator=generator).to(radius.device)
         expected = grid.sample(f, position, radius, u) * grid.weight(radius)[:, None]
-        return float((self.synthesize(join_parts(self._between(position, radius)), u) - expected).abs().max())
+        rows = [self._between(position[some], radius[some]) for some in blocks(spheres, self._row_cost, u.device)]
+        return float((self.synthesize(join_parts(torch.cat(rows, 1)), u) - expected).abs().max())
 
     def integrals(self, heights: Tensor, step: float) -> Tensor:
         """Step 3, as ``(parts, positions, 2, n, harmonics)``, for ``n`` distances ``heights`` and their negatives.
