@@ -18,6 +18,8 @@ from ._transform import RidgeletTransform
 # The coarse grids aim at these shares of the final one's digits. One is left out if it aims at less than a digit and a
 # half, or comes within a digit of the final one.
 _COARSE_DIGITS = (0.22, 0.44, 0.68)
+# In three dimensions and a rank above one, the tables of a third would take a fifth of the whole time.
+_FEWER_COARSE_DIGITS = (0.25, 0.5)
 _COARSEST, _LEAST_GAP = 0.03, 10
 # Above three dimensions each digit is so expensive that a grid for this multiple of the final accuracy is tried first.
 _NARROW_MARGIN = 3
@@ -162,8 +164,9 @@ class Refinement:
 
     def _coarser(self, final: float) -> list[float]:
         """The accuracies of the grids on the way to the final one."""
-        size = max(self.spectrum.support.size, final)
-        accuracies = [size * (final / size) ** share for share in _COARSE_DIGITS]
+        space, size = self.request.space, max(self.spectrum.support.size, final)
+        shares = _FEWER_COARSE_DIGITS if space.dim == 3 and space.rank > 1 else _COARSE_DIGITS
+        accuracies = [size * (final / size) ** share for share in shares]
         return [accuracy for accuracy in accuracies if _LEAST_GAP * final <= accuracy <= _COARSEST * size]
 
     @functools.cached_property
