@@ -1,16 +1,19 @@
-"""Time and peak memory at ten times the usual points or neurons."""
+"""Time and peak memory at ten times the usual points, neurons or nodes."""
 
 import dataclasses
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
 import geomnn as gm
 from geomnn._catalogue import DEFAULT_SPACES, SETTINGS
+from geomnn.data import stratified
+from geomnn.training._graphs import GraphProblem, default_model, fit_graph
 
-from .growth import COLUMNS, cost, growth
+from .growth import COLUMNS, cost, growth, seconds
 
 HEADER = ("work", "tenfold", *COLUMNS)
 POINTS, NEURONS = 10_000, 256
@@ -67,8 +70,27 @@ def fitted(device: torch.device) -> Rows:
     yield "disk, approximate", "points", *growth(*map(len, sets), *costs)
 
 
+def graph_training(device: torch.device, sizes: tuple[int, int] = (100_000, 1_000_000)) -> Rows:
+    """Ten epochs of the default model, with ten random edges for each node. It is too long to run again for memory."""
+    # The first optimiser of a process imports much of torch.
+    torch.optim.AdamW([torch.zeros(1, requires_grad=True)])
+    times = []
+    for nodes in sizes:
+        random = np.random.default_rng(0)
+        features = random.normal(size=(nodes, 4))
+        labels = (features[:, 0] * features[:, 1] > 0).astype(int)
+        edges = random.integers(nodes, size=(10 * nodes, 2))
+        problem, model, schedule = default_model(GraphProblem(features, edges, labels, stratified(labels, 0)), "ball")
+        schedule = dataclasses.replace(schedule, epochs=10)
+        times.append(seconds(partial(fit_graph, problem, model, schedule, 0, device), device))
+    before, after = times
+    columns = f"{sizes[0]:,}", f"{sizes[1]:,}", f"{before:.3g} → {after:.3g}", f"{after / before:.1f}"
+    yield "graph, 10 epochs", "nodes and edges", *columns, "", ""
+
+
 def rows(device: torch.device) -> Rows:
     for name in DEFAULT_SPACES:
         yield from constructed(name, device)
     yield from trainable("disk", device)
     yield from fitted(device)
+    yield from graph_training(device)
