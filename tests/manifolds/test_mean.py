@@ -52,7 +52,10 @@ def test_mean_has_first_and_second_derivatives(manifold, spread, device):
     def height(t):
         return (manifold.mean(manifold.exp(x, t * v), weights[0] + t * weights[1]) * probe).sum()
 
-    values = torch.stack([height(0.01 * k) for k in range(-2, 3)]).cpu()
+    times = tensor([-0.02, -0.01, 0, 0.01, 0.02]).to(device)
+    moved = torch.stack([manifold.exp(x, t * v) for t in times], 1)
+    means = manifold.mean(moved, weights[0, :, None] + weights[1].outer(times))
+    values = (means * probe).flatten(1).sum(1).cpu()
     time = x.new_zeros((), requires_grad=True)
     (first,) = torch.autograd.grad(height(time), time, create_graph=True)
     assert first.item() == pytest.approx(float(values @ tensor([1, -8, 0, 8, -1])) / 0.12, abs=1e-8)

@@ -140,13 +140,13 @@ def test_fifty_blocks_start_near_the_identity_and_train_in_float32(name, device)
     goal = manifold.exp(x, 0.8 * manifold.log(x, manifold.origin(dtype=torch.float32, device=device)))
     assert largest(manifold.dist(x, model.fields[0].step(x))) < 0.03
     optimiser, losses = torch.optim.Adam(model.parameters(), 0.005), []
-    for _ in range(6):
+    while len(losses) < 6 and not (losses and losses[-1] < 0.9 * losses[0]):
         optimiser.zero_grad()
         losses.append(manifold.sqdist(model(x), goal).mean())
         losses[-1].backward()
+        assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
         optimiser.step()
-    assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
-    assert min(losses[1:]) < 0.9 * losses[0]
+    assert losses[-1] < 0.9 * losses[0]
 
 
 @pytest.mark.parametrize("name", ["horospheres", "coordinate gradient", "eigenvalues", "spectral past 3 x 3"])

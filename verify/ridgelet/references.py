@@ -10,18 +10,25 @@ from scipy import linalg, special
 
 import geomnn as gm
 
+
+def _on_arrays(function):
+    """Torch's elementary functions take under half the time of NumPy's, and sums of neurons consist of little else."""
+    return lambda z: function(torch.from_numpy(z)).numpy()
+
+
 ACTIVATIONS = {
-    "gaussian": lambda z: np.exp(-(z**2) / 2),
-    "tanh": np.tanh,
-    "sigmoid": special.expit,
-    "softplus": lambda z: np.logaddexp(z, 0),
+    # The floor, 7e-218, avoids the slow path of an exponential that underflows.
+    "gaussian": _on_arrays(lambda z: z.square().mul_(-0.5).clamp_(min=-500).exp_()),
+    "tanh": _on_arrays(torch.tanh),
+    "sigmoid": _on_arrays(torch.sigmoid),
+    "softplus": _on_arrays(lambda z: z.logaddexp(z.new_zeros(()))),
     "relu": lambda z: np.maximum(z, 0),
     "step": lambda z: (z > 0) * 1.0,
 }
 
 POINTS = 200
 # The most products of a point and a neuron that are held at once. Empirical: it keeps a block in the cache.
-_BLOCK = 100_000
+_BLOCK = 32_000
 
 
 class Setting(NamedTuple):
@@ -51,10 +58,11 @@ class Setting(NamedTuple):
         starts = np.flatnonzero(np.r_[True, turns])
         heights = np.stack([self.composite_distance(x, u[starts]) for x in self.points], 1)
         step = max(1, _BLOCK // len(self.points))
-        sums = []
+        affine, sums = np.c_[a, b], []
         for height, start, stop in zip(heights, starts, [*starts[1:], len(u)], strict=True):
             blocks = [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
-            profile = sum((sigma(height @ a[block].T - b[block]) * c[block]).sum(-1) for block in blocks)
+            lifted = np.c_[height, -np.ones(len(height))]
+            profile = sum(sigma(lifted @ affine[block].T) @ c[block] for block in blocks)
             sums.append(profile * np.exp(height @ varrho))
         return np.stack(sums, -1).sum(-1)
 

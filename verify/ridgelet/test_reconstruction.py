@@ -1,5 +1,7 @@
 """S[R[f]] = ((σ,ρ)) f. The networks are unnormalised and summed here, so geomnn's own scalar plays no part."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -34,7 +36,8 @@ WAVELETS = {
 either_width = pytest.mark.parametrize("which", [0, 1], ids=["narrow", "wide"])
 
 
-def build(name, activation, which, tol, device, function="mix"):
+@functools.cache
+def build(name, activation, which, tol, device, function):
     setting, (order, widths) = with_function(name, function), WAVELETS[activation]
     options = {"activation": activation, "rho": gm.GaussianDerivative(order, widths[which]), "normalize": False}
     return gm.reconstruct(setting.space, setting.f, radius=setting.radius, tol=tol, device=device, **options).network
@@ -45,10 +48,15 @@ def scalar(activation, which, exponent):
     return float(exact.pairing(activation, order, widths[which], exponent, digits=18))
 
 
+@functools.cache
+def synthesis(name, activation, which, tol, device, function):
+    """S[R[f]] at the points."""
+    return BOTH[name].neuron_sum(build(name, activation, which, tol, device, function), ACTIVATIONS[activation])
+
+
 def residual(name, activation, which, tol, device, function="mix"):
     """The largest of |S[R[f]] / ((σ,ρ)) - f|."""
-    setting = with_function(name, function)
-    sums = setting.neuron_sum(build(name, activation, which, tol, device, function), ACTIVATIONS[activation])
+    setting, sums = with_function(name, function), synthesis(name, activation, which, tol, device, function)
     return largest(sums / scalar(activation, which, setting.rank) - setting.values())
 
 
@@ -147,7 +155,7 @@ def test_exponent_in_the_scalar_is_the_rank(bound, measured, device):
     """
     multiples = []
     for which in (0, 1):
-        sums = DISK.neuron_sum(build("disk", "gaussian", which, bound, device), ACTIVATIONS["gaussian"])
+        sums = synthesis("disk", "gaussian", which, bound, device, "mix")
         assert measured(largest(sums / scalar("gaussian", which, exponent=1) - DISK.values())) <= bound
         multiples.append(sums @ DISK.values() / (DISK.values() @ DISK.values()) / scalar("gaussian", which, exponent=2))
     assert measured(abs(multiples[0] / multiples[1] - 1), "change of the multiple, as printed") > 0.1
@@ -174,8 +182,8 @@ def test_spd_varrho_is_half_the_sum_of_the_roots(bound, measured, device):
     logs of its pivots.
     """
     printed = np.array([-0.5, 0.25])
-    network, factor = build("spd", "gaussian", 0, bound, device), scalar("gaussian", 0, SPD2.rank)
-    assert measured(largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"]) / factor - SPD2.values())) <= bound
+    network, factor = build("spd", "gaussian", 0, bound, device, "mix"), scalar("gaussian", 0, SPD2.rank)
+    assert measured(residual("spd", "gaussian", 0, bound, device)) <= bound
     miss = largest(SPD2.neuron_sum(network, ACTIVATIONS["gaussian"], printed) / factor - SPD2.values())
     assert measured(miss, "as printed") > 0.005
 
