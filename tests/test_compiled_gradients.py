@@ -92,12 +92,12 @@ def test_each_map_of_a_users_manifold_has_its_eager_gradients(device):
 
 
 @pytest.mark.slow
-def test_the_layers_that_are_not_one_graph_have_their_eager_gradients(device):
+def test_a_search_and_a_constructed_network_have_their_eager_gradients(device):
     layer, x = make("searched pseudo-hyperplanes on Product(2)", device, torch.float64)
     assert_compiled_agrees("searched", layer, [x], list(layer.parameters()), fullgraph=False)
     network = gm.reconstruct(DISK, gm.targets.bump(DISK), radius=0.5, tol=1e-2, device=device).network
     x = DISK.sample(5, radius=0.5, generator=seeded(), device=device)
-    assert_compiled_agrees("constructed", lambda x: network(DISK.exp(x, -x / 2)), [x], fullgraph=False)
+    assert_compiled_agrees("constructed", lambda x: network(DISK.exp(x, -x / 2)), [x])
 
 
 @pytest.mark.slow

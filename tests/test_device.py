@@ -10,6 +10,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._inductor.utils import is_cudagraph_unsafe_fx_node
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
+from torch.utils.flop_counter import FlopCounterMode
 
 import geomnn as gm
 from geomnn import nn
@@ -77,6 +78,21 @@ def test_an_operation_that_waits_is_kept_out_of_cuda_graphs(name):
 def test_a_decomposition_returns_what_it_tells_the_compiler(name, vectors, device):
     x = gm.SPD(4).sample(3, generator=seeded(), device=device)
     torch.library.opcheck(getattr(torch.ops.geomnn, name), (x, vectors), test_utils=("test_schema", "test_faketensor"))
+
+
+@pytest.mark.parametrize("name", ["eigh", "gram_eigen", "mean_search", "mean_solve"])
+def test_an_operation_conjugates_under_a_dispatch_mode(name, device):
+    """The first call of a compiled graph runs under one."""
+    x = gm.HPD(4).sample(3, generator=seeded(), device=device)
+    weights = x.new_full((3,), 1 / 3)
+    arguments = {
+        "mean_search": ("HPD", 4, [], x, weights),
+        "mean_solve": ("HPD", 4, [], x, weights, x[0], x[1]),
+    }.get(name, (torch.view_as_complex(x), True))
+    operation = getattr(torch.ops.geomnn, name)
+    with FlopCounterMode(display=False):
+        found = operation(*arguments)
+    torch.testing.assert_close(found, operation(*arguments))
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (4, 2), (5, 5), (12, 6)])

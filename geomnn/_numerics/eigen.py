@@ -13,6 +13,7 @@ from torch import Tensor
 
 from .fused import batch_first, is_traced, widen
 from .matrices import cholesky, diagonal, entries_first, from_rows, identity, is_small, over_real, solve, whiten
+from .operations import host_operation
 
 # One rotation diagonalises a 2 x 2 matrix. At 3 x 3, four sweeps leave up to 2e-15 and five leave rounding alone.
 _SWEEPS = {1: 0, 2: 1, 3: 5}
@@ -21,9 +22,6 @@ _REPAIR_BELOW = 1e-3
 # cuSOLVER refuses to decompose about 32,000 matrices at once.
 LARGEST_BATCH = 1 << 14
 _TINY = torch.finfo(torch.float64).tiny
-
-WAITS_FOR_THE_DEVICE = (torch.Tag.cudagraph_unsafe,)
-"""The tags of an operation that reads values on the host. The compiler keeps it out of CUDA graphs."""
 
 
 class Eigen(NamedTuple):
@@ -134,7 +132,7 @@ def _by_svd(factor: Tensor, with_vectors: bool) -> Eigen:
 def _as_operation(name: str, decompose: Callable[[Tensor, bool], tuple[Tensor, Tensor]]) -> Callable[..., Any]:
     """``decompose(matrix, vectors)`` as one operation, which tracers do not look into."""
 
-    @torch.library.custom_op(f"geomnn::{name}", mutates_args=(), tags=WAITS_FOR_THE_DEVICE)
+    @host_operation(name)
     def operation(matrix: Tensor, vectors: bool) -> tuple[Tensor, Tensor]:
         values, basis = decompose(matrix, vectors)
         return values.contiguous(), basis.clone(memory_format=torch.contiguous_format)
@@ -156,7 +154,7 @@ _eigh_op = _as_operation("eigh", _eigh)
 _gram_op = _as_operation("gram_eigen", _gram)
 
 
-@torch.library.custom_op("geomnn::repair_eigen", mutates_args=(), tags=WAITS_FOR_THE_DEVICE)
+@host_operation("repair_eigen")
 def _repair_op(values: Tensor, vectors: Tensor, factor: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     values, vectors = _repair(values, vectors, factor, y)
     return values.clone(memory_format=torch.contiguous_format), vectors.clone(memory_format=torch.contiguous_format)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from .._numerics.eigen import WAITS_FOR_THE_DEVICE
 from .._numerics.elementary import variation
 from .._numerics.fused import batch_first, is_differentiated, is_traced, nested_forward_mode
+from .._numerics.operations import host_operation
 from .._util.arguments import ConvergenceWarning, as_tensor, first_row, row_name
 
 if TYPE_CHECKING:
@@ -180,12 +180,12 @@ def _remake(kind: str, size: int, curvatures: list[Tensor]) -> "Manifold":
     return getattr(importlib.import_module(str(__package__)), kind)(size, *map(float, curvatures))
 
 
-@torch.library.custom_op("geomnn::mean_search", mutates_args=(), tags=WAITS_FOR_THE_DEVICE)
+@host_operation("mean_search")
 def _search_op(kind: str, size: int, curvatures: list[Tensor], x: Tensor, weights: Tensor) -> Tensor:
     return _search(_remake(kind, size, curvatures), x, weights).contiguous()
 
 
-@torch.library.custom_op("geomnn::mean_solve", mutates_args=(), tags=WAITS_FOR_THE_DEVICE)
+@host_operation("mean_solve")
 def _solve_op(
     kind: str, size: int, curvatures: list[Tensor], x: Tensor, weights: Tensor, mean: Tensor, covector: Tensor
 ) -> Tensor:

@@ -15,6 +15,7 @@ from torch.autograd import forward_ad
 
 from .._numerics.elementary import join_parts
 from .._numerics.fused import is_transformed
+from .._numerics.operations import host_operation
 from ..manifolds import variables
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def _weights(network: "QuadratureNetwork") -> dict[str, Tensor]:
     return {"u": network.u, "center": network.center, **sums, **dict(network.named_parameters())}
 
 
-@torch.library.custom_op("geomnn::quadrature_network", mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,))
+@host_operation("quadrature_network")
 def _evaluate(
     x: Tensor, handle: Tensor, names: str, weights: list[Tensor], shape: list[int], literal: bool, sloped: bool
 ) -> tuple[Tensor, Tensor]:

@@ -178,9 +178,13 @@ def compiled(function, backend="aot_eager"):
 
 
 @pytest.mark.parametrize("kind", ["mixed", "cube"])
-def test_a_compiled_network_is_right_inside_and_outside_its_ball(kind, device):
+def test_a_compiled_network_is_right_inside_and_outside_its_ball(kind, device, monkeypatch):
+    """The first call of a graph runs under a dispatch mode. Small blocks make it write its results into views."""
     net = copy.deepcopy(built(kind)).to(device)
     run, x = compiled(net), probes(net).to(device)
+    with monkeypatch.context() as patch:
+        patch.setattr(blocks, "_CPU_BLOCK", 2 * net._sums.cost)
+        torch.testing.assert_close(slope(run, x[-2:]), slope(net, x[-2:]), rtol=1e-13, atol=0)
     torch.testing.assert_close(run(x).cpu(), neuron_sum(net, x.cpu()), rtol=1e-10, atol=1e-12)
     for points in (x.unflatten(0, (2, 5)), x[:7]):
         torch.testing.assert_close(slope(run, points), slope(net, points), rtol=1e-13, atol=0)
