@@ -1,10 +1,18 @@
 """Neural networks on hyperbolic space and SPD matrices, built by the Helgason-Fourier ridgelet transform."""
 
-# Each name loads on first use, with the libraries that it needs, so that `geomnn --help` does not wait for torch.
-
 import importlib
 import pkgutil
+import sys
+from pathlib import PurePath
 from typing import TYPE_CHECKING
+
+# The word that Python was started with before the program's own arguments: a script's path, or the module after -m.
+_PROGRAM = "".join(sys.orig_argv[-len(sys.argv) :][:1])
+
+# An import registers geomnn's operations, which torch.export.load needs. Only the command puts that off until a name is
+# used, so that `geomnn --help` does not wait for torch.
+if TYPE_CHECKING or PurePath(_PROGRAM).stem != "geomnn":
+    from ._api import *  # noqa: F403
 
 if TYPE_CHECKING:
     from . import approximation as approximation
@@ -17,11 +25,11 @@ if TYPE_CHECKING:
     from . import ridgelet as ridgelet
     from . import studies as studies
     from . import training as training
-    from ._api import *  # noqa: F403
 else:
     _SUBMODULES = {name for _, name, _ in pkgutil.iter_modules(__path__) if not name.startswith("_")}  # noqa: F405
 
     def __getattr__(name: str) -> object:
+        """What is not loaded yet loads on first use, with the libraries that it needs."""
         if name in _SUBMODULES:
             return importlib.import_module(f".{name}", __name__)
         if name == "__all__" or not name.startswith("_"):

@@ -1,4 +1,4 @@
-"""The public names of ``geomnn`` itself. The package imports this module when one of them is first used."""
+"""The public names of ``geomnn`` itself."""
 
 from . import activations, manifolds, nn, storage, targets, testing
 from ._certify import Certificate, certify

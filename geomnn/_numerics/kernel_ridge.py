@@ -13,7 +13,7 @@ from torch import Tensor
 
 # A smaller pivot, or a smaller ridge, would be mostly the rounding of the kernel. Empirical.
 _LEAST_PIVOT = 1e-12
-_RIDGES = 10.0 ** torch.arange(-11, 4, 0.1, dtype=torch.float64)
+_RIDGES = [10.0 ** (tenths / 10) for tenths in range(-110, 40)]
 
 
 class KernelRidge:
@@ -57,7 +57,7 @@ class KernelRidge:
     def _choose_ridge(self) -> None:
         """One eigendecomposition serves every ridge. The variance of the noise is profiled out."""
         rows, y = self._rows[: len(self.pivots)], self._y
-        ridges = _RIDGES.to(y.device)
+        ridges = torch.tensor(_RIDGES, dtype=torch.float64, device=y.device)
         values, vectors = torch.linalg.eigh(rows @ rows.T)
         values = values.clamp(min=0)[:, None]
         beta = vectors @ ((vectors.T @ (rows @ y)).T[..., None] / (values + ridges))

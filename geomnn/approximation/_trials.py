@@ -25,7 +25,7 @@ _QUICK_WORK, _THOROUGH_WORK = 15 * 10**9, 15 * 10**10
 # Placing a point and calling f there take about as long as so many neurons (empirical).
 _PLACING = 20
 # The factors to try on a network that is worse than zero.
-_DAMPING = 2.0 ** -torch.arange(0.0, 40.0, 0.25, dtype=torch.float64)
+_DAMPING = [2.0 ** (-quarters / 4) for quarters in range(160)]
 
 
 class Goal(NamedTuple):
@@ -143,7 +143,7 @@ class Trials:
         zero, sites = times(0.0)
         self.domain.size = max(self.domain.size, zero.error)
         x, values = self.domain.at(torch.cat([sites, self._search(trial.network, False)[0]]))
-        factors = _DAMPING.to(x.device)
+        factors = x.new_tensor(_DAMPING)
         errors = (factors[:, None] * trial.network(x) - values).abs().amax(1)
         damped, _ = times(float(factors[errors.argmin()]))
         return damped if damped.error < zero.error else zero

@@ -7,8 +7,10 @@ from geomnn import _catalogue, activations, approximation, data, studies
 from geomnn.cli import _choices
 
 
-def test_help_and_a_wrong_option_import_no_numerical_library():
-    program = """
+def test_help_and_a_wrong_option_import_no_numerical_library(tmp_path):
+    """The script has the name of the installed one, and does not lie on its own path."""
+    script = tmp_path / "geomnn"
+    script.write_text("""
 import sys
 from click.testing import CliRunner
 from geomnn.cli import main
@@ -17,9 +19,16 @@ for words in ([], *([name] for name in main.commands)):
     assert CliRunner().invoke(main, [*words, "--abacus", "--json"]).exit_code == 2
 CliRunner().invoke(main, ["--version"])
 print(*sys.modules)
-"""
-    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+""")
+    loaded = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "numpy", "mpmath"} & set(loaded)
+
+
+def test_help_of_the_module_imports_no_torch():
+    command = [sys.executable, "-X", "importtime", "-m", "geomnn", "train", "--help"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "click" in loaded
+    assert "torch" not in loaded
 
 
 def test_the_choices_are_the_librarys():

@@ -8,7 +8,9 @@ from torch import Tensor
 from ._samples import centered
 
 # For features of order one. The first leaves next to nothing of a fit, and the last is near the rounding.
-PENALTIES = 10.0 ** torch.arange(4, -10.1, -0.5, dtype=torch.float64)
+# The module loads on first use, which may be under any of torch's modes.
+with torch.inference_mode(False):
+    PENALTIES = 10.0 ** torch.arange(4, -10.1, -0.5, dtype=torch.float64, device="cpu")
 
 
 class Ridge:
