@@ -101,11 +101,12 @@ def test_no_training_step_waits(name, device):
 def test_no_factorisation_loops_over_a_batch(device):
     if device.type != simulated.NAME:
         pytest.skip("only the simulated device reports a loop")
-    space = gm.SPD(4)
+    space, ball = gm.SPD(4), gm.ComplexBall(2)
     x, u = space.sample(5, generator=seeded(), device=device), space.boundary.sample(5, generator=seeded()).to(device)
     with waits(device) as log:
         whiten = gm.nn.Whiten(space).to(device).fit(x)
         space.translate_boundary(x[0], u)
+        ball.horospherical_chart(x.new_zeros(1, 1), x.new_zeros(1, 3), ball.boundary_rule(2).nodes.to(device))
         torch.linalg.householder_product(*torch.geqrf(x))
     assert [cause for cause in log if cause.startswith("loop")] == ["loop in linalg_householder_product"]
     agree([whiten.factor], [gm.nn.Whiten(space).fit(x.cpu()).factor], device)

@@ -149,8 +149,8 @@ class ComplexBall(SymmetricSpace):
         bend = torch.complex(across.abs().square().sum(1, keepdim=True) / 2, offset[:, -1:].sinh())
         upright = torch.cat([height.cosh() + bend, height.sinh() + bend, across * torch.exp(-height / 2)], 1)
         # The rows of a unitary matrix, of which the first is u as the centre sees it.
-        first = torch.view_as_complex(self.translate_boundary(center, u, inverse=True).contiguous())[..., None]
-        frame = torch.view_as_real(torch.cat([first, torch.linalg.qr(first, mode="complete").Q[..., 1:]], -1).mT)
+        first = torch.view_as_complex(self.translate_boundary(center, u, inverse=True).contiguous())
+        frame = torch.view_as_real(_complete_unitary(first))
         axes = torch.cat([_hermitian(frame, center), _shrink_across(center, frame)], -2)
         lifted = torch.cat([_complex(center.new_ones(1, 1)), center]).expand(len(u), 1, -1, -1)
         matrices = torch.cat([lifted, axes], 1)
@@ -229,3 +229,12 @@ def _moebius(a: Tensor, z: Tensor) -> Tensor:
 def _step(x: Tensor, w: Tensor) -> Tensor:
     """The end of the geodesic that leaves the origin with velocity ``w``, moved with the origin to ``x``."""
     return _moebius(x, tanh_ratio(_real(w, w)) * w)
+
+
+def _complete_unitary(first: Tensor) -> Tensor:
+    """Unitary matrices whose first rows are the unit vectors ``first``. A Householder reflection gives the others."""
+    axes = torch.eye(first.shape[-1], dtype=first.dtype, device=first.device)
+    sign = axes[0, 0].real.copysign(first[..., :1].real)
+    normal = first + sign * axes[0]
+    shares = (first[..., 1:] / (1 + sign * first[..., :1])).conj()
+    return torch.cat([first[..., None, :], axes[1:] - shares[..., None] * normal[..., None, :]], -2)
