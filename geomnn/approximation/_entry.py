@@ -81,11 +81,13 @@ def approximate(
     and its true error. One with fitted output weights is never worse than the zero network.
 
     Args:
+        space: A symmetric space.
         f: Maps float64 points ``(n, *point_shape)`` to ``n`` values, real or complex. It is called in the closed ball
             alone, or at the ``points`` alone. With ``points`` it may be the array of the values there.
         radius: The ball's geodesic radius.
-        center: The ball's centre; by default the origin.
-        points: A compact set in place of the ball. The network promises nothing between them.
+        center: The ball's centre, of shape ``point_shape``; by default the origin.
+        points: A compact set in place of the ball, of shape ``(..., *point_shape)``. The network promises nothing
+            between them.
         tol: The absolute error allowed. The default is a share of the largest ``|f|``: 1% for the first three
             methods, 3% for the next two, 50% for ``"sampling"`` and 5% for ``"ridgelet"``; at least 10% above three
             dimensions or with the step activation.
@@ -104,12 +106,23 @@ def approximate(
         progress: Show a progress bar, in the notebook or on standard error.
         max_width: The search stops at this many neurons: by default 2,500 for the fitted methods, 65,536 for
             ``"sampling"`` and 2e7 for ``"ridgelet"``. It never passes 10,000, 5e7 and 1e9.
-        landmarks: Points of the ball at or near which ``f`` has narrow features. Every search includes them.
+        landmarks: Points ``(..., *point_shape)`` of the ball at or near which ``f`` has narrow features. Every search
+            includes them.
         rho: The wavelet of ``"ridgelet"``, ``"sampling"`` and ``"importance"``. By default the first has that of
             ``reconstruct``, and the others choose one that makes ``R.norm(1) / |((sigma,rho))|`` small.
         weighted: False leaves the factor ``exp(varrho . <x,u>)`` out of every neuron, as a high dimension or a large
             ball needs. With True, a fit warns if that factor spans four orders of magnitude on the ball or the points.
             ``"sampling"`` and ``"ridgelet"`` discretise an integral that has it, and refuse False.
+
+    Returns:
+        An ``Approximation``, with the ``network`` and its measured ``error``.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> x = torch.tensor([[0.0, 0.0], [0.3, 0.0], [0.0, -0.4]], dtype=torch.float64)
+        >>> result = gm.approximate(disk, [1.0, 2.0, -1.0], points=x, tol=1e-3, method="greedy")
+        >>> [round(value, 2) for value in result.network(x).tolist()]
+        [1.0, 2.0, -1.0]
     """
     started = time.perf_counter()
     if not isinstance(space, SymmetricSpace):

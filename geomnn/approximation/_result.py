@@ -25,6 +25,12 @@ class Approximation(Result):
         norm: For ``"sampling"``, ``R.norm(1) / |((sigma,rho))|`` of the mollified ``f``, by the quadrature that the
             neurons were drawn from. If ``|sigma| <= 1``, the mean square over the ball of the error that ``n`` draws
             add is at most ``norm^2 / n`` in expectation (Maurey).
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> result = gm.approximate(disk, lambda x: x[:, 0].abs(), points=disk.sample(50), width=4, method="random")
+        >>> result.network.width, result.error < result.size, result.resolution
+        (4, True, 0.0)
     """
 
     tol: float

@@ -58,6 +58,24 @@ class QuadratureNetwork(nn.Module):
 
     With many boundary points, the network stores the coefficients of a few and a matrix that mixes the others' from
     them. It unpacks one block of boundary points at a time, so its memory does not grow with its width.
+
+    Args:
+        space: A symmetric space.
+        activation: ``sigma``.
+        u: The ``k`` boundary points, of shape ``(k, *boundary_shape)``.
+        sums: The neurons of each boundary point, as functions of ``<x,u> - <center,u>``, in an internal form.
+        center: The centre of the network's ball, of shape ``point_shape``.
+        radius: The geodesic radius of that ball.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> net = gm.reconstruct(disk, gm.targets.sech(disk, 8), radius=0.5, tol=1e-3).network
+        >>> x = disk.sample(5, radius=0.5)
+        >>> a, u, b, c = net.neurons()
+        >>> height = disk.composite_distance(x[:, None], u)
+        >>> neurons = torch.tanh((a * height).sum(-1) - b) * disk.amplitude(height)
+        >>> torch.allclose(net(x), neurons @ c)
+        True
     """
 
     # Not in ``__dict__``, so that no copy or pickle takes it along.
@@ -137,9 +155,13 @@ class QuadratureNetwork(nn.Module):
         return f"width={self.width}, activation={self.activation.name}, radius={self.radius}"
 
     def neurons(self, boundary: slice = slice(None)) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Copies of ``a, u, b, c``, of shapes ``(n, rank)``, ``(n, *boundary_shape)``, ``(n,)`` and ``(n,)``.
+        """List the neurons one by one.
 
-        ``boundary`` picks the neurons of some of the boundary points ``self.u``, to go through a very wide network.
+        Args:
+            boundary: Picks the neurons of some of the boundary points ``self.u``, to go through a very wide network.
+
+        Returns:
+            Copies of ``a, u, b, c``, of shapes ``(n, rank)``, ``(n, *boundary_shape)``, ``(n,)`` and ``(n,)``.
         """
         sums, u = self._sums, self.u[boundary]
         count = len(u) * sums.table[0, 0].numel()
@@ -156,7 +178,15 @@ class QuadratureNetwork(nn.Module):
         return a.repeat(len(u), 1), u.repeat_interleave(len(a), 0), b.flatten(), c.flatten()
 
     def forward(self, x: Any, *, literal: bool = False) -> Tensor:
-        """Map ``(..., *point_shape)`` to ``(...)``. With ``literal``, every point takes the neuron-by-neuron sum."""
+        """Evaluate the network.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``.
+            literal: Whether every point takes the neuron-by-neuron sum.
+
+        Returns:
+            A tensor of shape ``(...)``, in the precision of ``x``. It is complex if the coefficients are.
+        """
         if not torch.compiler.is_compiling():
             return self._evaluate(x, literal)
         if self._is_view or not fits_operator(self, x):
