@@ -9,6 +9,9 @@ _CPU_BLOCK = 1 << 19
 _ACCELERATOR_BLOCK = 1 << 23
 _WIDE_ACCELERATOR_BLOCK = 1 << 25
 
+Scratch = tuple[torch.Tensor | None, torch.Tensor | None]
+"""Two arrays for a block to write its results into, unless autograd has to keep those."""
+
 
 def blocks(count: int, cost: int, device: torch.device, *, wide: bool = False) -> Iterator[slice]:
     """Slices of nearly equal length that cover ``range(count)``, where each item needs ``cost`` numbers.

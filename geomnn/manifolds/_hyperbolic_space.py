@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._numerics.blocks import Scratch
 from .._numerics.elementary import dot
 from .._numerics.fused import is_traced
 from .._util.arguments import Device, finite, shaped
@@ -24,6 +25,8 @@ from ._symmetric_space import SymmetricSpace, _Default
 
 # At this distance, in radii of curvature, 1 - |x|^2 is 3e-12 in the ball.
 _RESOLVABLE = 28.0
+# The logarithm of the Poisson kernel has an absolute error. Heights of this many radii of curvature round as much.
+_LEAST_REACH = 0.5
 
 
 class HyperbolicSpace(Curved, SymmetricSpace):
@@ -118,6 +121,27 @@ class HyperbolicSpace(Curved, SymmetricSpace):
             return self._from_frame(points, gap, step).to(x.dtype).reshape(x.shape)
 
         return values.to(x.dtype).reshape(*x.shape[:-1], len(u)), combine
+
+    def _table_positions(self, x: Tensor, reach: float, step: float) -> Callable[[Tensor, Tensor, Scratch], Tensor]:
+        """The logarithm of the Poisson kernel as it stands, without the passes that keep small heights accurate."""
+        root, is_overridden = self._root, not self.composite_distance.__module__.startswith("geomnn.")
+        if is_overridden or root * reach < _LEAST_REACH:
+            return super()._table_positions(x, reach, step)
+        scale = 1 / self._gap(x)[:, 0]
+        first, *others = (root * self._to_ball(x)).T.contiguous()
+
+        def positions(u: Tensor, shift: Tensor, scratch: Scratch) -> Tensor:
+            if u.dtype != first.dtype:
+                # The hyperboloid works in float64, where a short chord would show that u is not quite a unit vector.
+                u = direction_of(u.to(first))
+            chord = torch.sub(first, u[:, :1], out=scratch[0])
+            square = torch.mul(chord, chord, out=scratch[0])
+            for axis, coordinate in enumerate(others, 1):
+                chord = torch.sub(coordinate, u[:, axis, None], out=scratch[1])
+                square.addcmul_(chord, chord)
+            return torch.add(shift / -step, square.mul_(scale).log_(), alpha=-1 / (root * step), out=scratch[0])
+
+        return positions
 
     def _boundary_towards(self, x: Tensor) -> Tensor:
         return direction_of(self._to_ball(x))

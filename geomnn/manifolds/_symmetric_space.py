@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .._numerics.blocks import blocks
+from .._numerics.blocks import Scratch, blocks
 from .._numerics.elementary import cis, dot
 from .._numerics.fused import vjp
 from .._numerics.quadrature import Rule
@@ -280,6 +280,14 @@ class SymmetricSpace(Manifold):
 
         values, pull_back = vjp(depths, x)
         return bias + values, lambda coefficients: self.riemannian_gradient(x, pull_back(coefficients.to(x.dtype)))
+
+    def _table_positions(self, x: Tensor, reach: float, step: float) -> Callable[[Tensor, Tensor, Scratch], Tensor]:
+        """In rank one, the map from ``k`` boundary points and shifts ``(k, 1)`` to ``(<x,u> - shift) / step``.
+
+        The result has shape ``(k, n)``. It indexes a table of heights up to ``reach``, so it may err by the rounding of
+        ``reach``. A quicker method may write into the two arrays of scratch, and return the first.
+        """
+        return lambda u, shift, _: (self.composite_distance(x, u[:, None])[..., 0] - shift) / step
 
     @torch.enable_grad()
     def _boundary_towards(self, x: Tensor) -> Tensor:

@@ -8,17 +8,17 @@ few boundary points at a time, and nothing is stored.
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from .._numerics import chebyshev
-from .._numerics.blocks import blocks
+from .._numerics.blocks import Scratch, blocks
 from .._numerics.fused import is_differentiated
 from .._numerics.profiles import Profiles, RidgeSeries
-from ..manifolds import Hyperboloid, PoincareBall, SymmetricSpace
+from ..manifolds import SymmetricSpace
 
 # With fewer points, or fewer pairs of a point and a boundary point, the series itself is quicker (empirical).
 _LEAST_POINTS, _LEAST_PAIRS = 512, 1 << 17
@@ -31,11 +31,6 @@ _LONGEST_SERIES, _LARGEST_EXPANSION = 1 << 10, 1 << 22
 _PRODUCT_TIME, _SERIES_TIME = 0.05, 1.5
 # Numbers of scratch: for one pair, and for one point, which leaves a block room for several boundary points.
 _PAIR_COST, _POINT_COST = 3, 32
-# The logarithm of the Poisson kernel has an absolute error. Heights of this many radii of curvature round as much.
-_LEAST_REACH = 0.5
-
-Scratch = tuple[Tensor | None, Tensor | None]
-"""Arrays to write results into, unless autograd has to keep those."""
 
 
 class PanelSum(NamedTuple):
@@ -74,38 +69,17 @@ class PanelSum(NamedTuple):
 
     def terms(self, members: slice, table: Tensor, x: Tensor) -> Tensor:
         """The sum over these boundary points, of shape ``(parts, n)``."""
-        u, shift, heights = self.u[members], self.shift[members], self._heights(x)
+        u, shift = self.u[members], self.shift[members]
+        positions = self.space._table_positions(x, self.reach, self.step)
         total = x.new_zeros(len(self.series), len(x))
         runs = list(blocks(len(u), _PAIR_COST * len(x), x.device, wide=True))
         # Reusing three arrays keeps them in the cache, which saves a quarter of the time.
         arrays = None if is_differentiated(x) else x.new_empty(3, math.ceil(len(u) / len(runs)), len(x))
         for some in runs:
             first, second, third = [None] * 3 if arrays is None else arrays[:, : some.stop - some.start]
-            position = heights(u[some], shift[some], (first, second))
+            position = positions(u[some], shift[some], (first, second))
             total = total + _piecewise(table[:, some], position, (second, third))
         return total
-
-    def _heights(self, x: Tensor) -> Callable[[Tensor, Tensor, Scratch], Tensor]:
-        """From boundary points and their ``<center,u>`` to ``(<x,u> - <center,u>) / step``, of shape ``(k, n)``.
-
-        In hyperbolic space ``composite_distance`` would take most of the time, for a relative accuracy of small heights
-        that a table does not need. A subclass may have changed it, and so keeps it.
-        """
-        space: Any = self.space
-        if type(space) not in (PoincareBall, Hyperboloid) or self.reach < _LEAST_REACH * space.length_scale:
-            return lambda u, shift, _: (space.composite_distance(x, u[:, None])[..., 0] - shift) / self.step
-        radius, scale = space.length_scale, 1 / space._gap(x)[:, 0]
-        first, *others = (space._to_ball(x) / radius).T.contiguous()
-
-        def heights(u: Tensor, shift: Tensor, scratch: Scratch) -> Tensor:
-            chord = torch.sub(first, u[:, :1], out=scratch[0])
-            square = torch.mul(chord, chord, out=scratch[0])
-            for axis, coordinate in enumerate(others, 1):
-                chord = torch.sub(coordinate, u[:, axis, None], out=scratch[1])
-                square.addcmul_(chord, chord)
-            return torch.add(shift / -self.step, square.mul_(scale).log_(), alpha=-radius / self.step, out=scratch[0])
-
-        return heights
 
 
 def _piecewise(table: Tensor, position: Tensor, scratch: Scratch) -> Tensor:
@@ -157,7 +131,7 @@ def panel_sum(
         return None
     if points < _LEAST_POINTS or points * len(u) < _LEAST_PAIRS or tables.table[0, 0].numel() > _LONGEST_SERIES:
         return None
-    ridges, varrho = chebyshev.unsplit(tables.table), float(space.varrho)
+    ridges, varrho = chebyshev.unsplit(tables.table), float(space._varrho_on("cpu"))
     series, mixing = ridges.flatten(2), tables.mixing
     directions, bounds = _taylor_bounds(ridges, tables, reach)
     bounds = np.convolve(bounds, _exponential(varrho, len(bounds)))[: len(bounds)] / torch.finfo(u.dtype).eps

@@ -14,6 +14,7 @@ from benchmarks.launches import Count
 from geomnn._numerics import blocks, chebyshev, profiles
 from geomnn.nn import _panel_sum
 from tests.helpers import DISK, SPD2, at_distance, largest, neuron_sum, polar, seeded
+from tests.layers import step
 from tests.saved_networks import quadrature_mixed, synthesis
 
 GRID = {"boundary": 4, "scale_step": 0.5, "scale_max": 2, "bias_step": 0.5}
@@ -91,17 +92,23 @@ def test_panels_give_the_sum_of_the_neurons_and_its_gradient(kind, panels, devic
     assert panels
 
 
+@pytest.mark.parametrize("reach", [1.0, 1.03])
 @pytest.mark.parametrize("product_time", [1e-6, 1e-3])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
-def test_panels_lose_no_digit_of_a_series_whose_terms_do_not_fall(dtype, product_time, panels, monkeypatch):
-    """One boundary point of a line, where the height is the point."""
+def test_panels_lose_no_digit_of_a_series_whose_terms_do_not_fall(dtype, product_time, reach, panels, monkeypatch):
+    """One boundary point of a line, where the height is the point. The last panel may end far past the reach."""
     monkeypatch.setattr(_panel_sum, "_PRODUCT_TIME", product_time)
     series = torch.randn(1, 1, 1, 30, generator=seeded(), dtype=torch.float64)
     one, x = torch.ones(1, 1, dtype=dtype), torch.linspace(-1, 1, 1001, dtype=dtype)[:, None]
-    tables = profiles.RidgeSeries(series, one.double(), 1.0).to(dtype)
-    found = _panel_sum.panel_sum(gm.Euclidean(1), one, 0 * one[0], tables, 1.0, 16, 0).total(x)[0]
-    expected = np.polynomial.chebyshev.chebval(x[:, 0].numpy().astype(np.longdouble), series.flatten().numpy())
-    assert np.abs(found.numpy() - expected).max() <= 20 * torch.finfo(dtype).eps * float(series.abs().sum())
+    tables, x = profiles.RidgeSeries(series, one.double(), reach).to(dtype), reach * x
+    found = _panel_sum.panel_sum(gm.Euclidean(1), one, 0 * one[0], tables, reach, 16, 0).total(x)[0]
+    t = x[:, 0].numpy().astype(np.longdouble) * float(tables.directions)
+    expected = np.polynomial.chebyshev.chebval(t, series.flatten().numpy())
+    allowed = 20 * float(series.abs().sum())
+    if reach != 1:
+        # Any method rounds the series' argument once.
+        allowed += np.abs(np.polynomial.Chebyshev(series.flatten().numpy()).deriv()(t))
+    assert (np.abs(found.numpy() - expected) <= allowed * torch.finfo(dtype).eps).all()
 
 
 def test_many_points_take_panels_and_few_do_not(monkeypatch):
@@ -124,6 +131,29 @@ def test_panels_under_transforms_and_in_float32(panels):
     single = copy.deepcopy(net).float()(x.float())
     assert panels
     assert largest(single - neuron_sum(net, x)) < 1e-5 * largest(single)
+
+
+def test_panels_keep_the_digits_of_a_hyperboloid_in_float32(panels):
+    """The ball lies far out, and a boundary point lies straight behind it."""
+    space = gm.Hyperboloid(2)
+    center = space.normal_point(space.origin(), 7 * space.boundary_rule(4).nodes[0])
+    net = synthesis(space, "tanh", center=center, **GRID)[0].float()
+    x = space.sample(20, center=center, radius=0.9, generator=seeded(), dtype=torch.float32)
+    found, expected = (step(run, x) for run in (net, functools.partial(net, literal=True)))
+    assert panels
+    for part, reference in zip(found, expected, strict=True):
+        assert largest(part - reference) < 3e-5 * largest(reference)
+
+
+def test_panels_use_the_composite_distance_of_a_subclass(panels):
+    class Turned(gm.PoincareBall):
+        def composite_distance(self, x, u):
+            return super().composite_distance(x, -u)
+
+    net = copy.deepcopy(built("disk"))
+    net.space = Turned(2)
+    assert_is_the_sum_of_its_neurons(net, probes(net))
+    assert panels
 
 
 def test_a_lost_height_gives_nan(panels):
