@@ -21,18 +21,20 @@ ROOT = Path(__file__).parent.parent
 # Seconds for each stage, with its start-up and cold compilation. What one leaves over goes to the next.
 START_SECONDS = 20
 AGREEMENT_SECONDS = 130
-TASK_SECONDS = {"network": 35, "spd20": 15, "spd50": 30, "horospheres": 70, "spd2": 40, "spd3": 80, "training": 50}
+TASK_SECONDS = {"network": 35, "spd20": 15, "spd50": 30, "horospheres": 75, "spd2": 40, "spd3": 80, "training": 50}
 # An interrupted job has so long to say where it was. Then it is killed.
 GRACE_SECONDS = 3
 # On the CPU the deadlines only end a job that hangs.
 _CPU_PATIENCE = 5
 
-# The tests of tests/test_device_agreement.py, as expressions for pytest's -k: all of a group, and a sample of it.
+_AGREEMENT_FILES = ("tests/test_device_agreement.py", "tests/approximation/test_host.py")
+# Their tests, as expressions for pytest's -k: all of a group, and a sample of it.
 _GROUPS = {
     "manifolds": ("test_manifolds_agree or test_no_map_waits", "Siegel and float64"),
     "layers": ("test_layers_agree or test_no_training_step_waits", "convolution or spectral or graph"),
     "transforms": ("test_transforms_agree or test_reconstructions_agree", "disk-tanh"),
     "approximations": ("test_approximations", "disk-greedy"),
+    "fits": ("test_a_small_fit or test_a_large_fit", "True"),
 }
 _GROUPS["the rest"] = (f"not ({' or '.join(tests for tests, _ in _GROUPS.values())})", "wait_is or numpy or flags")
 
@@ -105,8 +107,11 @@ def _started(job: Job, log: Path, environment: dict[str, str]) -> Iterator[subpr
 
 
 def _run_until(deadline: float, jobs: Sequence[Job], results: Results) -> None:
-    # By default each job would start a thread for every core.
-    environment = os.environ | ({"OMP_NUM_THREADS": "1"} if len(jobs) > 1 else {})
+    # The machine's plugins could break pytest, and its flag against them needs version 8.4.
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    if len(jobs) > 1:
+        # By default each job would start a thread for every core.
+        environment["OMP_NUM_THREADS"] = "1"
     with contextlib.ExitStack() as stack:
         running = {stack.enter_context(_started(job, results.log(job), environment)): job for job in jobs}
         is_late = False
@@ -135,8 +140,8 @@ def run(stages: Sequence[Stage], results: Results, start: float) -> None:
 
 def _agreement(device: str) -> Iterator[Job]:
     """The CPU cannot be compared with itself, so there a sample runs on the simulated device."""
-    pytest = ["-m", "pytest", "tests/test_device_agreement.py", "-v", "--tb=short", "-pno:cacheprovider"]
-    pytest += ["--disable-plugin-autoload", f"--device={'simulated' if device == 'cpu' else device}"]
+    pytest = ["-m", "pytest", *_AGREEMENT_FILES, "-m", "accelerator", "-v", "--tb=short", "-pno:cacheprovider"]
+    pytest += [f"--device={'simulated' if device == 'cpu' else device}"]
     for name, (tests, sample) in _GROUPS.items():
         chosen = f"({tests}) and ({sample})" if device == "cpu" else tests
         yield Job(f"agreement with the CPU: {name}", [*pytest, "-k", chosen], summarised=True)

@@ -201,7 +201,7 @@ def bare_pytest(*options):
 
 
 SAMPLE = "((float32 or waits) and not Product) or wait_is or numpy or disk-tanh or disk-greedy"
-SAMPLE += " or loops or flags or convolutions"
+SAMPLE += " or loops or flags or convolutions or small_fit or large_fit"
 
 
 @pytest.mark.parametrize("chosen", [SAMPLE, pytest.param("", marks=pytest.mark.slow)], ids=["sample", "all"])

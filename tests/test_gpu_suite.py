@@ -15,6 +15,15 @@ def test_every_task_has_its_time_and_all_take_under_eight_minutes(tmp_path):
     assert gpu_suite.START_SECONDS + sum(stage.seconds for stage in stages) < 8 * 60
 
 
+def test_the_time_that_a_stage_leaves_goes_to_the_later_ones(tmp_path):
+    results = Results(tmp_path)
+    stages = [Stage(60, [Job("quick", ["-S", "-c", "pass"])]), Stage(0, [Job("late", ["-S", "-c", "pass"])])]
+    gpu_suite.run(stages, results, time.monotonic())
+    assert results.failed == []
+    gpu_suite.run(stages[1:], results, time.monotonic())
+    assert results.failed == ["late"]
+
+
 def test_a_failure_a_crash_and_a_hang_lose_nothing_else(tmp_path, capsys):
     results = Results(tmp_path)
 
