@@ -76,7 +76,7 @@ class MultiplierRule:
         breakpoints = breakpoints[breakpoints < band].to(self._device)
         edges = self._first_edges(breakpoints)
         self._allowed = accuracy * float(self._mean_moduli(edges).max()) / 4
-        left, integrals, self.error = self._halve(edges[:-1], edges[1:])
+        left, integrals, self.error = self._halve(edges[:-1], edges[1:], breakpoints)
         edges = torch.cat([left, edges[-1:]])
         self._profile = self._mean_moduli(edges)
         self.gain = float(self._profile.max())
@@ -157,7 +157,7 @@ class MultiplierRule:
             rounding.append(EPSILON * (4 * moved + terms.abs().sum((0, 2)) * (4 + self._phase * high[:, 0])))
         return torch.cat(integrals), torch.cat(rounding)
 
-    def _halve(self, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor, float]:
+    def _halve(self, left: Tensor, right: Tensor, breakpoints: Tensor) -> tuple[Tensor, Tensor, float]:
         """The left edges of panels that resolve the multiplier, their integrals, and the error that is left."""
         finished, error = [], 0.0
         budget, allowed = _MOST_ADDED[self._space.rank], self._allowed / len(left)
@@ -169,6 +169,9 @@ class MultiplierRule:
             halved = (change * size > allowed) & (change > rounding) & divisible
             # At a singularity the end node says nothing. Ten times the integral covers powers down to about -0.98.
             change = torch.where(divisible, change, change.clamp(max=10 * integrals[..., 0].abs().sum(1)))
+            # Rounding can end the halving beside a singularity while the two rules agree by chance.
+            is_beside = torch.isin(left, breakpoints) | torch.isin(right, breakpoints)
+            change = torch.where(is_beside & divisible, torch.maximum(change, rounding), change)
             budget -= int(halved.sum())
             if budget < 0:
                 halved.zero_()
