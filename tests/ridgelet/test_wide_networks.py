@@ -122,7 +122,8 @@ def test_a_success_is_confirmed_through_a_sketch_well_within_the_tolerance(monke
     monkeypatch.setattr(
         gm.nn.QuadratureNetwork, "_sketch", lambda net, slack: slacks.append(slack) or sketch(net, slack)
     )
-    result = gm.reconstruct(DISK, gm.targets.bump(DISK), radius=0.05, tol=1e-3, activation="gaussian", device=device)
+    target = gm.targets.bump(DISK, 4)
+    result = gm.reconstruct(DISK, target, radius=0.05, tol=8e-4, activation="gaussian", device=device)
     assert result.converged
     assert slacks[-2] > result.tol / 3 > 2 * slacks[-1]
 
