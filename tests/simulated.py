@@ -25,6 +25,8 @@ WAITING = {*_FACTORISING, "_local_scalar_dense", "nonzero", "masked_select", "eq
 # CUDA works through a batch of these one matrix at a time, which holds up the host just as a wait does.
 _LOOPING = {"linalg_qr", "linalg_householder_product", "ormqr", "cholesky_inverse"}
 
+_LISTS = (list, tuple)
+
 _libraries, _logs = [], []
 
 
@@ -115,8 +117,10 @@ def _kernel(name, op):
 
 
 def _flagged(tensor, like):
-    torch._C._set_conj(tensor, like.is_conj())
-    torch._C._set_neg(tensor, like.is_neg())
+    if like.is_conj():
+        torch._C._set_conj(tensor, True)
+    if like.is_neg():
+        torch._C._set_neg(tensor, True)
     return tensor
 
 
@@ -177,8 +181,8 @@ def _check(name, op, args, kwargs):
         _wait(f"loop in {name}")
     takes_numbers = name in _TAKE_A_HOST_NUMBER or _is_elementwise(op)
     for place, argument in enumerate([*args, *kwargs.values()]):
-        for part in argument if isinstance(argument, list | tuple) else [argument]:
-            if isinstance(part, torch.Generator):
+        for part in argument if isinstance(argument, _LISTS) else [argument]:
+            if type(part) is torch.Generator:
                 raise RuntimeError(f"{op}: expected a generator on {NAME}, but found one on {part.device}")
             written = place == 0 and name.endswith("_")
             if isinstance(part, torch.Tensor) and part.is_cpu and (part.ndim or written or not takes_numbers):
@@ -196,12 +200,12 @@ def _run(name, op, /, *args, **kwargs):
             host = _on_host(value)
             given[id(host)] = value, host
             return host
-        if isinstance(value, list | tuple):
+        if isinstance(value, _LISTS):
             return [down(part) for part in value]
         return "cpu" if isinstance(value, torch.device) else value
 
     def up(value):
-        if isinstance(value, list | tuple):
+        if isinstance(value, _LISTS):
             return tuple(map(up, value))
         if not isinstance(value, torch.Tensor):
             return value

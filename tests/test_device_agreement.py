@@ -1,6 +1,7 @@
 """Everything on the device against the CPU, and what a training step waits for. CI runs this on a simulated device."""
 
 import contextlib
+import functools
 import itertools
 import warnings
 
@@ -45,12 +46,14 @@ def waits(device):
 
 
 def assert_waits_only_at_factorisations(work, parts, device):
-    """Past 3 x 3 an eigendecomposition waits, and one flag read straight after it says if any matrix needs repair."""
+    """Past 3 x 3 an eigendecomposition waits, and one flag read straight after it says if any matrix needs repair.
+
+    ``work`` must have run before, since a first call may fill caches.
+    """
     manifolds = [part for part in parts if isinstance(part, gm.Manifold)]
     large = any(getattr(each, "n", 0) * (2 if isinstance(each, gm.Siegel) else 1) > 3 for each in manifolds)
     if large and device.type != simulated.NAME:
         pytest.skip("only the simulated device names the operation that waits")
-    work()
     with waits(device) as log:
         work()
     allowed = {("_linalg_eigh", "_local_scalar_dense")}
@@ -64,36 +67,46 @@ def maps(manifold):
     return lambda x: everything(manifold)(x[:3], x[3:]) + manifold.cdist(x[:3], x[3:]).sum(-1)
 
 
+@functools.cache
+def first_step_of_maps(manifold, dtype, device):
+    """The points, and the results. The test of agreement and that of waits share this step."""
+    x = manifold.sample(6, radius=0.5, generator=seeded(), dtype=dtype, device=device)
+    return x, step(maps(manifold), x)
+
+
+@functools.cache
+def first_step_of_layer(name, dtype, device):
+    layer, x = make(name, device, dtype)
+    return layer, x, step(layer, x, layer.parameters())
+
+
 @every_manifold
 @both_dtypes
 def test_manifolds_agree(manifold, dtype, device):
     def results(where):
-        x = manifold.sample(6, radius=0.5, generator=seeded(), dtype=dtype, device=where)
+        x, stepped = first_step_of_maps(manifold, dtype, where)
         manifold.check_point(x)
-        return [x, manifold.origin(dtype=dtype, device=where), manifold.mean(x[:2], [1, 2]), *step(maps(manifold), x)]
+        return [x, manifold.origin(dtype=dtype, device=where), manifold.mean(x[:2], [1, 2]), *stepped]
 
     agree(results(device), results("cpu"), device)
 
 
 @every_manifold
 def test_no_map_waits(manifold, device):
-    x = manifold.sample(6, radius=0.5, generator=seeded(), dtype=torch.float32, device=device)
+    x, _ = first_step_of_maps(manifold, torch.float32, device)
     assert_waits_only_at_factorisations(lambda: step(maps(manifold), x), [manifold], device)
 
 
 @pytest.mark.parametrize("name", LAYERS)
 @both_dtypes
 def test_layers_agree(name, dtype, device):
-    def results(where):
-        layer, x = make(name, where, dtype)
-        return step(layer, x, layer.parameters())
-
-    agree(results(device), results("cpu"), device)
+    found, expected = (first_step_of_layer(name, dtype, where)[2] for where in (device, "cpu"))
+    agree(found, expected, device)
 
 
 @pytest.mark.parametrize("name", [name for name in LAYERS if name not in SEARCHES])
 def test_no_training_step_waits(name, device):
-    layer, x = make(name, device)
+    layer, x, _ = first_step_of_layer(name, torch.float32, device)
     parts = [LAYERS[name][0], *layer.modules()]
     assert_waits_only_at_factorisations(lambda: step(layer, x, layer.parameters()), parts, device)
 

@@ -8,7 +8,7 @@ from geomnn.cli import _choices
 
 
 def test_help_and_a_wrong_option_import_no_numerical_library(tmp_path):
-    """The script has the name of the installed one, and does not lie on its own path."""
+    """The script has the name of the installed one, and then uses the library as a --target module may."""
     script = tmp_path / "geomnn"
     script.write_text("""
 import sys
@@ -19,6 +19,8 @@ for words in ([], *([name] for name in main.commands)):
     assert CliRunner().invoke(main, [*words, "--abacus", "--json"]).exit_code == 2
 CliRunner().invoke(main, ["--version"])
 print(*sys.modules)
+from geomnn import SPD, manifolds
+assert SPD is manifolds.SPD
 """)
     loaded = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "numpy", "mpmath"} & set(loaded)
