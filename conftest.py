@@ -12,7 +12,7 @@ from geomnn._util.arguments import usable_device
 
 # What a machine with a GPU may lack. A test, or a whole file, that imports one of these is skipped there.
 OPTIONAL = ("IPython", "chardet", "clevercsv", "flint", "nbclient", "nbformat", "pandas", "pyarrow", "pyriemann")
-OPTIONAL += ("torch_geometric",)
+OPTIONAL += ("geoopt", "torch_geometric")
 
 
 def pytest_addoption(parser):
