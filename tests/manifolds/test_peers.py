@@ -31,16 +31,8 @@ def geoopt_case(row):
     generator = torch.Generator().manual_seed(0)
     x, y, z = space.sample(12, radius=0.7, generator=generator).chunk(3)
     g = torch.randn(x.shape, dtype=x.dtype, generator=generator)
-    return {
-        "m": m,
-        "space": space,
-        "x": x,
-        "y": y,
-        "u": space.log(x, y),
-        "v": space.log(x, z),
-        "g": g,
-        "o": space.origin(),
-    }
+    vectors = {"u": space.log(x, y), "v": space.log(x, z), "g": g}
+    return {"m": m, "space": space, "x": x, "y": y, "o": space.origin(), **vectors}
 
 
 def row_holds(row, case):
@@ -77,15 +69,6 @@ def test_pyriemann_gives_the_same(row):
     X = spd.sample(5, generator=generator).numpy()
     Y, Z = torch.view_as_complex(hpd.sample(2, generator=generator))
     case = NAMES | vars(distance) | vars(geodesic) | vars(mean) | vars(tangentspace)
-    case |= {
-        "spd": spd,
-        "flat": gm.SPDLogEuclidean(3),
-        "hpd": hpd,
-        "X": X,
-        "A": X[0],
-        "B": X[1],
-        "V": X[2] - X[3],
-        "Y": Y,
-        "Z": Z,
-    }
-    assert row_holds(row, case | {"w": np.arange(1.0, 6.0)})
+    case |= {"spd": spd, "flat": gm.SPDLogEuclidean(3), "hpd": hpd, "w": np.arange(1.0, 6.0)}
+    case |= {"X": X, "A": X[0], "B": X[1], "V": X[2] - X[3], "Y": Y, "Z": Z}
+    assert row_holds(row, case)
