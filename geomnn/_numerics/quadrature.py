@@ -13,12 +13,23 @@ from .._util.arguments import Device
 
 
 class Rule(NamedTuple):
-    """Nodes along the first axis, and their weights."""
+    """A quadrature rule, which approximates the integral of ``f`` by ``weights @ f(nodes)``.
+
+    Attributes:
+        nodes: The points, of shape ``(count, ...)``.
+        weights: Their weights, of shape ``(count,)``.
+
+    Example:
+        >>> simpson = gm.manifolds.Rule(torch.tensor([0.0, 0.5, 1.0]), torch.tensor([1.0, 4.0, 1.0]) / 6)
+        >>> simpson.weights @ simpson.nodes**3
+        tensor(0.2500)
+    """
 
     nodes: Tensor
     weights: Tensor
 
     def to(self, device: Device) -> "Rule":
+        """Return the same rule on ``device``."""
         return Rule(self.nodes.to(device), self.weights.to(device))
 
 

@@ -61,7 +61,20 @@ def _over_root(function: Callable[[Tensor], Tensor], series: Sequence[float], sq
 
 
 def asinh_ratio(square: Tensor) -> Tensor:
-    """``asinh(s) / s`` from ``square = s^2``. Its derivatives are right at zero too."""
+    """Compute ``asinh(s) / s`` from ``s^2``, with correct derivatives at zero too.
+
+    Use it in a manifold's maps, where ``s`` is a norm, which has no derivative at zero.
+
+    Args:
+        square: The values of ``s^2``, which are not negative, in any shape.
+
+    Returns:
+        A tensor of the same shape.
+
+    Example:
+        >>> gm.manifolds.asinh_ratio(torch.tensor([0.0, 4.0]))  # the limit 1, and asinh(2) / 2
+        tensor([1.0000, 0.7218])
+    """
     return _over_root(asinh, _ASINH, square)
 
 
@@ -83,12 +96,38 @@ def sin_ratio(square: Tensor) -> Tensor:
 
 
 def sinh_ratio(square: Tensor) -> Tensor:
-    """``sinh(s) / s`` from ``square = s^2``. Its derivatives are right at zero too."""
+    """Compute ``sinh(s) / s`` from ``s^2``, with correct derivatives at zero too.
+
+    Use it in a manifold's maps, where ``s`` is a norm, which has no derivative at zero.
+
+    Args:
+        square: The values of ``s^2``, which are not negative, in any shape.
+
+    Returns:
+        A tensor of the same shape.
+
+    Example:
+        >>> gm.manifolds.sinh_ratio(torch.tensor([0.0, 4.0]))  # the limit 1, and sinh(2) / 2
+        tensor([1.0000, 1.8134])
+    """
     return _over_root(torch.sinh, _SINH, square)
 
 
 def tanh_ratio(square: Tensor) -> Tensor:
-    """``tanh(s) / s`` from ``square = s^2``. Its derivatives are right at zero too."""
+    """Compute ``tanh(s) / s`` from ``s^2``, with correct derivatives at zero too.
+
+    Use it in a manifold's maps, where ``s`` is a norm, which has no derivative at zero.
+
+    Args:
+        square: The values of ``s^2``, which are not negative, in any shape.
+
+    Returns:
+        A tensor of the same shape.
+
+    Example:
+        >>> gm.manifolds.tanh_ratio(torch.tensor([0.0, 4.0]))  # the limit 1, and tanh(2) / 2
+        tensor([1.0000, 0.4820])
+    """
     return _over_root(torch.tanh, _TANH, square)
 
 

@@ -40,7 +40,10 @@ class AffineInvariant(SymmetricSpace):
 
     @property
     def roots(self) -> RootSystem:  # type: ignore[override]
-        """``(e_j - e_i) / 2`` for ``i < j``, in the log eigenvalues, which are twice ``<x,u>``."""
+        """The roots ``(e_j - e_i) / 2`` for ``i < j``, of multiplicity 1 for real matrices and 2 for complex ones.
+
+        Their coordinates are the logarithms of the eigenvalues, which are twice ``<x,u>``.
+        """
         return remembered(_roots, self.n, self._multiplicity)
 
     def _harmonics(self) -> Callable[[int], FlagHarmonics] | None:
@@ -85,7 +88,10 @@ class AffineInvariant(SymmetricSpace):
             raise NotImplementedError(f"{feature} are available on {self._family}(2), not on {self._family}({self.n})")
 
     def section(self, center: Tensor, plane: Tensor) -> Section:
-        """The surface of constant determinant on which the real part of the leading two-by-two block varies."""
+        """Compute the ``Section`` through ``center`` that the plots show, at the normal coordinates ``plane``.
+
+        It is the surface of constant determinant on which the real part of the leading two-by-two block varies.
+        """
         if self.n == 1:
             raise ValueError(f"{self._family}(1) holds no surface to draw")
         coordinates = plane.new_zeros(*plane.shape[:-1], self.dim)

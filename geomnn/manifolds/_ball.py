@@ -28,10 +28,29 @@ def into_ball(x: Tensor, c: float | Tensor, dtype: torch.dtype) -> Tensor:
 
 
 class PoincareBall(HyperbolicSpace):
-    """The ball ``c |x|^2 < 1`` with metric ``4 |dx|^2 / (1 - c |x|^2)^2``, where ``c = -curvature``.
+    """Hyperbolic space of curvature ``-c``, as the open ball ``c |x|^2 < 1``.
 
-    The maps compute in their input's dtype, or in float32 if that is shorter. A result that would round onto the rim
-    stops a few last digits inside it.
+    The metric is ``4 |dx|^2 / g(x)^2``, where ``g(x) = 1 - c |x|^2``. The origin is zero, and a boundary point is a
+    unit vector at every curvature. With ``(+)`` for ``mobius_add`` and ``s = sqrt(c)``:
+
+    - ``dist(x, y) = arcosh(1 + 2 c |x - y|^2 / (g(x) g(y))) / s``
+    - ``exp(x, v) = x (+) (tanh(s |v| / g(x)) v / (s |v|))``
+    - ``log(x, y) = g(x) artanh(s |w|) w / (s |w|)``, where ``w = (-x) (+) y``
+
+    The maps compute in their input's dtype, but at least in float32. A result that would round onto the rim stops a few
+    last digits inside it.
+
+    Args:
+        dim: The dimension. Points and boundary points have shape ``(dim,)``.
+        curvature: The sectional curvature, which is negative: a number, or a 0-d tensor that gradients will reach.
+        learnable: Make the curvature trainable, through the parameter ``log_curvature``, the logarithm of its size.
+
+    Example:
+        >>> ball, origin, x = gm.PoincareBall(2), torch.zeros(2), torch.tensor([0.5, 0.0])
+        >>> ball.dist(origin, x)  # 2 artanh(1 / 2) = log 3
+        tensor(1.0986)
+        >>> ball.exp(origin, 2 * ball.log(origin, x))  # twice as far, tanh(log 3)
+        tensor([0.8000, 0.0000])
     """
 
     def __init__(self, dim: int, curvature: float | Tensor = -1.0, *, learnable: bool = False) -> None:
@@ -77,7 +96,15 @@ class PoincareBall(HyperbolicSpace):
         return self._run(kernels.cdist, x.expand(*batch, -1, -1), y.expand(*batch, -1, -1))
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-        """A rotation in the plane of ``x`` and ``y``, in Cayley's form, and the change of the conformal factor."""
+        """Compute the parallel transport of ``v`` from ``x`` to ``y``.
+
+        It is a rotation in the plane of ``x`` and ``y``, formed by Cayley's transform, times the factor
+        ``(1 - c |y|^2) / (1 - c |x|^2)``.
+
+        Example:
+            >>> gm.PoincareBall(2).transport(torch.zeros(2), torch.tensor([0.5, 0.0]), torch.tensor([0.0, 1.0]))
+            tensor([0.0000, 0.7500])
+        """
         dtype, (x, y, v) = common_dtype(x, y, v), _working(x, y, v)
         c, chord, a, b = self._c(x), y - x, self._gap(x), self._gap(y)
         square = c * dot(chord, chord)[..., None]
@@ -89,7 +116,21 @@ class PoincareBall(HyperbolicSpace):
         return (b / a * (v + ((a + b + square) * once + 2 * spin(once)) / (a * b + square))).to(dtype)
 
     def mobius_add(self, x: Tensor, y: Tensor) -> Tensor:
-        """``x (+) y``: the image of ``y`` under the isometry that slides the origin to ``x``."""
+        """Compute the Möbius sum ``x (+) y``: the image of ``y`` under the translation that takes the origin to ``x``.
+
+        It is ``((1 + 2 c x . y + c |y|^2) x + (1 - c |x|^2) y) / (1 + 2 c x . y + c^2 |x|^2 |y|^2)``.
+
+        Args:
+            x, y: Points, of shape ``(..., dim)``.
+
+        Returns:
+            Points, of shape ``(..., dim)``.
+
+        Example:
+            >>> x = torch.tensor([0.5, 0.0])
+            >>> gm.PoincareBall(2).mobius_add(x, x)  # on a line, (x + y) / (1 + x y)
+            tensor([0.8000, 0.0000])
+        """
         dtype, (x, y) = common_dtype(x, y), _working(x, y)
         c, total, a = self._c(x), x + y, self._gap(x)
         square = c * dot(total, total)[..., None]
@@ -101,7 +142,18 @@ class PoincareBall(HyperbolicSpace):
         return self.mobius_add(x, self.exp(self.origin(dtype=v.dtype, device=v.device), v))
 
     def to_hyperboloid(self, x: Tensor) -> Tensor:
-        """The same points on the ``Hyperboloid`` of the same curvature."""
+        """Convert points to the ``Hyperboloid`` of the same curvature.
+
+        Args:
+            x: Points, of shape ``(..., dim)``.
+
+        Returns:
+            The points ``((1 + c |x|^2) / sqrt(c), 2 x) / (1 - c |x|^2)``, of shape ``(..., dim + 1)``.
+
+        Example:
+            >>> gm.PoincareBall(1).to_hyperboloid(torch.tensor([0.5]))  # (5 / 3, 4 / 3)
+            tensor([1.6667, 1.3333])
+        """
         point = x.double()
         gap = self._gap(point)
         return (torch.cat([(2 - gap) * self._c(point) ** -0.5, 2 * point], -1) / gap).to(common_dtype(x))
@@ -119,10 +171,23 @@ class PoincareBall(HyperbolicSpace):
         return v * (4 / self._gap(x.double()) ** 2).to(v.dtype)
 
     def composite_distance(self, x: Any, u: Any) -> Tensor:
-        """``log((1 - c |x|^2) / |sqrt(c) x - u|^2) / sqrt(c)``, of shape ``(..., 1)``.
+        """Compute ``<x,u>``, the signed distance from the origin to the horosphere through ``x`` with normal ``u``.
 
-        The quotient is turned to exceed one and its excess is formed directly, which keeps the relative accuracy
-        near the origin, at small curvature and at the rim.
+        It is ``log((1 - c |x|^2) / |sqrt(c) x - u|^2) / sqrt(c)``. The quotient, or its reciprocal if that is larger,
+        is formed as one plus an excess. This keeps the relative accuracy near the origin, at small curvature and at the
+        rim.
+
+        Args:
+            x: Points, of shape ``(..., dim)``.
+            u: Boundary points (unit vectors), of shape ``(..., dim)``.
+
+        Returns:
+            A tensor of shape ``(..., 1)``.
+
+        Example:
+            >>> gm.PoincareBall(2).composite_distance(torch.tensor([0.5, 0.0]), torch.eye(2))  # log 3 and log(3 / 5)
+            tensor([[ 1.0986],
+                    [-0.5108]])
         """
         x = shaped("x", x, self.point_shape)
         u = shaped("u", u, self.boundary_shape, x.device)

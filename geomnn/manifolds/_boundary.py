@@ -20,11 +20,20 @@ _STEP = 1e-5
 
 
 class Boundary(ABC):
-    """A compact manifold of dimension ``dim``, whose points are real tensors of shape ``shape``.
+    """The boundary of a symmetric space: the compact manifold of the normals ``u`` of its horospheres.
 
-    It carries the measure ``du`` of mass one that rotations about the space's origin leave unchanged. A subclass sets
-    those two attributes and defines ``project``, ``rule`` and ``rule_size``. Two boundaries are equal if they have the
-    same class and shape.
+    It carries the measure ``du`` of mass one that is invariant under rotations about the space's origin. A subclass
+    sets the two attributes and defines ``project``, ``rule`` and ``rule_size``. Two boundaries are equal if they have
+    the same class and shape.
+
+    Attributes:
+        dim: The dimension of the boundary.
+        shape: The shape of one boundary point, which is a real tensor.
+
+    Example:
+        >>> boundary = gm.PoincareBall(3).boundary
+        >>> boundary, boundary.dim
+        (SphereBoundary(shape=(3,)), 2)
     """
 
     dim: int
@@ -41,33 +50,79 @@ class Boundary(ABC):
 
     @abstractmethod
     def project(self, value: Tensor) -> Tensor:
-        """A smooth map from float64 ``(..., *shape)`` onto the boundary, which leaves its points where they are."""
+        """Map tensors smoothly onto the boundary. Boundary points stay where they are.
+
+        Args:
+            value: A float64 tensor of shape ``(..., *shape)``.
+
+        Returns:
+            Boundary points, of shape ``(..., *shape)``.
+
+        Example:
+            >>> gm.manifolds.SphereBoundary(2).project(torch.tensor([3.0, 4.0], dtype=torch.float64))
+            tensor([0.6000, 0.8000], dtype=torch.float64)
+        """
 
     @abstractmethod
     def rule(self, resolution: int) -> Rule:
-        """Float64 nodes ``(count, *shape)`` and weights for ``du``, with about ``resolution`` nodes around a circle."""
+        """Build a quadrature rule for ``du``.
+
+        Args:
+            resolution: About the number of nodes around a great circle.
+
+        Returns:
+            A ``Rule`` in float64, with nodes of shape ``(count, *shape)`` and weights that sum to one.
+
+        Example:
+            >>> gm.manifolds.SphereBoundary(2).rule(4).weights.tolist()
+            [0.25, 0.25, 0.25, 0.25]
+        """
 
     @abstractmethod
     def rule_size(self, resolution: int) -> int:
-        """The number of nodes of ``rule``, without building it."""
+        """Count the nodes of ``rule(resolution)``, without building it."""
 
     def sample(self, n: int, *, generator: torch.Generator | None = None, dtype: torch.dtype = torch.float64) -> Tensor:
-        """``n`` independent draws from ``du``. The default projects Gaussian noise."""
+        """Draw independent boundary points from ``du``. The default projects Gaussian noise.
+
+        Args:
+            n: The number of points.
+            generator: The source of random numbers, on whose device the result lies; by default torch's global one.
+            dtype: That of the result.
+
+        Returns:
+            Boundary points, of shape ``(n, *shape)``.
+
+        Example:
+            >>> gm.manifolds.SphereBoundary(3).sample(2).norm(dim=-1).round(decimals=9).tolist()
+            [1.0, 1.0]
+        """
         device = None if generator is None else generator.device
         noise = torch.randn(whole("n", n, 0), *self.shape, generator=generator, dtype=dtype, device=device)
         return self.project(noise.double()).to(dtype)
 
     def tangents(self, u: Tensor) -> Tensor:
-        """An orthonormal basis of the tangent space at each of ``(n, *shape)``, as ``(dim, n, *shape)``.
+        """Compute an orthonormal basis of the boundary's tangent space at each point.
 
         The default takes the range of the derivative of ``project``.
+
+        Args:
+            u: Boundary points, of shape ``(n, *shape)``.
+
+        Returns:
+            A tensor of shape ``(dim, n, *shape)``.
         """
         axes = _STEP * torch.eye(math.prod(self.shape)).to(u).unflatten(1, self.shape)
         differences = self.project(u[:, None] + axes) - self.project(u[:, None] - axes)
         return torch.linalg.svd(differences.flatten(2)).Vh[:, : self.dim].movedim(1, 0).unflatten(2, self.shape)
 
     def check(self, u: Any, *, name: str = "u") -> None:
-        """Raise a ValueError that names the first row of ``u`` that is not a boundary point."""
+        """Raise a ``ValueError`` that names the first entry of ``u`` that is more than 1e-6 off the boundary.
+
+        Args:
+            u: Boundary points, of shape ``(..., *shape)``.
+            name: What the message calls ``u``.
+        """
         u = finite(name, u, self.shape).detach()
         defect = (self.project(u) - u).flatten(-len(self.shape)).abs().amax(-1)
         if (row := first_row(~(defect <= _TOLERANCE))) is not None:
@@ -75,7 +130,17 @@ class Boundary(ABC):
 
 
 class SphereBoundary(Boundary):
-    """The tensors of norm one and this ``shape``, which is the boundary of every space of rank one."""
+    """The unit sphere, which is the boundary of every space of rank one.
+
+    Args:
+        *shape: The shape of a boundary point, which is a tensor whose squared entries sum to one.
+
+    Example:
+        >>> gm.manifolds.SphereBoundary(3, 2) == gm.ComplexBall(3).boundary
+        True
+        >>> gm.manifolds.SphereBoundary(3, 2).dim
+        5
+    """
 
     def __init__(self, *shape: int) -> None:
         self.shape = tuple(whole("each length in shape", length, 1) for length in shape)
@@ -101,7 +166,19 @@ class SphereBoundary(Boundary):
 
 
 class FlagBoundary(Boundary):
-    """The flags of ``R^n``, as orthogonal matrices. The rows span the flag, so their signs do not matter."""
+    """The flags of ``R^n``, which are the boundary of ``SPD(n)``.
+
+    A flag is a chain of nested subspaces, one of each dimension. It is stored as an orthogonal matrix whose first ``k``
+    rows span the subspace of dimension ``k``, so the signs of the rows do not matter.
+
+    Args:
+        n: The size of the matrices. ``dim`` is ``n (n - 1) / 2``.
+
+    Example:
+        >>> gm.manifolds.FlagBoundary(2).project(torch.tensor([[3.0, 4.0], [0.0, 1.0]], dtype=torch.float64))
+        tensor([[ 0.6000,  0.8000],
+                [-0.8000,  0.6000]], dtype=torch.float64)
+    """
 
     def __init__(self, n: int) -> None:
         self.n = whole("n", n, 1)
@@ -109,7 +186,7 @@ class FlagBoundary(Boundary):
         self.dim = self.n * (self.n - 1) // 2
 
     def project(self, value: Tensor) -> Tensor:
-        """Gram-Schmidt on the rows. Projecting twice leaves only rounding."""
+        """Orthonormalise the rows of ``value`` by Gram-Schmidt, applied twice so that only rounding error remains."""
         done = _unit(value[..., :1, :])
         for index in range(1, self.n):
             row = value[..., index : index + 1, :]
@@ -119,7 +196,10 @@ class FlagBoundary(Boundary):
         return done
 
     def rule(self, resolution: int) -> Rule:
-        """The first row runs over a hemisphere, and the others over the flags of its orthogonal complement."""
+        """Build a ``Rule`` for ``du``, with about ``resolution`` nodes around a circle.
+
+        The first row runs over a hemisphere, and the others over the flags of its orthogonal complement.
+        """
         if self.n == 1:
             return Rule(torch.ones(1, 1, 1, dtype=torch.float64), torch.ones(1, dtype=torch.float64))
         if self.n == 2:
@@ -139,7 +219,7 @@ class FlagBoundary(Boundary):
         return resolution ** min(self.n - 1, 1) * math.prod(hemispheres)
 
     def tangents(self, u: Tensor) -> Tensor:
-        """The rotations of each pair of rows."""
+        """Compute an orthonormal basis of the tangent space at ``u``: the rotations of each pair of rows."""
         first, second = torch.tril_indices(self.n, self.n, -1, device=u.device)
         pair = torch.arange(self.dim, device=u.device)
         tangents = u.new_zeros(self.dim, *u.shape)

@@ -16,15 +16,21 @@ from geomnn.manifolds import HopfHarmonics, RootSystem, SphereBoundary, Symmetri
 
 
 class ComplexBall(SymmetricSpace):
-    """The unit ball of ``C^n`` with Bergman's metric, scaled so that ``d(0, z) = artanh |z|``.
+    """Complex hyperbolic space, as the open unit ball of ``C^n`` with Bergman's metric.
 
-    The sectional curvatures run from -4, on complex lines, to -1. A point has shape ``(n, 2)``, as ``view_as_real``
-    gives it, and a boundary point is a unit vector of that shape. The maps compute in float64, whatever their input.
+    The metric is scaled so that ``dist(0, x) = artanh |x|``. The sectional curvatures then run from -4, on complex
+    lines, to -1, and ``cosh(dist(x, y)) = |1 - y^* x| / sqrt((1 - |x|^2) (1 - |y|^2))``.
+
+    A point has shape ``(n, 2)``, as ``torch.view_as_real`` gives it, and a boundary point is a unit vector of that
+    shape. The origin is zero. The maps compute in float64, whatever their input.
+
+    Args:
+        n: The complex dimension. ``dim`` is ``2 n``.
 
     Example:
-        >>> z = torch.view_as_real(torch.tensor([0.3 + 0.4j, 0j], dtype=torch.complex128))
-        >>> gm.ComplexBall(2).dist(torch.zeros(2, 2), z)
-        tensor(0.5493, dtype=torch.float64)
+        >>> x = torch.view_as_real(torch.tensor([0.3 + 0.4j, 0j]))
+        >>> gm.ComplexBall(2).dist(torch.zeros(2, 2), x)  # artanh(1 / 2)
+        tensor(0.5493)
     """
 
     def __init__(self, n: int) -> None:
@@ -66,7 +72,7 @@ class ComplexBall(SymmetricSpace):
             raise ValueError(f"{name}{row or ''} is outside the open unit ball (its norm is {norms[tuple(row)]:.9g})")
 
     def round_point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
-        """A point that would round onto the rim stops a few last digits inside it."""
+        """Convert ``x`` to ``dtype``. A point that would round onto the rim stops a few last digits inside it."""
         limit = (1 - 4 * torch.finfo(dtype).eps) ** 2
         return (x * (limit / _real(x, x).clamp(min=limit)).sqrt()).to(dtype)
 
@@ -88,7 +94,10 @@ class ComplexBall(SymmetricSpace):
         return self.round_point(_step(x, _shrink_across(x, v) / _gap(x)), dtype)
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        """The frame is that of the origin, carried to the centre by ``translate``."""
+        """Compute the point with normal ``coordinates`` about ``center``, as ``Manifold.normal_point`` does.
+
+        The frame is the real and imaginary axes at the origin, moved to the centre by ``translate``.
+        """
         dtype, (center, w) = self._read(center=center, coordinates=coordinates.unflatten(-1, self.point_shape))
         return self.round_point(_step(center, w), dtype)
 
@@ -105,7 +114,11 @@ class ComplexBall(SymmetricSpace):
         return (square * asinh_ratio(square) ** 2).to(dtype)
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-        """The formula of the hyperboloid in ``C^(n+1)``, on the lifts of ``x`` and ``y`` that have a real product."""
+        """Compute the parallel transport of ``v`` from ``x`` to ``y``.
+
+        It applies the formula of the hyperboloid in ``C^(n+1)``, to the lifts of ``x`` and ``y`` whose Hermitian
+        product is real.
+        """
         dtype, (x, y, v) = self._read(x=x, y=y, v=v)
         chord = y - x
         product = _complex(_gap(x)) - _hermitian(x, chord)
@@ -119,7 +132,21 @@ class ComplexBall(SymmetricSpace):
     # The contract of a symmetric space, beside roots and boundary
 
     def composite_distance(self, x: Tensor, u: Tensor) -> Tensor:
-        """``log((1 - |x|^2) / |1 - <x,u>|^2) / 2``, with the Hermitian product on the right, of shape ``(..., 1)``."""
+        """Compute ``<x,u>``, the signed distance from the origin to the horosphere through ``x`` with normal ``u``.
+
+        It is ``log((1 - |x|^2) / |1 - u^* x|^2) / 2``.
+
+        Args:
+            x: Points, of shape ``(..., n, 2)``.
+            u: Boundary points (unit vectors), of shape ``(..., n, 2)``.
+
+        Returns:
+            A tensor of shape ``(..., 1)``.
+
+        Example:
+            >>> gm.ComplexBall(1).composite_distance(torch.tensor([[0.6, 0.0]]), torch.tensor([[1.0, 0.0]]))  # log 2
+            tensor([0.6931])
+        """
         dtype, (x, u) = self._read(x=x, u=u)
         # Many points meet many boundary points, so the products are matrix products.
         real, imaginary = (torch.einsum("...ij,...ij->...", x, axis) for axis in (u, _times_i(u)))
@@ -141,9 +168,11 @@ class ComplexBall(SymmetricSpace):
         return self.centered_chart(self.origin(device=u.device), height, offset, u)
 
     def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
-        """A horosphere is the Heisenberg group. The last offset runs along its centre, which belongs to the root 2.
+        """Compute the points of ``horospherical_chart`` about ``center``, as ``SymmetricSpace.centered_chart`` does.
 
-        A point ``z`` is the line through ``(1, z)``. There, turning towards ``u`` and moving to the centre are linear.
+        A horosphere is a copy of the Heisenberg group. The last offset runs along that group's centre, which belongs to
+        the root 2. If a point ``z`` is written as the line through ``(1, z)``, the rotation towards ``u`` and the
+        translation to ``center`` are linear.
         """
         across = torch.view_as_complex(2 * torch.sinh(offset[:, :-1] / 2).unflatten(1, (self.n - 1, 2)).contiguous())
         bend = torch.complex(across.abs().square().sum(1, keepdim=True) / 2, offset[:, -1:].sinh())
@@ -162,7 +191,11 @@ class ComplexBall(SymmetricSpace):
         return torch.stack([part for pair in quotients for part in pair], -1).unflatten(-1, self.point_shape)
 
     def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
-        """The cosh of the distance is ``|cosh(height) + bend|``."""
+        """Compute the distance ``r`` from the origin of the chart's points at ``height`` and ``offset``.
+
+        It satisfies ``cosh r = |cosh(height) + 2 sum_j sinh(a_j / 2)^2 + i sinh(b)|``, where ``b`` is the last offset
+        and the ``a_j`` are the others.
+        """
         bend = 2 * torch.sinh(offset[:, :-1] / 2).square().sum(1, keepdim=True)
         square = height.sinh() ** 2 + bend * (2 * height.cosh() + bend) + offset[:, -1:].sinh() ** 2
         return square.sqrt() * asinh_ratio(square)
@@ -171,7 +204,10 @@ class ComplexBall(SymmetricSpace):
         return torch.cosh(offset[..., :-1] / 2).prod(-1) * torch.cosh(offset[..., -1])
 
     def resolvable_radius(self, center: Tensor) -> float:
-        """At distance 14 the gap is 3e-12. The default is half as far, and would cut off slow tails."""
+        """Return 14 minus the distance of ``center`` from the origin. At distance 14, ``1 - |x|^2`` is 3e-12.
+
+        The inherited radius is half as large, and would cut off functions that decay slowly.
+        """
         return 14.0 - float(self.radial_coordinates(center))
 
 

@@ -43,7 +43,22 @@ class Cone(Manifold):
         return symmetrize(torch.broadcast_tensors(x, v)[1].to(common_dtype(x, v)))
 
     def congruence(self, g: Tensor, x: Tensor) -> Tensor:
-        """``g x g^T``, an isometry of ``SPD`` for every invertible ``g``. Tangent vectors move by the same formula."""
+        """Compute ``g x g^T``. Tangent vectors move by the same formula.
+
+        For an invertible ``g`` it is an isometry of ``SPD``, but in general not of ``SPDLogEuclidean``.
+
+        Args:
+            g: Matrices, of shape ``(..., n, n)``.
+            x: Points or tangent vectors, of shape ``(..., n, n)``.
+
+        Returns:
+            Symmetric matrices, of shape ``(..., n, n)``.
+
+        Example:
+            >>> gm.SPD(2).congruence(torch.tensor([[1.0, 0.0], [2.0, 1.0]]), torch.eye(2))
+            tensor([[1., 2.],
+                    [2., 5.]])
+        """
         dtype, x = common_dtype(g, x), symmetrize64(x)
         moved, is_point = symmetrize(congruence(g.double(), x)), is_definite(x.detach())[..., None, None]
         return torch.where(is_point, round_to_cone(moved, dtype), moved.to(dtype)).contiguous()

@@ -25,7 +25,20 @@ _RESOLVABLE = 1e3
 
 
 class Euclidean(SymmetricSpace):
-    """``R^dim``. Its horospheres are hyperplanes: ``<x,u> = x . u`` and ``varrho = 0``."""
+    """Flat space ``R^dim``, as a manifold and as the limit of hyperbolic space at zero curvature.
+
+    Here ``exp(x, v) = x + v`` and ``log(x, y) = y - x``. A boundary point is a unit vector, ``<x,u> = x . u`` and
+    ``varrho = 0``. So the rank is one, the horospheres are hyperplanes, and the transforms are the classical Fourier
+    and ridgelet transforms.
+
+    Args:
+        dim: The dimension. Points and boundary points have shape ``(dim,)``.
+
+    Example:
+        >>> plane, x = gm.Euclidean(2), torch.tensor([3.0, 4.0])
+        >>> plane.dist(torch.zeros(2), x), plane.composite_distance(x, torch.tensor([0.0, 1.0]))
+        (tensor(5.), tensor([4.]))
+    """
 
     rank = 1
     harmonics = _Default(lambda space: space._harmonics())
@@ -101,7 +114,21 @@ class Euclidean(SymmetricSpace):
         return dot(x, shaped("u", u, self.boundary_shape, x.device))[..., None]
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
-        """Real: the mean of ``cos(lam x . u)``, a Bessel function. The error is absolute, and below 1e-13."""
+        """Compute the mean of ``cos(lam x . u)`` over unit vectors ``u``, which is a Bessel function of ``lam |x|``.
+
+        The error is absolute, and below 1e-13.
+
+        Args:
+            lam: Frequencies, of shape ``(..., 1)``.
+            x: Points, of shape ``(..., dim)``.
+
+        Returns:
+            A real tensor of shape ``(...)``.
+
+        Example:
+            >>> gm.Euclidean(3).spherical_function(torch.tensor([1.0]), torch.tensor([1.0, 0.0, 0.0]))  # sin(1) / 1
+            tensor(0.8415)
+        """
         self.check_point(x)
         x = shaped("x", x, self.point_shape)
         lam = finite("lam", lam, (1,), x.device)[..., 0]

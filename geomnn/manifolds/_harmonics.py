@@ -19,16 +19,28 @@ from ._boundary import hopf_rule
 
 
 class Harmonics(ABC):
-    """Real functions ``Y_j`` up to some degree, orthonormal for ``du``. A subclass is built from that degree alone.
+    """The real spherical harmonics ``Y_j`` on a boundary, up to some degree, orthonormal for ``du``.
 
-    They serve a space with a chart that has rank one, or is a line times a space of rank one, as SPD(2) is. There
-    distances, spheres and horospheres are those of the second factor, and a height is the part of ``<x,u>`` along it.
-    Those of lower degree are the same, and in the same order, whatever the highest degree is.
+    Rotations about the origin split the functions on the boundary into irreducible subspaces, here called kinds.
+    Integration over horospheres acts alike on all harmonics of one kind (the Funk-Hecke formula). So a transform can
+    sample a function once, on a polar grid, for all boundary points.
+
+    They serve a space with a chart that has rank one, or is a line times a space of rank one, as ``SPD(2)`` is. In the
+    second case, distances, spheres and horospheres are those of the second factor, and a height is the part of
+    ``<x,u>`` along it.
+
+    A subclass is built from the highest degree alone. Raising that degree must not change the harmonics of lower
+    degree, or their order.
 
     Attributes:
         nodes: The boundary points at which ``expand`` takes its values.
         degrees: For each harmonic, its degree.
         kinds: For each harmonic, the index of its kind.
+
+    Example:
+        >>> harmonics = gm.PoincareBall(2).harmonics(2)  # 1, and sqrt(2) times cos t, sin t, cos 2t and sin 2t
+        >>> harmonics.degrees.tolist()
+        [0, 1, 1, 2, 2]
     """
 
     nodes: Tensor
@@ -37,38 +49,83 @@ class Harmonics(ABC):
 
     @abstractmethod
     def __call__(self, u: Tensor) -> Tensor:
-        """Their values ``(k, harmonics)`` at ``(k, *boundary_shape)``."""
+        """Evaluate every harmonic.
+
+        Args:
+            u: Boundary points, of shape ``(k, *boundary_shape)``.
+
+        Returns:
+            A tensor of shape ``(k, harmonics)``.
+
+        Example:
+            >>> harmonics = gm.manifolds.SphereHarmonics(1, dim=2)
+            >>> harmonics(torch.tensor([[0.6, 0.8]], dtype=torch.float64))  # 1, sqrt(2) cos t, sqrt(2) sin t
+            tensor([[1.0000, 0.8485, 1.1314]], dtype=torch.float64)
+        """
 
     @abstractmethod
     def expand(self, values: Tensor) -> Tensor:
-        """The coefficients ``(n, harmonics)`` of ``n`` real functions, from their values ``(n, nodes)``."""
+        """Compute the coefficients ``int f(u) Y_j(u) du`` of real functions on the boundary.
+
+        Args:
+            values: The values of ``n`` functions at ``nodes``, of shape ``(n, len(nodes))``.
+
+        Returns:
+            A tensor of shape ``(n, harmonics)``.
+
+        Example:
+            >>> harmonics = gm.manifolds.SphereHarmonics(1, dim=2)
+            >>> cosine, sine = harmonics.nodes.T
+            >>> harmonics.expand((3 + cosine + 2 * sine)[None])  # 3, 1 / sqrt(2), 2 / sqrt(2)
+            tensor([[3.0000, 0.7071, 1.4142]], dtype=torch.float64)
+        """
 
     @abstractmethod
     def kernel(self, height: Tensor, distance: Tensor) -> Tensor:
-        """``K`` of shape ``(n, kinds)``, for ``n`` pairs with ``|height| < distance``.
+        """Compute the kernel ``K`` that turns an integral over a horosphere into one over the radius.
 
-        Let ``f`` be ``g(r) Y(v)`` at the distance ``r`` towards ``v``. Its integral over the horosphere
+        Let ``f`` be ``g(r) Y(v)`` at the distance ``r`` from the origin towards ``v``. Its integral over the horosphere
         ``<x,u> = height``, with the weight ``exp(varrho . height)``, is ``Y(u) int g(r) K(height, r) dr``.
+
+        Args:
+            height: The heights of ``n`` horospheres, of shape ``(n,)``.
+            distance: The values of ``r``, of shape ``(n,)``, with ``|height| < distance``.
+
+        Returns:
+            A tensor of shape ``(n, kinds)``.
+
+        Example:
+            >>> height, distance = torch.tensor([[0.5], [1.0]], dtype=torch.float64)
+            >>> gm.manifolds.SphereHarmonics(1, dim=3).kernel(height, distance)  # in flat space, 2 pi r P_l(height / r)
+            tensor([[6.2832, 3.1416]], dtype=torch.float64)
         """
 
     def towards(self, coordinates: Tensor) -> Tensor:
-        """The boundary points towards which the points with these normal coordinates ``(n, dim)`` lie from the origin.
+        """Find the boundary point at the end of the ray from the origin through each point.
 
-        The boundary's ``project`` is applied to the result. By default it is the coordinates themselves.
+        Args:
+            coordinates: The points' normal coordinates about the origin, of shape ``(n, dim)``.
+
+        Returns:
+            A tensor of shape ``(n, *boundary_shape)``, to which the caller applies the boundary's ``project``. By
+            default it is the coordinates themselves.
         """
         # At the origin every direction serves.
         return coordinates.where(coordinates.any(1, keepdim=True), 1.0).view(-1, *self.nodes.shape[1:])
 
 
 class HopfHarmonics(Harmonics):
-    """Those of the complex hyperbolic plane, ``ComplexBall(2)``.
+    """The spherical harmonics on the boundary of the complex hyperbolic plane, ``ComplexBall(2)``.
 
-    At ``(sqrt(y) exp(i s), sqrt(1 - y) exp(i t))`` a harmonic is ``cos(j s + k t) + sin(j s + k t)`` times a Jacobi
-    function of ``y`` with ``m`` zeros. Its degree is ``|j| + |k| + 2 m``, and its kind is that degree with ``|j + k|``.
+    At the boundary point ``(sqrt(y) exp(i s), sqrt(1 - y) exp(i t))``, a harmonic is
+    ``cos(j s + k t) + sin(j s + k t)`` times a Jacobi function of ``y`` with ``m`` zeros. Its degree is
+    ``|j| + |k| + 2 m``. Harmonics are of one kind if they share that degree and ``|j + k|``.
+
+    Args:
+        degree: The highest degree.
 
     Example:
-        >>> harmonics = gm.manifolds.HopfHarmonics(2)
-        >>> harmonics.degrees.bincount().tolist()
+        >>> gm.manifolds.HopfHarmonics(2).degrees.bincount().tolist()  # (l + 1)^2 of degree l
         [1, 4, 9]
     """
 
@@ -104,7 +161,10 @@ class HopfHarmonics(Harmonics):
         return torch.cat(list(self._times_jacobi(u, phase.cos() + phase.sin())), 1) * self._norms.to(u)
 
     def expand(self, values: Tensor) -> Tensor:
-        """The rule's lattice has one node for each mode, so one FFT in its index finds them all."""
+        """Compute the coefficients of functions from their ``values`` at ``nodes``, as ``Harmonics.expand`` does.
+
+        The nodes' angles form a lattice with one node for each pair ``(j, k)``, so one FFT finds all the pairs.
+        """
         count = len(self._modes)
         u, weights = (part[::count].to(values) for part in self._rule)
         u = u.view(-1, 2, 2)
@@ -118,10 +178,11 @@ class HopfHarmonics(Harmonics):
         return torch.cat([(sums[..., : term.shape[1]] * term).sum(1) for term in terms], 1) * self._norms.to(u)
 
     def kernel(self, height: Tensor, distance: Tensor) -> Tensor:
-        """A horosphere meets a sphere in circles, along an arc of angles ``psi`` with ``cos psi > cosh h / cosh r``.
+        """Compute the ``K`` of ``Harmonics.kernel``, for ``h = height`` and ``r = distance``.
 
-        There the Hermitian product of ``v`` and ``u`` is ``w = (cosh r - exp(-h - i psi)) / sinh r``. A kind's zonal
-        function is ``Re(w^k) P_m^(0,k)(2 |w|^2 - 1)``, and ``K`` is its integral over ``psi`` times ``pi sinh 2r``.
+        A horosphere meets a sphere in circles, along an arc of angles ``psi`` with ``cos psi > cosh h / cosh r``. There
+        the Hermitian product of ``v`` and ``u`` is ``w = (cosh r - exp(-h - i psi)) / sinh r``. A kind's zonal function
+        is ``Re(w^k) P_m^(0,k)(2 |w|^2 - 1)``, and ``K`` is its integral over ``psi`` times ``pi sinh 2r``.
         """
         h, r = height[:, None], distance[:, None]
         end = torch.atan2(((r - h).sinh() * (r + h).sinh()).sqrt(), h.cosh())

@@ -31,14 +31,21 @@ from ._unitary import ComplexFlagBoundary
 
 
 class HPD(AffineInvariant):
-    """Hermitian positive definite ``n x n`` matrices with metric ``tr(x^-1 u x^-1 v)``, that of ``SPD``.
+    """Hermitian positive definite ``n x n`` matrices, with the affine-invariant metric ``tr(x^-1 u x^-1 v)``.
 
-    A point has shape ``(n, n, 2)``, as ``view_as_real`` gives it. A boundary point is a unitary matrix of that shape,
-    whose rows are the flag; their phases do not matter. The maps compute in float64, whatever their input.
+    The formulas of ``SPD`` hold, with the conjugate transpose ``^*`` for the transpose. The origin is the identity, and
+    the rank is ``n``.
+
+    A point has shape ``(n, n, 2)``, as ``torch.view_as_real`` gives it. A boundary point is a unitary matrix of that
+    shape, whose leading rows span a flag; the phases of the rows do not matter. The maps compute in float64, whatever
+    their input.
+
+    Args:
+        n: The size of the matrices. ``dim`` is ``n^2``.
 
     Example:
         >>> x = torch.view_as_real(torch.tensor([[2, 1j], [-1j, 2]], dtype=torch.complex128))  # eigenvalues 1 and 3
-        >>> gm.HPD(2).dist(gm.HPD(2).origin(), x)
+        >>> gm.HPD(2).dist(gm.HPD(2).origin(), x)  # log 3
         tensor(1.0986, dtype=torch.float64)
     """
 
@@ -99,7 +106,19 @@ class HPD(AffineInvariant):
         return kernels.transport(*self._shaped(x=x, y=y, v=v))
 
     def congruence(self, g: Tensor, x: Tensor) -> Tensor:
-        """``g x g^*``, an isometry for every invertible ``g``. Tangent vectors move by the same formula."""
+        """Compute ``g x g^*``, an isometry for every invertible ``g``. Tangent vectors move by the same formula.
+
+        Args:
+            g: Complex matrices, of shape ``(..., n, n, 2)``.
+            x: Points or tangent vectors, of shape ``(..., n, n, 2)``.
+
+        Returns:
+            Hermitian matrices, of shape ``(..., n, n, 2)``.
+
+        Example:
+            >>> gm.HPD(1).congruence(torch.tensor([[[3.0, 4.0]]]), torch.tensor([[[2.0, 0.0]]]))[..., 0]  # 2 |3 + 4i|^2
+            tensor([[50.]])
+        """
         dtype = common_dtype(g, x)
         g, x = (embed(each.double()) for each in self._shaped(g=g, x=x))
         moved = unembed(symmetrize(congruence(g, x)))
@@ -113,9 +132,10 @@ class HPD(AffineInvariant):
         return unembed(embed(stretch) @ rotation(embed(generator)))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        """The frame is that of the identity, moved by the Cholesky factor of the centre.
+        """Compute the point with normal ``coordinates`` about ``center``, as ``Manifold.normal_point`` does.
 
-        The coordinates are those of the real part, as on ``SPD``, and then the imaginary parts below the diagonal.
+        The frame is that of the identity, moved by the Cholesky factor of the centre. The coordinates are those of the
+        real part, as on ``SPD``, and then the imaginary parts below the diagonal.
         """
         even, odd = coordinates.double().tensor_split([self.n * (self.n + 1) // 2], -1)
         lower = symmetric_matrix(torch.nn.functional.pad(odd, (self.n, 0)), self.n).tril()
@@ -141,7 +161,22 @@ class HPD(AffineInvariant):
     # The contract of a symmetric space
 
     def composite_distance(self, x: Any, u: Any) -> Tensor:
-        """Half the log pivots of ``u x u^* = L D L^*``, of shape ``(..., n)``."""
+        """Compute ``<x,u>``, which locates the horosphere through ``x`` with normal ``u``.
+
+        It is half the logarithm of the pivots ``D`` in ``u x u^* = L D L^*``.
+
+        Args:
+            x: Points, of shape ``(..., n, n, 2)``.
+            u: Boundary points (unitary matrices), of shape ``(..., n, n, 2)``.
+
+        Returns:
+            A tensor of shape ``(..., n)``.
+
+        Example:
+            >>> x = torch.view_as_real(torch.tensor([[4, 2j], [-2j, 10]]))  # pivots 4 and 9
+            >>> gm.HPD(2).composite_distance(x, torch.view_as_real(torch.eye(2) + 0j))  # log 2 and log 3
+            tensor([0.6931, 1.0986])
+        """
         x = shaped("x", x, self.point_shape)
         u = shaped("u", u, self.boundary_shape, x.device)
         if self.n == 2:
@@ -151,7 +186,11 @@ class HPD(AffineInvariant):
         return roots[..., :: roots.shape[-1] // self.n].log().to(common_dtype(x, u))
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
-        """Complex, in closed form, and available up to ``n = 6``. Tied eigenvalues or frequencies cost no digits."""
+        """Compute the mean over ``u`` of ``exp((i lam + varrho).<x,u>)``, for ``lam`` of shape ``(..., n)``.
+
+        It is complex, has a closed form, and is available up to ``n = 6``. Repeated eigenvalues or frequencies cost no
+        digits.
+        """
         if self.n > harmonic.LARGEST_SPHERICAL:
             raise NotImplementedError(f"the spherical function is available up to HPD(6), not on HPD({self.n})")
         if self.n == 1:
@@ -163,20 +202,23 @@ class HPD(AffineInvariant):
         return value.to(torch.promote_types(x.dtype, torch.complex64))
 
     def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
-        """In closed form. For ``n > 2``, second derivatives, ``torch.func`` and compiled code cost ``n^6`` a pair."""
+        """Compute the kernel of ``exp(time * Laplacian)`` at the points ``x`` and ``y``, in closed form.
+
+        For ``n > 2``, second derivatives, ``torch.func`` and compiled code take ``O(n^6)`` operations for each pair.
+        """
         if self.n == 1:
             return super().heat_kernel(time, x, y)
         x, y = self._shaped(x=x, y=y)
         return harmonic.heat_kernel(read_time(time), x.double(), y.double()).to(common_dtype(x, y))
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
-        """``L x L^*``, where ``center = L L^*``."""
+        """Compute ``L x L^*``, where ``L`` is the Cholesky factor of ``center``, or with ``inverse`` its inverse."""
         factor = torch.linalg.cholesky(as_complex(center))
         factor = torch.linalg.inv(factor) if inverse else factor
         return as_pairs(factor @ as_complex(x) @ factor.mH)
 
     def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
-        """Gram-Schmidt on the rows of ``u L^-1``."""
+        """Move ``u`` by the isometry of ``translate``, by Gram-Schmidt on the rows of ``u L^-1``."""
         factor = torch.linalg.cholesky(as_complex(center))
         return self.boundary.project(as_pairs(as_complex(u) @ (factor if inverse else torch.linalg.inv(factor))))
 
@@ -189,7 +231,11 @@ class HPD(AffineInvariant):
         return as_pairs(torch.linalg.eigh(as_complex(x)).eigenvectors.mH.resolve_conj())
 
     def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
-        """``G T T^* G^*``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^* = center``."""
+        """Compute the points of ``horospherical_chart`` about ``center``, as ``SymmetricSpace.centered_chart`` does.
+
+        They are ``G T T^* G^*``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^* = center``.
+        The chart is available up to ``n = 2``.
+        """
         if self.n == 1:
             return center * (2 * height).exp()[:, None, :, None, None].expand(-1, len(u), 1, 1, 1)
         self._require_rank_two(BLACK_BOXES)

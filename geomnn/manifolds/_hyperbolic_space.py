@@ -64,7 +64,7 @@ class HyperbolicSpace(Curved, SymmetricSpace):
 
     @property
     def roots(self) -> RootSystem:  # type: ignore[override]
-        """At the present curvature."""
+        """The one root ``sqrt(c)``, of multiplicity ``dim - 1``, at the present curvature ``-c``."""
         return remembered(_one_root, self._root, self.dim - 1)
 
     def _harmonics(self) -> Callable[[int], SphereHarmonics] | None:
@@ -93,10 +93,10 @@ class HyperbolicSpace(Curved, SymmetricSpace):
         return plancherel(constant_terms(_one_root, 1.0, self.dim - 1), lam, self._c(lam.double()) ** 0.5)
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
-        """Real, and a function of the distance from the origin alone.
+        """Compute the mean over ``u`` of ``exp((i lam + varrho) <x,u>)``, for ``lam`` of shape ``(..., 1)``.
 
-        The error is absolute: below 1e-13 of the value at ``lam = 0``, which is at most one, beyond what rounding
-        the distance causes. ``lam`` times the distance is limited to 3e4.
+        It is real, and depends only on the distance of ``x`` from the origin. ``SymmetricSpace.spherical_function``
+        gives its accuracy and an example.
         """
         self.check_point(x)
         x = shaped("x", x, self.point_shape)
@@ -150,7 +150,7 @@ class HyperbolicSpace(Curved, SymmetricSpace):
         return _translate_boundary((-self._root if inverse else self._root) * self._to_ball(center), u)
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
-        """Möbius addition of ``center``, or of its negative."""
+        """Move the points ``x`` by Möbius addition of ``center`` on the left, or with ``inverse`` of its negative."""
         c = self._root**2
         shift = -self._to_ball(center) if inverse else self._to_ball(center)
         x = self._to_ball(x)
@@ -163,7 +163,10 @@ class HyperbolicSpace(Curved, SymmetricSpace):
         return self.centered_chart(self.origin(device=u.device), height, offset, u)
 
     def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
-        """On the hyperboloid, turning towards ``u`` and moving to the centre are one linear map."""
+        """Compute the points of ``horospherical_chart`` about ``center``, as ``SymmetricSpace.centered_chart`` does.
+
+        On the hyperboloid, the rotation towards ``u`` and the translation to the centre combine into one linear map.
+        """
         root = self._root
         t, eta = root * height, hyperbolic.unbend(root * offset)
         bend = (eta**2).sum(-1, keepdim=True) / 2

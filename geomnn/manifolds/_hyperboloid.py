@@ -103,10 +103,30 @@ def _step_back(x: Tensor, heading: Tensor, s: Tensor) -> Tensor:
 
 
 class Hyperboloid(HyperbolicSpace):
-    """The sheet ``x_0^2 - |x_1..dim|^2 = 1 / c`` with ``x_0 > 0``, where ``c = -curvature``. Time comes first.
+    """Hyperbolic space of curvature ``-c``, as the sheet ``[x,x] = -1 / c`` with ``x_0 > 0`` (the Lorentz model).
 
-    The spatial part defines a point or a tangent vector, and the maps work out the time again. They compute in
-    float64. A boundary point is the unit vector that it is for the ball.
+    The metric is the Minkowski product ``[x,y] = -x_0 y_0 + x_1 y_1 + ... + x_dim y_dim``. The first entry is called
+    the time, and the others the spatial part. The origin has spatial part zero. A boundary point is a unit vector of
+    shape ``(dim,)``, the same as for ``PoincareBall``.
+
+    - ``dist(x, y) = arcosh(-c [x,y]) / sqrt(c)``
+    - ``exp(x, v) = cosh(s) x + sinh(s) v / s``, where ``s = sqrt(c [v,v])``
+    - ``log(x, y) = s (y - cosh(s) x) / sinh(s)``, where ``s = sqrt(c) dist(x, y)``
+
+    The maps compute in float64. They read the spatial part of a point or tangent vector and recompute its time, so
+    rounding off the sheet does no harm.
+
+    Args:
+        dim: The dimension. Points have shape ``(dim + 1,)``.
+        curvature: The sectional curvature, which is negative: a number, or a 0-d tensor that gradients will reach.
+        learnable: Make the curvature trainable, through the parameter ``log_curvature``, the logarithm of its size.
+
+    Example:
+        >>> space, origin, x = gm.Hyperboloid(1), torch.tensor([1.0, 0.0]), torch.tensor([1.25, 0.75])
+        >>> space.dist(origin, x)  # arcosh(5 / 4) = log 2
+        tensor(0.6931)
+        >>> space.exp(origin, torch.tensor([0.0, 1.0]))  # (cosh 1, sinh 1)
+        tensor([1.5431, 1.1752])
     """
 
     def __init__(self, dim: int, curvature: float | Tensor = -1.0, *, learnable: bool = False) -> None:
@@ -133,9 +153,10 @@ class Hyperboloid(HyperbolicSpace):
         return dot(*[_to_origin(point, _spatial(w), self._c(point)) for w in (u, v)]).to(common_dtype(x, u, v))
 
     def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
-        """``v + c <x,v> x``, with the Minkowski product.
+        """Project ``v`` onto the tangent space at ``x``, as ``v + c [x,v] x`` with the Minkowski product.
 
-        Far out, the rounding of ``v`` alone would make that a large change, so a product that small counts as zero.
+        Far from the origin, the rounding of ``v`` alone would make that a large change. So a product ``[x,v]`` within
+        rounding error of zero counts as zero.
         """
         point, step, dtype = _spatial(x), _spatial(v), common_dtype(x, v)
         c = self._c(point)
@@ -181,7 +202,11 @@ class Hyperboloid(HyperbolicSpace):
         return safe_sqrt(sqdist_from(squared_chords(*lifted) * (s / 4) * t.mT, c)).to(common_dtype(x, y))
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-        """By way of the origin, where the vector turns by the area of the triangle, in Cayley's form."""
+        """Compute the parallel transport of ``v`` from ``x`` to ``y``, ``v + c [y,v] (x + y) / (1 - c [x,y])``.
+
+        It is computed as a transport to the origin, a rotation there by Cayley's transform, and a transport to ``y``.
+        The angle is ``c`` times the area of the triangle of ``x``, ``y`` and the origin.
+        """
         start, end = _spatial(x), _spatial(y)
         c, (first, second) = self._c(start), _plane(start, end)
         s, t, q = _time(start, c), _time(end, c), c * _chordal(start, end, c)
@@ -196,20 +221,47 @@ class Hyperboloid(HyperbolicSpace):
         return self._tangent(end, _from_origin(end, turned, c), common_dtype(x, y, v))
 
     def to_ball(self, x: Tensor) -> Tensor:
-        """The same points in the ``PoincareBall`` of the same curvature, or the nearest that it can hold."""
+        """Convert points to the ``PoincareBall`` of the same curvature.
+
+        Args:
+            x: Points, of shape ``(..., dim + 1)``.
+
+        Returns:
+            The spatial part over ``1 + sqrt(c) x_0``, of shape ``(..., dim)``. A point that would round onto the rim
+            stops just inside it.
+
+        Example:
+            >>> gm.Hyperboloid(1).to_ball(torch.tensor([1.25, 0.75]))
+            tensor([0.3333])
+        """
         point = self._to_ball(x)
         return into_ball(point, self._c(point), common_dtype(x))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        """The frame is that of the origin, carried to the centre."""
+        """Compute the point with normal ``coordinates`` about ``center``, as ``Manifold.normal_point`` does.
+
+        The frame is the spatial axes at the origin, transported to the centre.
+        """
         point, v = torch.broadcast_tensors(_spatial(center), coordinates.double())
         c = self._c(point)
         return self._point(_exp(point, _from_origin(point, v, c), c), common_dtype(center, coordinates))
 
     def composite_distance(self, x: Any, u: Any) -> Tensor:
-        """``-log(t - sqrt(c) x . u) / sqrt(c)``, of shape ``(..., 1)``.
+        """Compute ``<x,u>``, the signed distance from the origin to the horosphere through ``x`` with normal ``u``.
 
-        Where that difference cancels, it is ``1 + c |x across u|^2`` over the corresponding sum.
+        It is ``-log(sqrt(c) (x_0 - z . u)) / sqrt(c)``, where ``z`` is the spatial part. Where that difference would
+        cancel, it is computed as ``(1 / c + |w|^2) / (x_0 + z . u)``, with ``w`` the part of ``z`` orthogonal to ``u``.
+
+        Args:
+            x: Points, of shape ``(..., dim + 1)``.
+            u: Boundary points (unit vectors), of shape ``(..., dim)``.
+
+        Returns:
+            A tensor of shape ``(..., 1)``.
+
+        Example:
+            >>> gm.Hyperboloid(1).composite_distance(torch.tensor([1.25, 0.75]), torch.tensor([1.0]))  # -log(1 / 2)
+            tensor([0.6931])
         """
         x = shaped("x", x, self.point_shape)
         u = shaped("u", u, self.boundary_shape, x.device)

@@ -44,13 +44,29 @@ class Fault(NamedTuple):
 
 
 class Manifold(nn.Module, ABC):
-    """A Riemannian manifold of dimension ``dim``, whose points are tensors of shape ``point_shape``.
+    """A Riemannian manifold, whose points and tangent vectors are tensors of shape ``point_shape``.
 
-    The base point comes first and leading axes broadcast. The maps follow their input's dtype and device. The built-in
-    ones read arrays as float64 tensors and refuse complex numbers, but look at no value; ``check_point`` does.
+    The base point is a map's first argument, and leading axes broadcast. Results follow the input's dtype and device.
+    The built-in maps read arrays as float64 tensors and refuse complex numbers. They do not check that a point is on
+    the manifold; ``check_point`` does.
 
-    A subclass sets those two attributes and defines ``exp``, ``inner`` and ``project_tangent``. That gives it
-    ``riemannian_gradient``; ``origin`` adds ``sample``; and ``log`` adds the distances and ``mean``.
+    A subclass sets the two attributes and defines ``exp``, ``inner`` and ``project_tangent``. It then inherits
+    ``riemannian_gradient``. If it defines ``origin`` it also inherits ``sample``, and if it defines ``log``, the
+    distances and ``mean``. ``geomnn.testing.check_manifold`` checks it.
+
+    Attributes:
+        dim: The dimension of the manifold.
+        point_shape: The shape of one point, which may hold more than ``dim`` numbers.
+
+    Example:
+        >>> class Positive(gm.Manifold):  # the positive numbers, with the metric dx^2 / x^2
+        ...     dim, point_shape = 1, (1,)
+        ...     def exp(self, x, v): return x * (v / x).exp()
+        ...     def log(self, x, y): return x * (y / x).log()
+        ...     def inner(self, x, u, v): return (u * v / x**2).sum(-1)
+        ...     def project_tangent(self, x, v): return v + torch.zeros_like(x)
+        >>> Positive().dist(torch.tensor([3.0]), torch.tensor([6.0]))  # log 2
+        tensor(0.6931)
     """
 
     dim: int
@@ -69,39 +85,147 @@ class Manifold(nn.Module, ABC):
 
     @abstractmethod
     def exp(self, x: Tensor, v: Tensor) -> Tensor:
-        """The end of the geodesic that leaves ``x`` with velocity ``v``, at time one."""
+        """Compute the exponential map: follow the geodesic that leaves ``x`` with velocity ``v``, for unit time.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``.
+            v: Tangent vectors at ``x``, of shape ``(..., *point_shape)``.
+
+        Returns:
+            The ends of the geodesics, of shape ``(..., *point_shape)``. To first order they are ``x + v``.
+
+        Example:
+            >>> gm.Sphere(1).exp(torch.tensor([1.0, 0.0]), torch.tensor([0.0, torch.pi / 3]))  # turn by 60 degrees
+            tensor([0.5000, 0.8660])
+        """
 
     @abstractmethod
     def inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
-        """The metric at ``x`` on two tangent vectors."""
+        """Compute the metric: the inner product of two tangent vectors at ``x``.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``.
+            u, v: Tangent vectors at ``x``, of shape ``(..., *point_shape)``.
+
+        Returns:
+            A tensor of shape ``(...)``.
+
+        Example:
+            >>> x, v = torch.tensor([0.5, 0.0]), torch.tensor([0.0, 3.0])
+            >>> gm.PoincareBall(2).inner(x, v, v)  # 4 |v|^2 / (1 - |x|^2)^2
+            tensor(64.)
+        """
 
     @abstractmethod
     def project_tangent(self, x: Tensor, v: Tensor) -> Tensor:
-        """The part of an ambient vector that is tangent at ``x``."""
+        """Project any tensor with the shape of a point onto the tangent space at ``x``.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``.
+            v: Vectors of the ambient space, of shape ``(..., *point_shape)``.
+
+        Returns:
+            Tangent vectors at ``x``, of shape ``(..., *point_shape)``.
+
+        Example:
+            >>> gm.Sphere(1).project_tangent(torch.tensor([1.0, 0.0]), torch.tensor([3.0, 4.0]))
+            tensor([0., 4.])
+        """
 
     def log(self, x: Tensor, y: Tensor) -> Tensor:
-        """The velocity at ``x`` of the shortest geodesic that reaches ``y`` at time one."""
+        """Compute the logarithmic map, which inverts ``exp``: ``exp(x, log(x, y)) = y``.
+
+        Args:
+            x, y: Points, of shape ``(..., *point_shape)``.
+
+        Returns:
+            The velocity at ``x`` of the shortest geodesic that reaches ``y`` in unit time, of shape
+            ``(..., *point_shape)``. Its length is the distance.
+
+        Example:
+            >>> gm.Sphere(1).log(torch.tensor([1.0, 0.0]), torch.tensor([0.0, 1.0]))  # a quarter turn, pi / 2
+            tensor([0.0000, 1.5708])
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define log")
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-        """``v``, carried in parallel from ``x`` to ``y`` along the geodesic of ``log``."""
+        """Compute the parallel transport of ``v`` from ``x`` to ``y``, along the geodesic of ``log``.
+
+        Args:
+            x, y: Points, of shape ``(..., *point_shape)``.
+            v: Tangent vectors at ``x``, of shape ``(..., *point_shape)``.
+
+        Returns:
+            Tangent vectors at ``y``, of shape ``(..., *point_shape)``. Lengths and angles are preserved.
+
+        Example:
+            >>> x, y = torch.tensor([1.0, 0.0]), torch.tensor([0.6, 0.8])
+            >>> gm.Sphere(1).transport(x, y, torch.tensor([0.0, 1.0]))  # the circle's unit tangent at y
+            tensor([-0.8000,  0.6000])
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define transport")
 
     def origin(self, *, dtype: torch.dtype = torch.float64, device: Device = None) -> Tensor:
-        """The reference point."""
+        """Return the reference point, which is the default of every ``center=`` argument.
+
+        Args:
+            dtype, device: Those of the result.
+
+        Returns:
+            A tensor of shape ``point_shape``.
+
+        Example:
+            >>> gm.SPD(2).origin().tolist()
+            [[1.0, 0.0], [0.0, 1.0]]
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define origin")
 
     def sqdist(self, x: Tensor, y: Tensor) -> Tensor:
-        """The squared distance, which unlike the distance is smooth at ``x = y``."""
+        """Compute the squared distance. Prefer it in a loss: unlike the distance, it is smooth at ``x = y``.
+
+        Args:
+            x, y: Points, of shape ``(..., *point_shape)``.
+
+        Returns:
+            A tensor of shape ``(...)``.
+
+        Example:
+            >>> gm.Euclidean(2).sqdist(torch.zeros(2), torch.tensor([3.0, 4.0]))
+            tensor(25.)
+        """
         v = self.log(x, y)
         return self.inner(x, v, v)
 
     def dist(self, x: Tensor, y: Tensor) -> Tensor:
-        """The length of the shortest geodesic. At ``x = y`` its gradient is zero."""
+        """Compute the length of the shortest geodesic. At ``x = y`` its gradient is taken to be zero.
+
+        Args:
+            x, y: Points, of shape ``(..., *point_shape)``.
+
+        Returns:
+            A tensor of shape ``(...)``.
+
+        Example:
+            >>> gm.Sphere(2).dist(torch.tensor([1.0, 0.0, 0.0]), torch.eye(3))  # to each axis
+            tensor([0.0000, 1.5708, 1.5708])
+        """
         return safe_sqrt(self.sqdist(x, y))
 
     def cdist(self, x: Tensor, y: Tensor) -> Tensor:
-        """Every distance between ``(..., n, *point_shape)`` and ``(..., m, *point_shape)``, as ``(..., n, m)``."""
+        """Compute the distance from each point of one list to each point of another.
+
+        Args:
+            x: Points, of shape ``(..., n, *point_shape)``.
+            y: Points, of shape ``(..., m, *point_shape)``.
+
+        Returns:
+            A tensor of shape ``(..., n, m)``.
+
+        Example:
+            >>> gm.Euclidean(1).cdist(torch.tensor([[0.0], [1.0]]), torch.tensor([[2.0], [3.0], [5.0]]))
+            tensor([[2., 3., 5.],
+                    [1., 2., 4.]])
+        """
         x, y = shaped("x", x, self.point_shape), shaped("y", y, self.point_shape)
         for name, points in (("x", x), ("y", y)):
             if points.ndim == len(self.point_shape):
@@ -117,9 +241,20 @@ class Manifold(nn.Module, ABC):
         return torch.cat([self.dist(rows.narrow(axis - 1, p.start, p.stop - p.start), columns) for p in parts], -2)
 
     def riemannian_gradient(self, x: Tensor, g: Tensor) -> Tensor:
-        """The tangent vector whose inner product with every tangent ``v`` is the sum of ``g * v``.
+        """Convert the gradient that autograd gives into the gradient on the manifold.
 
-        If ``g`` is the gradient that autograd gives for a function, this is its gradient on the manifold.
+        That is the tangent vector ``w`` with ``inner(x, w, v) = sum(g * v)`` for every tangent vector ``v``.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``.
+            g: A function's partial derivatives in the entries of ``x``, of shape ``(..., *point_shape)``.
+
+        Returns:
+            Tangent vectors at ``x``, of shape ``(..., *point_shape)``.
+
+        Example:
+            >>> gm.PoincareBall(2).riemannian_gradient(torch.zeros(2), torch.tensor([4.0, 8.0]))  # the metric is 4 I
+            tensor([1., 2.])
         """
         spanning, gram = self._spanning_set(x)
         # The normal directions make the Gram matrix invertible, and add nothing to the solution.
@@ -130,7 +265,22 @@ class Manifold(nn.Module, ABC):
         return (solution * spanning).sum(-2).unflatten(-1, self._shape_of(x)).to(common_dtype(x, g))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        """The point with normal ``coordinates`` ``(..., dim)`` about ``center``; their norm is its distance."""
+        """Compute the point with the given normal coordinates, ``exp(center, sum_i coordinates_i e_i)``.
+
+        The ``e_i`` are an orthonormal basis of the tangent space at ``center``, called its frame. So the norm of the
+        coordinates is the length of the geodesic.
+
+        Args:
+            center: Points, of shape ``(..., *point_shape)``.
+            coordinates: A tensor of shape ``(..., dim)``.
+
+        Returns:
+            Points, of shape ``(..., *point_shape)``.
+
+        Example:
+            >>> gm.PoincareBall(2).normal_point(torch.zeros(2), torch.tensor([1.0, 0.0]))  # tanh(1 / 2)
+            tensor([0.4621, 0.0000])
+        """
         return self.exp(center, (coordinates[..., None] * self._frame(center)).sum(-2).unflatten(-1, self.point_shape))
 
     def _frame(self, x: Tensor) -> Tensor:
@@ -167,10 +317,21 @@ class Manifold(nn.Module, ABC):
         return spanning.flatten(axis + 1).double(), self.inner(*pairs).double()
 
     def mean(self, x: Tensor, weights: Any = None) -> Tensor:
-        """The point that minimises ``sum_i weights_i sqdist(point, x_i)``, where ``i`` runs over the first axis.
+        """Compute the Fréchet mean: the point ``m`` that minimises ``sum_i weights_i sqdist(m, x_i)``.
 
-        ``weights`` has shape ``(n,)``, or ``(n, ...)`` with the other leading axes of ``x``. The mean is iterated to
-        rounding in float64, or warns. Its first and second derivatives are exact; higher ones are not.
+        The iteration runs in float64 until it reaches rounding error, or gives a ``ConvergenceWarning``. The first and
+        second derivatives of the result are exact; higher ones are not.
+
+        Args:
+            x: Points, of shape ``(n, ..., *point_shape)``. The mean is over the first axis.
+            weights: Non-negative numbers, of shape ``(n,)`` or ``(n, ...)``. By default they are equal.
+
+        Returns:
+            Points, of shape ``(..., *point_shape)``.
+
+        Example:
+            >>> gm.SPD(1).mean(torch.tensor([[[2.0]], [[8.0]]]))  # the geometric mean
+            tensor([[4.]])
         """
         x = shaped("x", x, self.point_shape)
         return self._mean(x, normalized_weights(x.shape[: -len(self.point_shape)], weights, x.device))
@@ -203,7 +364,26 @@ class Manifold(nn.Module, ABC):
         dtype: torch.dtype = torch.float64,
         device: Device = None,
     ) -> Tensor:
-        """``n`` points of the geodesic ball about ``center``, uniform in normal coordinates."""
+        """Draw random points from a geodesic ball, uniformly in normal coordinates.
+
+        On a curved manifold that is not uniform for the Riemannian volume. A sample is limited to 2^32 numbers.
+
+        Args:
+            n: The number of points.
+            radius: The ball's geodesic radius.
+            center: Its centre, of shape ``point_shape``; by default the origin.
+            generator: The source of random numbers; by default torch's global one.
+            dtype, device: Those of the result.
+
+        Returns:
+            Points, of shape ``(n, *point_shape)``, without gradients.
+
+        Example:
+            >>> space = gm.SPD(3)
+            >>> x = space.sample(100, radius=2)
+            >>> x.shape, bool(space.dist(space.origin(), x).max() <= 2)
+            (torch.Size([100, 3, 3]), True)
+        """
         n, radius = whole("n", n, 0), positive("radius", radius)
         if n * math.prod(self.point_shape) > _MOST_SAMPLED_NUMBERS:
             raise ValueError(f"n={n} is too many: a sample is limited to 2^32 numbers; draw it in batches")
@@ -215,10 +395,19 @@ class Manifold(nn.Module, ABC):
         return frozen.round_point(frozen.normal_point(center, coordinates.to(center.device)), dtype).detach()
 
     def check_point(self, x: Any, *, name: str = "x") -> None:
-        """Raise a ValueError that names the first row of ``x`` that is off the manifold, and why.
+        """Raise a ``ValueError`` that names the first point of ``x`` that is off the manifold, and says why.
 
         Equations, such as symmetry, must hold to half the digits of the dtype, relative to the point's own scale. A
         matrix that is singular to within the rounding of its dtype is not positive definite.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``.
+            name: What the message calls ``x``.
+
+        Example:
+            >>> gm.PoincareBall(2).check_point([[0.3, 0.4], [3.0, 4.0]])
+            Traceback (most recent call last):
+            ValueError: x[1] is outside the open ball of radius 1 (its norm is 5)
         """
         points = shaped(name, x, self.point_shape).detach().double()
         numbers = points.flatten(-len(self.point_shape))
@@ -239,7 +428,22 @@ class Manifold(nn.Module, ABC):
         return []
 
     def round_point(self, x: Tensor, dtype: torch.dtype) -> Tensor:
-        """The nearest valid point in ``dtype``. Override it if plain rounding can leave the manifold."""
+        """Convert points to another dtype, and keep them on the manifold.
+
+        The default is ``x.to(dtype)``. Override it if rounding can leave the manifold, as it can at the rim of a ball.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``.
+            dtype: That of the result.
+
+        Returns:
+            The nearest valid points, of shape ``(..., *point_shape)``.
+
+        Example:
+            >>> x = torch.tensor([1 - 1e-12], dtype=torch.float64)
+            >>> bool(x.float() < 1), bool(gm.PoincareBall(1).round_point(x, torch.float32) < 1)
+            (False, True)
+        """
         return x.to(dtype)
 
     def _frozen(self) -> Self:

@@ -134,15 +134,59 @@ def _apply(name: str, decompose: Callable[[Tensor], Eigen], matrix: Any) -> Tens
 
 
 def expm(matrix: Any) -> Tensor:
-    """The exponential of symmetric matrices ``(..., n, n)``."""
+    """Compute the exponential ``Q exp(D) Q^T`` of a symmetric matrix ``Q D Q^T``.
+
+    Its derivatives are correct at repeated eigenvalues too.
+
+    Args:
+        matrix: Symmetric matrices, of shape ``(..., n, n)``.
+
+    Returns:
+        Positive definite matrices, of shape ``(..., n, n)``.
+
+    Example:
+        >>> gm.manifolds.expm(torch.tensor([[0.0, 1.0], [1.0, 0.0]]))  # cosh 1 and sinh 1
+        tensor([[1.5431, 1.1752],
+                [1.1752, 1.5431]])
+    """
     return _apply("exp", symmetric_eigen, matrix)
 
 
 def logm(matrix: Any) -> Tensor:
-    """The symmetric logarithm of positive definite matrices ``(..., n, n)``; NaN for any other."""
+    """Compute the logarithm ``Q log(D) Q^T`` of a positive definite matrix ``Q D Q^T``.
+
+    Its derivatives are correct at repeated eigenvalues too.
+
+    Args:
+        matrix: Symmetric positive definite matrices, of shape ``(..., n, n)``. One that is not positive definite gives
+            NaN.
+
+    Returns:
+        Symmetric matrices, of shape ``(..., n, n)``.
+
+    Example:
+        >>> gm.manifolds.logm(torch.tensor([[2.0, 1.0], [1.0, 2.0]]))  # eigenvalues 1 and 3, so log(3) / 2
+        tensor([[0.5493, 0.5493],
+                [0.5493, 0.5493]])
+    """
     return _apply("log", definite_eigen, matrix)
 
 
 def sqrtm(matrix: Any) -> Tensor:
-    """The positive definite square root of positive definite matrices ``(..., n, n)``; NaN for any other."""
+    """Compute the square root ``Q sqrt(D) Q^T`` of a positive definite matrix ``Q D Q^T``.
+
+    Its derivatives are correct at repeated eigenvalues too.
+
+    Args:
+        matrix: Symmetric positive definite matrices, of shape ``(..., n, n)``. One that is not positive definite gives
+            NaN.
+
+    Returns:
+        Positive definite matrices, of shape ``(..., n, n)``.
+
+    Example:
+        >>> gm.manifolds.sqrtm(torch.tensor([[2.5, 1.5], [1.5, 2.5]]))  # eigenvalues 1 and 4
+        tensor([[1.5000, 0.5000],
+                [0.5000, 1.5000]])
+    """
     return _apply("sqrt", definite_eigen, matrix)

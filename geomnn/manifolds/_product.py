@@ -18,12 +18,24 @@ from ._symmetric_space import SymmetricSpace
 
 
 class Product(Manifold):
-    """The product with the sum of the factors' metrics. A point is the factors' points, flattened and concatenated.
+    """The product of manifolds, whose metric is the sum of the factors' metrics.
 
-    If every factor is a ``SymmetricSpace``, so is the product, unless it is of a subclass of yours.
-    Its boundary points are then laid out like its points,
-    and ``boundary.split`` and ``boundary.join`` take them apart and put them together. Its ``<x,u>``, ``lam`` and
-    ``varrho`` are those of the factors, concatenated.
+    A point is the factors' points, flattened and concatenated; ``split`` and ``join`` convert. The maps act on each
+    factor separately, and squared distances add.
+
+    If every factor is a ``SymmetricSpace``, so is the product; a subclass of ``Product`` does not gain this. Its
+    ``<x,u>``, ``lam`` and ``varrho`` are then those of the factors, concatenated. Its boundary points are laid out like
+    its points, and ``boundary.split`` and ``boundary.join`` convert them.
+
+    Args:
+        *factors: One manifold or more.
+
+    Example:
+        >>> space = gm.Product(gm.PoincareBall(2), gm.SPD(2))
+        >>> space.dim, space.point_shape, space.rank
+        (5, (6,), 3)
+        >>> gm.Product(gm.Euclidean(1), gm.Euclidean(1)).dist(torch.zeros(2), torch.tensor([3.0, 4.0]))
+        tensor(5.)
     """
 
     factors: Any
@@ -47,12 +59,34 @@ class Product(Manifold):
         return f"Product({', '.join(map(repr, self.factors))})"
 
     def split(self, x: Tensor) -> list[Tensor]:
-        """The factors' parts of points or tangent vectors, each in its own shape."""
+        """Split points or tangent vectors into the factors' parts.
+
+        Args:
+            x: A tensor of shape ``(..., *point_shape)``.
+
+        Returns:
+            A list with one tensor for each factor, of shape ``(..., *factor.point_shape)``.
+
+        Example:
+            >>> gm.Product(gm.Euclidean(2), gm.SPD(1)).split(torch.tensor([1.0, 2.0, 3.0]))
+            [tensor([1., 2.]), tensor([[3.]])]
+        """
         parts = shaped("x", x, self.point_shape).split(self._sizes, -1)
         return [part.unflatten(-1, factor.point_shape) for factor, part in zip(self.factors, parts, strict=True)]
 
     def join(self, *parts: Tensor) -> Tensor:
-        """The inverse of ``split``. The parts' leading axes broadcast."""
+        """Join the factors' parts into points or tangent vectors of the product. It is the inverse of ``split``.
+
+        Args:
+            *parts: One tensor for each factor, of shape ``(..., *factor.point_shape)``. The leading axes broadcast.
+
+        Returns:
+            A tensor of shape ``(..., *point_shape)``.
+
+        Example:
+            >>> gm.Product(gm.Euclidean(2), gm.SPD(1)).join(torch.tensor([1.0, 2.0]), torch.tensor([[3.0]]))
+            tensor([1., 2., 3.])
+        """
         if len(parts) != len(self.factors):
             raise ValueError(f"join needs one part for each of the {len(self.factors)} factors, not {len(parts)}")
         flat = [

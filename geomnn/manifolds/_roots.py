@@ -41,14 +41,22 @@ class RankOne(NamedTuple):
 
 
 class RootSystem:
-    """The positive restricted roots of a symmetric space, in orthonormal coordinates on a maximal flat.
+    """The positive restricted roots of a symmetric space, which describe its curvature.
 
-    A root ``alpha`` of multiplicity ``m`` says that, along a geodesic with velocity ``H`` in the flat, ``m`` of the
-    sectional curvatures are ``-(alpha . H)^2``.
+    A flat is a totally geodesic Euclidean subspace, and the rank is the largest dimension of one. The roots are vectors
+    in orthonormal coordinates on such a flat. A root ``alpha`` of multiplicity ``m`` says that, along a geodesic with
+    unit velocity ``H`` in the flat, ``m`` of the sectional curvatures are ``-(alpha . H)^2``.
+
+    The reflections in the roots generate the Weyl group. The positive chamber is the set of the ``H`` with
+    ``alpha . H > 0`` for every positive root.
 
     Args:
         positive: The positive roots, of shape ``(count, rank)``. With no roots, give an array of shape ``(0, rank)``.
         multiplicities: A whole number for each. A root of multiplicity zero is left out.
+
+    Attributes:
+        rank: The number of entries of a root.
+        dim: The dimension of the space: the rank plus the sum of the multiplicities.
 
     Example:
         >>> roots = gm.RootSystem([[1.0], [2.0]], [2, 1])  # the complex hyperbolic plane
@@ -80,9 +88,20 @@ class RootSystem:
 
     @classmethod
     def flat(cls, dim: int) -> Self:
-        """Flat space with the sphere of directions as its boundary: hyperbolic space in the limit of zero curvature.
+        """Describe flat space as hyperbolic space in the limit of zero curvature.
 
-        It has rank one, and one root of length zero and multiplicity ``dim - 1``.
+        Its boundary is then the sphere of directions.
+
+        Args:
+            dim: The dimension of the space.
+
+        Returns:
+            A ``RootSystem`` of rank one, with one root of length zero and multiplicity ``dim - 1``.
+
+        Example:
+            >>> roots = gm.RootSystem.flat(3)
+            >>> roots.rank, roots.multiplicities, roots.varrho.tolist()
+            (1, (2,), [0.0])
         """
         system = cls.__new__(cls)
         system._assemble(np.ones((1, 1)), [Root(whole("dim", dim, 1) - 1, flat=True)])
@@ -90,7 +109,18 @@ class RootSystem:
 
     @classmethod
     def product(cls, *factors: "RootSystem") -> Self:
-        """The roots of a product of spaces: those of the factors, each on its own coordinates."""
+        """Combine the roots of several spaces into those of their product.
+
+        Args:
+            *factors: The ``RootSystem`` of each space.
+
+        Returns:
+            A ``RootSystem`` with the roots of the factors, each factor on its own coordinates.
+
+        Example:
+            >>> gm.RootSystem.product(gm.PoincareBall(2).roots, gm.PoincareBall(3).roots)
+            RootSystem([[1.0, 0.0], [0.0, 1.0]], [1, 2])
+        """
         if not factors or not all(isinstance(factor, RootSystem) for factor in factors):
             raise TypeError(f"give one RootSystem or more, each as its own argument, not {factors!r}")
         system = cls.__new__(cls)
@@ -126,13 +156,13 @@ class RootSystem:
 
     @property
     def positive(self) -> Tensor:
-        """The positive roots as ``(count, rank)``: first the indivisible ones, and then any doubles."""
+        """The positive roots, of shape ``(count, rank)``. Those that are twice another root come last."""
         vectors = self._vectors * (self._lengths > 0)[:, None]
         return torch.from_numpy(np.concatenate([vectors, 2 * vectors[[bool(root.double) for root in self._roots]]]))
 
     @property
     def multiplicities(self) -> tuple[int, ...]:
-        """One for each row of ``positive``."""
+        """The multiplicity of each row of ``positive``."""
         return (*(root.multiplicity for root in self._roots), *(root.double for root in self._roots if root.double))
 
     @property
@@ -181,21 +211,49 @@ class RootSystem:
             )
 
     def laplace_eigenvalue(self, lam: Any) -> Tensor:
-        """``-(|lam|^2 + |varrho|^2)`` for ``lam`` of shape ``(..., rank)``."""
+        """Compute ``-(|lam|^2 + |varrho|^2)``, the Laplacian's eigenvalue on a wave of frequency ``lam``.
+
+        Args:
+            lam: Frequencies, of shape ``(..., rank)``.
+
+        Returns:
+            A tensor of shape ``(...)``.
+        """
         lam = shaped("lam", lam, (self.rank,))
         return -(lam**2 + self.varrho.to(lam) ** 2).sum(-1)
 
     def plancherel(self, lam: Any) -> Tensor:
-        """The density of the inversion formula at ``(..., rank)``, for Riemannian volume and a boundary of mass one.
+        """Compute the Plancherel density, for the Riemannian volume and a boundary of mass one.
 
-        It holds every constant, the order of the Weyl group included, so ``lam`` runs over all of ``R^rank``.
+        It is a constant over ``|c(lam)|^2``, where ``c`` is Harish-Chandra's function. ``SymmetricSpace.plancherel``
+        states the inversion formula, in which ``lam`` runs over all of ``R^rank``.
+
+        Args:
+            lam: Frequencies, of shape ``(..., rank)``.
+
+        Returns:
+            A tensor of shape ``(...)``.
+
+        Example:
+            >>> gm.RootSystem.flat(2).plancherel(torch.tensor([torch.pi]))  # |lam| / (4 pi)
+            tensor(0.2500)
         """
         return plancherel(self._terms, shaped("lam", lam, (self.rank,)))
 
     def volume_density(self, radial: Any) -> Tensor:
-        """``J`` in ``dx = J(H) dH du``, for radial coordinates ``H`` of shape ``(..., rank)`` in the positive chamber.
+        """Compute the volume element in polar coordinates, the ``J`` in ``dx = J(H) dH du``.
 
         It is a constant times the product of ``sinh(alpha . H)^m`` over the positive roots.
+
+        Args:
+            radial: Radial coordinates ``H`` in the positive chamber, of shape ``(..., rank)``.
+
+        Returns:
+            A tensor of shape ``(...)``.
+
+        Example:
+            >>> gm.PoincareBall(2).roots.volume_density(torch.tensor([1.0]))  # a circle's length, 2 pi sinh 1
+            tensor(7.3840)
         """
         radial = shaped("radial", radial, (self.rank,))
         return volume_density(self._sparse, self._varrho_in_roots, radial)
@@ -224,7 +282,18 @@ class RootSystem:
         return plancherel_terms(self._sparse, self._varrho_in_roots, self._heights.round().tolist(), self.rank)
 
     def into_chamber(self, height: Any) -> Tensor:
-        """The image of ``(..., rank)`` under the Weyl group that lies in the closed positive chamber."""
+        """Reflect vectors into the closed positive chamber, by the Weyl group.
+
+        Args:
+            height: A tensor of shape ``(..., rank)``.
+
+        Returns:
+            A tensor of the same shape.
+
+        Example:
+            >>> gm.SPD(3).roots.into_chamber(torch.tensor([3.0, 1.0, 2.0])).round()  # here it sorts the entries
+            tensor([1., 2., 3.])
+        """
         height = shaped("height", height, (self.rank,))
         # No element of the group is longer than the number of roots.
         for _ in self._roots:
@@ -233,16 +302,32 @@ class RootSystem:
         return height
 
     def direction_rule(self, resolution: int, *, folded: bool) -> Rule:
-        """Unit vectors of ``R^rank`` whose weights sum to the sphere's area, up to rank 3.
+        """Build a quadrature rule on the unit sphere of ``R^rank``, up to rank 3.
 
         Args:
             resolution: The number of nodes in a quarter turn.
-            folded: Serve only integrands that the Weyl group and a change of sign leave unchanged, with fewer nodes.
+            folded: Use fewer nodes, which serve only integrands invariant under the Weyl group and a change of sign.
+
+        Returns:
+            A ``Rule`` with nodes of shape ``(count, rank)``, whose weights sum to the sphere's area.
+
+        Example:
+            >>> gm.SPD(2).roots.direction_rule(8, folded=True).weights.sum()  # 2 pi
+            tensor(6.2832, dtype=torch.float64)
         """
         return chamber_rule(self._simple, whole("resolution", resolution, 1), folded)
 
     def boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
-        """About the resolution of a boundary rule that integrates a wave to ``exp(-efolds)``, out to ``radius``."""
+        """Estimate the resolution that a boundary rule needs to integrate a wave over ``u``.
+
+        Args:
+            radius: The largest distance of ``x`` from the origin.
+            frequency: The largest ``|lam|``.
+            efolds: The error to aim for is ``exp(-efolds)``.
+
+        Returns:
+            A float, to be rounded up.
+        """
         pairs = zip(self._roots, self._lengths.tolist(), strict=True)
         longest = {length * (2 if root.double else 1) for root, length in pairs if root.dim}
         return max([_circle_resolution(length, radius, frequency, efolds) for length in longest], default=1.0)

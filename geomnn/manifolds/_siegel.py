@@ -27,15 +27,20 @@ _NEAR = 0.01
 
 
 class Siegel(SymmetricSpace):
-    """The symmetric ``n x n`` matrices ``Z = X + iY`` with ``Y`` positive definite.
+    """The Siegel upper half-space: complex symmetric ``n x n`` matrices ``Z = X + iY`` with ``Y`` positive definite.
 
-    The metric is ``tr(Y^-1 dX Y^-1 dX + Y^-1 dY Y^-1 dY)``, so ``Siegel(1)`` is the half-plane of curvature -1. A point
-    has shape ``(n, n, 2)``, as ``view_as_real`` gives it, and the origin is ``iI``. A boundary point is a unitary
-    matrix of that shape; the signs of its rows do not matter. The maps compute in float64, whatever their input.
+    The metric is ``tr(Y^-1 dX Y^-1 dX + Y^-1 dY Y^-1 dY)``, so ``Siegel(1)`` is the half-plane of curvature -1, and the
+    points with ``X = 0`` are ``SPD(n)``. The origin is ``iI``, and the rank is ``n``.
+
+    A point has shape ``(n, n, 2)``, as ``torch.view_as_real`` gives it. A boundary point is a unitary matrix of that
+    shape; the signs of its rows do not matter. The maps compute in float64, whatever their input.
+
+    Args:
+        n: The size of the matrices. ``dim`` is ``n (n + 1)``.
 
     Example:
         >>> z = torch.view_as_real(torch.tensor([[3j, 0], [0, 1j]], dtype=torch.complex128))
-        >>> gm.Siegel(2).dist(gm.Siegel(2).origin(), z)
+        >>> gm.Siegel(2).dist(gm.Siegel(2).origin(), z)  # log 3
         tensor(1.0986, dtype=torch.float64)
     """
 
@@ -101,10 +106,11 @@ class Siegel(SymmetricSpace):
         return kernels.transport(*self._shaped(x=x, y=y, v=v))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        """The frame is that of the origin, carried to the centre by ``translate``.
+        """Compute the point with normal ``coordinates`` about ``center``, as ``Manifold.normal_point`` does.
 
-        The coordinates are those of ``SPD``, for the real and the imaginary part in turn. So the first two span the
-        half-plane in which only the leading entry varies.
+        The frame is that of the origin, moved to the centre by ``translate``. The coordinates are those of ``SPD``,
+        alternately for the real and the imaginary part. So the first two span the half-plane in which only the leading
+        entry varies.
         """
         upright = tuple(symmetric_matrix(coordinates[..., part::2].double(), self.n) for part in (0, 1))
         step = kernels.join(kernels.moved(cholesky(kernels.split(center)[1]), upright), torch.float64)
@@ -117,7 +123,7 @@ class Siegel(SymmetricSpace):
 
     @property
     def roots(self) -> RootSystem:  # type: ignore[override]
-        """``(e_j - e_i) / 2`` and ``(e_j + e_i) / 2`` for ``i < j``, and ``e_j``."""
+        """The roots ``(e_j - e_i) / 2`` and ``(e_j + e_i) / 2`` for ``i < j``, and ``e_j``, of multiplicity one."""
         return remembered(_roots, self.n)
 
     def _terms(self) -> Terms:
@@ -132,9 +138,22 @@ class Siegel(SymmetricSpace):
         return torch.arange(1, self.n + 1, dtype=torch.float64, device=device) / 2
 
     def composite_distance(self, x: Any, u: Any) -> Tensor:
-        """The log pivots of the imaginary part of ``(A Z + B)(A - B Z)^-1``, for ``u = A + iB``, of shape ``(..., n)``.
+        """Compute ``<x,u>``, which locates the horosphere through ``x`` with normal ``u``.
 
-        It grows as the imaginary part does if ``u`` is the identity.
+        For ``x = Z`` and ``u = A + iB``, it is the logarithm of the pivots ``D`` in
+        ``Im((A Z + B)(A - B Z)^-1) = L D L^T``. If ``u`` is the identity, those are the pivots of ``Y``.
+
+        Args:
+            x: Points, of shape ``(..., n, n, 2)``.
+            u: Boundary points (unitary matrices), of shape ``(..., n, n, 2)``.
+
+        Returns:
+            A tensor of shape ``(..., n)``.
+
+        Example:
+            >>> z = torch.view_as_real(torch.tensor([[5 + 2j, 0], [0, 3j]]))
+            >>> gm.Siegel(2).composite_distance(z, torch.view_as_real(torch.eye(2) + 0j))  # log 2 and log 3
+            tensor([0.6931, 1.0986])
         """
         x = shaped("x", x, self.point_shape)
         u = shaped("u", u, self.boundary_shape, x.device)
@@ -147,7 +166,7 @@ class Siegel(SymmetricSpace):
         return torch.where(is_near[..., None], near, _log_pivots(x, u)).to(dtype)
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
-        """``X + L x L^T``, where ``center = X + i L L^T``."""
+        """Compute ``X + L x L^T``, where ``center = X + i L L^T``, or with ``inverse`` undo that map."""
         (shift, square), (real, imag) = kernels.split(center), kernels.split(x)
         factor = cholesky(square)
         if inverse:
@@ -156,13 +175,17 @@ class Siegel(SymmetricSpace):
         return kernels.join((real + shift, imag), x.dtype)
 
     def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
-        """Gram-Schmidt, from the last row up, on the lower rows of ``u`` times the opposite isometry."""
+        """Move the boundary points ``u`` by the isometry of ``translate``.
+
+        The lower rows of the symplectic matrix of ``u`` are multiplied by the inverse isometry, and then
+        orthonormalised from the last row up.
+        """
         opposite = center if inverse else self.translate(center, self.origin(device=center.device), inverse=True)
         left, right = _lower_rows(opposite, u).chunk(2, -1)
         return self.boundary.project(torch.stack([right, -left], -1).flip(-3)).flip(-3)
 
     def radial_coordinates(self, x: Tensor) -> Tensor:
-        """The ``d_j`` for which a rotation takes ``x`` to ``i diag(exp(d))``, in ascending order."""
+        """Compute the ``d >= 0``, in ascending order, for which a rotation takes ``x`` to ``i diag(exp(d))``."""
         squares = kernels.Geodesic(self.origin(device=x.device), x, vectors=False).squares
         return 2 * squares.sort(-1).values[..., :: squares.shape[-1] // self.n].sqrt().asinh()
 

@@ -35,9 +35,28 @@ _LARGEST_SPHERICAL = 5
 
 
 class SPD(Cone, AffineInvariant):
-    """Positive definite ``n x n`` matrices with metric ``tr(x^-1 u x^-1 v)``.
+    """Symmetric positive definite ``n x n`` matrices, with the affine-invariant metric ``tr(x^-1 u x^-1 v)``.
 
-    A boundary point is an orthogonal matrix whose rows are the flag; their signs do not matter.
+    Tangent vectors are symmetric matrices, and the origin is the identity. With ``r = sqrtm(x)``:
+
+    - ``dist(x, y) = |logm(r^-1 y r^-1)|``, in the Frobenius norm
+    - ``exp(x, v) = r expm(r^-1 v r^-1) r``
+    - ``log(x, y) = r logm(r^-1 y r^-1) r``
+    - ``transport(x, y, v) = e v e^T``, where ``e = r sqrtm(r^-1 y r^-1) r^-1``
+
+    The rank is ``n``. A boundary point is a flag, the nested subspaces spanned by the leading rows of an orthogonal
+    matrix; the signs of the rows do not matter. The maps compute in float64, whatever their input.
+
+    Args:
+        n: The size of the matrices. Points and boundary points have shape ``(n, n)``, and ``dim`` is ``n (n + 1) / 2``.
+
+    Example:
+        >>> space, x = gm.SPD(2), torch.tensor([[2.0, 1.0], [1.0, 2.0]])  # eigenvalues 1 and 3
+        >>> space.dist(torch.eye(2), x)  # log 3
+        tensor(1.0986)
+        >>> space.exp(torch.eye(2), space.log(torch.eye(2), x) / 2)  # the midpoint sqrtm(x): (sqrt(3) +- 1) / 2
+        tensor([[1.3660, 0.3660],
+                [0.3660, 1.3660]])
     """
 
     _multiplicity = 1
@@ -73,7 +92,11 @@ class SPD(Cone, AffineInvariant):
         return kernels.transport(x, y, v)
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        """The frame is that of the identity, moved by the Cholesky factor of the centre."""
+        """Compute the point with normal ``coordinates`` about ``center``, as ``Manifold.normal_point`` does.
+
+        The result is ``L expm(S) L^T``, where ``center = L L^T`` is the Cholesky factorisation. The coordinates list
+        the diagonal of the symmetric matrix ``S``, and then ``sqrt(2)`` times its entries below the diagonal.
+        """
         step = congruence(cholesky(symmetrize64(center)), symmetric_matrix(coordinates.double(), self.n))
         return self.round_point(self.exp(center.double(), step), common_dtype(center, coordinates))
 
@@ -105,9 +128,21 @@ class SPD(Cone, AffineInvariant):
         return FlagBoundary(self.n)
 
     def composite_distance(self, x: Any, u: Any) -> Tensor:
-        """Half the log pivots of ``u x u^T = L D L^T``, of shape ``(..., n)``.
+        """Compute ``<x,u>``, which locates the horosphere through ``x`` with normal ``u``.
 
-        The horosphere lies twice this far from the identity (Sonoda et al. 2022 omit the factor).
+        It is half the logarithm of the pivots ``D`` in ``u x u^T = L D L^T``. The horosphere lies twice this far from
+        the identity; Sonoda et al. (2022) omit that factor.
+
+        Args:
+            x: Points, of shape ``(..., n, n)``.
+            u: Boundary points (orthogonal matrices), of shape ``(..., n, n)``.
+
+        Returns:
+            A tensor of shape ``(..., n)``.
+
+        Example:
+            >>> gm.SPD(2).composite_distance(torch.diag(torch.tensor([4.0, 9.0])), torch.eye(2))  # log 2 and log 3
+            tensor([0.6931, 1.0986])
         """
         x = shaped("x", x, self.point_shape)
         u = shaped("u", u, self.boundary_shape, x.device)
@@ -116,9 +151,10 @@ class SPD(Cone, AffineInvariant):
         return diagonal(cholesky(congruence(u.double(), symmetrize64(x)))).log().to(common_dtype(x, u))
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
-        """Complex, and available up to ``n = 5``.
+        """Compute the mean over ``u`` of ``exp((i lam + varrho).<x,u>)``, for ``lam`` of shape ``(..., n)``.
 
-        For ``n > 2`` it is the boundary integral, refined to an absolute error of 1e-12 or with a ConvergenceWarning.
+        It is complex, and available up to ``n = 5``. For ``n > 2`` the integral is refined to an absolute error of
+        1e-12, or gives a ``ConvergenceWarning``.
         """
         if self.n > _LARGEST_SPHERICAL:
             raise NotImplementedError(f"the spherical function is available up to SPD(5), not on SPD({self.n})")
@@ -130,7 +166,10 @@ class SPD(Cone, AffineInvariant):
         return plane.spherical_function(lam, x.double()).to(torch.promote_types(x.dtype, torch.complex64))
 
     def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        """With ``u x u^T = L L^T``, entry ``i`` of ``<x,u>`` has the gradient ``g g^T / 2``, for ``g = u^T L e_i``."""
+        """Compute the features ``bias - <x,u_j>`` and sums of their gradients, as ``SymmetricSpace.busemann`` does.
+
+        With ``u x u^T = L L^T``, entry ``i`` of ``<x,u>`` has the gradient ``g g^T / 2``, where ``g = u^T L e_i``.
+        """
         factor = cholesky(congruence(u, symmetrize64(x)[..., None, :, :]))
 
         def combine(coefficients: Tensor) -> Tensor:
@@ -140,19 +179,23 @@ class SPD(Cone, AffineInvariant):
         return bias - diagonal(factor).log().flatten(-2).to(x.dtype), combine
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
-        """``L x L^T``, where ``center = L L^T``."""
+        """Compute ``L x L^T``, where ``L`` is the Cholesky factor of ``center``, or with ``inverse`` its inverse."""
         factor = torch.linalg.cholesky(center)
         factor = torch.linalg.inv(factor) if inverse else factor
         return factor @ x @ factor.mT
 
     def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
-        """Gram-Schmidt on the rows of ``u L^-1``."""
+        """Move ``u`` by the isometry of ``translate``, by Gram-Schmidt on the rows of ``u L^-1``."""
         factor = torch.linalg.cholesky(center)
         rows = u @ factor if inverse else torch.linalg.solve_triangular(factor, u, upper=False, left=False)
         return qr(rows.mT)[0].mT.contiguous()
 
     def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
-        """``G T T^T G^T``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^T = center``."""
+        """Compute the points of ``horospherical_chart`` about ``center``, as ``SymmetricSpace.centered_chart`` does.
+
+        They are ``G T T^T G^T``, where ``T`` is lower triangular with diagonal ``exp(height)`` and ``G G^T = center``.
+        The chart is available up to ``n = 2``.
+        """
         if self.n == 1:
             return center * (2 * height).exp()[:, None, :, None].expand(-1, len(u), 1, 1)
         self._require_rank_two(BLACK_BOXES)

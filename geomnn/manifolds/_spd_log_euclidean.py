@@ -63,9 +63,24 @@ def _exp(logarithm: Tensor, scale: Tensor, dtype: torch.dtype, frame: Tensor | N
 
 
 class SPDLogEuclidean(Cone):
-    """Positive definite ``n x n`` matrices with the flat metric that makes ``logm`` an isometry.
+    """Symmetric positive definite ``n x n`` matrices, with the flat metric that makes ``logm`` an isometry.
 
-    Tangent vectors are true tangent vectors: ``exp(x, v) = x + v`` to first order.
+    The origin is the identity. With ``D`` for the derivative of ``logm`` at ``x``:
+
+    - ``dist(x, y) = |logm(x) - logm(y)|``, in the Frobenius norm
+    - ``exp(x, v) = expm(logm(x) + D(v))``
+    - ``log(x, y) = D^-1(logm(y) - logm(x))``
+
+    So a tangent vector is a change of ``x`` and not of its logarithm: ``exp(x, v) = x + v`` to first order. The maps
+    compute in float64, whatever their input.
+
+    Args:
+        n: The size of the matrices. Points have shape ``(n, n)``, and ``dim`` is ``n (n + 1) / 2``.
+
+    Example:
+        >>> x = torch.diag_embed(torch.tensor([[1.0, 2.0], [4.0, 8.0]]))
+        >>> gm.SPDLogEuclidean(2).mean(x).diagonal()  # expm of the mean of logm
+        tensor([2., 4.])
     """
 
     _curvature_sign = 0.0

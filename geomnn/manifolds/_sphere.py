@@ -44,10 +44,26 @@ def _log(x: Tensor, y: Tensor) -> Tensor:
 
 
 class Sphere(Curved):
-    """The sphere of radius ``1 / sqrt(curvature)`` in ``R^(dim + 1)``. Its origin lies on the first axis.
+    """The sphere of curvature ``K``, which has radius ``1 / sqrt(K)`` in ``R^(dim + 1)``.
 
-    The maps read a point as its direction, so rounding off the sphere does no harm. They compute in float64. Every
-    geodesic from ``x`` reaches ``-x``; ``log`` takes the one towards the axis on which ``x`` has its smallest entry.
+    The metric is the dot product, and the origin lies on the first axis.
+
+    - ``dist(x, y) = arccos(K x . y) / sqrt(K)``
+    - ``exp(x, v) = cos(s) x + sin(s) v / s``, where ``s = sqrt(K) |v|``
+    - ``log(x, y) = s (y - cos(s) x) / sin(s)``, where ``s = sqrt(K) dist(x, y)``
+
+    The maps compute in float64. They use only a point's direction, so rounding off the sphere does no harm. Every
+    geodesic from ``x`` reaches ``-x``; ``log`` takes the one towards the axis on which ``x`` is smallest in size.
+
+    Args:
+        dim: The dimension. Points have shape ``(dim + 1,)``.
+        curvature: The sectional curvature, which is positive: a number, or a 0-d tensor that gradients will reach.
+        learnable: Make the curvature trainable, through the parameter ``log_curvature``, the logarithm of its size.
+
+    Example:
+        >>> sphere = gm.Sphere(2, curvature=0.25)  # of radius 2
+        >>> sphere.dist(torch.tensor([2.0, 0.0, 0.0]), torch.tensor([0.0, 2.0, 0.0]))  # a quarter of a great circle
+        tensor(3.1416)
     """
 
     _curvature_sign = 1.0
@@ -100,7 +116,10 @@ class Sphere(Curved):
         return (2 * self._radius(near) * torch.atan2(near, far)).to(common_dtype(x, y))
 
     def transport(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-        """The part of ``v`` along the geodesic turns with it; the rest stays."""
+        """Compute the parallel transport of ``v`` from ``x`` to ``y``.
+
+        The component of ``v`` along the geodesic turns with the geodesic, and the rest is unchanged.
+        """
         unit = _unit(x)
         step, vector = _log(unit, _unit(y)), _reject(unit, v.double())
         square = dot(step, step)[..., None]
@@ -108,7 +127,10 @@ class Sphere(Curved):
         return (vector - dot(step, vector)[..., None] * turn).to(common_dtype(x, y, v))
 
     def normal_point(self, center: Tensor, coordinates: Tensor) -> Tensor:
-        """The frame is that of the origin, reflected to the centre."""
+        """Compute the point with normal ``coordinates`` about ``center``, as ``Manifold.normal_point`` does.
+
+        The frame is the last ``dim`` axes, moved to the centre by a Householder reflection.
+        """
         unit, v = _unit(center), torch.nn.functional.pad(coordinates.double(), (1, 0))
         normal = torch.cat([unit[..., :1] + torch.ones_like(unit[..., :1]).copysign(unit[..., :1]), unit[..., 1:]], -1)
         step = v - (dot(normal, v) / normal[..., 0].abs())[..., None] * normal

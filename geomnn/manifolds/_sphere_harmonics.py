@@ -18,12 +18,17 @@ from ._harmonics import Harmonics
 
 
 class SphereHarmonics(Harmonics):
-    """Those on the unit sphere of ``R^dim``, for the space of constant ``curvature``, which is zero or negative.
+    """The spherical harmonics on the unit sphere of ``R^dim``, the boundary of flat and of real hyperbolic space.
 
     They are listed by degree, and the kind of each is its degree.
 
+    Args:
+        degree: The highest degree.
+        dim: The dimension of the space, at least 2.
+        curvature: The space's curvature, zero or negative. Only ``kernel`` depends on it.
+
     Example:
-        >>> gm.manifolds.SphereHarmonics(2, dim=3).degrees.bincount().tolist()
+        >>> gm.manifolds.SphereHarmonics(2, dim=3).degrees.bincount().tolist()  # 2 l + 1 of degree l
         [1, 3, 5]
     """
 
@@ -47,9 +52,11 @@ class SphereHarmonics(Harmonics):
         return self._sphere.expand(values)
 
     def kernel(self, height: Tensor, distance: Tensor) -> Tensor:
-        """``K = |S^(dim-2)| sinh(r) s^(dim-3) Z_l(cos theta)`` at curvature -1, for the zonal harmonic with Z_l(1) = 1.
+        """Compute the ``K`` of ``Harmonics.kernel``, for ``h = height`` and ``r = distance``.
 
-        The horosphere meets the sphere at the angle ``theta`` from ``u``, and ``s^2 = 2 cosh r - 2 cosh h``.
+        At curvature -1 it is ``|S^(dim-2)| sinh(r) s^(dim-3) Z_l(cos theta)``. Here ``s^2 = 2 cosh r - 2 cosh h``,
+        ``Z_l`` is the zonal harmonic of degree ``l`` with ``Z_l(1) = 1``, and the horosphere meets the sphere of radius
+        ``r`` at the angle ``theta`` from ``u``.
         """
         below, above = (self._sinh((distance + sign * height) / 2) for sign in (-1, 1))
         angle = 2 * torch.atan2((below * torch.exp(-self._root * distance)).sqrt(), above.sqrt())

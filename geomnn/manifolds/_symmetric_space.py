@@ -37,7 +37,18 @@ _RAY_STEPS = 40
 
 
 class Section(NamedTuple):
-    """A surface through a point, laid flat for drawing: its points, their places in the plane, and the axes' names."""
+    """A surface in a space, with its map to the plane of a drawing. ``SymmetricSpace.section`` returns it.
+
+    Attributes:
+        points: Points of the surface, of shape ``(..., *point_shape)``.
+        positions: Where they are drawn, of shape ``(..., 2)``.
+        labels: The names of the drawing's two axes.
+
+    Example:
+        >>> section = gm.Euclidean(3).section(torch.zeros(3), torch.tensor([1.0, 2.0]))
+        >>> section.points, section.positions
+        (tensor([1., 2., 0.]), tensor([1., 2.]))
+    """
 
     points: Tensor
     positions: Tensor
@@ -55,10 +66,14 @@ class _Default:
 
 
 class SymmetricSpace(Manifold):
-    """A symmetric space of non-positive curvature.
+    """A symmetric space of non-positive curvature, on which the transforms and horospherical networks are defined.
 
-    ``dx`` is Riemannian volume and ``du`` has mass one. A composite distance ``<x,u>`` and a frequency ``lam`` end
-    in an axis of length ``rank``; a boundary point ends in ``boundary_shape``.
+    A boundary point ``u`` is a direction to infinity. The composite distance ``<x,u>`` takes the place of the dot
+    product ``x . u``, and its level sets, the horospheres with normal ``u``, take the place of hyperplanes. A value of
+    ``<x,u>`` is called a height. The waves ``exp((i lam + varrho).<x,u>)`` take the place of ``exp(i lam x . u)``.
+
+    A height and a frequency ``lam`` end in an axis of length ``rank``. In integrals, ``dx`` is the Riemannian volume,
+    and ``du`` is the measure of mass one on the boundary that is invariant under rotations about the origin.
 
     A subclass is a ``Manifold`` with ``origin`` and ``log``, and supplies the following. Every other method has a
     default, which it may override for speed. ``geomnn.testing.check_symmetric_space`` checks all of them.
@@ -68,15 +83,26 @@ class SymmetricSpace(Manifold):
     3. ``composite_distance``.
     4. An isometry from the origin to any point: ``translate`` and ``translate_boundary``.
     5. ``radial_coordinates``, unless the rank is one.
-    6. For transforms of black boxes, a chart: ``horospherical_chart`` and ``horospherical_density``.
+    6. To transform a function known only by its values, a chart: ``horospherical_chart`` and ``horospherical_density``.
 
-    The methods of 4 to 6 get valid float64 input.
+    The methods of 4 to 6 expect valid float64 input.
 
     Attributes:
         horosphere_spacing: The distance between horospheres whose ``<x,u>`` differ by one: a number, or one for each
-            entry. It is 1, but 2 on SPD matrices. ``roots`` refers to ``horosphere_spacing * <x,u>``.
-        harmonics: Optional, for a space of rank one or a line times one: makes the ``Harmonics`` up to a degree. A
-            black box is then sampled once, on a polar grid, and not once for each boundary point.
+            entry. It is 2 on ``SPD`` and ``HPD``, and otherwise 1. ``roots`` refers to ``horosphere_spacing * <x,u>``.
+        roots: The ``RootSystem``, which describes the curvature.
+        boundary: The ``Boundary``, which is the set of the ``u``.
+        harmonics: Optional, for a space of rank one or a line times one: a function that makes the ``Harmonics`` up to
+            a degree. A transform then samples its function once, on a polar grid, and not once for each boundary point.
+        rank: The number of entries of ``<x,u>``: one in hyperbolic and Euclidean space, and ``n`` on ``SPD(n)``.
+        boundary_shape: The shape of one boundary point.
+
+    Example:
+        >>> space = gm.PoincareBall(3)
+        >>> space.rank, space.boundary_shape, space.varrho.tolist()
+        (1, (3,), [1.0])
+        >>> isinstance(gm.SPD(2), gm.SymmetricSpace), isinstance(gm.Sphere(2), gm.SymmetricSpace)
+        (True, False)
     """
 
     horosphere_spacing: float | tuple[float, ...] = 1.0
@@ -90,23 +116,79 @@ class SymmetricSpace(Manifold):
 
     @abstractmethod
     def composite_distance(self, x: Any, u: Any) -> Tensor:
-        """``<x,u>``, which places the horosphere through ``x`` with normal ``u`` relative to the origin.
+        """Compute ``<x,u>``, which locates the horosphere through ``x`` with normal ``u``.
 
-        It grows towards ``u``. Maps ``(..., *point_shape)`` and ``(..., *boundary_shape)`` to ``(..., rank)``.
+        It is zero at the origin and grows towards ``u``. In rank one it is the horosphere's signed distance from the
+        origin, which is minus the Busemann function.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``.
+            u: Boundary points, of shape ``(..., *boundary_shape)``.
+
+        Returns:
+            A tensor of shape ``(..., rank)``.
+
+        Example:
+            >>> x = torch.tensor([[0.5, 0.0], [-0.5, 0.0]])  # at the distance log 3, towards u and away from it
+            >>> gm.PoincareBall(2).composite_distance(x, torch.tensor([1.0, 0.0]))
+            tensor([[ 1.0986],
+                    [-1.0986]])
         """
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
-        """The points ``x`` under an isometry that takes the origin to the point ``center``, or under its inverse."""
+        """Move points by an isometry that takes the origin to ``center``.
+
+        Args:
+            center: One point, of shape ``point_shape``.
+            x: Points, of shape ``(..., *point_shape)``.
+            inverse: Apply the inverse isometry, which takes ``center`` to the origin.
+
+        Returns:
+            Points, of shape ``(..., *point_shape)``.
+
+        Example:
+            >>> x = torch.tensor([0.5, 0.0], dtype=torch.float64)
+            >>> gm.PoincareBall(2).translate(x, x)  # (0.5 + 0.5) / (1 + 0.5^2)
+            tensor([0.8000, 0.0000], dtype=torch.float64)
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define translate")
 
     def translate_boundary(self, center: Tensor, u: Tensor, *, inverse: bool = False) -> Tensor:
-        """The boundary points ``u`` under the isometry of ``translate``, or under its inverse."""
+        """Move boundary points by the isometry ``g`` of ``translate``.
+
+        The two satisfy ``<g x, g u> = <x,u> + <center, g u>``.
+
+        Args:
+            center: One point, of shape ``point_shape``.
+            u: Boundary points, of shape ``(..., *boundary_shape)``.
+            inverse: Apply the inverse isometry, which takes ``center`` to the origin.
+
+        Returns:
+            Boundary points, of shape ``(..., *boundary_shape)``.
+
+        Example:
+            >>> center, u = torch.tensor([[0.5, 0.0], [0.0, 1.0]], dtype=torch.float64)
+            >>> gm.PoincareBall(2).translate_boundary(center, u)  # (0.5 + i) / (1 + 0.5 i)
+            tensor([0.8000, 0.6000], dtype=torch.float64)
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define translate_boundary")
 
     def radial_coordinates(self, x: Tensor) -> Tensor:
-        """What rotations about the origin keep of ``x``: the ``<x,u>`` with the largest ``varrho . <x,u>``.
+        """Compute the coordinates of ``x`` that are invariant under rotations about the origin.
 
-        It has shape ``(..., rank)`` and lies in the positive chamber. In rank one the default gives the distance.
+        They are the ``<x,u>`` for the ``u`` that maximises ``varrho . <x,u>``. In rank one that is the distance from
+        the origin. On ``SPD`` it is half the logarithms of the eigenvalues, in ascending order.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``.
+
+        Returns:
+            A tensor of shape ``(..., rank)``, in the positive chamber of ``roots``.
+
+        Example:
+            >>> x = torch.tensor([[10.0, 6.0], [6.0, 10.0]], dtype=torch.float64)  # eigenvalues 4 and 16
+            >>> gm.SPD(2).radial_coordinates(x)  # log 2 and log 4
+            tensor([0.6931, 1.3863], dtype=torch.float64)
         """
         if self.rank > 1:
             raise NotImplementedError(
@@ -115,11 +197,24 @@ class SymmetricSpace(Manifold):
         return self.dist(self.origin(device=x.device), x)[..., None] * self.largest_height(1.0)
 
     def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
-        """Points with ``<x,u> = height``, placed on their horosphere by ``offset``.
+        """Compute the points with ``<x,u> = height`` that ``offset`` selects on their horospheres.
 
-        Maps ``(n, rank)``, ``(n, dim - rank)`` and ``(k, *boundary_shape)`` to ``(n, k, *point_shape)``. The points for
-        different ``u`` are rotations of each other about the origin. Offset zero is nearest to the origin, and no entry
-        of the offset exceeds the point's distance from it.
+        The points for different ``u`` are rotations of each other about the origin. Offset zero is nearest to the
+        origin, and no entry of the offset exceeds the point's distance from it.
+
+        Args:
+            height: Values of ``<x,u>``, of shape ``(n, rank)``.
+            offset: Coordinates along the horosphere, of shape ``(n, dim - rank)``.
+            u: Boundary points, of shape ``(k, *boundary_shape)``.
+
+        Returns:
+            Points, of shape ``(n, k, *point_shape)``.
+
+        Example:
+            >>> space, u = gm.PoincareBall(2), torch.eye(2, dtype=torch.float64)
+            >>> x = space.horospherical_chart(u.new_tensor([[0.5]]), u.new_tensor([[1.0]]), u)
+            >>> space.composite_distance(x, u).flatten()
+            tensor([0.5000, 0.5000], dtype=torch.float64)
         """
         raise NotImplementedError(
             f"{type(self).__name__} does not define horospherical_chart, which the transform of a black box needs; "
@@ -128,7 +223,16 @@ class SymmetricSpace(Manifold):
         )
 
     def horospherical_density(self, offset: Tensor) -> Tensor:
-        """``J`` in ``exp(varrho . height) dx = J(offset) d(height) d(offset)``, for ``(..., dim - rank)``."""
+        """Compute the volume element of ``horospherical_chart``.
+
+        It is the ``J`` in ``exp(varrho . height) dx = J(offset) d(height) d(offset)``.
+
+        Args:
+            offset: Coordinates along the horosphere, of shape ``(..., dim - rank)``.
+
+        Returns:
+            A tensor of shape ``(...)``.
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define horospherical_density")
 
     # What follows from the roots
@@ -139,11 +243,11 @@ class SymmetricSpace(Manifold):
         return spacing if isinstance(spacing, tuple) else (spacing,) * self.rank
 
     def largest_height(self, distance: float) -> float:
-        """The largest ``|<x,u> - <y,u>|`` for points this far apart."""
+        """Return the largest ``|<x,u> - <y,u>|`` for two points that are ``distance`` apart."""
         return distance / min(self._spacings)
 
     def largest_distance(self, height: float) -> float:
-        """The largest distance between parallel horospheres whose ``<x,u>`` are this far apart."""
+        """Return the largest distance between parallel horospheres whose ``<x,u>`` are ``height`` apart."""
         return height * max(self._spacings)
 
     @property
@@ -153,7 +257,10 @@ class SymmetricSpace(Manifold):
 
     @property
     def varrho(self) -> Tensor:
-        """Half the sum of the positive roots, in the units of ``lam``. It has shape ``(rank,)``, in float64."""
+        """Half the sum of the positive roots, in the units of ``lam``, as a float64 tensor of shape ``(rank,)``.
+
+        In hyperbolic space of curvature -1 it is ``(dim - 1) / 2``, and in flat space zero.
+        """
         return self._make_varrho(None)
 
     def _make_varrho(self, device: Device) -> Tensor:
@@ -167,14 +274,36 @@ class SymmetricSpace(Manifold):
         return varrho.to(device=device, non_blocking=varrho.is_cpu)
 
     def amplitude(self, height: Tensor) -> Tensor:
-        """``exp(varrho . height)`` for ``(..., rank)``: the modulus of every wave, and the weight of every neuron."""
+        """Compute ``exp(varrho . height)``, the modulus of a wave and the factor on a neuron's output.
+
+        Args:
+            height: Values of ``<x,u>``, of shape ``(..., rank)``.
+
+        Returns:
+            A tensor of shape ``(...)``.
+
+        Example:
+            >>> gm.PoincareBall(3).amplitude(torch.tensor([1.0]))  # varrho is 1
+            tensor(2.7183)
+        """
         return dot(height, self._varrho_on(height.device).to(height.dtype)).exp()
 
     def plancherel(self, lam: Any) -> Tensor:
-        """The density ``p`` in ``f(x) = int int fhat(lam,u) exp((i lam + varrho).<x,u>) p(lam) du dlam``.
+        """Compute the Plancherel density, the weight of each frequency in the inverse Helgason-Fourier transform.
 
-        It holds every constant, the order of the Weyl group included: ``lam`` runs over all of ``R^rank``. In
-        hundreds of dimensions it may exceed the range of the dtype, and is then infinite or zero.
+        It is the ``p`` in ``f(x) = int int fhat(lam,u) exp((i lam + varrho).<x,u>) p(lam) du dlam``, where ``lam`` runs
+        over all of ``R^rank``. It includes every constant, the order of the Weyl group too. In hundreds of dimensions
+        it may exceed the range of the dtype, and is then infinite or zero.
+
+        Args:
+            lam: Frequencies, of shape ``(..., rank)``.
+
+        Returns:
+            A tensor of shape ``(...)``.
+
+        Example:
+            >>> gm.PoincareBall(3).plancherel(torch.tensor([torch.pi]))  # lam^2 / (4 pi^2)
+            tensor(0.2500)
         """
         lam = shaped("lam", lam, (self.rank,))
         precise = lam.double()
@@ -191,9 +320,19 @@ class SymmetricSpace(Manifold):
         return self.roots._rank_one()
 
     def laplace_eigenvalue(self, lam: Any) -> Tensor:
-        """The eigenvalue of the Laplace-Beltrami operator on ``exp((i lam + varrho).<x,u>)``, for ``(..., rank)``.
+        """Compute the eigenvalue of the Laplace-Beltrami operator on the wave ``exp((i lam + varrho).<x,u>)``.
 
         It is ``-(|lam|^2 + |varrho|^2) / horosphere_spacing^2``, and so has a factor 1/4 on SPD matrices.
+
+        Args:
+            lam: Frequencies, of shape ``(..., rank)``.
+
+        Returns:
+            A tensor of shape ``(...)``.
+
+        Example:
+            >>> gm.PoincareBall(3).laplace_eigenvalue(torch.tensor([2.0]))
+            tensor(-5.)
         """
         lam = shaped("lam", lam, (self.rank,))
         return -((lam**2 + self.varrho.to(lam) ** 2) / lam.new_tensor(self._spacings) ** 2).sum(-1)
@@ -201,13 +340,36 @@ class SymmetricSpace(Manifold):
     # What follows from the boundary
 
     def check_boundary(self, u: Any, *, name: str = "u") -> None:
-        """Raise a ValueError that names the first row of ``u`` that is not a boundary point."""
+        """Raise a ``ValueError`` that names the first entry of ``u`` that is not a boundary point.
+
+        Args:
+            u: Boundary points, of shape ``(..., *boundary_shape)``.
+            name: What the message calls ``u``.
+
+        Example:
+            >>> gm.PoincareBall(2).check_boundary([[1.0, 0.0], [3.0, 4.0]])
+            Traceback (most recent call last):
+            ValueError: u[1] is not a unit vector (its norm is 5)
+        """
         self.boundary.check(u, name=name)
 
     def boundary_rule(self, resolution: int) -> Rule:
-        """Nodes and weights for ``du``, on the CPU, with about ``resolution`` nodes around a great circle.
+        """Build a quadrature rule for ``du``.
 
-        The count grows exponentially with the dimension. The limits are 2^28 numbers in all, and dimension 512.
+        The number of nodes grows exponentially with the dimension. The limits are 2^28 numbers in all, and dimension
+        512.
+
+        Args:
+            resolution: About the number of nodes around a great circle.
+
+        Returns:
+            A ``Rule`` in float64 on the CPU, with nodes of shape ``(count, *boundary_shape)`` and weights that sum to
+            one.
+
+        Example:
+            >>> u, weights = gm.PoincareBall(3).boundary_rule(4)
+            >>> weights @ u[:, 0] ** 2  # the mean of a squared coordinate over the sphere
+            tensor(0.3333, dtype=torch.float64)
         """
         resolution = whole("resolution", resolution, 1)
         if self.dim > _LARGEST_RULE_DIM:
@@ -221,18 +383,39 @@ class SymmetricSpace(Manifold):
         return Rule(*self.boundary.rule(resolution))
 
     def boundary_resolution(self, radius: float, frequency: float, efolds: float) -> float:
-        """About the resolution that integrates a wave with this ``|lam|`` to ``exp(-efolds)``, out to ``radius``."""
+        """Estimate the resolution that ``boundary_rule`` needs to integrate a wave over ``u``.
+
+        Args:
+            radius: The largest distance of ``x`` from the origin.
+            frequency: The largest ``|lam|``.
+            efolds: The error to aim for is ``exp(-efolds)``.
+
+        Returns:
+            A float, to be rounded up.
+        """
         return self.roots.boundary_resolution(radius, self.largest_height(frequency), efolds)
 
     def spherical_function(self, lam: Any, x: Any) -> Tensor:
-        """``phi_lam(x) = int exp((i lam + varrho).<x,u>) du``.
+        """Compute ``phi_lam(x) = int exp((i lam + varrho).<x,u>) du``, the mean of a wave over the boundary.
 
-        In rank one it is real, and follows from the roots and the distance from the origin. The error is absolute:
-        below 1e-13 of the value at ``lam = 0``, which is at most one, beyond what rounding the distance causes. ``lam``
-        times the distance is limited to 3e4.
+        In rank one it is real, and depends only on the distance from the origin. The error is absolute: below 1e-13 of
+        the value at ``lam = 0``, which is at most one, beyond what rounding the distance causes. ``lam`` times the
+        distance is limited to 3e4.
 
         In a higher rank it is complex. The default refines the integral to an absolute error of 1e-12, or gives a
-        ConvergenceWarning.
+        ``ConvergenceWarning``.
+
+        Args:
+            lam: Frequencies, of shape ``(..., rank)``.
+            x: Points, of shape ``(..., *point_shape)``.
+
+        Returns:
+            A tensor of shape ``(...)``.
+
+        Example:
+            >>> x = torch.tensor([0.5, 0.0, 0.0])  # r = log 3, so sinh r = 4 / 3
+            >>> gm.PoincareBall(3).spherical_function(torch.tensor([1.0]), x)  # sin(lam r) / (lam sinh r)
+            tensor(0.6679)
         """
         self.check_point(x)
         x = shaped("x", x, self.point_shape)
@@ -269,10 +452,24 @@ class SymmetricSpace(Manifold):
     # What follows from the composite distance, the isometry and the chart
 
     def busemann(self, x: Tensor, u: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        """``bias - <x,u_j>`` as ``(..., k * rank)``, and the map from as many coefficients to the sum of the gradients.
+        """Compute the Busemann features ``bias - <x,u_j>`` of a network's layer, with a way to sum their gradients.
 
-        This serves networks: ``x`` has any dtype, and ``u`` is ``k`` boundary points in float64. The gradients are
-        Riemannian, and by default come from autograd.
+        By default the gradients come from autograd.
+
+        Args:
+            x: Points of any floating dtype, of shape ``(..., *point_shape)``.
+            u: Boundary points in float64, of shape ``(k, *boundary_shape)``.
+            bias: A tensor of shape ``(k * rank,)``.
+
+        Returns:
+            The features, of shape ``(..., k * rank)``, and a function. That function takes coefficients of the same
+            shape, and returns the sum of each coefficient times its feature's Riemannian gradient at ``x``.
+
+        Example:
+            >>> x, u = torch.tensor([1.0, 2.0]), torch.eye(2, dtype=torch.float64)
+            >>> features, combine = gm.Euclidean(2).busemann(x, u, torch.zeros(2))
+            >>> features, combine(torch.tensor([3.0, 4.0]))
+            (tensor([-1., -2.]), tensor([-3., -4.]))
         """
 
         def depths(points: Tensor) -> Tensor:
@@ -310,17 +507,38 @@ class SymmetricSpace(Manifold):
         return self.boundary.project(u.detach())
 
     def centered_chart(self, center: Tensor, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
-        """``horospherical_chart`` about ``center``: its points have ``<x,u> - <center,u> = height``."""
+        """Compute the points of ``horospherical_chart``, with ``center`` in the place of the origin.
+
+        Args:
+            center: One point, of shape ``point_shape``.
+            height: Values of ``<x,u> - <center,u>``, of shape ``(n, rank)``.
+            offset: Coordinates along the horosphere, of shape ``(n, dim - rank)``.
+            u: Boundary points, of shape ``(k, *boundary_shape)``.
+
+        Returns:
+            Points, of shape ``(n, k, *point_shape)``.
+        """
         upright = self.horospherical_chart(height, offset, self.translate_boundary(center, u, inverse=True))
         return self.translate(center, upright)
 
     def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
-        """The radial coordinates ``(n, rank)`` of the points of ``horospherical_chart``, the same for every ``u``."""
+        """Compute the ``radial_coordinates`` of the points of ``horospherical_chart``, which do not depend on ``u``.
+
+        Args:
+            height: Values of ``<x,u>``, of shape ``(n, rank)``.
+            offset: Coordinates along the horosphere, of shape ``(n, dim - rank)``.
+
+        Returns:
+            A tensor of shape ``(n, rank)``.
+        """
         u = self.boundary.sample(1, generator=torch.Generator().manual_seed(0)).to(height.device)
         return self.radial_coordinates(self.horospherical_chart(height, offset, u)[:, 0])
 
     def resolvable_radius(self, center: Tensor) -> float:
-        """How far from ``center`` points keep a few digits in float64. The transforms call ``f`` no farther out."""
+        """Return the distance from the point ``center`` within which points keep a few digits in float64.
+
+        The transforms evaluate a function no farther out.
+        """
         return _RESOLVABLE * self.length_scale - float(self.dist(self.origin(device=center.device), center))
 
     def _check_ball(self, center: Tensor, radius: float) -> None:
@@ -332,18 +550,28 @@ class SymmetricSpace(Manifold):
     def fast_transform(
         self, f: Callable[[Tensor], Tensor], center: Tensor, radius: float, tol: float
     ) -> Callable[[Tensor, Tensor], Tensor] | None:
-        """The Helgason-Fourier transform of a black box by a method of the space's own, or None for the general one.
+        """Compute the Helgason-Fourier transform of ``f`` by a method particular to this space, if it has one.
 
-        ``f`` is negligible farther than ``radius`` from ``center``. The result is ``fhat(lam, u)``, in the form that
-        ``geomnn.Target`` takes. It is trusted to be the transform of a function within ``tol`` of ``f``.
+        A subclass may override this. The result is not checked: it must be the transform of a function within ``tol``
+        of ``f``.
+
+        Args:
+            f: A function of a batch of points.
+            center, radius: The geodesic ball outside which ``f`` is negligible.
+            tol: The error allowed.
+
+        Returns:
+            The function ``fhat(lam, u)``, in the form that ``geomnn.Target`` takes. The default returns None, which
+            selects the general method.
         """
         return None
 
     def heat_kernel(self, time: float, x: Tensor, y: Tensor) -> Tensor:
-        """The kernel of ``exp(time * Laplacian)``. The default serves every space of rank one, from its roots.
+        """Compute the heat kernel, the integral kernel of ``exp(time * Laplacian)``.
 
-        Its error is relative, far into the tail too. It has derivatives of every order in the points, at ``x = y`` too,
-        and none in a learnt curvature. The first call with a new ``time`` takes a few milliseconds more.
+        The default serves every space of rank one. Its error is relative, far into the tail too. It has derivatives of
+        every order in the points, at ``x = y`` too, and none in a learnt curvature. The first call with a new ``time``
+        takes a few milliseconds more.
 
         Args:
             time: A positive number.
@@ -353,9 +581,9 @@ class SymmetricSpace(Manifold):
             A tensor of shape ``(...)``, which is a probability density in either point for the Riemannian volume.
 
         Example:
-            >>> space = gm.PoincareBall(5)
-            >>> space.heat_kernel(0.5, space.origin(), space.origin())
-            tensor(0.0018, dtype=torch.float64)
+            >>> x = torch.zeros(3)
+            >>> gm.PoincareBall(3).heat_kernel(0.1, x, x)  # exp(-time) / (4 pi time)^(3/2)
+            tensor(0.6423)
         """
         if self.rank > 1:
             raise NotImplementedError(
@@ -365,9 +593,16 @@ class SymmetricSpace(Manifold):
         return heat_kernel(space._rank_one(), time, space.sqdist(x.double(), y.double())).to(common_dtype(x, y))
 
     def section(self, center: Tensor, plane: Tensor) -> Section:
-        """The surface through ``center`` that plots show, at the normal coordinates ``plane`` ``(..., 2)``.
+        """Compute points on the surface through ``center`` that the plots show.
 
-        By default those are the first two of ``normal_point``.
+        By default the surface is spanned by the first two coordinates of ``normal_point``.
+
+        Args:
+            center: One point, of shape ``point_shape``.
+            plane: Normal coordinates in the surface, of shape ``(..., 2)``.
+
+        Returns:
+            A ``Section``.
         """
         if self.dim == 1:
             raise ValueError("a space of dimension 1 holds no surface to draw")
@@ -375,7 +610,15 @@ class SymmetricSpace(Manifold):
         return Section(points, self.section_position(center, points), ("$x_1$", "$x_2$"))
 
     def section_position(self, center: Tensor, x: Tensor) -> Tensor:
-        """Where ``x`` lies in the drawing of ``section``, as ``(..., 2)``. A point off that surface is projected."""
+        """Compute where points lie in the drawing of ``section``. A point off that surface is projected onto it.
+
+        Args:
+            center: One point, of shape ``point_shape``.
+            x: Points, of shape ``(..., *point_shape)``.
+
+        Returns:
+            A tensor of shape ``(..., 2)``.
+        """
         step = self.length_scale / 2
         axes = self.log(center, self.normal_point(center, step * torch.eye(2, self.dim).to(center))) / step
         return self.inner(center, axes, self.log(center, x).unsqueeze(-1 - center.ndim))

@@ -208,16 +208,29 @@ def check_manifold(
     seed: int = 0,
     reference: Any = None,
 ) -> None:
-    """Raise an AssertionError that lists the identities, gradients and conventions that ``manifold`` breaks.
+    """Check that a manifold's maps agree with each other and with the conventions of ``Manifold``.
 
-    Checks that need ``log`` or ``transport`` are left out if the manifold does not define them.
+    It tests their identities, such as ``log(x, exp(x, v)) = v``, and their gradients, at random points. It returns None
+    if all hold, and otherwise raises an ``AssertionError`` that lists the failures. Checks that need ``log`` or
+    ``transport`` are left out if the manifold does not define them.
 
     Args:
+        manifold: The ``Manifold`` to check.
         center: The points are drawn about this one; by default the origin. A manifold with no ``origin`` needs it.
         radius: The spread of the points and the length of the steps, well within the injectivity radius. The default
             is a half, or half the smallest radius of curvature if the manifold has a ``curvature`` above one in size.
         tol: The relative error allowed in float64.
+        seed: The seed of the random points and vectors.
         reference: Another implementation to agree with, point by point, such as one from ``geomnn.exact``.
+
+    Example:
+        >>> gm.testing.check_manifold(gm.Euclidean(2))
+        >>> class TooFast(gm.Euclidean):
+        ...     def exp(self, x, v): return x + 2 * v
+        >>> gm.testing.check_manifold(TooFast(2))  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        AssertionError: TooFast(dim=2) fails these checks:
+        ...
     """
     if not isinstance(manifold, Manifold):
         raise TypeError(f"manifold must be an instance of geomnn.Manifold, not {manifold!r}")

@@ -303,14 +303,18 @@ _CHECKS = (
 
 
 def check_symmetric_space(space: SymmetricSpace, *, tol: float = 1e-8, seed: int = 0) -> None:
-    """Raise an AssertionError that lists where ``space`` breaks the contract of ``SymmetricSpace``.
+    """Check that a space keeps the contract of ``SymmetricSpace``.
 
-    It runs ``check_manifold``. Then it holds the roots, the boundary, the composite distance, the isometry, the radial
-    coordinates and any chart or harmonics against the metric, on the CPU, within a few length scales of the origin. It
-    leaves out ``heat_kernel``, ``fast_transform``, and a boundary rule that needs over 200,000 nodes to be useful.
+    It runs ``check_manifold``. Then it compares the roots, the boundary, the composite distance, the isometry, the
+    radial coordinates and any chart or harmonics with the metric, on the CPU, within a few length scales of the origin.
+    It returns None if all agree, and otherwise raises an ``AssertionError`` that lists the failures.
+
+    It leaves out ``heat_kernel``, ``fast_transform``, and a boundary rule that needs over 200,000 nodes to be useful.
 
     Args:
+        space: The ``SymmetricSpace`` to check.
         tol: The relative error allowed in float64.
+        seed: The seed of the random points and vectors.
 
     Example:
         >>> gm.testing.check_symmetric_space(gm.Product(gm.Euclidean(1), gm.ComplexBall(2)))
