@@ -10,6 +10,7 @@ from torch import Tensor
 
 import geomnn as gm
 from geomnn._catalogue import DEFAULT_SPACES, SETTINGS
+from geomnn._util.memory import reusing_memory
 from geomnn.data import stratified
 from geomnn.training._graphs import GraphProblem, default_model, fit_graph
 
@@ -70,7 +71,7 @@ def fitted(device: torch.device) -> Rows:
     yield "disk, approximate", "points", *growth(*map(len, sets), *costs)
 
 
-def graph_training(device: torch.device, sizes: tuple[int, int] = (100_000, 1_000_000)) -> Rows:
+def graph_training(caller: str, device: torch.device, sizes: tuple[int, int] = (100_000, 1_000_000)) -> Rows:
     """Ten epochs of the default model, with ten random edges for each node. It is too long to run again for memory."""
     # The first optimiser of a process imports much of torch.
     torch.optim.AdamW([torch.zeros(1, requires_grad=True)])
@@ -85,7 +86,7 @@ def graph_training(device: torch.device, sizes: tuple[int, int] = (100_000, 1_00
         times.append(seconds(partial(fit_graph, problem, model, schedule, 0, device), device))
     before, after = times
     columns = f"{sizes[0]:,}", f"{sizes[1]:,}", f"{before:.3g} → {after:.3g}", f"{after / before:.1f}"
-    yield "graph, 10 epochs", "nodes and edges", *columns, "", ""
+    yield f"graph, 10 epochs, {caller}", "nodes and edges", *columns, "", ""
 
 
 def rows(device: torch.device) -> Rows:
@@ -93,4 +94,6 @@ def rows(device: torch.device) -> Rows:
         yield from constructed(name, device)
     yield from trainable("disk", device)
     yield from fitted(device)
-    yield from graph_training(device)
+    yield from graph_training("from Python", device)
+    with reusing_memory():
+        yield from graph_training("in the command", device)

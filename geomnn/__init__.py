@@ -2,16 +2,13 @@
 
 import importlib
 import pkgutil
-import sys
-from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-# The word that Python was started with before the program's own arguments: a script's path, or the module after -m.
-_PROGRAM = "".join(sys.orig_argv[-len(sys.argv) :][:1])
+from ._util.program import IS_COMMAND as _IS_COMMAND
 
 # An import registers geomnn's operations, which torch.export.load needs. Only the command puts that off until a name is
 # used, so that `geomnn --help` does not wait for torch.
-if TYPE_CHECKING or PurePath(_PROGRAM).stem != "geomnn":
+if TYPE_CHECKING or not _IS_COMMAND:
     from ._api import *  # noqa: F403
 
 if TYPE_CHECKING:

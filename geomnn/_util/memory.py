@@ -17,6 +17,9 @@ def reusing_memory() -> Iterator[None]:
 
     glibc returns every array over 32 MiB to the system, which must clear and map each page again for the next one. That
     takes longer than the arithmetic on them.
+
+    Use it only in a process that geomnn owns. The options of malloc are global and cannot be read, so what the context
+    leaves behind are the usual values, and not those that it found.
     """
     if platform.libc_ver()[0] != "glibc":
         yield

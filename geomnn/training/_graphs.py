@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from .. import nn as layers
 from .._util.memory import reusing_memory
+from .._util.program import IS_COMMAND
 from ..data import GraphData, LinkSplit, Split, random_links, stratified
 from ..manifolds import Euclidean, Hyperboloid, Manifold, PoincareBall, Sphere
 from ..nn import Linear
@@ -19,7 +20,6 @@ from ._tasks import LinkTask, Metric, NodeTask
 
 MANIFOLDS: dict[str, Any] = {"ball": PoincareBall, "hyperboloid": Hyperboloid, "euclidean": Euclidean, "sphere": Sphere}
 
-_LARGE_GRAPH = 1 << 18  # Nodes and edges. From here on, 32 features for each take the 32 MiB that malloc never reuses.
 _MANY_FEATURES = 100
 _FEW_LABELS = 0.5  # The share of the nodes that train. Empirical, as is the model below, from Cora's validation part.
 
@@ -175,8 +175,7 @@ def fit_graph(
         task, classes = NodeTask(x, graph, problem.labels, split, problem.metric), int(problem.labels.max()) + 1
     with seeded(seed, device):
         model = settings.build(x.shape[1], classes).to(device)
-    is_large = device.type == "cpu" and len(x) + len(problem.edges) > _LARGE_GRAPH
-    with reusing_memory() if is_large else contextlib.nullcontext():
+    with reusing_memory() if IS_COMMAND and device.type == "cpu" else contextlib.nullcontext():
         history = train(model, task, schedule, seed, penalty=lambda: settings.penalty(model), **options)
         with torch.no_grad():
             return Run(layers.Chain(*units, *model).eval(), history, task.test(model))
