@@ -10,10 +10,21 @@ from .._util.arguments import Device, as_tensor
 
 
 class Graph:
-    """The matrix ``A + I`` of an undirected graph, with each row divided by its sum.
+    """The average over each node of an undirected graph and its neighbours.
 
-    ``edges`` holds node numbers, in shape ``(2, edges)``, or is a sparse adjacency matrix of zeros and ones. Whether an
-    edge is listed in one direction or both, or repeated, makes no difference. Make a graph once to use it many times.
+    It is the matrix ``A + I``, for the adjacency matrix ``A``, with each row divided by its sum. Building it sorts the
+    edges, so make a graph once and use it many times.
+
+    Args:
+        edges: Node numbers, of shape ``(2, edges)``, or a sparse adjacency matrix of zeros and ones. It makes no
+            difference whether an edge is listed in one direction or both, or is repeated.
+        nodes: The number of nodes, which are numbered from zero.
+        device: Where the features will lie; by default the device of ``edges``.
+
+    Example:
+        >>> path = gm.nn.Graph([[0, 1], [1, 2]], 3)
+        >>> path(torch.tensor([[6.0], [0.0], [0.0]])).flatten()
+        tensor([3., 2., 0.])
     """
 
     def __init__(self, edges: Any, nodes: int, *, device: Device = None) -> None:
@@ -28,13 +39,17 @@ class Graph:
         self._degrees = torch.zeros_like(loops).index_add(0, self._rows, self._distinct.long())[:, None]
 
     def __call__(self, features: Tensor, power: int = 1) -> Tensor:
-        """The matrix to this power, times ``features`` ``(nodes, size)``."""
+        """Average ``features`` of shape ``(nodes, size)``, ``power`` times over. The result has the same shape."""
         features = as_tensor(features, name="features")
         if features.ndim != 2 or len(features) != self.nodes:
             raise ValueError(f"the graph has {self.nodes} nodes, but the batch has shape {tuple(features.shape[:-1])}")
+        if power < 0:
+            raise ValueError(f"power must be zero or more, not {power}")
+        # A hub's degree, and the sum over its neighbours, can be past the range of float16.
+        averages = features.to(torch.promote_types(features.dtype, torch.float32))
         for _ in range(power):
-            features = _average(features, graph=self)
-        return features
+            averages = _average(averages, graph=self)
+        return averages.to(features.dtype)
 
 
 def _edge_index(edges: Any, nodes: int) -> Tensor:

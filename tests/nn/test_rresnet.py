@@ -251,3 +251,13 @@ def learnt():
 def test_a_mismatch_names_its_layer_or_argument(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_a_hub_is_averaged_past_the_range_of_float16():
+    nodes = torch.arange(70_000)
+    star = nn.Graph(torch.stack([0 * nodes, nodes]), len(nodes))
+    averages = star(torch.full((len(nodes), 1), 0.25, dtype=torch.float16))
+    assert averages.dtype == torch.float16
+    assert (averages == 0.25).all()
+    with pytest.raises(ValueError, match="power must be zero or more, not -1"):
+        star(averages, -1)
