@@ -10,7 +10,7 @@ from ._kinds import require
 
 
 class RealForm(nn.Module):
-    """From ``HPD(n)`` to ``SPD(2n)``: each entry ``a + ib`` becomes the block ``[[a, -b], [b, a]]``.
+    """Embed ``HPD(n)`` in ``SPD(2n)``: each entry ``a + ib`` becomes the block ``[[a, -b], [b, a]]``.
 
     Nothing is lost. Geodesics go to geodesics, each eigenvalue appears twice, and distances grow by ``sqrt(2)``.
 
@@ -29,13 +29,15 @@ class RealForm(nn.Module):
         self.source, self.target = source, SPD(2 * source.n)
 
     def forward(self, x: Tensor) -> Tensor:
+        """Map ``x`` of shape ``(..., n, n, 2)`` to ``(..., 2n, 2n)``."""
         return embed(shaped("x", x, self.source.point_shape))
 
 
 class Bank(nn.Sequential):
-    """``sum_k module_k(x[:, k])``, for a bank such as the covariances of each trial in several frequency bands.
+    """The sum ``sum_k module_k(x[:, k])`` over a filter bank, such as a trial's covariances in several frequency bands.
 
-    It takes one module for each band. ``x`` has shape ``(count, bands, ...)``, and the result that of one module's.
+    Like ``torch.nn.Sequential`` it is built from modules, here one for each band. ``x`` has shape
+    ``(count, bands, ...)``. The modules' outputs must share a shape, which is that of the result.
 
     Example:
         >>> bank = gm.nn.Bank(*[gm.nn.LinearDecoder(gm.SPD(3), 2) for band in range(4)])

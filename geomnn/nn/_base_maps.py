@@ -19,10 +19,21 @@ _SATURATED = 20.0
 
 
 class LinearMap(nn.Module):
-    """``linear``, acting between the normal coordinates about the origins of ``source`` and ``target``.
+    """A linear layer between the normal coordinates about the origins of two manifolds.
 
-    The coordinates are orthonormal, so their norm is the distance from the origin. Between Euclidean spaces this is
-    ``linear`` itself.
+    The coordinates are orthonormal, so their norm is the distance from the origin. The layer is the attribute
+    ``linear``; between Euclidean spaces the map is that layer itself.
+
+    Args:
+        source: Where the input lies. It must define ``origin`` and ``log``.
+        target: Where the output lies. It must define ``origin``.
+        bias: Whether the linear layer has a bias. Without one, the origin goes to the origin.
+
+    Example:
+        >>> layer = gm.nn.LinearMap(gm.PoincareBall(3), gm.SPD(2), bias=False)
+        >>> layer(torch.zeros(3)).detach()
+        tensor([[1., 0.],
+                [0., 1.]])
     """
 
     def __init__(self, source: Manifold, target: Manifold, *, bias: bool = True) -> None:
@@ -33,7 +44,7 @@ class LinearMap(nn.Module):
         self.linear = Linear(source.dim, target.dim, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        """Map ``(..., *source.point_shape)`` to ``(..., *target.point_shape)``."""
+        """Map ``x`` of shape ``(..., *source.point_shape)`` to ``(..., *target.point_shape)``."""
         coordinates = self.linear(self.source._frame_coordinates(log_at_origin(self.source, x)))
         return self._point(coordinates.to(point_dtype(coordinates)))
 
@@ -44,9 +55,13 @@ class LinearMap(nn.Module):
 class FromEuclidean(LinearMap):
     """A linear layer whose output is read as normal coordinates about the origin of ``target``.
 
-    At first, features of unit variance land at a mean squared distance of one from the origin, in any dimension.
+    It maps ``(..., in_features)`` to ``(..., *target.point_shape)``. Before training, features of unit variance land at
+    a mean squared distance of one from the origin, in any dimension.
 
     Args:
+        in_features: The length of an input vector.
+        target: Where the output lies. It must define ``origin``.
+        bias: Whether the linear layer has a bias, which starts at zero.
         max_radius: With this ``R``, coordinates of norm ``r`` keep their direction and land at the distance
             ``R tanh(r / R)``. That is smooth, is near ``r`` while ``r`` is small, and never exceeds ``R``.
 
@@ -83,9 +98,20 @@ class FromEuclidean(LinearMap):
 
 
 class BiMap(Parametrized):
-    """``W^T x W``, where ``W = weight`` has shape ``(source.n, target.n)`` and orthonormal columns.
+    """The bilinear map ``W^T x W`` of Huang and Van Gool (2017), which makes positive definite matrices smaller.
 
-    From Huang and Van Gool 2017. ``W`` starts uniformly at random; assigning to ``weight`` orthonormalises the columns.
+    ``W`` is the attribute ``weight``. It has shape ``(n, m)`` and orthonormal columns, under any optimiser. It starts
+    uniformly at random, and a value that is assigned to it is orthonormalised.
+
+    Args:
+        source: ``SPD(n)`` or ``SPDLogEuclidean(n)``. The input has shape ``(..., n, n)``.
+        target: ``SPD(m)`` or ``SPDLogEuclidean(m)``, with ``m <= n``. The output has shape ``(..., m, m)``.
+
+    Example:
+        >>> layer = gm.nn.BiMap(gm.SPD(3), gm.SPD(2))
+        >>> layer.weight = torch.eye(3)[:, 1:]  # keeps the last two channels
+        >>> layer(torch.diag(torch.tensor([1.0, 2.0, 3.0]))).diagonal().tolist()
+        [2.0, 3.0]
     """
 
     weight: Tensor
@@ -103,6 +129,6 @@ class BiMap(Parametrized):
         parametrize.register_parametrization(self, "weight", Stiefel())
 
     def forward(self, x: Tensor) -> Tensor:
-        """The product is formed in float64, so that rounding cannot take it out of the cone."""
+        """Compute ``W^T x W``, in float64 so that rounding cannot make the result indefinite."""
         x, weight = shaped("x", x, self.source.point_shape), self.weight.double()
         return self.target.round_point(symmetrize((x.double() @ weight).mT @ weight), x.dtype)

@@ -9,13 +9,23 @@ from ._kinds import MATRICES, SelfMap, require
 
 
 class SPDBatchNorm(SelfMap):
-    """The isometry that moves a batch's Fréchet mean ``M`` to the identity, and on to a learnt ``B = bias``.
+    """Batch normalisation by an isometry, which moves the batch's Fréchet mean ``M`` to a learnt matrix ``B``.
 
     On ``SPD`` it is ``B^(1/2) M^(-1/2) x M^(-1/2) B^(1/2)`` (Brooks et al. 2019), and on ``SPDLogEuclidean`` it is
-    ``expm(logm x - logm M + logm B)``. All leading axes count as the batch, and gradients pass through ``M``.
+    ``expm(logm x - logm M + logm B)``. ``B`` is the attribute ``bias``, and starts at the identity.
 
-    Each training batch moves ``running_mean`` the share ``momentum`` of the way to ``M``, along the geodesic. In
-    evaluation it takes the place of ``M``.
+    The input and the output have shape ``(..., n, n)``. All leading axes count as the batch, and gradients pass through
+    ``M``. In evaluation mode ``running_mean`` takes the place of ``M``.
+
+    Args:
+        manifold: ``SPD(n)`` or ``SPDLogEuclidean(n)``.
+        momentum: From 0 to 1. Each training batch moves ``running_mean`` this share of the way to ``M``, along the
+            geodesic.
+
+    Example:
+        >>> x = torch.stack([2 * torch.eye(2), 8 * torch.eye(2)])  # their mean is 4 I
+        >>> gm.nn.SPDBatchNorm(gm.SPD(2))(x).detach()[:, 0, 0]
+        tensor([0.5000, 2.0000])
     """
 
     running_mean: Tensor
@@ -35,7 +45,7 @@ class SPDBatchNorm(SelfMap):
 
     @property
     def bias(self) -> Tensor:
-        """The exponential of the symmetric part of the parameter ``log_bias``."""
+        """``B``, of shape ``(n, n)``: the exponential of the symmetric part of the parameter ``log_bias``."""
         return expm(self.log_bias)
 
     def forward(self, x: Tensor) -> Tensor:

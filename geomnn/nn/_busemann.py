@@ -27,17 +27,20 @@ def log_pivots(x: Tensor, filters: Tensor) -> Tensor:
 
 
 class BusemannDecoder(nn.Module):
-    """``linear`` on the first ``depth`` entries of ``<x,u>`` for each of ``count`` learnt flags, and on ``log x``.
+    """A linear layer on Busemann functions of a positive definite matrix ``x``, and on the entries of ``logm(x)``.
 
-    Those entries are half the log pivots of ``F x F^T``, where ``F = filters[j]`` holds the first rows of the flag. The
-    first is the log deviation of a spatial filter's output, and each later one that of what the filters before it leave
-    unexplained. The rows need not stay orthonormal, since that only adds constants. ``SPDClassifier("busemann")`` sets
-    the weights in closed form.
+    The Busemann functions are the first ``depth`` entries of ``<x,u>``, for each of ``count`` learnt flags ``u``. They
+    are half the logarithms of the pivots of ``F x F^T``, where ``F = filters[j]`` holds the first rows of flag ``j``.
+
+    If ``x`` is a covariance, each row is a spatial filter. The first entry is then the log standard deviation of the
+    first filter's output. Each later one is that of the part of its filter's output which the earlier filters do not
+    explain. The rows need not stay orthonormal, since that only adds constants. ``SPDClassifier("busemann")`` sets the
+    weights in closed form.
 
     Args:
-        space: The input has shape ``(..., n, n)``.
+        space: ``SPD(n)``. The input has shape ``(..., n, n)``.
         count: The number of flags.
-        depth: At most ``n``.
+        depth: The number of rows of each flag, at most ``n``.
         out_features: The output has shape ``(..., out_features)``.
 
     Example:

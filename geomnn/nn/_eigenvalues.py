@@ -58,10 +58,18 @@ def spectrum(x: Tensor) -> tuple[Tensor, Eigen]:
 
 
 class Eigenvalues(Features):
-    """The eigenvalues, largest first.
+    """The eigenvalues of a positive definite matrix, largest first, as features for ``InducedField``.
 
-    Under both metrics the gradient of ``l_j`` is ``l_j^2 u_j u_j^T``, so an induced field never turns the eigenvectors.
-    Where eigenvalues tie they have a kink, and the field and its derivatives take one choice of eigenvectors.
+    It maps ``(..., n, n)`` to ``(..., n)``. Under both metrics the gradient of the eigenvalue ``l_j`` is
+    ``l_j^2 u_j u_j^T``, for its eigenvector ``u_j``. So an induced field never turns the eigenvectors. Where
+    eigenvalues tie they have a kink, and the field and its derivatives take one choice of eigenvectors.
+
+    Args:
+        manifold: ``SPD(n)`` or ``SPDLogEuclidean(n)``.
+
+    Example:
+        >>> gm.nn.Eigenvalues(gm.SPD(2))(torch.tensor([[2.0, 1.0], [1.0, 2.0]]))
+        tensor([3., 1.])
     """
 
     def __init__(self, manifold: Cone) -> None:
@@ -70,6 +78,7 @@ class Eigenvalues(Features):
         self.size = manifold.n
 
     def forward(self, x: Tensor) -> Tensor:
+        """Map ``x`` of shape ``(..., n, n)`` to its eigenvalues, of shape ``(..., n)``."""
         return spectrum(as_tensor(x, name="x"))[0]
 
     def _fixed_field(self, x: Tensor, riemannian: bool) -> Tensor:

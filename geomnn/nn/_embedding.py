@@ -44,7 +44,21 @@ class Embedding(nn.Module):
 
     @classmethod
     def from_points(cls, manifold: Manifold, points: Any, *, sparse: bool = False) -> Self:
-        """A table that starts at ``points`` ``(count, *point_shape)``, with their dtype and device."""
+        """Make a table that starts at given points.
+
+        Args:
+            manifold: Any manifold that defines ``origin`` and ``log``.
+            points: Of shape ``(count, *point_shape)``.
+            sparse: As in the constructor.
+
+        Returns:
+            An ``Embedding`` with the dtype and device of ``points``.
+
+        Example:
+            >>> table = gm.nn.Embedding.from_points(gm.PoincareBall(2), torch.tensor([[0.1, 0.2], [0.3, 0.4]]))
+            >>> table(1).detach()
+            tensor([0.3000, 0.4000])
+        """
         require_maps("manifold", manifold, "origin", "log")
         points = shaped("points", points, manifold.point_shape).detach()
         if points.ndim != len(manifold.point_shape) + 1:
@@ -60,7 +74,7 @@ class Embedding(nn.Module):
         return f"count={self.count}, sparse=True" if self.sparse else f"count={self.count}"
 
     def forward(self, index: Any) -> Tensor:
-        """The points with these numbers: integers of any shape give ``(*index.shape, *point_shape)``."""
+        """Look up points: integers ``index`` of any shape give ``(*index.shape, *point_shape)``."""
         return self._map(nn.functional.embedding(self._rows(index), self.weight, sparse=self.sparse))
 
     def points(self) -> Tensor:

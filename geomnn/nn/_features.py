@@ -29,17 +29,34 @@ class Features(nn.Module):
         self.manifold = manifold
 
     def linearize(self, x: Tensor) -> tuple[Tensor, Combination]:
-        """The features, and the map from coefficients to the combination of their Riemannian gradients."""
+        """Compute the features, and a function that combines their Riemannian gradients.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``.
+
+        Returns:
+            The features, of shape ``(..., size)``, and a function from coefficients ``a`` of that shape to the tangent
+            vector ``sum_j a_j grad features_j(x)``, which has the shape of ``x``.
+        """
         x = as_tensor(x, name="x")
         values, pull_back = vjp(self.forward, x)
         return values, lambda coefficients: self.manifold.riemannian_gradient(x, pull_back(coefficients))
 
 
 class FeatureMap(Features):
-    """Any ``function`` from points ``(..., *point_shape)`` to ``(..., size)``, differentiated by autograd.
+    """Your own features for ``InducedField``, whose gradients are found by autograd.
 
-    Each point's features must depend on that point alone. If the function is a module, its parameters are learnt.
-    ``size`` is found by one call, unless it is given.
+    Args:
+        manifold: Where the points lie.
+        function: From points ``(..., *point_shape)`` to features ``(..., size)``. Each point's features must depend on
+            that point alone. If it is a module, its parameters are learnt.
+        size: The number of features. By default it is found by calling ``function`` at the origin.
+
+    Example:
+        >>> features = gm.nn.FeatureMap(gm.Euclidean(2), lambda x: x.prod(-1, keepdim=True))
+        >>> values, combine = features.linearize(torch.tensor([2.0, 3.0]))
+        >>> values, combine(torch.ones(1))  # the product and its gradient
+        (tensor([6.]), tensor([3., 2.]))
     """
 
     def __init__(self, manifold: Manifold, function: Callable[[Tensor], Tensor], *, size: int | None = None) -> None:
@@ -51,6 +68,7 @@ class FeatureMap(Features):
 
     @property
     def size(self) -> int:  # type: ignore[override]
+        """The number of features."""
         if self._size is not None:
             return self._size
         # Only the shape matters, so the point need not lie on the manifold; the function decides the dtype.
@@ -65,6 +83,7 @@ class FeatureMap(Features):
         raise ValueError("the number of features could not be found by a call at the origin; pass size=")
 
     def forward(self, x: Tensor) -> Tensor:
+        """Map ``x`` of shape ``(..., *point_shape)`` to ``function(x)``, of shape ``(..., size)``."""
         x = as_tensor(x, name="x")
         values = as_tensor(self.function(x), name="the result of function")
         batch = x.shape[: x.ndim - len(self.manifold._shape_of(x))]
@@ -74,9 +93,21 @@ class FeatureMap(Features):
 
 
 class Hyperplanes(Features):
-    """The distances ``(w . x + b) / |w|`` to ``count`` learnt hyperplanes of Euclidean space.
+    """The distances ``(w . x + b) / |w|`` to learnt hyperplanes of Euclidean space, as features for ``InducedField``.
 
-    With ``signed=False`` they are the absolute values of Katsman et al., which have a kink on each plane.
+    It maps ``(..., dim)`` to ``(..., count)``. Each ``w`` is a row of the parameter ``weight``, and ``b`` an entry of
+    ``bias``.
+
+    Args:
+        manifold: A ``Euclidean`` space. On other manifolds use ``Horospheres`` or ``PseudoHyperplanes``.
+        count: The number of hyperplanes.
+        signed: False gives the absolute values, as in Katsman et al. They have a kink on each plane.
+
+    Example:
+        >>> planes = gm.nn.Hyperplanes(gm.Euclidean(2), 1)
+        >>> _ = planes.load_state_dict({"weight": torch.tensor([[3.0, 4.0]]), "bias": torch.tensor([-10.0])})
+        >>> planes(torch.zeros(2)).detach()
+        tensor([-2.])
     """
 
     _unit_gradients = True

@@ -45,11 +45,22 @@ class Field(nn.Module, ABC):
     def _design(self, x: Tensor, graph: Any) -> Tensor: ...
 
     def forward(self, x: Tensor, edge_index: Any = None) -> Tensor:
+        """Compute the field: a tangent vector at each point.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``. With a ``graph_power`` there is one leading axis, for the
+                nodes.
+            edge_index: A ``Graph``, or the edges that one is made from. Only a field with a ``graph_power`` needs it.
+
+        Returns:
+            A tensor of the shape of ``x``.
+        """
         x = as_tensor(x, name="x")
         v = self._vector(x, edge_index)
         return self.manifold._from_log_coordinates(x, v) if self.log_coordinates else v  # type: ignore[operator]
 
     def step(self, x: Tensor, edge_index: Any = None) -> Tensor:
+        """Compute ``exp(x, field(x, edge_index))``, the points after one residual step, in the shape of ``x``."""
         x = as_tensor(x, name="x")
         if self.log_coordinates:
             return self.manifold._step_in_log_coordinates(x, self._vector(x, edge_index))  # type: ignore[operator]
@@ -104,11 +115,24 @@ class Field(nn.Module, ABC):
 
 
 class EmbeddedField(Field):
-    """``project_tangent(x, net(x))``, where the net maps flattened points to as many numbers.
+    """The vector field ``project_tangent(x, net(x))``: a Euclidean network's output, projected onto the tangent space.
 
-    A given net is used untouched, and the default is one linear layer. ``hidden=`` builds a net of that width, and
-    makes the field ``reach v / sqrt(1 + |v|^2)`` with a learnt ``reach`` that starts at 0.02, whatever the scale of
-    ``x``.
+    ``field(x)`` has the shape of ``x``, ``(..., *point_shape)``, and ``field.step(x)`` is the point that it leads to.
+
+    Args:
+        manifold: Where the points lie.
+        net: Maps flattened points to vectors of the same length, and is used as it is. The default is one linear layer.
+        hidden: In place of ``net``, build a tanh perceptron of this width. The projection ``v`` then becomes
+            ``reach v / sqrt(1 + |v|^2)``, so that the field is shorter than ``reach`` whatever the scale of ``x``.
+            ``reach`` is learnt, and starts at 0.02.
+        graph_power: Average the flattened points this many times over each node's neighbours, before the net.
+        log_coordinates: On ``SPDLogEuclidean`` only: read the matrix ``V`` that the formula gives as a change of
+            ``logm(x)``, so that the step is ``expm(logm(x) + V)``, as in Katsman et al.
+
+    Example:
+        >>> field = gm.nn.EmbeddedField(gm.Sphere(2), torch.ones_like)
+        >>> field(torch.tensor([0.0, 0.0, 1.0]))  # (1, 1, 1) without its normal part
+        tensor([1., 1., 0.])
     """
 
     def __init__(
@@ -130,16 +154,28 @@ class EmbeddedField(Field):
 
 
 class InducedField(Field):
-    """``sum_j net(features(x))_j grad features_j(x)``.
+    """The vector field ``sum_j net(features(x))_j grad features_j(x)``, a combination of the features' gradients.
+
+    ``field(x)`` has the shape of ``x``, ``(..., *point_shape)``, and ``field.step(x)`` is the point that it leads to.
 
     Args:
-        net: Maps the features to as many coefficients, and is used untouched. With neither it nor ``hidden``, the
-            coefficients are the features: the fixed field of Katsman et al.
-        hidden: Build a net of this width that starts near zero. If the features' gradients may be longer than one, the
-            field's length is limited as in ``EmbeddedField``.
-        gradient: ``"coordinate"`` leaves the metric out: the bare transposed Jacobian of the authors' code.
+        features: A feature map, such as ``Horospheres``, ``Eigenvalues`` or a ``FeatureMap``. It gives the manifold.
+        net: Maps the features to as many coefficients, and is used as it is. With neither it nor ``hidden``, the
+            coefficients are the features themselves, which is the fixed field of Katsman et al.
+        hidden: In place of ``net``, build a tanh perceptron of this width, whose output starts near zero. If the
+            features' gradients may be longer than one, the field's length is limited as in ``EmbeddedField``.
+        gradient: ``"riemannian"``, or ``"coordinate"`` to leave the metric out. The latter is the transposed Jacobian
+            of the features, as in the authors' code.
         graph_power: Average the features this many times over each node's neighbours, before the net. The gradients
             stay the node's own.
+        log_coordinates: On ``SPDLogEuclidean`` only: read the matrix ``V`` that the formula gives as a change of
+            ``logm(x)``, so that the step is ``expm(logm(x) + V)``, as in Katsman et al.
+
+    Example:
+        >>> ball, x = gm.PoincareBall(2), torch.tensor([0.3, 0.1])
+        >>> field = gm.nn.InducedField(gm.nn.Horospheres(ball, 1), torch.ones_like)
+        >>> round(ball.dist(x, field.step(x)).item(), 4)  # a distance has a gradient of length one
+        1.0
     """
 
     def __init__(

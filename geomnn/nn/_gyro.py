@@ -16,13 +16,23 @@ _FIRST_STEP = 0.01
 
 
 class GyroResidual(SelfMap):
-    """``x (+) l`` on the ball and ``sqrt(l) x sqrt(l)`` on SPD matrices, where ``l = exp_0(net(log_0(x)))``.
+    """A residual block that uses gyrovector addition in place of the exponential map at ``x``.
 
-    ``net`` maps the flattened logarithm to as many numbers. The paper takes ``l`` to be its vector field, which is
-    only symmetric; the exponential makes it positive definite, and makes a zero output leave ``x`` alone.
+    With ``l = exp_0(net(log_0(x)))``, it is the Möbius sum ``x (+) l`` on the ball and ``sqrt(l) x sqrt(l)`` on SPD
+    matrices. It maps points ``(..., *point_shape)`` to points. Katsman et al. take ``l`` to be their vector field,
+    which is only symmetric. The exponential makes it positive definite, and makes an output of zero leave ``x``
+    unchanged.
 
-    A given ``net`` is used untouched. Otherwise it is a perceptron with ``hidden`` tanh units, or without ``hidden``
-    one linear layer, and its output starts near zero.
+    Args:
+        manifold: A ``PoincareBall``, ``SPD`` or ``SPDLogEuclidean``.
+        net: Maps the flattened logarithm to a vector of the same length, and is used as it is. The default is one
+            linear layer whose output starts near zero.
+        hidden: In place of ``net``, build a tanh perceptron of this width, whose output starts near zero.
+
+    Example:
+        >>> block = gm.nn.GyroResidual(gm.PoincareBall(2), torch.nn.Identity())
+        >>> block(torch.tensor([0.5, 0.0]))  # x (+) x = 2x / (1 + |x|^2)
+        tensor([0.8000, 0.0000])
     """
 
     def __init__(

@@ -21,7 +21,7 @@ class _BoundaryFeatures(Features):
         self.normals = nn.Parameter(space.boundary.sample(self.count).to(torch.get_default_dtype()))
 
     def boundary(self) -> Tensor:
-        """``normals`` projected onto the boundary, in float64."""
+        """The parameter ``normals`` projected onto the boundary, of shape ``(count, *boundary_shape)``, in float64."""
         return self.manifold.boundary.project(self.normals.double())
 
     def forward(self, x: Tensor) -> Tensor:
@@ -29,10 +29,21 @@ class _BoundaryFeatures(Features):
 
 
 class Horospheres(_BoundaryFeatures):
-    """``b_j - <x,u_j>`` for ``count`` learnt boundary points, of shape ``(..., count * rank)``.
+    """The Busemann functions ``b_j - <x,u_j>`` of learnt boundary points ``u_j``, as features for ``InducedField``.
 
-    In hyperbolic space these are the signed distances to horospheres, at any curvature. On SPD matrices each flag gives
-    ``n`` of them, which is the analogue of a hyperplane that Katsman et al. lack.
+    It maps ``(..., *point_shape)`` to ``(..., count * rank)``. In hyperbolic space, at any curvature, these are the
+    signed distances to horospheres. On ``SPD(n)`` each boundary point is a flag, and gives ``n`` features. Katsman et
+    al. have no such analogue of a hyperplane for matrices. The offsets ``b_j`` are the parameter ``bias``.
+
+    Args:
+        space: Any symmetric space.
+        count: The number of boundary points, which start uniformly at random.
+
+    Example:
+        >>> features = gm.nn.Horospheres(gm.PoincareBall(2), 1)
+        >>> halfway = features.boundary()[0] / 2  # at distance log 3 from the origin, towards u
+        >>> round((features(halfway) - features.bias).item(), 4)
+        -1.0986
     """
 
     _unit_gradients = True
@@ -48,7 +59,20 @@ class Horospheres(_BoundaryFeatures):
 
 
 class LaplaceEigenfunctions(_BoundaryFeatures):
-    """The real waves ``exp(varrho . <x,u_j>) cos(lam_j . <x,u_j> + phase_j)``, with learnt ``u``, ``lam`` and phase."""
+    """Real eigenfunctions of the Laplacian, ``exp(varrho . <x,u_j>) cos(lam_j . <x,u_j> + phase_j)``, as features.
+
+    It maps ``(..., *point_shape)`` to ``(..., count)``. The boundary points ``u_j``, the ``frequencies`` ``lam_j`` and
+    the ``phases`` are learnt.
+
+    Args:
+        space: Any symmetric space.
+        count: The number of eigenfunctions.
+
+    Example:
+        >>> waves = gm.nn.LaplaceEigenfunctions(gm.PoincareBall(2), 5)
+        >>> torch.allclose(waves(torch.zeros(2)), waves.phases.cos(), atol=1e-6)  # <x,u> is zero at the origin
+        True
+    """
 
     def __init__(self, space: SymmetricSpace, count: int) -> None:
         super().__init__(space, count)

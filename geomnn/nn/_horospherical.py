@@ -26,15 +26,18 @@ _MOST_CHECKED = 64
 
 
 class HorosphericalNetwork(Parametrized):
-    """``net(x) = sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)``, on any symmetric space.
+    """The network ``sum_i c_i sigma(a_i . <x,u_i> - b_i) exp(varrho . <x,u_i>)`` of Sonoda et al., with learnt weights.
 
-    ``u`` starts uniformly on the boundary and stays on it under any optimiser. Over a uniform ``u`` the square of
-    ``exp(varrho . <x,u>)`` is the Poisson kernel, whose mean is one at every ``x``. So ``c`` starts as in a linear
-    layer, in any dimension. ``c`` holds the real part of the output weights, and ``c_imaginary`` any imaginary part.
+    The ``u_i`` start uniformly on the boundary, and stay on it under any optimiser. ``c`` starts as in a linear layer,
+    in any dimension, because ``exp(varrho . <x,u>)`` has a mean square of one over ``u`` at every ``x``: its square is
+    the Poisson kernel. The parameter ``c`` holds the real part of the output weights, and ``c_imaginary`` any imaginary
+    part.
 
     Args:
+        space: Any symmetric space.
         width: The number of neurons.
-        out_features: The number of outputs; by default one, without an axis.
+        out_features: The number of outputs. By default there is one, and the output has no axis for it.
+        activation: ``sigma``: a name, a function or an ``Activation``, as in ``geomnn.activations.get``.
         weighted: False leaves out ``exp(varrho . <x,u_i>)``. On a ball of radius ``R`` in H^n that factor spans
             ``exp(+-(n - 1) R / 2)``, so in a high dimension only the network without it can be trained.
             A new weighted network warns if its factor spans four orders of magnitude: on the unit ball, or at half
@@ -93,11 +96,28 @@ class HorosphericalNetwork(Parametrized):
         weighted: bool = True,
         boundary_points: int | None = None,
     ) -> Self:
-        """The network with copies of these neurons, in the shapes of ``neurons``; ``c`` may be complex.
+        """Make the network that has copies of these ``n`` neurons, given in the form that ``neurons`` returns.
 
-        It takes the widest dtype among them, and the device of ``u``. Arrays and lists count as float64. The neurons
-        do not say whether they are ``weighted``, so pass that on from their network. With ``boundary_points``, ``u``
-        has that many rows, or repeats each for its run of neurons.
+        Args:
+            space: Any symmetric space.
+            a: The slopes, of shape ``(n, rank)``.
+            u: The boundary points, of shape ``(n, *boundary_shape)``.
+            b: The biases, of shape ``(n,)``.
+            c: The output weights, real or complex, of shape ``(n,)`` or ``(n, out_features)``.
+            activation: As in the constructor.
+            weighted: As in the constructor. The neurons do not record it, so pass it on from their network.
+            boundary_points: As in the constructor. With it, ``u`` has that many rows, or repeats each row for its run
+                of neurons.
+
+        Returns:
+            A ``HorosphericalNetwork`` in the widest dtype among the arguments, on the device of ``u``. Arrays and lists
+            count as float64.
+
+        Example:
+            >>> neuron = dict(a=[[2.0]], u=[[1.0, 0.0]], b=[1.0], c=[3.0])
+            >>> net = gm.nn.HorosphericalNetwork.from_neurons(gm.Euclidean(2), **neuron, activation="relu")
+            >>> net([4.0, 7.0]).item()  # 3 relu(2 * 4 - 1)
+            21.0
         """
         require("space", space, SymmetricSpace)
         network = cls.__new__(cls)
@@ -184,7 +204,7 @@ class HorosphericalNetwork(Parametrized):
                     warn_of_factor(self.space, log_range, "half of this batch", stacklevel=3)
 
     def forward(self, x: Any) -> Tensor:
-        """Map ``(..., *point_shape)`` to ``(...)``, or to ``(..., out_features)``."""
+        """Map ``x`` of shape ``(..., *point_shape)`` to ``(...)``, or to ``(..., out_features)``."""
         shape = self.space.point_shape
         x = shaped("x", x, shape)
         dtype = common_dtype(x, self.c)

@@ -18,10 +18,22 @@ def _translate(ball: PoincareBall, x: Tensor, bias: Tensor) -> Tensor:
 
 
 class MobiusLinear(nn.Module):
-    """``exp_0(weight log_0(x)) (+) exp_0(bias)``, with ``weight`` of shape ``(target.dim, source.dim)``.
+    """The hyperbolic linear layer ``exp_0(weight log_0(x)) (+) exp_0(bias)`` of Ganea et al. (2018).
 
-    The first term is the Möbius product, written so that nothing is singular at ``x = 0`` or ``weight x = 0``. The
-    balls must start at the same curvature. If they then learn different ones, each map uses its own ball's.
+    ``(+)`` is Möbius addition. The first term is the Möbius matrix product, in a form that is not singular at ``x = 0``
+    or ``weight x = 0``. ``weight`` has shape ``(target.dim, source.dim)``.
+
+    Args:
+        source: The ball of the input, which has shape ``(..., source.dim)``.
+        target: The ball of the output, which has shape ``(..., target.dim)``. It must start at the curvature of
+            ``source``. If the two then learn different ones, ``log_0`` takes the source's and the rest the target's.
+        bias: Whether to add ``exp_0(bias)``, which starts at the origin.
+
+    Example:
+        >>> layer = gm.nn.MobiusLinear(gm.PoincareBall(1), gm.PoincareBall(1))
+        >>> _ = torch.nn.init.constant_(layer.weight, 2.0)
+        >>> layer(torch.tensor([0.5])).detach()  # tanh(2 artanh(0.5))
+        tensor([0.8000])
     """
 
     def __init__(self, source: PoincareBall, target: PoincareBall, *, bias: bool = True) -> None:
@@ -46,7 +58,20 @@ class MobiusLinear(nn.Module):
 
 
 class MobiusBias(SelfMap):
-    """``x (+) exp_0(bias)``. The parameter is a tangent vector at the origin, so no step can take it off the ball."""
+    """Möbius addition of a learnt point: ``x (+) exp_0(bias)``.
+
+    The parameter ``bias`` is a tangent vector at the origin, so no optimiser can take the point off the ball. It starts
+    at zero.
+
+    Args:
+        ball: Where the input and the output lie. Both have shape ``(..., ball.dim)``.
+
+    Example:
+        >>> layer = gm.nn.MobiusBias(gm.PoincareBall(1))
+        >>> _ = torch.nn.init.ones_(layer.bias)
+        >>> layer(torch.zeros(1)).detach()  # tanh(1)
+        tensor([0.7616])
+    """
 
     def __init__(self, ball: PoincareBall) -> None:
         super().__init__()
@@ -59,7 +84,17 @@ class MobiusBias(SelfMap):
 
 
 class MobiusActivation(SelfMap):
-    """``exp_0(activation(log_0(x)))``, for a function, a module, or the name of a built-in activation."""
+    """An activation in the tangent space at the origin: ``exp_0(activation(log_0(x)))``.
+
+    Args:
+        ball: Where the input and the output lie. Both have shape ``(..., ball.dim)``.
+        activation: A function, a module, or the name of a built-in activation.
+
+    Example:
+        >>> gm.nn.MobiusActivation(gm.PoincareBall(2), "relu")(torch.tensor([[0.5, 0.0], [-0.5, 0.0]]))
+        tensor([[0.5000, 0.0000],
+                [0.0000, 0.0000]])
+    """
 
     def __init__(self, ball: PoincareBall, activation: str | Callable[[Tensor], Tensor]) -> None:
         super().__init__()

@@ -53,10 +53,23 @@ class Bounded(AffineFirst):
 
 
 class BatchNormNet(AffineFirst):
-    """A net for fields on a batch ``(points, size)``: linear, batch norm, leaky ReLU of this ``slope``, linear.
+    """A ``net`` for fields: a linear layer, batch normalisation, a leaky ReLU, and another linear layer.
 
-    The output starts with a length of about ``gain``, and an optimiser's step changes it about as much at any width.
-    Unlike the net of ``hidden=`` it is not bounded, so it takes the long steps that sharp class boundaries need.
+    It maps ``(points, size)`` to the same shape. An optimiser's step changes the output about as much at any width.
+    Unlike the net that ``hidden=`` builds, it is not bounded, so it can take the long steps that sharp class boundaries
+    need.
+
+    Args:
+        size: The length of an input and of an output vector.
+        hidden: The number of hidden units.
+        slope: That of the leaky ReLU below zero.
+        gain: About the length of an output vector before training.
+
+    Example:
+        >>> ball = gm.PoincareBall(3)
+        >>> field = gm.nn.InducedField(gm.nn.Horospheres(ball, 16), gm.nn.BatchNormNet(16, 32))
+        >>> field.step(ball.sample(10, radius=1.0)).shape
+        torch.Size([10, 3])
     """
 
     def __init__(self, size: int, hidden: int, *, slope: float = 0.0, gain: float = 1.0) -> None:
@@ -69,6 +82,7 @@ class BatchNormNet(AffineFirst):
         return f"slope={self.slope}"
 
     def forward(self, x: Tensor, average: Average = None) -> Tensor:
+        """Map ``x`` to the same shape. A field on a graph passes ``average``, to be applied after the first layer."""
         x = as_tensor(x, name="x")
         middle = self.inner(x) if average is None else average(self.inner(x))
         middle = nn.functional.leaky_relu(self.norm(middle.to(self.outer.dtype)).to(x.dtype), self.slope)
@@ -105,9 +119,19 @@ class OnSpectrum(nn.Module):
 
 
 class SpectralConvolution(nn.Module):
-    """A net for ``SpectralField``: convolutions along the sorted spectrum, with leaky ReLU between them.
+    """A ``net`` for ``SpectralField``: convolutions along the sorted eigenvalues, with a leaky ReLU between them.
 
-    The last one starts small, so for eigenvalues of order one the field does.
+    It maps a ``spectrum`` of shape ``(..., n)`` to the same shape, for any ``n``. The last convolution starts with
+    small weights, so the field starts small if the eigenvalues are of order one.
+
+    Args:
+        channels: The number of channels of each hidden layer.
+        kernel_size: How many neighbouring eigenvalues each convolution spans.
+
+    Example:
+        >>> field = gm.nn.SpectralField(gm.SPD(6), gm.nn.SpectralConvolution(channels=[4], kernel_size=3))
+        >>> field.step(torch.eye(6)).shape
+        torch.Size([6, 6])
     """
 
     def __init__(self, channels: Sequence[int] = (8, 8), kernel_size: int = 5) -> None:

@@ -47,14 +47,25 @@ class _Planes(NamedTuple):
 
 
 class PseudoHyperplanes(Features):
-    """The distances to ``count`` learnt surfaces ``exp(p, {w : <w, v> = 0, |w| <= radius})``, on any manifold.
+    """The distances to learnt surfaces ``exp(p, {w : <w, v> = 0, |w| <= radius})``, as features on any manifold.
 
-    The product is the metric's; the printed Euclidean one agrees with it only for a conformal metric. At constant
-    curvature the distance has a closed form. Elsewhere it is found by a search, which needs a finite ``radius``.
+    It maps ``(..., *point_shape)`` to ``(..., count)``. Each surface has a base point ``p`` and a normal ``v``. The
+    inner product is the metric's. Katsman et al. print the Euclidean one, which gives the same hyperplane only for a
+    conformal metric. At constant curvature the distance has a closed form; elsewhere it is found by a search.
 
     Args:
-        signed: Negative on the side away from ``v``. The default is true without a radius. With one it is false,
-            since the sign would jump beside the surface's edge.
+        manifold: Where the points lie. It must define ``origin`` and ``log``.
+        count: The number of surfaces.
+        radius: How far a surface extends from ``p``; by default without end. The search needs a finite one.
+        signed: Whether the distance is negative on the side away from ``v``. By default it is, unless there is a
+            ``radius``: the sign would then jump beyond the surface's edge.
+
+    Example:
+        >>> ball = gm.PoincareBall(2)
+        >>> features = gm.nn.PseudoHyperplanes(ball, 1)
+        >>> p, v = features.planes()
+        >>> round(features(ball.exp(p, -0.7 * v)).item(), 4)
+        -0.7
     """
 
     _unit_gradients = True
@@ -76,7 +87,10 @@ class PseudoHyperplanes(Features):
         self.normals = nn.Parameter(draws[1].clone())
 
     def planes(self) -> tuple[Tensor, Tensor]:
-        """The base points ``p = exp(origin, anchors)`` and the unit normals there, in float64."""
+        """The base points ``p = exp(origin, anchors)``, and the unit normals ``v`` there.
+
+        Both have shape ``(count, *point_shape)``, and are in float64.
+        """
         manifold, origin = self.manifold, self.manifold.origin(device=self.anchors.device)
         points = manifold.exp(origin, manifold.project_tangent(origin, self.anchors.double()))
         normals = manifold.project_tangent(points, self.normals.double())
@@ -87,6 +101,7 @@ class PseudoHyperplanes(Features):
         return _Planes(self.manifold, *self.planes(), self.radius), x.double().unsqueeze(-self.anchors.ndim)
 
     def forward(self, x: Tensor) -> Tensor:
+        """Map ``x`` of shape ``(..., *point_shape)`` to its distances, of shape ``(..., count)``."""
         x = as_tensor(x, name="x")
         if not self._closed_form:
             return self.linearize(x)[0]

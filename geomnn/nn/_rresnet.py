@@ -21,12 +21,20 @@ def _same(first: Manifold, second: Manifold) -> bool:
 
 
 class RResNet(nn.Module):
-    """Equation 8 of Katsman et al.: each layer maps ``x`` to ``exp(h(x), field(h(x)))``.
+    """The Riemannian residual network: each layer maps ``x`` to ``exp(h(x), field(h(x)))``.
+
+    This is equation 8 of Katsman et al. (2023), and without base maps ``h`` their equation 4.
 
     Args:
-        fields: Modules that have a ``.manifold`` and map its points to tangent vectors.
-        base_maps: For each field, the module ``h`` that comes before it, or None for the identity. Without any, this is
-            equation 4.
+        fields: One vector field for each layer, such as an ``InducedField``. Any module will do that has a
+            ``.manifold`` and maps its points to tangent vectors.
+        base_maps: For each field, the module ``h`` that comes before it, or None for the identity. It may lead to
+            another manifold, as ``BiMap`` and ``LinearMap`` do.
+
+    Example:
+        >>> double = gm.nn.EmbeddedField(gm.Euclidean(2), torch.nn.Identity())  # x + x in flat space
+        >>> gm.nn.RResNet([double, double, double])(torch.tensor([1.0, 0.5]))
+        tensor([8., 4.])
     """
 
     def __init__(self, fields: Iterable[nn.Module], base_maps: Iterable[nn.Module | None] | None = None) -> None:
@@ -47,7 +55,16 @@ class RResNet(nn.Module):
         return last.manifold
 
     def forward(self, x: Tensor, edge_index: Any = None) -> Tensor:
-        """``edge_index`` is a ``Graph``, or what one is made from. It serves the fields that have a ``graph_power``."""
+        """Apply the layers in turn.
+
+        Args:
+            x: Points, of shape ``(..., *point_shape)``. With a graph there is one leading axis, for the nodes.
+            edge_index: A ``Graph``, or the edges that one is made from. It serves the fields that have a
+                ``graph_power``.
+
+        Returns:
+            Points of ``self.manifold``, with the leading axes of ``x``.
+        """
         if edge_index is not None and not isinstance(edge_index, Graph):
             edge_index = Graph(edge_index, len(x), device=x.device if isinstance(x, Tensor) else None)
         for index, (base_map, field) in enumerate(zip(self.base_maps, self.fields, strict=True)):

@@ -27,9 +27,25 @@ def _symmetric(entries: Tensor, n: int) -> Tensor:
 
 
 class StructuredField(Field):
-    """Design 2: the net maps the upper triangle of ``x``, row by row, to that of the field.
+    """A vector field on SPD matrices whose net maps the upper triangle of ``x`` to that of a symmetric matrix.
 
-    ``net`` and ``hidden`` are as in ``EmbeddedField``.
+    This is design 2 of Katsman et al. ``field(x)`` has the shape of ``x``, ``(..., n, n)``, and ``field.step(x)`` is
+    the point that it leads to.
+
+    Args:
+        manifold: ``SPD(n)`` or ``SPDLogEuclidean(n)``.
+        net: Maps the ``n (n + 1) / 2`` entries, taken row by row, to as many, and is used as it is. The default is one
+            linear layer.
+        hidden: In place of ``net``, build a tanh perceptron of this width, and limit the field's length as in
+            ``EmbeddedField``.
+        log_coordinates: On ``SPDLogEuclidean`` only: read the matrix ``V`` that the formula gives as a change of
+            ``logm(x)``, so that the step is ``expm(logm(x) + V)``, as in Katsman et al.
+
+    Example:
+        >>> field = gm.nn.StructuredField(gm.SPD(2), lambda entries: entries.flip(-1))
+        >>> field(torch.tensor([[3.0, 1.0], [1.0, 2.0]]))
+        tensor([[2., 1.],
+                [1., 3.]])
     """
 
     def __init__(
@@ -47,7 +63,22 @@ class StructuredField(Field):
 
 
 class ConstantField(Field):
-    """Design 3: one learnt symmetric matrix, whatever ``x``. ``entries`` is its upper triangle, and starts at zero."""
+    """A vector field on SPD matrices that is one learnt symmetric matrix, whatever ``x``.
+
+    This is design 3 of Katsman et al. The parameter ``entries`` is the upper triangle, row by row, and starts at zero.
+    ``field(x)`` has the shape of ``x``, ``(..., n, n)``, and ``field.step(x)`` is the point that it leads to.
+
+    Args:
+        manifold: ``SPD(n)`` or ``SPDLogEuclidean(n)``.
+        log_coordinates: On ``SPDLogEuclidean`` only: read the matrix ``V`` that the formula gives as a change of
+            ``logm(x)``, so that the step is ``expm(logm(x) + V)``, as in Katsman et al.
+
+    Example:
+        >>> field = gm.nn.ConstantField(gm.SPD(2))
+        >>> _ = field.load_state_dict({"entries": torch.tensor([1.0, 0.0, -1.0])})
+        >>> field.step(torch.eye(2)).diagonal().detach()  # exp(1) and exp(-1)
+        tensor([2.7183, 0.3679])
+    """
 
     def __init__(self, manifold: Cone, *, log_coordinates: bool = False) -> None:
         require("manifold", manifold, *MATRICES)
@@ -59,9 +90,26 @@ class ConstantField(Field):
 
 
 class SpectralField(Field, Parametrized):
-    """Design 4: ``Q diag(net(spectrum)) Q^T``, with the largest eigenvalue first and a learnt orthogonal ``frame`` Q.
+    """The vector field ``Q diag(net(spectrum)) Q^T`` on SPD matrices, where ``spectrum`` holds the eigenvalues of
+    ``x``.
 
-    ``net`` and ``hidden`` are as in ``EmbeddedField``; the net of ``hidden`` sees the eigenvalues' logarithms.
+    This is design 4 of Katsman et al. ``Q`` is the attribute ``frame``, a learnt orthogonal matrix. ``field(x)`` has
+    the shape of ``x``, ``(..., n, n)``, and ``field.step(x)`` is the point that it leads to.
+
+    Args:
+        manifold: ``SPD(n)`` or ``SPDLogEuclidean(n)``.
+        net: Maps the ``n`` eigenvalues, largest first, to ``n`` numbers, and is used as it is. The default is one
+            linear layer.
+        hidden: In place of ``net``, build a tanh perceptron of this width, and limit the field's length as in
+            ``EmbeddedField``. It sees the logarithms of the eigenvalues.
+        log_coordinates: On ``SPDLogEuclidean`` only: read the matrix ``V`` that the formula gives as a change of
+            ``logm(x)``, so that the step is ``expm(logm(x) + V)``, as in Katsman et al.
+
+    Example:
+        >>> field = gm.nn.SpectralField(gm.SPD(2), torch.square)
+        >>> field.frame = torch.eye(2)
+        >>> field(torch.tensor([[2.0, 1.0], [1.0, 2.0]])).diagonal().detach()  # eigenvalues 3 and 1
+        tensor([9., 1.])
     """
 
     manifold: Cone

@@ -14,9 +14,17 @@ _LEAST_GAP = 1e-100
 
 
 class ReEig(nn.Module):
-    """``U max(l, threshold) U^T`` for symmetric ``x = U l U^T`` of shape ``(..., n, n)``.
+    """The rectifier of SPDNet (Huang and Van Gool 2017), which raises every eigenvalue to at least ``threshold``.
 
-    Derivatives are exact at repeated eigenvalues, clipped or not. One exactly at the threshold counts as not clipped.
+    For a symmetric ``x = U diag(l) U^T`` of shape ``(..., n, n)`` it gives ``U diag(max(l, threshold)) U^T``.
+    Derivatives are exact at repeated eigenvalues, raised or not. One exactly at the threshold counts as not raised.
+
+    Args:
+        threshold: The least eigenvalue of the output, which is positive.
+
+    Example:
+        >>> gm.nn.ReEig(0.5)(torch.diag(torch.tensor([2.0, -1.0]))).diagonal()
+        tensor([2.0000, 0.5000])
     """
 
     def __init__(self, threshold: float = 1e-4) -> None:
@@ -27,7 +35,7 @@ class ReEig(nn.Module):
         return f"threshold={self.threshold}"
 
     def forward(self, x: Tensor) -> Tensor:
-        """Adds what the eigenvalues lack, so that a matrix with none to clip keeps every digit."""
+        """Add to ``x`` what its eigenvalues lack, so that a matrix with none to raise keeps every digit."""
         x = as_tensor(x, name="x")
         if x.ndim < 2 or x.shape[-2] != x.shape[-1]:
             raise ValueError(f"ReEig needs square matrices (..., n, n), not shape {tuple(x.shape)}")
@@ -52,7 +60,12 @@ def _negative_part(values: Tensor, change: Tensor) -> Tensor:
 
 
 class LogEig(nn.Module):
-    """The matrix logarithm, from positive definite matrices ``(..., n, n)`` to symmetric ones."""
+    """The matrix logarithm, from positive definite matrices ``x`` of shape ``(..., n, n)`` to symmetric ones.
+
+    Example:
+        >>> gm.nn.LogEig()(torch.diag(torch.tensor([2.0, 0.5]))).diagonal()
+        tensor([ 0.6931, -0.6931])
+    """
 
     def forward(self, x: Tensor) -> Tensor:
         return logm(as_tensor(x, name="x"))

@@ -14,10 +14,18 @@ from ._kinds import MATRICES, SelfMap, require
 
 
 class Standardize(nn.Module):
-    """``(x - mean) / scale`` on the last axis. It is the identity until ``fit`` is called.
+    """A fixed layer that computes ``(x - mean) / scale`` on the last axis. It is the identity until ``fit`` is called.
 
-    In evaluation mode a value that is not finite, or would overflow, is an error, since a graph network would spread
-    its NaN to other nodes. Compiled code and ``torch.func`` skip that check.
+    In evaluation mode a value that is not finite, or would overflow in later layers, is an error, since a graph network
+    would spread its NaN to other nodes. Compiled code and ``torch.func`` skip that check.
+
+    Args:
+        size: The number of columns. The input and the output have shape ``(..., size)``.
+
+    Example:
+        >>> layer = gm.nn.Standardize(1).fit([[10.0], [30.0]])  # mean 20, standard deviation 10
+        >>> layer(torch.tensor([50.0]))
+        tensor([3.])
     """
 
     mean: Tensor
@@ -33,7 +41,10 @@ class Standardize(nn.Module):
         return f"size={self.size}"
 
     def fit(self, x: Any) -> Self:
-        """Give each column of ``x`` mean 0 and variance 1. A constant column becomes 0."""
+        """Set ``mean`` and ``scale`` from ``x`` of shape ``(..., size)``, and return the layer.
+
+        Each column of ``x`` then comes out with mean 0 and variance 1, and a constant column as 0.
+        """
         x = finite("x", x, (self.size,), self.mean.device).detach().reshape(-1, self.size)
         lowest, highest = x.aminmax(dim=0)
         span = torch.where(highest > lowest, highest - lowest, 1)
@@ -53,10 +64,20 @@ class Standardize(nn.Module):
 
 
 class Whiten(SelfMap):
-    """``(L^-1 x L^-T)^power``, where ``L = factor`` is the identity until ``fit`` is called.
+    """A fixed layer that centres positive definite matrices at the identity: ``(L^-1 x L^-T)^power``.
 
-    A ``power`` below one draws the matrices towards the identity along geodesics. In evaluation mode a matrix that
-    is singular or not finite is an error. Compiled code and ``torch.func`` skip that check.
+    ``L`` is the buffer ``factor``, which is the identity until ``fit`` is called. The input and the output have shape
+    ``(..., n, n)``. In evaluation mode a matrix that is singular or not finite is an error. Compiled code and
+    ``torch.func`` skip that check.
+
+    Args:
+        manifold: ``SPD(n)`` or ``SPDLogEuclidean(n)``.
+        power: A positive exponent. One below 1 draws the matrices towards the identity along geodesics.
+
+    Example:
+        >>> x = torch.stack([2 * torch.eye(2), 8 * torch.eye(2)])  # their centre is 4 I
+        >>> gm.nn.Whiten(gm.SPD(2)).fit(x)(x)[:, 0, 0]
+        tensor([0.5000, 2.0000])
     """
 
     factor: Tensor
@@ -71,10 +92,12 @@ class Whiten(SelfMap):
         return f"power={self.power}"
 
     def fit(self, x: Any) -> Self:
-        """Make ``L L^T`` a centre of ``x``: midway between its arithmetic and harmonic means, at its mean log volume.
+        """Make ``L L^T`` a centre of the matrices ``x`` of shape ``(..., n, n)``, and return the layer.
 
-        Like the affine-invariant mean it follows any change of basis, and it takes no iteration. Unlike the symmetric
-        root, Cholesky's factor then makes the output independent of every channel's unit.
+        The matrices are scaled to equal determinants. The centre lies midway along the geodesic between their
+        arithmetic and harmonic means, and its log determinant is the mean of the original ones. Like the
+        affine-invariant mean it follows any change of basis, but it needs no iteration. ``L`` is its Cholesky factor,
+        which makes the output independent of each channel's unit; the symmetric root would not.
         """
         self.manifold.check_point(x)
         shape = self.manifold.point_shape
