@@ -15,6 +15,8 @@ from .timing import timed
 HEADER = ("forward transform, 96 directions × 256 frequencies", "calls of f", "error", "seconds", "ratio")
 # The polar rule is no finer than it must be: it matches our error, and misses 1e-13 with 640 angles.
 RADII, ANGLES, EXTENT = 56, 768, 4.4
+# The naive sum takes the same time for each direction. It is run on one in so many, and its time is scaled.
+STRIDE = 16
 
 
 def as_written(lam: Tensor, height: Tensor, weighted: Tensor) -> Tensor:
@@ -49,8 +51,8 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
     u = disk.boundary_rule(96).nodes.to(device)
     expected = target.transform(lam.expand(96, -1, -1), u[:, None].expand(-1, 256, -1))
 
-    def naive(kernel: Callable[..., Tensor]) -> tuple[Tensor, int]:
-        return polar_sum(target.f, lam, u, kernel), RADII * ANGLES
+    def naive(kernel: Callable[..., Tensor], stride: int = 1) -> tuple[Tensor, int]:
+        return polar_sum(target.f, lam, u[::stride], kernel), RADII * ANGLES
 
     def ours(made: gm.HelgasonTransform | None = None, verify: bool = True) -> tuple[Tensor, int]:
         before = 0 if made is None else made.calls
@@ -59,8 +61,9 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
 
     polar_sum(target.f, lam, u[:1], as_written)
     fhat = gm.helgason_transform(disk, target.f, device=device)
+    part, some = timed(lambda: naive(as_written, STRIDE), device)
     results = {
-        "naive polar sum": timed(lambda: naive(as_written), device),
+        "naive polar sum": (STRIDE * part, some),
         "polar sum, tuned with real arithmetic": timed(lambda: naive(in_real_arithmetic), device),
         "geomnn, with its search for support and bandwidth": timed(ours, device, 7),
         "geomnn with `verify=False`": timed(lambda: ours(verify=False), device, 7),
@@ -68,5 +71,5 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
     }
     baseline = results["naive polar sum"][0]
     for name, (seconds, (values, calls)) in results.items():
-        error = float((values - expected).abs().max())
+        error = float((values - expected[:: len(u) // len(values)]).abs().max())
         yield name, f"{calls:,}", f"{error:.0e}", f"{seconds:.3g}", f"{baseline / seconds:,.1f}"
