@@ -2,7 +2,7 @@
 
     python -m benchmarks.covariances DATA
 
-``DATA`` holds ``eeg/ssvep.npz`` and the files of ``sequences/``; docs/estimators.md describes them.
+``DATA`` holds ``eeg/ssvep.npz`` and the files of ``sequences/``; docs/comparisons.md describes them.
 """
 
 import argparse

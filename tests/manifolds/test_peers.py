@@ -70,5 +70,5 @@ def test_pyriemann_gives_the_same(row):
     Y, Z = torch.view_as_complex(hpd.sample(2, generator=generator))
     case = NAMES | vars(distance) | vars(geodesic) | vars(mean) | vars(tangentspace)
     case |= {"spd": spd, "flat": gm.SPDLogEuclidean(3), "hpd": hpd, "w": np.arange(1.0, 6.0)}
-    case |= {"X": X, "A": X[0], "B": X[1], "V": X[2] - X[3], "Y": Y, "Z": Z}
-    assert row_holds(row, case)
+    case |= {"X": X, "A": X[0], "B": X[1], "V": X[2] - X[3], "W": gm.manifolds.sqrtm(X[0]).inverse().numpy()}
+    assert row_holds(row, case | {"Y": Y, "Z": Z})
