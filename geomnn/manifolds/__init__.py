@@ -1,5 +1,6 @@
 """Geometry in torch, with each symmetric space's boundary and harmonic data.
 
+The spaces themselves, such as ``geomnn.SPD``, are listed under ``geomnn``. The rest helps you to write your own.
 The names outside ``__all__`` serve the other packages, and are not public.
 """
 

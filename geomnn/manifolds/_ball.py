@@ -185,7 +185,7 @@ class PoincareBall(HyperbolicSpace):
             A tensor of shape ``(..., 1)``.
 
         Example:
-            >>> gm.PoincareBall(2).composite_distance(torch.tensor([0.5, 0.0]), torch.eye(2))  # log 3 and log(3 / 5)
+            >>> gm.PoincareBall(2).composite_distance(torch.tensor([0.5, 0.0]), torch.eye(2))  # log 3, log 0.6
             tensor([[ 1.0986],
                     [-0.5108]])
         """

@@ -96,7 +96,7 @@ class Harmonics(ABC):
 
         Example:
             >>> height, distance = torch.tensor([[0.5], [1.0]], dtype=torch.float64)
-            >>> gm.manifolds.SphereHarmonics(1, dim=3).kernel(height, distance)  # in flat space, 2 pi r P_l(height / r)
+            >>> gm.manifolds.SphereHarmonics(1, dim=3).kernel(height, distance)  # flat: 2 pi r P_l(height / r)
             tensor([[6.2832, 3.1416]], dtype=torch.float64)
         """
 

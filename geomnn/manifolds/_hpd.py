@@ -212,7 +212,7 @@ class HPD(AffineInvariant):
         return harmonic.heat_kernel(read_time(time), x.double(), y.double()).to(common_dtype(x, y))
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
-        """Compute ``L x L^*``, where ``L`` is the Cholesky factor of ``center``, or with ``inverse`` its inverse."""
+        """Compute ``L x L^*``, where ``L`` is the Cholesky factor of ``center``. ``inverse`` undoes that map."""
         factor = torch.linalg.cholesky(as_complex(center))
         factor = torch.linalg.inv(factor) if inverse else factor
         return as_pairs(factor @ as_complex(x) @ factor.mH)

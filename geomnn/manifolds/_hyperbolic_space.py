@@ -150,7 +150,7 @@ class HyperbolicSpace(Curved, SymmetricSpace):
         return _translate_boundary((-self._root if inverse else self._root) * self._to_ball(center), u)
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
-        """Move the points ``x`` by Möbius addition of ``center`` on the left, or with ``inverse`` of its negative."""
+        """Compute the Möbius sum ``center (+) x``, in the ball's coordinates. ``inverse`` negates ``center``."""
         c = self._root**2
         shift = -self._to_ball(center) if inverse else self._to_ball(center)
         x = self._to_ball(x)

@@ -253,7 +253,7 @@ class Manifold(nn.Module, ABC):
             Tangent vectors at ``x``, of shape ``(..., *point_shape)``.
 
         Example:
-            >>> gm.PoincareBall(2).riemannian_gradient(torch.zeros(2), torch.tensor([4.0, 8.0]))  # the metric is 4 I
+            >>> gm.PoincareBall(2).riemannian_gradient(torch.zeros(2), torch.tensor([4.0, 8.0]))  # metric 4 I
             tensor([1., 2.])
         """
         spanning, gram = self._spanning_set(x)

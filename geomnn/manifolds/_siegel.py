@@ -166,7 +166,7 @@ class Siegel(SymmetricSpace):
         return torch.where(is_near[..., None], near, _log_pivots(x, u)).to(dtype)
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
-        """Compute ``X + L x L^T``, where ``center = X + i L L^T``, or with ``inverse`` undo that map."""
+        """Compute ``X + L x L^T``, where ``center = X + i L L^T``. ``inverse`` undoes that map."""
         (shift, square), (real, imag) = kernels.split(center), kernels.split(x)
         factor = cholesky(square)
         if inverse:

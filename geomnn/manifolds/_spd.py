@@ -179,7 +179,7 @@ class SPD(Cone, AffineInvariant):
         return bias - diagonal(factor).log().flatten(-2).to(x.dtype), combine
 
     def translate(self, center: Tensor, x: Tensor, *, inverse: bool = False) -> Tensor:
-        """Compute ``L x L^T``, where ``L`` is the Cholesky factor of ``center``, or with ``inverse`` its inverse."""
+        """Compute ``L x L^T``, where ``L`` is the Cholesky factor of ``center``. ``inverse`` undoes that map."""
         factor = torch.linalg.cholesky(center)
         factor = torch.linalg.inv(factor) if inverse else factor
         return factor @ x @ factor.mT

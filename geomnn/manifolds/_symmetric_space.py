@@ -76,7 +76,7 @@ class SymmetricSpace(Manifold):
     and ``du`` is the measure of mass one on the boundary that is invariant under rotations about the origin.
 
     A subclass is a ``Manifold`` with ``origin`` and ``log``, and supplies the following. Every other method has a
-    default, which it may override for speed. ``geomnn.testing.check_symmetric_space`` checks all of them.
+    default, which it may override for speed. ``geomnn.testing.check_symmetric_space`` checks the subclass.
 
     1. ``roots``, a ``RootSystem``.
     2. ``boundary``, a ``Boundary``.
@@ -89,7 +89,8 @@ class SymmetricSpace(Manifold):
 
     Attributes:
         horosphere_spacing: The distance between horospheres whose ``<x,u>`` differ by one: a number, or one for each
-            entry. It is 2 on ``SPD`` and ``HPD``, and otherwise 1. ``roots`` refers to ``horosphere_spacing * <x,u>``.
+            entry. The default is 1, and on ``SPD`` and ``HPD`` it is 2. ``roots`` refers to
+            ``horosphere_spacing * <x,u>``.
         roots: The ``RootSystem``, which describes the curvature.
         boundary: The ``Boundary``, which is the set of the ``u``.
         harmonics: Optional, for a space of rank one or a line times one: a function that makes the ``Harmonics`` up to
