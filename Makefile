@@ -19,11 +19,9 @@ QUICK := tests/test_public_api.py tests/storage tests/testing tests/harmonic/tes
 QUICK += $(addprefix tests/manifolds/test_,manifolds.py roots.py spaces.py complex_ball.py mean.py)
 QUICK += $(addprefix tests/ridgelet/test_,steps.py synthesis.py wavelets.py)
 QUICK += $(addprefix tests/nn/test_,features.py horospherical.py layers.py rresnet.py)
-# The references in mpmath take minutes for complex matrices.
-COSTLY := (HPD or Siegel) and (hard_input or exact)
 
 quick: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -k "not ($(COSTLY))" $(QUICK)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(QUICK)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

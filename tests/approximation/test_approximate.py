@@ -164,7 +164,7 @@ def test_a_width_is_exact_and_its_error_true(method, device):
 
 
 def test_more_care_gives_a_better_network_of_the_same_width():
-    errors = [gm.approximate(DISK, on_disk, width=30, method=name).error for name in ("auto", "greedy", "random")]
+    errors = [gm.approximate(DISK, on_disk, width=10, method=name).error for name in ("auto", "greedy", "random")]
     assert errors == sorted(errors)
 
 
@@ -192,7 +192,7 @@ def test_the_proof_works_from_given_points():
 
 def test_a_seed_fixes_the_network_and_leaves_the_global_generator_alone():
     state = torch.get_rng_state()
-    first, again, other = (gm.approximate(DISK, cone, width=8, seed=seed).network.neurons() for seed in (1, 1, 2))
+    first, again, other = (gm.approximate(DISK, cone, width=4, seed=seed).network.neurons() for seed in (1, 1, 2))
     assert all(map(torch.equal, first, again))
     assert not torch.equal(first[0], other[0])
     assert torch.equal(state, torch.get_rng_state())
