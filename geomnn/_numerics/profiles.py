@@ -112,9 +112,15 @@ class CubeSeries(Profiles):
         grid = chebyshev.nodes(min(length, math.ceil(length / stretch) + 16), series.device)
         t = directions @ torch.cartesian_prod(*[grid] * rank).reshape(-1, rank).T / stretch
         signed = (series * chebyshev.signs(length, series)).permute(2, 0, 1, 3).flatten(1, 2)
-        values = series.new_zeros(signed.shape[1], t.shape[1])
-        for ridge, argument in zip(signed, t, strict=True):
-            values.addmm_(ridge, chebyshev.signed_basis(argument, length))
+        # The second half of the nodes are the negatives of the first, and each term is even or odd.
+        half = (t.shape[1] + 1) // 2
+        even = series.new_zeros(signed.shape[1], half)
+        odd = torch.zeros_like(even)
+        for ridge, argument in zip(signed, t[:, :half], strict=True):
+            basis = chebyshev.signed_basis(argument, length)
+            even.addmm_(ridge[:, ::2], basis[::2])
+            odd.addmm_(ridge[:, 1::2], basis[1::2])
+        values = torch.cat([even + odd, (even - odd)[:, : t.shape[1] - half].flip(1)], 1)
         table = values.view(*series.shape[:2], *[len(grid)] * rank)
         for _ in range(rank):
             table = chebyshev.coefficients(table).movedim(-1, 2)
