@@ -36,12 +36,20 @@ class SphericalTransform:
 
     It is the Helgason-Fourier transform of ``g(d(o,x))``, at every boundary point. No result carries a gradient.
 
+    Args:
+        space, g, tol, device: Those of ``spherical_transform``, which also checks them and warns.
+
     Attributes:
         error: About the largest difference between ``g`` and ``invert``, measured at some thousands of distances.
         converged: Whether ``error`` is within the tolerance.
         value_error: About the error of the values of ``ghat``, relative to their largest. It can be small where
             ``error`` is not, as for a ``g`` with a jump.
         probed: How far out ``g`` was sampled, at distances at most 0.3 % apart. Both errors know nothing of the rest.
+
+    Example:
+        >>> ghat = gm.spherical_transform(gm.Euclidean(3), lambda r: torch.exp(-(r**2)))
+        >>> ghat([0.0, 2.0])  # pi^(3/2) exp(-lam^2 / 4)
+        tensor([5.5683, 2.0485], dtype=torch.float64)
     """
 
     def __init__(
@@ -113,6 +121,9 @@ class SphericalTransform:
             multiplier: ``m``, which maps ``(n, 1)`` to ``n`` values. It may be another transform, for a convolution. It
                 is sampled at about 1e-5 of the bandwidth of ``g``.
             breakpoints: Values of ``|lam|`` at which ``m`` has a singularity, or a narrower window than that.
+
+        Returns:
+            A tensor of the shape of ``distance``.
         """
         distance = finite("distance", distance, ()).detach()
         if (row := first_row(distance < 0)) is not None:
@@ -213,6 +224,9 @@ def spherical_transform(
             ``exp(-varrho distance)``, and the inversion needs it to be smooth as an even function.
         tol: The absolute error allowed in ``g``. The default is 1e-10 of its size, and goes on to rounding if it can.
         device: Where ``g`` and multipliers are called. The sums are small, and run on the CPU.
+
+    Returns:
+        A ``SphericalTransform``. If it misses ``tol``, it comes with a ``ConvergenceWarning`` that names the cause.
 
     Example:
         >>> octonionic = gm.RootSystem([[1.0], [2.0]], [8, 7])

@@ -27,6 +27,19 @@ class Target:
 
     ``transform(lam, u)`` takes ``(..., rank)`` and ``(..., *boundary_shape)`` with the same leading axes. One that lets
     them broadcast is called so, which is much quicker. Targets add, subtract and scale, and their transforms follow.
+
+    Attributes:
+        f: Maps points ``(n, *point_shape)`` to ``n`` values, real or complex.
+        transform: ``fhat(lam, u) = int f(x) exp((-i lam + varrho) . <x,u>) dx``, or None if it is not known.
+
+    Example:
+        >>> gaussian = gm.Target(
+        ...     lambda x: torch.exp(-x.square().sum(-1)),
+        ...     lambda lam, u: torch.pi * torch.exp(-lam.square().sum(-1) / 4),
+        ... )
+        >>> twice = gaussian + gaussian
+        >>> twice(torch.zeros(1, 2)), twice.transform(torch.zeros(1, 1), torch.tensor([[1.0, 0.0]]))
+        (tensor([2.]), tensor([6.2832]))
     """
 
     f: Function
@@ -42,6 +55,7 @@ class Target:
         an extrapolation, and so is the share of the transform that comes from there.
 
         Args:
+            space: A symmetric space that has a ``heat_kernel``.
             x: From 2 to 20,000 points, of shape ``(..., *point_shape)``. A repeated one counts once, with its mean,
                 also if its copies differ by rounding.
             y: Their values, real or complex, of shape ``(...)``.
@@ -58,6 +72,7 @@ class Target:
         return from_samples(space, x, y, device)
 
     def __call__(self, x: Any) -> Tensor:
+        """Compute ``f`` at points ``x`` of shape ``(n, *point_shape)``."""
         return self.f(as_tensor(x, name="x"))
 
     def __add__(self, other: "Target") -> "Target":
@@ -92,7 +107,20 @@ def _scaled(factor: complex, function: Callable[..., Tensor], *arguments: Tensor
 
 
 def from_numpy(g: Callable[..., Any]) -> Callable[..., Tensor]:
-    """Wrap a function of NumPy arrays, so that it takes and returns tensors on any device."""
+    """Wrap a function of NumPy arrays, so that it takes and returns tensors on any device.
+
+    Args:
+        g: Takes NumPy arrays and returns one. No gradient passes through it.
+
+    Returns:
+        A function of tensors, whose result is on the device of its first argument.
+
+    Example:
+        >>> import numpy
+        >>> f = gm.from_numpy(lambda x: numpy.exp(-numpy.square(x).sum(-1)))
+        >>> f(torch.tensor([[0.0, 0.0], [1.0, 0.0]], dtype=torch.float64))
+        tensor([1.0000, 0.3679], dtype=torch.float64)
+    """
     return functools.partial(_through_numpy, g)
 
 

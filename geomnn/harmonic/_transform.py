@@ -24,7 +24,13 @@ from ._target import CheckedTarget, Function, Target
 
 
 class HelgasonTransform:
-    """``fhat(lam, u) = int f(x) exp((-i lam + varrho) . <x,u>) dx``.
+    """``fhat(lam, u) = int f(x) exp((-i lam + varrho) . <x,u>) dx``, which ``helgason_transform`` returns.
+
+    Here ``lam`` is a frequency, ``u`` a boundary point, and ``<x,u>`` the space's ``composite_distance``. Call the
+    object for values of ``fhat``. No result carries a gradient.
+
+    Args:
+        survey, spectrum, tol: Internal. Get a transform from ``helgason_transform``.
 
     Attributes:
         error: An estimate of the largest difference between ``f`` and the function whose transform this is. Values of
@@ -35,6 +41,14 @@ class HelgasonTransform:
         bulk, bulk_resolution: The radius of the ball that was scanned densely, and the resolution there.
         calls: The number of points at which ``f`` has been evaluated so far, all searches included. With a polar grid
             it is final; with horospherical grids it grows with every new boundary point.
+
+    Example:
+        >>> plane = gm.Euclidean(2)
+        >>> fhat = gm.helgason_transform(plane, lambda x: torch.exp(-x.square().sum(-1)), tol=1e-8)
+        >>> fhat([[0.0], [2.0]], [1.0, 0.0]).real  # pi exp(-lam^2 / 4)
+        tensor([3.1416, 1.1557], dtype=torch.float64)
+        >>> round(fhat.norm(), 4)  # sqrt(pi / 2)
+        1.2533
     """
 
     def __init__(self, survey: Survey, spectrum: Spectrum, tol: float) -> None:
@@ -76,7 +90,15 @@ class HelgasonTransform:
         return f"HelgasonTransform({self.space}, {self._summary()})"
 
     def __call__(self, lam: Any, u: Any) -> Tensor:
-        """Complex values at ``(..., rank)`` and ``(..., *boundary_shape)``, whose leading axes broadcast."""
+        """Compute ``fhat(lam, u)``. The leading axes of the arguments broadcast.
+
+        Args:
+            lam: Frequencies, of shape ``(..., rank)``.
+            u: Boundary points, of shape ``(..., *boundary_shape)``.
+
+        Returns:
+            A complex128 tensor of shape ``(...)``.
+        """
         space, device = self.space, self._spectrum.device
         space.check_boundary(u)
         home = lam.device if isinstance(lam, Tensor) else device
@@ -110,6 +132,12 @@ class HelgasonTransform:
 
         Returns:
             A tensor of shape ``(...)``. It is real where the mathematics makes it so.
+
+        Example:
+            >>> plane = gm.Euclidean(2)
+            >>> fhat = gm.helgason_transform(plane, lambda x: torch.exp(-x.square().sum(-1)), tol=1e-8)
+            >>> fhat.invert([[0.0, 0.0]], lambda lam: -lam.square().sum(-1))  # the Laplacian of f
+            tensor([-4.0000], dtype=torch.float64)
         """
         space = self.space
         x = as_tensor(x, name="x").detach()
@@ -236,16 +264,30 @@ def helgason_transform(
     far.
 
     Args:
+        space: A symmetric space of noncompact type, a flat one, or a product of them.
+        f: Maps float64 points ``(n, *point_shape)`` to ``n`` values, real or complex. A ``Target`` may carry its
+            transform.
         tol: The absolute error allowed in ``f``. The default is 2e-14 of the size of ``f`` in dimension 2, 1e-12 in
             3 and 1e-10 above, and up to 100 times more for a slow tail. Noise in ``f`` raises it, up to 1e-3, with a
             warning if that costs more digits than rounding does.
-        center: Where to start looking for ``f``, if it is narrow and far from the origin.
-        landmarks: Points at or near which ``f`` has further bumps or narrow features. Each is then either in the
-            transform or in its ``error``.
+        center: Where to start looking for ``f``, if it is narrow and far from the origin; of shape ``point_shape``.
+        device: Where to compute; by default that of ``center``, or the CPU.
+        landmarks: Points ``(k, *point_shape)`` at or near which ``f`` has further bumps or narrow features. Each is
+            then either in the transform or in its ``error``.
         radius: The probes are densest this near to ``center``. The default is the space's ``length_scale``.
-        verify: False leaves out the wider search and the denser tests on which the estimate of the error rests.
-            ``error`` is then NaN, and nothing warns. It is for callers that measure what they build, as
-            ``reconstruct`` does.
+        verify: False takes fewer probes, and leaves out the wider search and the denser tests on which the estimate of
+            the error rests. ``error`` is then NaN, and nothing warns. It is for callers that measure what they build,
+            as ``reconstruct`` does.
+
+    Returns:
+        A ``HelgasonTransform``, which computes ``fhat(lam, u) = int f(x) exp((-i lam + varrho) . <x,u>) dx``. If it
+        misses ``tol``, it comes with a ``ConvergenceWarning`` that names the cause.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> fhat = gm.helgason_transform(disk, lambda x: (1 - x.square().sum(-1)) ** 4, tol=1e-6)
+        >>> fhat.converged, fhat.invert([[0.0, 0.0], [0.5, 0.0]])  # 1 and 0.75^4
+        (True, tensor([1.0000, 0.3164], dtype=torch.float64))
     """
     space = require_symmetric(space)
     tol = None if tol is None else positive("tol", tol)

@@ -37,6 +37,13 @@ class Grid:
             share, and the neurons of each knot merge into one.
         radius: The ball's radius. None is that of the call, and 1 in ``synthesize``.
         center: The ball's centre. None is that of the call, and the origin in ``synthesize``.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> R = gm.ridgelet_transform(disk, gm.targets.bump(disk, 3), gm.GaussianDerivative(4, 1.0), tol=1e-4)
+        >>> few, many = (gm.synthesize(disk, R, gm.Grid(boundary=n), activation="gaussian") for n in (8, 16))
+        >>> many.width / few.width
+        2.0
     """
 
     boundary: int = 48

@@ -87,9 +87,21 @@ def pairing(activation: str | Activation | Sigma, rho: Wavelet, rank: int) -> fl
     It is zero if the two have opposite parities or ``sigma`` is a polynomial. The poster's exponent is the dimension;
     it has to be the rank.
 
+    Args:
+        activation: ``sigma``: a built-in name, an elementwise function of tensors, or an ``Activation``.
+        rho: The wavelet.
+        rank: The rank of the space.
+
+    Returns:
+        The real constant in the reconstruction formula ``S[R[f]] = ((sigma,rho)) f``.
+
     Raises:
         ValueError: If the integral diverges at zero, which it does for ``order < pole_order + rank``; or if the
             activation was given with a transform, pole order or parity that is not its own.
+
+    Example:
+        >>> round(gm.pairing("relu", gm.GaussianDerivative(4, 1.0), rank=1), 6)  # -1 / pi
+        -0.31831
     """
     activation = activations.get(activation)
     value = _pairing(activation, rho, rank)

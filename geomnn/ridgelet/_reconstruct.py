@@ -81,9 +81,10 @@ def reconstruct(
     The error comes from a search, which can miss a feature narrower than the result's ``resolution``.
 
     Args:
+        space: A symmetric space of noncompact type, a flat one, or a product of them.
         f: Maps float64 points ``(n, *point_shape)`` to ``n`` values, real or complex. It is called on the whole space.
         radius: The ball's geodesic radius. The network is accurate on the ball alone.
-        center: The ball's centre; by default the origin.
+        center: The ball's centre, of shape ``point_shape``; by default the origin.
         tol: The absolute error allowed. The default is relative to the size of ``f``: 5e-14 on the disk; 5e-11 in
             dimension 3, or 5e-9 if the activation does not decay; 1e-4 in dimension 4 and 2e-3 above; no less
             than 5e-7 for ReLU and 5e-4 for the step, and more for other activations with a kink. Noise in ``f`` raises
@@ -99,7 +100,17 @@ def reconstruct(
         group: Divide the boundary points between the ranks of this process group, such as
             ``torch.distributed.group.WORLD``. All of them must make the same call, and all get the whole result.
             Without it the call involves no other process.
-        landmarks: Points of the ball at or near which ``f`` has narrow features. Every search includes them.
+        landmarks: Points ``(k, *point_shape)`` of the ball at or near which ``f`` has narrow features. Every search
+            includes them.
+
+    Returns:
+        A ``Reconstruction``, with the ``network`` and its measured ``error``.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> result = gm.reconstruct(disk, lambda x: (1 - x.square().sum(-1)) ** 4, radius=1.5, tol=1e-6)
+        >>> result.network(torch.tensor([[0.5, 0.0]], dtype=torch.float64)).detach()  # 0.75^4
+        tensor([0.3164], dtype=torch.float64)
     """
     started = time.perf_counter()
     with Processes(group) as processes, torch.no_grad(), progress_bar(progress) as report:

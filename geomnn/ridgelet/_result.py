@@ -11,7 +11,13 @@ from ._wavelet import Wavelet
 
 
 class Step(NamedTuple):
-    """One network that was built: its neurons, its measured error, and the seconds since the call began."""
+    """One network that was built, as listed in a result's ``history``.
+
+    Attributes:
+        width: Its number of neurons.
+        error: The largest difference from ``f`` that was found.
+        seconds: The time since the call began.
+    """
 
     width: int
     error: float
@@ -73,6 +79,12 @@ class Reconstruction(Result):
         resolution: About the width of the widest feature of ``f`` in the ball that the search could have missed.
         probed: How far from the ball's centre ``f`` was probed for its support.
         calls: The number of points at which this process evaluated ``f``, all searches included.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> result = gm.reconstruct(disk, gm.targets.bump(disk, 3), radius=1, tol=1e-3)
+        >>> result.converged, result.error <= result.tol, result.history[-1].width == result.network.width
+        (True, True, True)
     """
 
     network: QuadratureNetwork

@@ -54,6 +54,13 @@ def synthesize(
     ``tol`` relative to all the coefficients, so a second peak in ``b`` needs a ``bias_margin`` that reaches it.
 
     Args:
+        space: A symmetric space of noncompact type, a flat one, or a product of them.
+        gamma: The coefficients: a ``RidgeletTransform``, or any function as above.
+        grid: The quadrature rule, and the ball on which it serves.
+        activation: ``sigma``: a built-in name, an elementwise function of tensors, or an ``Activation``.
+        tol: The relative size at which the tails in ``b`` end.
+        device: That of the network. A ridgelet transform is evaluated on its own device.
+        max_width: A network with more neurons is refused with a ValueError. The default is that of ``reconstruct``.
         factor: The network is this real number times the quadrature, such as ``1 / pairing``.
         fold: For a ridgelet transform, merge the directions of ``a`` that its symmetries make equal, as ``reconstruct``
             does. That is exact unless the wavelet and the activation have opposite parities, and is refused then.
@@ -61,6 +68,16 @@ def synthesize(
             default it is a tenth of the transform's tolerance. A larger one is quicker.
         progress: For a ridgelet transform, show a progress bar; or call this with a stage and the fraction done.
         group: For a ridgelet transform, divide the boundary points between these processes, as in ``reconstruct``.
+
+    Returns:
+        A ``geomnn.nn.QuadratureNetwork``. Its error is not measured.
+
+    Example:
+        >>> disk, rho = gm.PoincareBall(2), gm.GaussianDerivative(8, 1.0)
+        >>> R = gm.ridgelet_transform(disk, lambda x: (1 - x.square().sum(-1)) ** 4, rho, tol=1e-6)
+        >>> net = gm.synthesize(disk, R, gm.Grid(), activation="gaussian", factor=1 / gm.pairing("gaussian", rho, 1))
+        >>> round(net(torch.tensor([0.25, 0.0], dtype=torch.float64)).item(), 2)  # (15 / 16)^4
+        0.77
     """
     with contextlib.nullcontext(group) if isinstance(group, Processes) else Processes(group) as processes:
         space = require_symmetric(space)

@@ -25,6 +25,17 @@ class RidgeletTransform:
 
     It is computed as ``(1/2pi) int p(w a) fhat(w a, u) conj(rho#(w)) exp(i w b) dw``. ``error``, ``converged``,
     ``resolution``, ``probed`` and ``calls`` are those of ``fhat``.
+
+    Args:
+        fhat: The ``HelgasonTransform`` of ``f``.
+        rho: The wavelet.
+
+    Example:
+        >>> disk = gm.PoincareBall(2)
+        >>> fhat = gm.helgason_transform(disk, gm.targets.bump(disk, 3), tol=1e-6)
+        >>> R = gm.RidgeletTransform(fhat, gm.GaussianDerivative(4, 1.0))
+        >>> R(torch.ones(5, 1, 1), [1.0, 0.0], torch.linspace(-3, 3, 7)).shape  # scales by biases
+        torch.Size([5, 7])
     """
 
     def __init__(self, fhat: HelgasonTransform, rho: Wavelet) -> None:
@@ -40,7 +51,16 @@ class RidgeletTransform:
         return f"RidgeletTransform({self.space}, {self.rho}, {self.fhat._summary()})"
 
     def __call__(self, a: Any, u: Any, b: Any) -> Tensor:
-        """Values at ``(..., rank)``, ``(..., *boundary_shape)`` and ``(...)``, which broadcast. Real for real ``f``."""
+        """Compute ``R(a,u,b)``. The leading axes of the arguments broadcast.
+
+        Args:
+            a: Scales, of shape ``(..., rank)``.
+            u: Boundary points, of shape ``(..., *boundary_shape)``.
+            b: Biases, of shape ``(...)``.
+
+        Returns:
+            A tensor of shape ``(...)``, which is real if ``f`` is.
+        """
         space, spectrum = self.space, self.fhat._spectrum
         space.check_boundary(u)
         device = spectrum.device
@@ -73,6 +93,7 @@ class RidgeletTransform:
         second unless ``2 order >= rank``.
 
         Args:
+            p: 1 or 2.
             tol: The relative error allowed. The default is 1e-3 for ``p=1`` and 1e-10 for ``p=2``, or what the error
                 of the transform leaves. The quadrature is refined until it settles to that, or warns.
 
@@ -123,7 +144,28 @@ def ridgelet_transform(
     radius: float | None = None,
     verify: bool = True,
 ) -> RidgeletTransform:
-    """The ridgelet transform of ``f`` with the wavelet ``rho``. The options are those of ``helgason_transform``."""
+    """The ridgelet transform of a smooth decaying function.
+
+    It is ``R(a,u,b) = (1/2pi) int p(w a) fhat(w a, u) conj(rho#(w)) exp(i w b) dw``, where ``fhat`` is the
+    Helgason-Fourier transform of ``f`` and ``p`` the space's ``plancherel`` density. With ``R`` as its coefficients,
+    the continuous network of ``synthesize`` equals ``pairing(sigma, rho, rank)`` times ``f``.
+
+    Args:
+        space: A symmetric space of noncompact type, a flat one, or a product of them.
+        f: Maps float64 points ``(n, *point_shape)`` to ``n`` values, real or complex. A ``Target`` may carry its
+            transform.
+        rho: The wavelet.
+        tol, center, device, landmarks, radius, verify: Those of ``helgason_transform``.
+
+    Returns:
+        A ``RidgeletTransform``.
+
+    Example:
+        >>> line, rho = gm.Euclidean(1), gm.GaussianDerivative(2, 1.0)
+        >>> R = gm.ridgelet_transform(line, lambda x: torch.exp(-x[:, 0] ** 2 / 2), rho, tol=1e-8)
+        >>> R([1.0], [1.0], 0.0) / line.plancherel(torch.ones(1))  # int f(x) rho(x) dx = -2^(-3/2)
+        tensor(-0.3536, dtype=torch.float64)
+    """
     require_wavelet(rho)
     fhat = helgason_transform(
         space, f, tol=tol, center=center, device=device, landmarks=landmarks, radius=radius, verify=verify

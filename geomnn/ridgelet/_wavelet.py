@@ -135,7 +135,7 @@ class Wavelet:
         return f"Wavelet(order={self.order}, parity={self.parity!r}, peak={self._peak:.3g})"
 
     def __call__(self, z: Any) -> Tensor:
-        """``rho(z)``, by inverting the transform."""
+        """Compute ``rho(z)`` for each entry of ``z``, by inverting the transform."""
         given = as_tensor(z, name="z")
         z = finite("z", given, ()).flatten()
         reach = self._extent + (float(z.detach().abs().max()) if len(z) else 0.0)
@@ -147,7 +147,7 @@ class Wavelet:
         return torch.cat([z[:0], *parts]).view(given.shape).to(given.dtype)
 
     def fourier(self, w: Any) -> Tensor:
-        """``rho#(w)``, as a complex tensor."""
+        """Compute ``rho#(w)`` for each entry of ``w``, as a complex tensor."""
         w = as_tensor(w, name="w").double()
         inside = w.abs().clamp(self._lowest, self._band_edge)
         values = self._given(inside) * (w.abs() / inside).clamp(max=1) ** self.order * (w.abs() <= self._band_edge)
@@ -186,7 +186,19 @@ class Wavelet:
 
 @dataclass(frozen=True)
 class GaussianDerivative(Wavelet):
-    """The derivative of this ``order`` (at most 100) of the normal density with standard deviation ``width``."""
+    """The wavelet ``rho(z) = (d/dz)^order exp(-z^2 / (2 width^2)) / (width sqrt(2 pi))``.
+
+    Its transform is ``rho#(w) = (i w)^order exp(-width^2 w^2 / 2)``, and its parity that of ``order``.
+
+    Attributes:
+        order: The number of derivatives; at most 100.
+        width: The standard deviation of the normal density.
+
+    Example:
+        >>> rho = gm.GaussianDerivative(2, 1.0)
+        >>> rho(torch.tensor([0.0, 2.0]))  # (z^2 - 1) times the normal density
+        tensor([-0.3989,  0.1620])
+    """
 
     order: int
     width: float
