@@ -143,9 +143,18 @@ class Product(Manifold):
 
     def check_point(self, x: Any, *, name: str = "x") -> None:
         super().check_point(x, name=name)
-        for factor, part in self._each(x):
-            if type(factor).check_point is not Manifold.check_point and not isinstance(factor, Product):
-                factor.check_point(part)
+        self._run_overridden_checks(x, name)
+
+    def _run_overridden_checks(self, x: Any, name: str) -> None:
+        """A factor that overrides ``check_point``, as a user's does, has conditions that ``_faults`` does not list."""
+        for index, (factor, part) in enumerate(self._each(x)):
+            if isinstance(factor, Product):
+                factor._run_overridden_checks(part, f"factor {index} of {name}")
+            elif type(factor).check_point is not Manifold.check_point:
+                try:
+                    factor.check_point(part)
+                except ValueError as error:
+                    raise ValueError(f"in factor {index} of {name}, {factor}: {error}") from error
 
     def _faults(self, x: Tensor, tolerance: float, dtype: torch.dtype) -> list[Fault]:
         def located(index: int, fault: Fault) -> Fault:
