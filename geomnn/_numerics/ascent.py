@@ -15,7 +15,9 @@ Score = Callable[[Tensor], Tensor]
 Proposal = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 """Maps ``n`` positions and their step sizes to trial positions ``(n, k, ...)`` and their distances ``(n, k)``."""
 
+# The trial positions of each site in one round.
 TRIALS = 8
+# Sites are compared in pairs, so the cost is the square of this.
 _MOST_COMPARED = 2048
 # A forward difference with this step keeps about half the digits.
 _DIFFERENCE = 1e-7

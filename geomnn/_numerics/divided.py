@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-# Arguments closer than this, relative to the function's own scale, take its Taylor series.
+# Arguments closer than this, relative to the function's own scale, take so many terms of its Taylor series.
 _NEAR = 0.1
 _TERMS = 14
 

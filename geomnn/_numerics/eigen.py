@@ -80,10 +80,10 @@ def refine(matrix: Tensor, eigen: Eigen, least_gap: float) -> Eigen:
 def _lapack(matrix: Tensor, vectors: bool) -> Eigen:
     """Torch raises for a whole batch if one matrix holds NaN; here that matrix alone gets NaN eigenvalues."""
     values, basis = (_eigh_op if torch.compiler.is_compiling() else _eigh)(matrix.nan_to_num(0.0, 0.0, 0.0), vectors)
-    return Eigen(values + _poison(matrix), basis)
+    return Eigen(values + _nan_unless_finite(matrix), basis)
 
 
-def _poison(matrix: Tensor) -> Tensor:
+def _nan_unless_finite(matrix: Tensor) -> Tensor:
     """Zero, or NaN for a matrix that is not finite."""
     return (0 * matrix.sum((-2, -1))).real[..., None]
 
@@ -124,9 +124,9 @@ def _by_svd(factor: Tensor, with_vectors: bool) -> Eigen:
     rows, columns = (matrix.norm(dim=axis).argsort(dim=-1, descending=True) for axis in (-1, -2))
     matrix = matrix.take_along_dim(rows[..., None], -2).take_along_dim(columns[..., None, :], -1)
     if not with_vectors:
-        return Eigen(torch.linalg.svdvals(matrix) ** 2 + _poison(factor), matrix[..., :0])
+        return Eigen(torch.linalg.svdvals(matrix) ** 2 + _nan_unless_finite(factor), matrix[..., :0])
     left, singular, _ = torch.linalg.svd(matrix)
-    return Eigen(singular**2 + _poison(factor), left.take_along_dim(rows.argsort(-1)[..., None], -2))
+    return Eigen(singular**2 + _nan_unless_finite(factor), left.take_along_dim(rows.argsort(-1)[..., None], -2))
 
 
 def _as_operation(name: str, decompose: Callable[[Tensor, bool], tuple[Tensor, Tensor]]) -> Callable[..., Any]:

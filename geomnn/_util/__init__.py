@@ -1,1 +1,1 @@
-"""Argument checks, private generators, progress bars and processes."""
+"""Plumbing with no mathematics: arguments, random generators, progress bars, processes, memory and small files."""

@@ -30,7 +30,7 @@ class Processes:
             )
         self.group = group
         self.rank, self.size = (0, 1) if group is None else (group.rank(), group.size())
-        self._disbanded = False
+        self._failed = False
 
     def __enter__(self) -> Self:
         return self
@@ -38,7 +38,7 @@ class Processes:
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         if error is None:
             self.agree({"when to stop": None})
-        elif isinstance(error, Exception) and self.size > 1 and not self._disbanded:
+        elif isinstance(error, Exception) and self.size > 1 and not self._failed:
             self._gather(f"{type(error).__name__}: {error}")
 
     def share(self, count: int) -> slice:
@@ -60,7 +60,7 @@ class Processes:
         if self.size == 1:
             return
         notes = self._gather({name: _digest(fact) for name, fact in facts.items()})
-        self._disbanded = any(note != notes[0] for note in notes)
+        self._failed = any(note != notes[0] for note in notes)
         for rank, note in enumerate(notes):
             if isinstance(note, str):
                 raise RuntimeError(f"rank {rank} failed with {note}")
@@ -81,7 +81,7 @@ class Processes:
         try:
             collective(*arguments, group=self.group)
         except RuntimeError as error:
-            self._disbanded = True
+            self._failed = True
             raise RuntimeError(f"rank {self.rank} could not reach the rest of its group: {error}") from error
 
 

@@ -10,13 +10,14 @@ import torch
 from torch import Tensor
 
 from .._util.arguments import Device
-from . import _hyperbolic_analysis as hyperbolic
+from . import _horospherical_coordinates as hyperbolic
 from . import _spd_plane as plane
 from ._densities import Terms
 from ._flag_harmonics import FlagHarmonics
 from ._roots import RootSystem, constant_terms, remembered
 from ._symmetric_space import Section, SymmetricSpace, _Default
 
+# At this condition number the smallest eigenvalue keeps about three digits in float64.
 _LARGEST_CONDITION = 1e13
 BLACK_BOXES = "transforms of a function without a known one (see geomnn.Target)"
 
@@ -67,12 +68,12 @@ class AffineInvariant(SymmetricSpace):
         return self.centered_chart(self.origin(device=u.device), height, offset, u)
 
     def horospherical_density(self, offset: Tensor) -> Tensor:
-        return 2 ** ((self.dim + self.n) / 2) * hyperbolic.unbending_density(offset)
+        return 2 ** ((self.dim + self.n) / 2) * hyperbolic.arc_length_jacobian(offset)
 
     def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
         if self.n == 1:
             return height
-        self._require_rank_two(BLACK_BOXES)
+        self._require_rank_two()
         return plane.radial_from_horospherical(height, offset)
 
     def resolvable_radius(self, center: Tensor) -> float:
@@ -83,9 +84,11 @@ class AffineInvariant(SymmetricSpace):
     def _family(self) -> str:
         return "SPD" if self._multiplicity == 1 else "HPD"
 
-    def _require_rank_two(self, feature: str) -> None:
+    def _require_rank_two(self) -> None:
         if self.n != 2:
-            raise NotImplementedError(f"{feature} are available on {self._family}(2), not on {self._family}({self.n})")
+            raise NotImplementedError(
+                f"{BLACK_BOXES} are available on {self._family}(2), not on {self._family}({self.n})"
+            )
 
     def section(self, center: Tensor, plane: Tensor) -> Section:
         """Compute the ``Section`` through ``center`` that the plots show, at the normal coordinates ``plane``.

@@ -100,10 +100,10 @@ def _dist_backward(gradient: Tensor, x: Tensor, y: Tensor, *saved: Tensor, c: Si
     if not isinstance(c, Tensor):
         return to_x, to_y
     through_gaps = against_a.mul_(x_squared).addcmul_(against_b, y_squared)
-    return to_x, to_y, through_gaps.addcmul_(to_log_length, _flattening(half, tanh, c), value=-1).sum() / 2
+    return to_x, to_y, through_gaps.addcmul_(to_log_length, _curvature_term(half, tanh, c), value=-1).sum() / 2
 
 
-def _flattening(half: Tensor, tanh: Tensor, c: Size) -> Tensor:
+def _curvature_term(half: Tensor, tanh: Tensor, c: Size) -> Tensor:
     """The last term in ``dd/dc = tanh / sqrt(c) (|x|^2 / gap(x) + |y|^2 / gap(y) - (half / tanh - 1) / c)``."""
     return coth_excess(half, tanh).mul_(half).div_(c).mul_(half)
 
@@ -262,7 +262,7 @@ def _cdist_in_c(gradient: Tensor, q: Tensor, left: Tensor, right: Tensor, c: Ten
     for rows in _row_blocks(left, right):
         sinh = q[..., rows, :].sqrt()
         tanh = (q[..., rows, :] + 1).rsqrt_().mul_(sinh)
-        against = _flattening(asinh(sinh), tanh, c).sub_(left[..., rows, :].to(q.dtype)).sub_(right.mT.to(q.dtype))
+        against = _curvature_term(asinh(sinh), tanh, c).sub_(left[..., rows, :].to(q.dtype)).sub_(right.mT.to(q.dtype))
         total = total - against.mul_(tanh).mul_(gradient[..., rows, :]).sum()
     return total / c**0.5
 

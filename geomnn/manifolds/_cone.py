@@ -16,6 +16,8 @@ from ._manifold import HEADROOM, Fault, Manifold
 from ._matrix_functions import expm
 
 _EPSILON = torch.finfo(torch.float64).eps
+# exp overflows float64 at 709.8.
+_LARGEST_LOG = 700
 SHRINKAGE = "; covariances of short or redundant recordings need shrinkage"
 
 
@@ -24,8 +26,10 @@ class Cone(Manifold):
 
     _has_units = True
     _spectral_step: Any = None
-    """A metric may have a quick ``exp(x, v)`` for ``v = Q diag(f) Q^T``, as a method of ``x, Q, f``, the
-    eigendecomposition of ``x``, and ``reach``. Unless that is None, ``v`` becomes ``reach v / sqrt(1 + |v|^2)``."""
+    """Optional: a method ``(x, Q, f, eigen, reach)`` that computes ``exp(x, v)`` quickly for ``v = Q diag(f) Q^T``.
+
+    ``eigen`` is the eigendecomposition of ``x``. Unless ``reach`` is None, ``v`` becomes ``reach v / sqrt(1 + |v|^2)``.
+    """
 
     def __init__(self, n: int) -> None:
         super().__init__()
@@ -130,7 +134,7 @@ def indefiniteness(x: Tensor, dtype: torch.dtype, advice: str = "") -> Fault:
 
 def within_range(eigen: Eigen, scale: Tensor, dtype: torch.dtype) -> tuple[Eigen, Tensor]:
     """``eigen``, cut so that its exponential times ``scale`` fits ``dtype``, and which matrices were left whole."""
-    most = (math.log(torch.finfo(dtype).max / HEADROOM) - scale.detach().log()).clamp(0, 700)[..., None]
+    most = (math.log(torch.finfo(dtype).max / HEADROOM) - scale.detach().log()).clamp(0, _LARGEST_LOG)[..., None]
     return Eigen(eigen.values.clamp(max=most), eigen.vectors), ~(eigen.values > most).any(-1)[..., None, None]
 
 

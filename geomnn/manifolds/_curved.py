@@ -52,9 +52,8 @@ class Curved(Manifold):
         return self.given_curvature
 
     def extra_repr(self) -> str:
-        return f"dim={self.dim}, curvature={_number(self.curvature)}" + ", learnable=True" * (
-            self.given_curvature is None
-        )
+        learnable = ", learnable=True" if self.given_curvature is None else ""
+        return f"dim={self.dim}, curvature={_number(self.curvature)}{learnable}"
 
     def _c(self, like: Tensor) -> float | Tensor:
         """``|curvature|``, in a form that does not change the dtype of ``like``."""

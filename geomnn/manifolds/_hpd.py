@@ -23,7 +23,7 @@ from . import _hpd_harmonic as harmonic
 from . import _hpd_kernels as kernels
 from . import _hpd_plane as plane
 from . import _spd_kernels as real
-from ._affine_invariant import BLACK_BOXES, AffineInvariant
+from ._affine_invariant import AffineInvariant
 from ._cone import SHRINKAGE, asymmetry, indefiniteness, symmetric_coordinates, symmetric_matrix
 from ._heat import read_time
 from ._manifold import Fault
@@ -192,7 +192,9 @@ class HPD(AffineInvariant):
         digits.
         """
         if self.n > harmonic.LARGEST_SPHERICAL:
-            raise NotImplementedError(f"the spherical function is available up to HPD(6), not on HPD({self.n})")
+            raise NotImplementedError(
+                f"the spherical function is available up to HPD({harmonic.LARGEST_SPHERICAL}), not on HPD({self.n})"
+            )
         if self.n == 1:
             return super().spherical_function(lam, x)
         self.check_point(x)
@@ -238,7 +240,7 @@ class HPD(AffineInvariant):
         """
         if self.n == 1:
             return center * (2 * height).exp()[:, None, :, None, None].expand(-1, len(u), 1, 1, 1)
-        self._require_rank_two(BLACK_BOXES)
+        self._require_rank_two()
         flags = as_complex(u)
         frames = flags.mH @ torch.linalg.cholesky(flags @ as_complex(center) @ flags.mH)
         return plane.chart(frames, height, offset)

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from .._numerics.complex_matrices import as_pairs
 from .._numerics.smooth import asinh_ratio
-from . import _hyperbolic_analysis as hyperbolic
+from . import _horospherical_coordinates as hyperbolic
 
 # A basis of the Hermitian matrices: the two diagonal entries, and the real and imaginary part of the one below.
 _BASIS = (((1, 0), (0, 0)), ((0, 0), (0, 1)), ((0, 1), (1, 0)), ((0, -1j), (1j, 0)))
@@ -47,7 +47,7 @@ def radial_coordinates(x: Tensor) -> Tensor:
 def chart(frames: Tensor, height: Tensor, offset: Tensor) -> Tensor:
     """``G T T^* G^*`` for each complex frame ``G``. ``T`` is as on SPD(2), with a complex entry below the diagonal."""
     first, last = height.exp().split(1, -1)
-    below = hyperbolic.unbend(offset) * (first * last).sqrt()
+    below = hyperbolic.arc_length(offset) * (first * last).sqrt()
     upright = torch.cat([first**2, below.square().sum(-1, keepdim=True) + last**2, first * below], -1)
     images = frames @ frames.new_tensor(_BASIS)[:, None] @ frames.mH
     return torch.tensordot(upright, as_pairs((images + images.mH) / 2), dims=1)

@@ -14,7 +14,7 @@ from .._numerics.elementary import dot
 from .._numerics.fused import is_traced
 from .._util.arguments import Device, finite, shaped
 from . import _busemann as busemann
-from . import _hyperbolic_analysis as hyperbolic
+from . import _horospherical_coordinates as hyperbolic
 from ._boundary import SphereBoundary, complete_frame, direction_of
 from ._curved import Curved
 from ._densities import plancherel
@@ -168,7 +168,7 @@ class HyperbolicSpace(Curved, SymmetricSpace):
         On the hyperboloid, the rotation towards ``u`` and the translation to the centre combine into one linear map.
         """
         root = self._root
-        t, eta = root * height, hyperbolic.unbend(root * offset)
+        t, eta = root * height, hyperbolic.arc_length(root * offset)
         bend = (eta**2).sum(-1, keepdim=True) / 2
         upright = torch.cat([t.cosh() + bend, t.sinh() + bend, eta * torch.exp(-t / 2)], -1)
         shift = root * self._to_ball(center)
@@ -182,7 +182,7 @@ class HyperbolicSpace(Curved, SymmetricSpace):
         return self._from_ball(torch.stack(coordinates.unbind(), -1))
 
     def horospherical_density(self, offset: Tensor) -> Tensor:
-        return hyperbolic.unbending_density(self._root * offset)
+        return hyperbolic.arc_length_jacobian(self._root * offset)
 
     def chart_radial_coordinates(self, height: Tensor, offset: Tensor) -> Tensor:
         return hyperbolic.horospherical_distance(self._root * height, self._root * offset) / self._root

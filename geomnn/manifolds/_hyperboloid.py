@@ -23,6 +23,8 @@ Size = float | Tensor
 
 # The largest time, in radii of curvature. Beyond it the squares of the coordinates, or their gradients, overflow.
 _LARGEST_TIME = 1e150
+# A step of this many radii passes the largest time from anywhere. A longer one is cut, so that its square is finite.
+_LONGEST_STEP = 1e3
 
 
 def _spatial(x: Tensor) -> Tensor:
@@ -74,7 +76,7 @@ def _chordal(x: Tensor, y: Tensor, c: Size) -> Tensor:
 def _exp(x: Tensor, v: Tensor, c: Size) -> Tensor:
     """``cosh(s) x + sinh(s) v / s`` for the length ``s``, in radii of curvature."""
     t, size = _time(x, c), (c * _dot(x, x)).detach().sqrt()
-    v = v * (1e3 * t / (c**0.5 * v.abs().amax(-1, keepdim=True))).detach().clamp(max=1)
+    v = v * (_LONGEST_STEP * t / (c**0.5 * v.abs().amax(-1, keepdim=True))).detach().clamp(max=1)
     step = _to_origin(x, v, c)
     square = c * _dot(step, step)
     # No step need be longer than the one that crosses the origin and reaches the largest time.

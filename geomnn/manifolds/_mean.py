@@ -82,20 +82,21 @@ def _solvers(manifold: "Manifold") -> tuple[Callable[..., Tensor], Callable[...,
 def _search(manifold: "Manifold", x: Tensor, weights: Tensor) -> Tensor:
     """Gradient descent with the step lengths of Barzilai and Borwein, for every member of the batch at once."""
 
-    def survey(point: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def evaluate(point: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Minus the gradient of half the variance, its squared length, and the variance."""
         logs = manifold.log(point, x)
         pull = weighted_sum(weights, logs)
         return pull, manifold.inner(point, pull, pull), weighted_sum(weights, manifold.inner(point, logs, logs))
 
     best = point = manifold._first_guess(x, weights)
-    pull, slope, variance = survey(point)
+    pull, slope, variance = evaluate(point)
     least, length, stalls = slope, torch.ones_like(slope), torch.zeros_like(slope)
     for _ in range(_MOST_STEPS):
         settled = least <= _SETTLED**2 * (1 + variance)
         if not ((least > 4 * _EPSILON**2 * variance) & ~(settled & (stalls >= _PATIENCE))).any():
             break
         trial = manifold.exp(point, _times(length, pull))
-        new_pull, new_slope, new_variance = survey(trial)
+        new_pull, new_slope, new_variance = evaluate(trial)
         # The secant of the derivative along the geodesic just travelled estimates where the minimum lies.
         bend = slope + manifold.inner(trial, new_pull, manifold.log(trial, point)) / length
         secant = torch.where(bend > 0, length * slope / bend, 1.0).clamp(1e-4, 10)

@@ -195,15 +195,15 @@ class RootSystem:
         """Each simple reflection must permute the roots up to sign. They are compared through one random projection."""
         vectors, heights = self._vectors, self._heights
         probe = np.random.default_rng(0).normal(size=self.rank)
-        shadows = vectors @ probe
+        projections = vectors @ probe
         allowed = _TOLERANCE * self._norms.max(initial=0) * np.linalg.norm(probe)
         kinds = np.array([root.multiplicity + 1j * root.double for root in self._roots])
-        order = abs(shadows).argsort()
+        order = abs(projections).argsort()
         is_valid = (heights > 0.5).all() and np.allclose(heights, heights.round(), atol=1e-3)
         for normal in self._simple:
-            images = abs(shadows - 2 * (vectors @ normal) * (normal @ probe))
-            same_places = np.allclose(np.sort(images), abs(shadows)[order], rtol=0, atol=allowed)
-            is_valid &= same_places and np.allclose(images @ kinds, abs(shadows) @ kinds)
+            images = abs(projections - 2 * (vectors @ normal) * (normal @ probe))
+            same_places = np.allclose(np.sort(images), abs(projections)[order], rtol=0, atol=allowed)
+            is_valid &= same_places and np.allclose(images @ kinds, abs(projections) @ kinds)
         if not is_valid or (len(vectors) and not len(self._simple)):
             raise ValueError(
                 "these are not the positive roots of a root system: they must lie on one side of a hyperplane, and the "
@@ -352,11 +352,11 @@ def _pair_with_doubles(vectors: Array, counts: NDArray[np.int_]) -> tuple[Array,
     """The indivisible roots, each with the multiplicities of itself and of its double."""
     norms = np.linalg.norm(vectors, axis=1)
     directions = vectors / norms[:, None]
-    shadows = directions @ np.random.default_rng(0).normal(size=vectors.shape[1])
+    projections = directions @ np.random.default_rng(0).normal(size=vectors.shape[1])
     doubles = np.zeros_like(counts)
     kept = np.ones(len(vectors), bool)
-    order = shadows.argsort()
-    for pair in np.stack([order[:-1], order[1:]], 1)[np.diff(shadows[order]) < _TOLERANCE]:
+    order = projections.argsort()
+    for pair in np.stack([order[:-1], order[1:]], 1)[np.diff(projections[order]) < _TOLERANCE]:
         short, long = pair[norms[pair].argsort()]
         if not np.allclose(directions[short], directions[long], rtol=0, atol=_TOLERANCE):
             continue

@@ -12,7 +12,7 @@ from .._numerics.fused import is_traced, may_hold
 from .._numerics.matrices import cholesky, identity, matmul
 from .._numerics.smooth import safe_sqrt
 from .._util.arguments import Device, common_dtype, shaped, whole
-from . import _hyperbolic_analysis as hyperbolic
+from . import _horospherical_coordinates as hyperbolic
 from . import _siegel_kernels as kernels
 from ._affine_invariant import BLACK_BOXES
 from ._cone import asymmetry, indefiniteness, round_to_cone, symmetric_coordinates, symmetric_matrix
@@ -191,7 +191,7 @@ class Siegel(SymmetricSpace):
 
     def horospherical_chart(self, height: Tensor, offset: Tensor, u: Tensor) -> Tensor:
         self._require_rank_one()
-        upright = torch.complex(hyperbolic.unbend(offset) * (height / 2).exp(), height.exp())
+        upright = torch.complex(hyperbolic.arc_length(offset) * (height / 2).exp(), height.exp())
         cosine, sine = u[:, 0, 0].unbind(-1)
         below = sine * upright + cosine
         real = ((cosine * upright - sine) / below).real
@@ -199,7 +199,7 @@ class Siegel(SymmetricSpace):
 
     def horospherical_density(self, offset: Tensor) -> Tensor:
         self._require_rank_one()
-        return hyperbolic.unbending_density(offset)
+        return hyperbolic.arc_length_jacobian(offset)
 
     def _require_rank_one(self) -> None:
         if self.n != 1:

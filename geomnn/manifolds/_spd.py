@@ -23,7 +23,7 @@ from .._numerics.smooth import safe_sqrt
 from .._util.arguments import common_dtype, finite, shaped
 from . import _spd_kernels as kernels
 from . import _spd_plane as plane
-from ._affine_invariant import BLACK_BOXES, AffineInvariant
+from ._affine_invariant import AffineInvariant
 from ._boundary import FlagBoundary
 from ._cone import Cone, symmetric_matrix
 from ._heat import read_time
@@ -157,7 +157,9 @@ class SPD(Cone, AffineInvariant):
         1e-12, or gives a ``ConvergenceWarning``.
         """
         if self.n > _LARGEST_SPHERICAL:
-            raise NotImplementedError(f"the spherical function is available up to SPD(5), not on SPD({self.n})")
+            raise NotImplementedError(
+                f"the spherical function is available up to SPD({_LARGEST_SPHERICAL}), not on SPD({self.n})"
+            )
         if self.n != 2:
             return super().spherical_function(lam, x)
         self.check_point(x)
@@ -198,7 +200,7 @@ class SPD(Cone, AffineInvariant):
         """
         if self.n == 1:
             return center * (2 * height).exp()[:, None, :, None].expand(-1, len(u), 1, 1)
-        self._require_rank_two(BLACK_BOXES)
+        self._require_rank_two()
         frame = u.mT @ torch.linalg.cholesky(u @ center @ u.mT)
         mixing = symmetrize(torch.einsum("kia,kjb->abkij", frame, frame))
         return torch.tensordot(plane.upright_points(height, offset), mixing, dims=2)

@@ -97,7 +97,7 @@ class _Pencil:
 def _linear_part(name: str, values: Tensor) -> tuple[int, Tensor]:
     """The sign of ``x``, and a one where the map is near ``y + sign x``.
 
-    There that part of the gradient goes round ``P`` and ``Q``, which would cost it the condition number of ``x``.
+    There that part of the gradient bypasses ``P`` and ``Q``, which would multiply its error by the condition of ``x``.
     """
     sign, center = (1, 0.0) if name == "exp" else (-1, 1.0)
     return sign, ((values - center).abs().amax(-1) < 0.5).to(values.dtype)[..., None, None]
@@ -110,7 +110,7 @@ def _like(result: Tensor, *sources: Tensor) -> Tensor:
 
 
 def sqdist_alone(x: Tensor, y: Tensor, read: Read = symmetrize64) -> Tensor:
-    """With no gradient in view, the eigenvectors are not needed."""
+    """The value without a gradient, which needs no eigenvectors."""
     return (decompose(x, y, read, vectors=False)[1].values.log() ** 2).sum(-1)
 
 

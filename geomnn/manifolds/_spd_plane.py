@@ -8,7 +8,7 @@ from torch import Tensor
 from .._numerics.elementary import cis
 from .._numerics.smooth import asinh_ratio
 from . import _heat, _spherical
-from . import _hyperbolic_analysis as hyperbolic
+from . import _horospherical_coordinates as hyperbolic
 from ._roots import RankOne
 
 
@@ -49,9 +49,9 @@ def radial_coordinates(x: Tensor) -> Tensor:
 
 
 def upright_points(height: Tensor, offset: Tensor) -> Tensor:
-    """``T T^T`` for ``T = [[exp(H_1), 0], [z exp((H_1 + H_2) / 2), exp(H_2)]]``, where ``z`` is the unbent offset."""
+    """``T T^T`` for ``T = [[exp(H_1), 0], [z exp((H_1 + H_2) / 2), exp(H_2)]]``, with ``z = arc_length(offset)``."""
     first, last = height.exp().unbind(-1)
-    below = hyperbolic.unbend(offset[..., 0]) * (first * last).sqrt()
+    below = hyperbolic.arc_length(offset[..., 0]) * (first * last).sqrt()
     return torch.stack([first**2, first * below, first * below, below**2 + last**2], -1).unflatten(-1, (2, 2))
 
 

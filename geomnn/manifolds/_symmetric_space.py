@@ -313,11 +313,11 @@ class SymmetricSpace(Manifold):
         )
 
     def _terms(self) -> Terms:
-        """A built-in space gets them in a way that compiles."""
+        """Those of the Plancherel density. A built-in space overrides this with a form that compiles."""
         return self.roots._terms
 
     def _rank_one(self) -> RankOne:
-        """The same for the root of a space of rank one."""
+        """The root of a space of rank one. A built-in space overrides this too."""
         return self.roots._rank_one()
 
     def laplace_eigenvalue(self, lam: Any) -> Tensor:

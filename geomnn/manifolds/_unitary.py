@@ -37,7 +37,7 @@ class UnitaryBoundary(Boundary):
         return Rule(as_pairs(nodes), weights)
 
     def rule_size(self, resolution: int) -> int:
-        angles, heights = _counts(self.n, resolution)
+        angles, heights = _counts(resolution)
         turns = torus_lattice_size(resolution) if self.n == 2 else resolution**self.n
         return (angles * heights) ** math.comb(self.n, 2) * (turns if self._with_phases else 1)
 
@@ -83,14 +83,14 @@ def _row_phases(n: int, resolution: int) -> Tensor:
     return torch.cartesian_prod(*[_phases(resolution, math.pi)] * n).view(-1, n)
 
 
-def _counts(n: int, resolution: int) -> tuple[int, int]:
+def _counts(resolution: int) -> tuple[int, int]:
     """The nodes in each phase and in each squared modulus of a row."""
     return resolution, (resolution + 1) // 2
 
 
 def _flag_rule(n: int, resolution: int) -> Rule:
     """Complex nodes. The first row runs over projective space, and the others over the flags of its complement."""
-    angles, heights = _counts(n, resolution)
+    angles, heights = _counts(resolution)
     phases = _phases(angles, 2 * math.pi)
     line = Rule(torch.ones(1, 1, dtype=torch.complex128), torch.ones(1, dtype=torch.float64))
     rule = Rule(line.nodes[None], line.weights)

@@ -26,7 +26,7 @@ def log_factor_ranges(space: SymmetricSpace, x: Tensor) -> Tensor:
 
 
 def warn_of_factor(space: SymmetricSpace, log_range: float, where: str, stacklevel: int) -> bool:
-    """Warn if the range is hopeless, and say whether it is. ``where`` tells the user what set the range is that of."""
+    """Warn if the range is too large, and return whether it is. ``where`` names the set on which it was measured."""
     if is_hopeless := log_range > math.log(_HOPELESS_RANGE):
         warnings.warn(
             f"on {where} in {space}, a neuron's factor exp(varrho . <x,u>) ranges over {log_range / math.log(10):.0f} "

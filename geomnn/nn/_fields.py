@@ -96,7 +96,7 @@ class Field(nn.Module, ABC):
         return self._in_units(Bounded(size(), hidden, gain=gain))
 
     def _in_units(self, net: nn.Module) -> nn.Module:
-        """Matrices have units. Our own net works without them, so that it is alive at every scale."""
+        """Matrices have units. Our own net works without them, so that its tanh saturates at no scale."""
         return Unitless(net, 1 - self.log_coordinates) if self.manifold._has_units else net
 
     def _apply_net(self, values: Tensor, graph: Any) -> Tensor:

@@ -49,7 +49,7 @@ class GyroResidual(SelfMap):
         if net is not None and not callable(net):
             raise TypeError(f"net must be a module or a function, not {net!r}; a width is given as hidden=")
         self.manifold = manifold
-        self.net = _quiet_net(math.prod(manifold.point_shape), hidden) if net is None else net
+        self.net = _near_zero_net(math.prod(manifold.point_shape), hidden) if net is None else net
 
     def forward(self, x: Tensor) -> Tensor:
         x = as_tensor(x, name="x")
@@ -61,7 +61,7 @@ class GyroResidual(SelfMap):
         return manifold._gyro_step(x, step)
 
 
-def _quiet_net(size: int, hidden: int | None) -> nn.Module:
+def _near_zero_net(size: int, hidden: int | None) -> nn.Module:
     last = Linear(size if hidden is None else whole("hidden", hidden, 1), size)
     nn.init.normal_(last.weight, std=_FIRST_STEP / math.sqrt(last.weight.numel()))
     nn.init.zeros_(last.bias)

@@ -56,7 +56,7 @@ class HorosphericalNetwork(Parametrized):
     # For a network that was pickled before it had these attributes.
     weighted: bool = True
     boundary_points: int | None = None
-    # Whether the first batch is still to be held against the range of the factor.
+    # Whether the range of the factor is still to be measured on a first batch.
     _awaits_batch = False
 
     def __init__(

@@ -15,6 +15,9 @@ from ..manifolds import Manifold
 from ._features import Combination, Features
 
 _MOST_STEPS = 300
+# The search ends below the first residual. It also ends below the second, after more than so many steps that fail to
+# halve it. All three are empirical.
+_CONVERGED, _SETTLED, _PATIENCE = 1e-14, 1e-10, 3
 
 
 class _Planes(NamedTuple):
@@ -180,7 +183,7 @@ def _search(planes: _Planes, x: Tensor) -> Tensor:
         misses = (planes.inner(miss, miss) / (1 + cost)).sqrt().nan_to_num().flatten()
         worst = float(misses.detach().max()) if len(misses) else 0.0
         least, stalls = min(least, worst), 0 if worst < least / 2 else stalls + 1
-        if worst < 1e-14 or (worst < 1e-10 and stalls > 3):
+        if worst < _CONVERGED or (worst < _SETTLED and stalls > _PATIENCE):
             return w
         trial = planes.nearest(w - planes.times(length, gradient)).detach()
         new_cost, new_gradient = planes.descent(x, trial, create_graph=False)

@@ -24,7 +24,9 @@ from ._quadrature_operator import as_operator, fits_operator, new_handle
 from ._quadrature_tiles import Tiling, cut, twin
 from ._tables import fingerprint, tabulate
 
+# The tables serve points up to this multiple of the radius from the centre.
 PAST_RIM = 1.01
+# The most neurons that are held one by one, without a mixing matrix.
 MOST_STORED = 50_000_000
 
 

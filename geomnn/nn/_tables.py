@@ -12,6 +12,7 @@ from .._numerics.fused import full_precision
 from .._numerics.profiles import KnotSums, NeuronSums, Profiles, quickest_series
 from ..activations import Activation
 
+# The most terms of one series, and the most numbers in all. Past either, the network sums its neurons instead.
 _LONGEST_SERIES = 1 << 15
 _LARGEST_TABLE = 40_000_000
 # A unit vector may be this long once it has been rounded to bfloat16.

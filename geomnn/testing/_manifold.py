@@ -12,8 +12,12 @@ from torch import Tensor
 from .._util.arguments import positive
 from ..manifolds import Manifold
 
+# The number of random points.
 _COUNT = 4
+# For differences of order six, this step leaves a truncation error below the rounding error, which is about 1e-13.
 _STEP = 2e-3
+# The relative error allowed in a dtype narrower than float64.
+_NARROW_TOLERANCE = 1e-3
 
 Check = Callable[[Any, Any], None]
 
@@ -50,7 +54,7 @@ class Trial:
         require(got.shape == expected.shape, f"{statement}: shape {tuple(got.shape)}, not {tuple(expected.shape)}")
         scale = float((expected if size is None else size).detach().abs().max())
         error = float((got - expected).detach().abs().max())
-        tol = self.tol if got.dtype == torch.float64 else 1e-3
+        tol = self.tol if got.dtype == torch.float64 else _NARROW_TOLERANCE
         require(error <= tol * scale, f"{statement}: off by {error:.1e} in values of size {scale:.1e}")
 
 
@@ -60,7 +64,7 @@ def require(condition: Any, message: str) -> None:
 
 
 def slope(curve: Callable[[float], Tensor]) -> Tensor:
-    """The derivative at zero by differences of order six, which owe nothing to autograd."""
+    """The derivative at zero by differences of order six, which are independent of autograd."""
     first, second, third = (curve(k * _STEP) - curve(-k * _STEP) for k in (1, 2, 3))
     return (45 * first - 9 * second + third) / (60 * _STEP)
 
@@ -190,7 +194,9 @@ def _conventions(m: Manifold, t: Trial) -> None:
 
 
 def _reference(m: Manifold, t: Trial) -> None:
-    for name, arguments in _calls(m, t).items() if t.reference is not None else ():
+    if t.reference is None:
+        return
+    for name, arguments in _calls(m, t).items():
         expected = np.array([getattr(t.reference, name)(*row) for row in zip(*arguments, strict=True)], dtype=float)
         t.close(f"{name} equals the reference", getattr(m, name)(*arguments), torch.from_numpy(expected).to(t.x))
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 
-def unbend(offset: Tensor) -> Tensor:
-    """Arc length along a horocycle from the length of the chord. Slow tails are short in terms of the chord."""
+def arc_length(offset: Tensor) -> Tensor:
+    """The length of an arc of a horocycle, from the distance between its ends, in which slow tails decay sooner."""
     return 2 * torch.sinh(offset / 2)
 
 
@@ -14,6 +14,6 @@ def horospherical_distance(height: Tensor, offset: Tensor) -> Tensor:
     return 2 * torch.asinh(torch.cat([height, offset], -1).div(2).sinh().norm(dim=-1, keepdim=True))
 
 
-def unbending_density(offset: Tensor) -> Tensor:
-    """The Jacobian of ``unbend`` over the last axis."""
+def arc_length_jacobian(offset: Tensor) -> Tensor:
+    """The Jacobian of ``arc_length`` over the last axis."""
     return torch.cosh(offset / 2).prod(-1)
