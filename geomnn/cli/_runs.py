@@ -19,14 +19,10 @@ from rich.table import Table
 from .._catalogue import DEFAULT_SPACES, SETTINGS, Function
 from .._util.arguments import ConvergenceWarning
 from .._util.distributed import Processes
-from ..nn import QuadratureNetwork
 from ..ridgelet import Approximation, Reconstruction
-from ..storage import OutputFolder, atomic_path, save
+from ..storage import OutputFolder, save
 from ._json import print_json
 from ._options import writing_to
-
-# Millions of neurons with a kink take minutes to draw one by one. Tables within this share of the error take a second.
-_INVISIBLE = 0.01
 
 _FORMATS = {"pairing": "{:.6g}", "neurons": "{:,}", "error": "{:.1e}", "tol": "{:.1e}"}
 _FORMATS |= {"resolution": "{:.2g}", "probed": "{:.3g}", "calls": "{:,}", "seconds": "{:.1f}"}
@@ -199,33 +195,19 @@ def _report(runs: list[Run], figure: Path, as_json: bool) -> None:
             )
         Console(width=120).print(table)
     try:
-        _draw(runs, figure)
+        _write_figure(runs, figure)
     except (OSError, ValueError) as error:
         raise click.ClickException(f"cannot write the figure: {error}") from error
     if not as_json:
         click.echo("\n".join(["", *(f"Network: {run.file}" for run in runs), f"Figure: {figure}"]))
 
 
-def _draw(runs: list[Run], path: Path) -> None:
-    """A row for each space: the target, its first network, their difference, and every network's convergence."""
-    from matplotlib.figure import Figure
+def _write_figure(runs: list[Run], path: Path) -> None:
+    """A row for each space."""
+    from .._overview import Row, write_overview
 
-    from .. import plot
-
-    spaces = list(dict.fromkeys(run.space for run in runs))
-    figure = Figure(figsize=(17, 4 * len(spaces)), layout="constrained")
-    for axes, name in zip(figure.subplots(len(spaces), 4, squeeze=False), spaces, strict=True):
-        own = [run for run in runs if run.space == name]
-        run, network = own[0], own[0].result.network
-        ball: dict[str, Any] = {"radius": run.radius, "center": network.space.origin(device=network.u.device)}
-        if isinstance(network, QuadratureNetwork) and network._tables is None:
-            network = network._sketch(_INVISIBLE * run.result.error)
-        plot.function(network.space, run.f, ax=axes[0], **ball)
-        plot.function(network.space, network, ax=axes[1], **ball)
-        plot.error(network.space, network, run.f, ax=axes[2], **ball)
-        plot.convergence(*(run.result for run in own), ax=axes[3])
-        titles = f"{name}: target {run.target}", f"{network.activation.name} network, {network.width:,} neurons"
-        for ax, title in zip(axes, (*titles, "network minus target", "error against neurons"), strict=True):
-            ax.set_title(title, parse_math=False)
-    with atomic_path(path) as draft:
-        figure.savefig(draft, dpi=110)
+    rows = []
+    for space in dict.fromkeys(run.space for run in runs):
+        own = [run for run in runs if run.space == space]
+        rows.append(Row(space, own[0].target, own[0].f, own[0].radius, [run.result for run in own]))
+    write_overview(rows, path)

@@ -22,7 +22,7 @@ STUDY = "study --widths 4,8 --method random"
 def run(tmp_path, monkeypatch):
     """The figures take most of the time, and are tested elsewhere."""
     monkeypatch.chdir(tmp_path)
-    for module, name in ((_runs, "_draw"), (_output, "_draw_curves")):
+    for module, name in ((_runs, "_write_figure"), (_output, "_draw_curves")):
         monkeypatch.setattr(module, name, lambda drawn, path: path.write_text("figure"))
     return lambda line: CliRunner().invoke(main, line.split(), catch_exceptions=False)
 
