@@ -24,16 +24,15 @@ from ..training import (
     Calibration,
     Samples,
     Schedule,
+    chosen_model,
     fit_busemann,
     fit_validated,
-    matrix_model,
     network_input,
     outputs,
     relative_weights,
 )
 from ._base import NetworkEstimator, not_negative, same_length, sample_weights, warn_unless_better_than_constant
 
-_MODELS = ("rresnet", "horospherical", "busemann")
 # A gain in the held-out log-likelihood of all rows together below this may be chance. It is half the 95% point of
 # chi-squared with two degrees of freedom, about as many as the calibration uses.
 _CHANCE = 3.0
@@ -96,7 +95,7 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
         cv: Any = None,
         epochs: int = MATRIX_SCHEDULE.epochs,
         learning_rate: float = MATRIX_SCHEDULE.rate,
-        batch_size: int = 512,
+        batch_size: int = MATRIX_SCHEDULE.batch,
         random_state: Any = 0,
         device: str = "cpu",
     ) -> None:
@@ -119,21 +118,17 @@ class SPDClassifier(ClassifierMixin, NetworkEstimator):
             sample_weight: Of shape ``(count,)``. Only their ratios matter: a weight of two is a second copy of the row,
                 and a weight of zero drops it.
         """
-        if self.model not in _MODELS:
-            raise ValueError(f"model must be {' or '.join(map(repr, _MODELS))}, not {self.model!r}")
-        if self.model == "busemann" and self.metric != "affine":
-            raise ValueError(f"the Busemann classifier needs the affine metric, not {self.metric!r}")
         width = None if self.width is None else whole("width", self.width, 1)
+        settings = chosen_model(self.model, self.metric, width)
         ridge = None if self.alpha is None else not_negative("alpha", self.alpha)
         size, device = whole("size", self.size, 1), usable_device(self.device)
         schedule = Schedule(self.epochs, self.learning_rate, every=1, batch=self.batch_size)
         classes, samples = self._samples(X, y, sample_weight)
-        if self.model == "busemann":
+        if settings is None:
             self.network_, calibration = fit_busemann(samples, self._seed(), device, ridge)
             self.alpha_, self.loss_curve_, self.validation_loss_ = ridge, [], calibration.loss
         else:
-            settings = replace(matrix_model(self.model, self.metric, width), size=size)
-            fitted = fit_validated(samples, settings, schedule, self._seed(), device, ridge)
+            fitted = fit_validated(samples, replace(settings, size=size), schedule, self._seed(), device, ridge)
             self.network_, calibration, self.alpha_ = fitted.network, fitted.calibration, fitted.ridge
             self.validation_loss_ = fitted.loss
             self._keep_curve(fitted.history)

@@ -24,6 +24,7 @@ from ._matrices import METRICS as METRICS
 from ._matrices import SPDModel as SPDModel
 from ._matrices import fit_matrices as fit_matrices
 from ._matrices import matrix_model as matrix_model
+from ._own_matrices import chosen_model as chosen_model
 from ._predict import predict
 from ._results import Prediction, TrainedModel
 from ._samples import Samples as Samples

@@ -3,7 +3,7 @@
 They are our variants of those of Katsman et al. 2023, baselines, and horospherical networks.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -149,17 +149,15 @@ def _last_weight(model: layers.Chain) -> Tensor:
     return last.c if isinstance(last, layers.HorosphericalNetwork) else last.linear.weight
 
 
-def matrix_model(model: str, metric: str, width: int | None = None, ridge: float | None = None) -> SPDModel:
+def matrix_model(model: str, metric: str, width: int | None = None) -> SPDModel:
     for name, given, choices in (("model", model, MATRIX_MODELS), ("metric", metric, tuple(METRICS))):
         if given not in choices:
             raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {given!r}")
     if model == "rresnet":
-        settings = SPDModel("eigenvalues", metric, hidden=width or 16)
-    elif metric == "affine":
-        settings = SPDModel("horospherical", count=width or 64, ridge=0.1)
-    else:
+        return SPDModel("eigenvalues", metric, hidden=width or 16)
+    if metric != "affine":
         raise ValueError(f"the horospherical network needs the affine metric, not {metric!r}")
-    return settings if ridge is None else replace(settings, ridge=ridge)
+    return SPDModel("horospherical", count=width or 64, ridge=0.1)
 
 
 def fit_matrices(

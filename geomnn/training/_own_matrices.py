@@ -17,12 +17,12 @@ from ._validated import real_bands
 BUSEMANN = "busemann"
 
 
-def chosen_model(model: str, metric: str) -> SPDModel | None:
+def chosen_model(model: str, metric: str, width: int | None = None) -> SPDModel | None:
     """None stands for the Busemann classifier, which has no settings."""
     if model not in (choices := (*MATRIX_MODELS, BUSEMANN)):
         raise ValueError(f"model must be {' or '.join(map(repr, choices))}, not {model!r}")
     if model != BUSEMANN:
-        return matrix_model(model, metric)
+        return matrix_model(model, metric, width)
     if metric != "affine":
         raise ValueError(f"the Busemann classifier needs the affine metric, not {metric!r}")
     return None

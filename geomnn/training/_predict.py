@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from .._util.arguments import usable_device
-from ..data import OwnGraph, read_own_graph, read_own_matrices
+from ..data import ARCHIVES, OwnGraph, read_own_graph, read_own_matrices
 from ..nn import Embedding, RResNet
 from ..storage import load, output_folder, read_notes
 from ._answers import (
@@ -118,7 +118,7 @@ def _for_graph(
     is_links, known = record["task"] == "lp", record.get("node_names")
     if known is not None and nodes is None and edges is None:
         nodes = {"node": known}
-    if known is None and nodes is None and (edges is None or not str(edges).lower().endswith((".npz", ".mat"))):
+    if known is None and nodes is None and (edges is None or not str(edges).lower().endswith(ARCHIVES)):
         raise ValueError(
             f"this model is for a graph, and needs --nodes with its {len(record['feature_names'])} features"
         )
