@@ -18,7 +18,7 @@ from geomnn.training import Schedule, score_embedding
 from geomnn.training._embedding._adjacency import Adjacency, adjacency
 from geomnn.training._embedding._descent import ITERATIONS, RATE, fit_embedding, gradient
 from geomnn.training._embedding._objectives import Ranking
-from geomnn.training._embedding._start import roomy_starting_points
+from geomnn.training._embedding._start import stretched_starting_points
 
 BALL = gm.PoincareBall(10)
 # The peer gets the best of these on each graph, while ours keeps its default.
@@ -37,7 +37,7 @@ def preferential_attachment(nodes: int, links: int) -> np.ndarray:
 
 def _riemannian_adam(graph: Adjacency, schedule: Schedule, device: torch.device) -> Tensor:
     random = np.random.default_rng(0)
-    start = roomy_starting_points(graph, BALL, random).to(device)
+    start = stretched_starting_points(graph, BALL, random).to(device)
     points = geoopt.ManifoldParameter(start, geoopt.PoincareBall().to(start))
     loss, optimizer = Ranking(graph, BALL, random, device), geoopt.optim.RiemannianAdam([points], betas=(0.9, 0.99))
     for iteration in range(1, schedule.epochs + 1):

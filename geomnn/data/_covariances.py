@@ -17,6 +17,8 @@ from .._util.arguments import given_dtype
 from ._containers import Covariances
 
 SHRINKAGE = 1e-3
+# Between a correlation and its transpose. It lies well above the rounding of float32.
+_MOST_ASYMMETRY = 1e-4
 
 
 def covariance(sequence: np.ndarray, shrinkage: float = SHRINKAGE) -> np.ndarray:
@@ -61,7 +63,7 @@ def check_covariances(
     if real_form.is_complex():
         real_form, symmetry = embed(as_pairs(real_form)), "Hermitian"
     asymmetry = np.abs(correlations - correlations.conj().swapaxes(1, 2)).max((1, 2))
-    refuse(asymmetry > 1e-4, lambda row: f"is not {symmetry}")
+    refuse(asymmetry > _MOST_ASYMMETRY, lambda row: f"is not {symmetry}")
     refuse(
         ~is_clearly_definite(real_form, given_dtype(given.real)).numpy(),
         lambda row: (

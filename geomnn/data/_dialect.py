@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 _SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\x1f"
+# The dialect is judged by so many lines. CleverCSV sees at most _BYTES of them, and _rivals _LINE_START of each.
 _LINES = 200
 _LINE_START = 200
 _BYTES = 2**15

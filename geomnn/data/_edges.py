@@ -21,7 +21,7 @@ _ENDS += ["child parent", "hyponym hypernym"]
 END_HEADERS = [[end + tail for end in ends.split()] for tail in ("", " id", " node", " name") for ends in _ENDS]
 _EDGE_NUMBERS = (*ROW_INDEX, "id", "edge", "edge id")
 _ARRAYS = ("edges", "edge index", "edge list", "adjacency", "adj", "a", "w", "network", "graph", "matrix")
-_SAMPLE = 1000
+_SAMPLE = 1000  # The rows by which a column is judged.
 _LAYOUT = "give --edge-layout rows for an edge in each row, columns for 2 × edges, or matrix for an adjacency matrix"
 _HEADER = "give --edges-header or --no-edges-header"
 

@@ -18,6 +18,7 @@ from ._reading import listed, pa
 MOST_BYTES = 2**30
 ARCHIVES = (".npz", ".mat")
 _BLOCK = 2**22
+# In MATLAB's format of versions 5 to 7: the bytes of the header, and the type of a compressed variable.
 _MAT_HEADER = 128
 _MAT_COMPRESSED = 15
 

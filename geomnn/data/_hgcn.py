@@ -49,7 +49,9 @@ def read_graph(folder: Path | str, name: str) -> GraphData:
     for place in (Path(folder, name), Path(folder, "hgcn", name)):
         if place.is_dir():
             with _named(place):
-                return _airport(place) if name == "airport" else _disease(place) if "_" in name else _planetoid(place)
+                if name == "airport":
+                    return _airport(place)
+                return _disease(place) if name.startswith("disease") else _planetoid(place)
     raise FileNotFoundError(f"there is no folder {name} in {folder} or its hgcn/")
 
 

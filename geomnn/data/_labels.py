@@ -27,8 +27,9 @@ def read_labels(given: list[str], codes: np.ndarray, source: str, reading: Readi
     if all(whole.values()):
         names = {label: match[1] for label, match in whole.items() if match and match[1] not in unlabelled}
         classes = sorted(set(names.values()), key=lambda name: (int(name), name))
-        notes += [f"{source}: rows with {listed(doubtful)} are unlabelled"] * bool(doubtful)
-        doubtful = ["-1"] * ("-1" in classes and "0" in classes)
+        if doubtful:
+            notes.append(f"{source}: rows with {listed(doubtful)} are unlabelled")
+        doubtful = ["-1"] if "-1" in classes and "0" in classes else []
     else:
         names, classes = {label: label for label in distinct}, sorted(distinct)
     if doubtful:

@@ -8,7 +8,7 @@ import numpy as np
 from ._reading import pa, pc
 from ._table import Table
 
-_MOST_DIGITS = 9
+_MOST_DIGITS = 9  # So many fit into int32.
 
 
 def numbered(count: int, first: int = 0) -> Any:

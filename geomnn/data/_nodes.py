@@ -19,7 +19,7 @@ from ._table import ROW_INDEX, Table
 _ARRAYS = ("features", "node features", "x", "attr", "attributes", "feat", "feats", "fea")
 _LIKE_A_NAME = re.compile(r".*\b(id|name|node)|.*[a-z](Id|ID)")
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_SAMPLE = 200
+_SAMPLE = 200  # The edges whose ends are looked for in a column that may name the nodes.
 _FIRST_RELEASE_ROW_NUMBERS = ("", "unnamed: 0", "index", "id", "no.", "#", "row", "edge", "edge id")
 # The numbers of a node rise so many times in a row with a chance of 1 in 120.
 _LONG_RISE = 5

@@ -10,7 +10,7 @@ from ._reading import pa, pc
 from ._table import Table
 
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-"}
-_SAMPLE = 100
+_SAMPLE = 100  # The cells by which a column is judged.
 _SPACES = " '\N{RIGHT SINGLE QUOTATION MARK}"
 # Such as (1.5), 12 % and $3, which are refused, where a column of text is only left out.
 _LIKE_A_NUMBER = re.compile(rf"(?i)\W{{0,3}}\d[\d.,{_SPACES}]*(?:e[-+]?\d+)?\W{{0,3}}|true|false")

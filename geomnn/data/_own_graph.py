@@ -47,7 +47,9 @@ class OwnGraph:
         lines = [f"{self.data.nodes} nodes" + (f", named by {self.node_column!r}" if self.node_column else "")]
         lines.append(f"{len(self.data.edges)} edges")
         count = len(self.features)
-        lines.append(f"{count} feature{'s' * (count > 1)}: {listed(self.features)}" if count else "no features")
+        lines.append(
+            f"{count} {'features' if count > 1 else 'feature'}: {listed(self.features)}" if count else "no features"
+        )
         if self.links is not None:
             sizes = len(self.links.train), len(self.links.validation.edges), len(self.links.test.edges)
             lines.append("a split of {} edges to train, {} to validate and {} to test".format(*sizes))
@@ -169,7 +171,7 @@ def _assemble(
     parts = None if split is None else find_split(split, items)
     values, used, header = np.empty((items.size, 0)), list[str](), None
     if items.table is not None:
-        taken = _spoken_for(items.table, features or (), {"labels": labels, "groups": grouping, "split": parts})
+        taken = _reserved_columns(items.table, features or (), {"labels": labels, "groups": grouping, "split": parts})
         if label is None and features is None and (unasked := items.table.find("label", "labels")) is not None:
             taken.add(unasked)
             items.table.note(f"{items.table.header[unasked]!r} is no feature, unless --features names it")
@@ -203,7 +205,7 @@ def _without_copies(
     return values[:, ~is_copy], [*compress(features, ~is_copy)]
 
 
-def _spoken_for(table: Table, features: Sequence[str], found: dict[str, Any]) -> set[int | None]:
+def _reserved_columns(table: Table, features: Sequence[str], found: dict[str, Any]) -> set[int | None]:
     """The columns of the labels, the groups and the split. None is a feature, even if another file repeats it."""
     uses = {
         table.find(beside.table.header[column]): what

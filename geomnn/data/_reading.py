@@ -57,7 +57,8 @@ def key(name: str) -> str:
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(repr(name[:40]) for name in names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    shown = ", ".join(repr(name[:40]) for name in names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
 def as_array(values: Any, dtype: Any = None) -> np.ndarray:

@@ -58,7 +58,7 @@ def read_rows(path: Path, reading: Reading, *, spaces: bool) -> tuple[Any, np.nd
 
 def _read(path: Path, data: bytes, dialect: Dialect) -> tuple[Any, dict[int, str]]:
     """The rows that are as wide as most of the first ones, and the text of the others by their numbers."""
-    from pyarrow import csv
+    from pyarrow import csv as arrow
 
     with _splitter(dialect) as split:
         top = (row for row in split(_lines(data)) if row and not re.match("[#%]+( |$)", row[0]))
@@ -73,11 +73,13 @@ def _read(path: Path, data: bytes, dialect: Dialect) -> tuple[Any, dict[int, str
 
     marks = {"delimiter": dialect.separator, "quote_char": dialect.quote, "escape_char": dialect.escape or False}
     try:
-        return csv.read_csv(
+        return arrow.read_csv(
             pa.BufferReader(data),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
-            csv.ParseOptions(**marks, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            arrow.ReadOptions(column_names=names, use_threads=False, block_size=block),
+            arrow.ParseOptions(
+                **marks, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            ),
+            arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         ), others
     except pa.ArrowInvalid as error:
         raise ValueError(f"{path} has an unclosed quote, or a row of over {block // 2**20} MiB") from error

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from ..data import SHRINKAGE, check_covariances, covariance
 from ._base import not_negative, sample_weights
 
+# A channel is warned of if its variance, in every sequence, is below this share of what the shrinkage adds.
 _DROWNED = 0.01
 
 

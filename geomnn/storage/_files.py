@@ -159,7 +159,7 @@ def _read_header(source: Source) -> dict[str, Any]:
         start, size = stream.read(9), stream.seek(0, os.SEEK_END)
         length = int.from_bytes(start[:8], "little")
         if length > _LONGEST_HEADER or start[8:] not in b"{":
-            hint = "; torch.save writes a pickle, which geomnn never opens" * start.startswith(b"PK")
+            hint = "; torch.save writes a pickle, which geomnn never opens" if start.startswith(b"PK") else ""
             raise RefusalError(f"it is not a safetensors file{hint}")
         if size < max(9, 8 + length):
             raise RefusalError(f"it is truncated, at {size:,} bytes, within its header" if size else "it is empty")

@@ -128,7 +128,7 @@ def _with_tables(net: nn.Module) -> list[QuadratureNetwork]:
 def _unwrapped(name: str, net: Any) -> nn.Module:
     """The module inside the wrappers of ``torch.compile`` and ``DistributedDataParallel``."""
     if not isinstance(net, nn.Module):
-        hint = "; pass its .network" * hasattr(net, "network")
+        hint = "; pass its .network" if hasattr(net, "network") else ""
         raise TypeError(f"{name} must be a torch module, not {type(net).__name__}{hint}")
     if isinstance(net, nn.parallel.DistributedDataParallel):
         return _unwrapped(name, net.module)

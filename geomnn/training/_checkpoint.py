@@ -12,7 +12,7 @@ from ..storage import read_description, read_file, write_file
 
 _KIND: dict[str, Any] = {"kind": "checkpoint", "version": 1}
 DEFAULTS = {"defaults": 2}
-"""Part of a run's description since release 0.1.0, which chose some features and models differently."""
+"""Part of every run's description but those of release 0.1.0, which chose some features and models differently."""
 
 
 def is_of_first_release(path: Path) -> bool:

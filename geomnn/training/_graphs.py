@@ -20,7 +20,7 @@ from ._tasks import LinkTask, Metric, NodeTask
 
 MANIFOLDS: dict[str, Any] = {"ball": PoincareBall, "hyperboloid": Hyperboloid, "euclidean": Euclidean, "sphere": Sphere}
 
-_MANY_FEATURES = 100
+_MANY_FEATURES = 100  # From so many on, a model is chosen against overfitting; see graph_settings.
 _FEW_LABELS = 0.5  # The share of the nodes that train. Empirical, as is the model below, from Cora's validation part.
 
 

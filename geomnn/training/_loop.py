@@ -15,7 +15,7 @@ from .._util.arguments import positive, whole
 from .._util.randomness import PrivateGenerators
 from ._checkpoint import Checkpoint
 
-_WARM_UP = 0.1
+_WARM_UP = 0.1  # The share of the epochs over which the rate rises.
 
 
 class Evaluation(NamedTuple):

@@ -13,7 +13,7 @@ _PARTS = Split._fields
 def split_rows(labels: np.ndarray, given: Split | None, groups: np.ndarray | None, seed: int) -> Split:
     """Three parts of the labelled rows. None is empty, and no group has rows in two of them."""
     if given is None:
-        return stratified(labels, seed) if groups is None else Split(*_deal(labels, groups, 2, seed))
+        return stratified(labels, seed) if groups is None else Split(*_split_groups(labels, groups, 2, seed))
     train, validation, test = (rows[labels[rows] != UNLABELLED] for rows in given)
     for part, rows in (("train", train), ("test", test)):
         if not len(rows):
@@ -24,7 +24,9 @@ def split_rows(labels: np.ndarray, given: Split | None, groups: np.ndarray | Non
         _check_groups(Split(train, validation, test), groups)
     if not len(validation):
         training_labels = np.where(np.isin(np.arange(len(labels)), train), labels, UNLABELLED)
-        train, validation = _deal(training_labels, np.arange(len(labels)) if groups is None else groups, 1, seed)
+        train, validation = _split_groups(
+            training_labels, np.arange(len(labels)) if groups is None else groups, 1, seed
+        )
     return Split(train, validation, test)
 
 
@@ -39,7 +41,7 @@ def _check_groups(split: Split, groups: np.ndarray) -> None:
             )
 
 
-def _deal(labels: np.ndarray, groups: np.ndarray, held_parts: int, seed: int) -> list[np.ndarray]:
+def _split_groups(labels: np.ndarray, groups: np.ndarray, held_parts: int, seed: int) -> list[np.ndarray]:
     """The training rows, and so many held-out parts of about 15% each, in whole groups.
 
     Several random orders of the groups are cut into parts. The one is kept that leaves the fewest classes without a

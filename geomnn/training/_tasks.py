@@ -17,7 +17,7 @@ from ._loop import Evaluation
 
 Metric = Callable[[np.ndarray, np.ndarray], float]
 
-_LINKS_PER_EPOCH = 2**20
+_LINKS_PER_EPOCH = 2**20  # Of more edges an epoch takes a random sample, which bounds its memory.
 # Rows in one call of a model that only predicts. An accelerator takes more: so many numbers, with a row counted as at
 # least the width of a usual hidden layer.
 _ROWS_AT_ONCE = 1024

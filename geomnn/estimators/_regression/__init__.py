@@ -11,7 +11,5 @@
 6. The choice is fitted to all rows.
 """
 
-from ._design import Design
-from ._fit import fit_network
-
-__all__ = ["Design", "fit_network"]
+from ._design import Design as Design
+from ._fit import fit_network as fit_network

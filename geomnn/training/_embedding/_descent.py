@@ -12,7 +12,7 @@ from ...nn import Embedding
 from .._loop import Schedule
 from ._adjacency import Adjacency
 from ._objectives import OBJECTIVES, Objective
-from ._start import length_scale, roomy_starting_points
+from ._start import length_scale, stretched_starting_points
 
 ITERATIONS = 500
 RATE = 0.1
@@ -35,7 +35,7 @@ def fit_embedding(
 ) -> Embedding:
     """In float64. Each epoch of ``schedule`` is one step on all nodes, and its rate is in radii of curvature."""
     random, unit = np.random.default_rng(seed), length_scale(manifold)
-    table = Embedding.from_points(manifold, roomy_starting_points(graph, manifold, random)).to(device)
+    table = Embedding.from_points(manifold, stretched_starting_points(graph, manifold, random)).to(device)
     loss = OBJECTIVES[objective](graph, manifold, random, device)
     groups: list[dict[str, Any]] = [{"params": [table.weight]}, {"params": loss.parameters()}]
     optimizer = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)

@@ -16,7 +16,8 @@ from ._start import length_scale
 Lookup = Callable[[Tensor], Tensor]
 """From the numbers of nodes to their points."""
 
-# All of these are empirical. First, the non-neighbours with which an iteration compares a node.
+# All of these are empirical.
+# The non-neighbours with which an iteration compares a node: the nearest so far, new ones nearby, and uniform draws.
 _KEPT = 6
 _TWO_STEPS_AWAY = 4
 _UNIFORM = 2
@@ -25,8 +26,9 @@ _FIRST_TEMPERATURE = 0.3
 _LAST_TEMPERATURE = 0.1
 # The nodes from which an iteration searches shortest paths.
 _SOURCES = 12
-# The same beside the ranking, and the weight of each of their pairs against one node's ranking, in radii of curvature.
+# Their number when the ranking is trained too.
 _FEW_SOURCES = 4
+# The weight of one pair's distortion against one node's ranking loss, in radii of curvature.
 _DISTORTION_WEIGHT = 0.1
 
 # A distance that counts for nothing. Infinity would make a NaN for a node that has every other for a neighbour.

@@ -14,8 +14,8 @@ from ._scores import score
 
 # About how far from the origin the deepest nodes start, in radii of curvature. Empirical.
 _RADIUS = 6.0
-# Larger ones, which are tried if they lengthen the edges by this factor, and taken if they gain this much precision on
-# a sample of nodes. Empirical.
+# A larger radius is tried if it lengthens the edges by the factor _LEAST_STRETCH. It is taken if it raises the mean
+# average precision of _SCORED_NODES nodes by _LEAST_GAIN. Empirical.
 _LARGER_RADII = (10.0, 14.0)
 _LEAST_STRETCH = 1.5
 _LEAST_GAIN = 0.15
@@ -39,7 +39,7 @@ def starting_points(graph: Adjacency, manifold: Manifold, random: np.random.Gene
     return layout(length)
 
 
-def roomy_starting_points(graph: Adjacency, manifold: Manifold, random: np.random.Generator) -> Tensor:
+def stretched_starting_points(graph: Adjacency, manifold: Manifold, random: np.random.Generator) -> Tensor:
     """``starting_points``, with longer edges if they rank the neighbours much better.
 
     In the hyperbolic plane, ``k`` children are nearer to their parent than to each other only from a length of about
