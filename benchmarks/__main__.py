@@ -1,9 +1,13 @@
+"""Print the table of each benchmark: a module with a ``HEADER`` and a function ``rows(device)``."""
+
 import argparse
 import importlib
 
 import torch
 
 from geomnn._util.arguments import usable_device
+
+from .markdown import print_table
 
 # Each is imported when its turn comes, so that it needs only its own libraries.
 BENCHMARKS = (
@@ -45,6 +49,5 @@ hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else f"{t
 print(f"torch {torch.__version__}, {device}, {hardware}")
 for name in options.only or BENCHMARKS:
     benchmark = importlib.import_module(f".{name}", __package__)
-    print(f"\n| {' | '.join(benchmark.HEADER)} |\n|{'---|' * len(benchmark.HEADER)}")
-    for row in benchmark.rows(device):
-        print(f"| {' | '.join(row)} |", flush=True)
+    print()
+    print_table(benchmark.HEADER, benchmark.rows(device))

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 
 import geomnn as gm
 from geomnn._catalogue import SETTINGS
-from geomnn.harmonic._support import scatter
+from geomnn.harmonic import scatter
 
 HEADER = ("approximate, tanh", "tol", "neurons", "reported error", "error again", "Σ\\|c\\|", "processor seconds")
 _CASES = {("disk", "mix"): (1e-3, 1e-6, 1e-10), ("disk", "cone"): (1e-2, 1e-3), ("spd", "mix"): (1e-3, 1e-6)}

@@ -25,6 +25,7 @@ from sklearn.preprocessing import FunctionTransformer
 import geomnn as gm
 
 from .imagery import Imagery
+from .markdown import print_table
 
 HEADER = ("Data", "Model", "Accuracy", "MDM", "Tangent space", "CSP", "Confidence", "Log loss", "Time over MDM's")
 # The settings of the Busemann classifier were chosen on seeds below these.
@@ -156,10 +157,8 @@ def main() -> None:
     warnings.simplefilter("ignore")
     # The first fit of a process also pays for torch's own imports.
     gm.estimators.SPDClassifier(epochs=1).fit(*Imagery(4, 8, 20, 1.0).subject(0)[:2])
-    print(f"| {' | '.join(HEADER)} |\n|{'---|' * len(HEADER)}")
     try:
-        for row in rows(options.data, options.only or list(DATASETS), options.model or ["busemann"]):
-            print(f"| {' | '.join(row)} |", flush=True)
+        print_table(HEADER, rows(options.data, options.only or list(DATASETS), options.model or ["busemann"]))
     except FileNotFoundError as error:
         parser.exit(2, f"{error}\n")
 

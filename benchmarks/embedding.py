@@ -20,6 +20,8 @@ from geomnn.training._embedding._descent import ITERATIONS, RATE, fit_embedding,
 from geomnn.training._embedding._objectives import Ranking
 from geomnn.training._embedding._start import stretched_starting_points
 
+from .markdown import print_table
+
 BALL = gm.PoincareBall(10)
 # The peer gets the best of these on each graph, while ours keeps its default.
 _PEER_RATES = (0.01, 0.03, 0.1, 0.3, 1.0)
@@ -77,6 +79,4 @@ def rows(device: torch.device) -> Iterator[tuple[str, ...]]:
 
 
 if __name__ == "__main__":
-    print(f"| {' | '.join(HEADER)} |\n|{'---|' * len(HEADER)}")
-    for cells in _rows(((path, read_own_graph(path).data.edges) for path in sys.argv[1:]), torch.device("cpu")):
-        print(f"| {' | '.join(cells)} |", flush=True)
+    print_table(HEADER, _rows(((path, read_own_graph(path).data.edges) for path in sys.argv[1:]), torch.device("cpu")))

@@ -18,6 +18,7 @@ from geomnn._numerics.eigen import LARGEST_BATCH
 from geomnn._util.arguments import usable_device
 
 from .blocks import Block, direct_horosphere_block, direct_spectral_block, through_eigh
+from .markdown import heading, line
 from .timing import timed
 
 HEADER = ("task", "form", "ms", "result", "target on an H100")
@@ -177,9 +178,9 @@ def _main(name: str, path: str, *tasks: str) -> None:
         if not tasks:
             hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else name
             print(f"torch {torch.__version__}, Python {sys.version.split()[0]}, {hardware}\n", file=file)
-            print(f"| {' | '.join(HEADER)} |\n|{'---|' * len(HEADER)}", file=file)
+            print(heading(HEADER), file=file)
         for row in rows(device, tasks):
-            print(f"| {' | '.join(row)} |", file=file)
+            print(line(row), file=file)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ import geomnn as gm
 from geomnn._util.journal import Journal, Record
 
 from .map_targets import DISK, SPD4, TARGETS, identity_map
+from .markdown import print_table
 
 Activation = Callable[[], nn.Module]
 
@@ -152,5 +153,4 @@ def rows(device: torch.device, path: Path | None = None) -> Iterator[tuple[str, 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.maps", description=__doc__)
     parser.add_argument("file", type=Path, help="a line of JSON for each finished run")
-    for line in rows(torch.device("cpu"), parser.parse_args().file):
-        print(f"| {' | '.join(line)} |", flush=True)
+    print_table(HEADER, rows(torch.device("cpu"), parser.parse_args().file))

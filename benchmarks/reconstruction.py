@@ -6,7 +6,7 @@ import torch
 
 import geomnn as gm
 from geomnn._catalogue import DEFAULT_SPACES, SETTINGS
-from geomnn.harmonic._support import scatter
+from geomnn.harmonic import scatter
 
 from .timing import timed
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 import geomnn as gm
-from geomnn.harmonic._support import scatter
+from geomnn.harmonic import scatter
 
 HEADER = ("ball", "range of the factor", "trained, with", "without", "approximate, with", "without")
 _BALLS = ((2, 3.0), (4, 1.0), (16, 0.3), (4, 2.0), (8, 1.0), (2, 8.0), (16, 0.6), (8, 1.5), (2, 14.0), (16, 1.0))
