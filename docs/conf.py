@@ -21,6 +21,8 @@ templates_path = [str(ROOT / "docs" / "templates")]
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 6
+# The formulas and their widths have been checked in this version. Sphinx's default follows MathJax's latest.
+mathjax_path = "https://cdn.jsdelivr.net/npm/mathjax@3.2.2/es5/tex-mml-chtml.js"
 # The tests execute the notebooks; the site shows their stored outputs.
 nb_execution_mode = "off"
 
