@@ -3,6 +3,7 @@
 The names outside ``__all__`` serve the other packages, and are not public.
 """
 
+from ._constructive import NoQuadratureError as NoQuadratureError
 from ._entry import METHODS as METHODS
 from ._entry import approximate
 from ._entry import check_form as check_form

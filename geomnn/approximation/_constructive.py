@@ -35,6 +35,10 @@ _BIAS_EFFORT = Effort(points=1024, rounds=8)
 _UNNOTICED = 0.05
 
 
+class NoQuadratureError(ValueError):
+    """Even the coarsest quadrature of the transform is past a limit on its size."""
+
+
 class Quadrature:
     """The plan of ``S[R[f]]`` at one bandwidth. Each axis of its grid errs by a fraction of what mollifying does.
 
@@ -76,8 +80,6 @@ def _boundary(domain: Domain, bandwidth: float) -> int:
 def plan(domain: Domain, activation: Activation, rho: Wavelet | None, bandwidth: float, most: int) -> Quadrature | None:
     """None if it has more than ``most`` neurons, or takes too many values of the extended function."""
     space = domain.space
-    if space.dim > MOST_DIMENSIONS:
-        return None
     # A point of a finite set is found by comparing it with all of them.
     cost = space.boundary.rule_size(_boundary(domain, bandwidth)) * (
         1 + domain.count / 30 if domain.count < math.inf else 1
@@ -103,9 +105,14 @@ def first_plan(domain: Domain, activation: Activation, rho: Wavelet | None, most
             f"this method takes the ridgelet transform, which is limited to rank {MOST_RANK}, and {domain.space} has "
             f'rank {domain.space.rank}; use method="auto"'
         )
+    if domain.space.dim > MOST_DIMENSIONS:
+        raise NoQuadratureError(
+            f"this method takes the ridgelet transform, which is limited to dimension {MOST_DIMENSIONS}, and "
+            f'{domain.space} has dimension {domain.space.dim}; use method="auto"'
+        )
     bandwidths = [first_bandwidth(domain) * 0.8**step for step in range(5)]
     if (quadrature := _widest(domain, activation, rho, bandwidths, most)) is None:
-        raise ValueError(
+        raise NoQuadratureError(
             f"the coarsest quadrature of the ridgelet transform here needs more than {most:,} neurons, or too many "
             'calls of f; allow more neurons, use a smaller domain, or use method="auto"'
         )

@@ -146,7 +146,7 @@ def _review(rows: list[Row], too_narrow: list[Case]) -> None:
     """Warn of rows that are missing or uncertain."""
     if too_narrow:
         listed = "; ".join(f"{case.activation}, {case.method}, {case.width:,}" for case in too_narrow)
-        message = f"even the coarsest quadrature has more neurons than these widths allow: {listed}"
+        message = f"even the coarsest quadrature is too large for these widths: {listed}"
         if not rows:
             raise ValueError(f"{message}. A quadrature needs thousands, or more on a larger ball")
         warnings.warn(f"{message}. They are left out; widths can be given for each method", stacklevel=3)

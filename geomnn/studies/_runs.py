@@ -9,7 +9,7 @@ import torch
 
 from .._numerics.blocks import blocks
 from ..activations import Activation
-from ..approximation import METHODS, Approximation, approximate
+from ..approximation import METHODS, Approximation, NoQuadratureError, approximate
 from ..harmonic import EPSILON, Function, GeodesicBall, Scan, Target, checked_call
 from ..nn import HorosphericalNetwork, QuadratureNetwork
 from ..ridgelet import Reconstruction, Wavelet
@@ -126,8 +126,9 @@ class Runs:
                 rho=self._rho if takes_wavelet(method) else None,
                 weighted=self._weighted,
             )
-        except ValueError as error:
-            if method == "ridgelet" and "the coarsest quadrature" in str(error):
+        except NoQuadratureError:
+            # The other methods sample from a quadrature whose size does not depend on the width.
+            if method == "ridgelet":
                 return None
             raise
 
