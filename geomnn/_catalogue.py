@@ -64,7 +64,7 @@ def _off_centre(space: SymmetricSpace, distance: float, turn: float) -> Tensor:
 
 
 def _setting(space: SymmetricSpace, radius: float, smooth: dict[str, Target], tip: list) -> Setting:
-    """The commands take only ``f`` from a ``Target``, as a black box, wherever one can be integrated."""
+    """Add the distance from ``tip`` to the targets. They keep a known transform only if ``f`` cannot be sampled."""
 
     def cone(x: Tensor) -> Tensor:
         return space.dist(x.new_tensor(tip), x)
@@ -90,4 +90,4 @@ SETTINGS = {
     "siegel": _complex_setting(Siegel(2), 0.5, targets.berezin, 4),
 }
 DEFAULT_SPACES = ("disk", "spd")
-"""The poster's two examples."""
+"""The two examples of Sonoda et al. (2022)."""

@@ -1,4 +1,4 @@
-"""Random neurons of a fitting scale."""
+"""Random neurons whose scales suit the size of the domain."""
 
 import torch
 from torch import Tensor
@@ -13,7 +13,11 @@ from ._neurons import Neurons
 
 
 class Candidates:
-    """A neuron of *sharpness* one turns about once across the radius of the domain, or of curvature if that is less."""
+    """Draws neurons for a domain. The numbers that shape their distributions are empirical.
+
+    A neuron *turns* where its activation changes most, as ``tanh`` does near zero. Its *sharpness* is ``|a|``, in a
+    unit for which that change takes about the radius of the domain, or 1.5 radii of curvature if that is less.
+    """
 
     def __init__(self, domain: Domain, activation: Activation, generator: torch.Generator, weighted: bool) -> None:
         self.space, self.activation, self.generator, self.device = domain.space, activation, generator, domain.device

@@ -28,11 +28,17 @@ from ._mollified import MollifiedSpectrum, first_bandwidth
 from ._neurons import Neurons
 from ._trials import Trials
 
+# The values of the extended f that one quadrature may take, unless it may have more than a fifth as many neurons.
 _MOST_CALLS = 100_000_000
+# The most neurons of a quadrature that is sampled from.
 _MOST_SAMPLED = 20_000_000
+# The search for the error of that quadrature, which is the bias of a sample.
 _BIAS_EFFORT = Effort(points=1024, rounds=8)
-# Where only a width is asked for, this share of the size of f is lost in the other errors (empirical).
-_UNNOTICED = 0.05
+# Where only a width is asked for, a given transform may add this share of the size of f to the error (empirical).
+_TRANSFORM_ERROR = 0.05
+# Each axis of the grid aims at this share of the size of f at the first bandwidth, and at less in proportion as the
+# bandwidth grows (empirical).
+_GRID_ERROR = 0.003
 
 
 class NoQuadratureError(ValueError):
@@ -49,14 +55,12 @@ class Quadrature:
         space = domain.space
         self.domain, self.bandwidth = domain, bandwidth
         self.spectrum = MollifiedSpectrum(domain, bandwidth)
-        self.accuracy = 0.003 * self.spectrum.support.size * first_bandwidth(domain) / bandwidth
+        self.accuracy = _GRID_ERROR * self.spectrum.support.size * first_bandwidth(domain) / bandwidth
         self.spectrum.estimate_bandwidth(self.accuracy)
         self.rho = sampling_wavelet(self.spectrum, self.accuracy, activation) if rho is None else rho
         self.pairing = admissible_pairing(activation, self.rho, space.rank)
-        grid = Planner(self.spectrum, activation, self.rho, self.pairing, domain.center, domain.radius).grid(
-            self.accuracy
-        )
-        grid = dataclasses.replace(grid, boundary=_boundary(domain, bandwidth))
+        planner = Planner(self.spectrum, activation, self.rho, self.pairing, domain.center, domain.radius)
+        grid = dataclasses.replace(planner.grid(self.accuracy), boundary=_boundary(domain, bandwidth))
         self.nodes = Nodes(space, grid, activation, domain.center, folded=True)
 
     def build(self, trials: Trials) -> QuadratureNetwork:
@@ -80,10 +84,9 @@ def _boundary(domain: Domain, bandwidth: float) -> int:
 def plan(domain: Domain, activation: Activation, rho: Wavelet | None, bandwidth: float, most: int) -> Quadrature | None:
     """None if it has more than ``most`` neurons, or takes too many values of the extended function."""
     space = domain.space
-    # A point of a finite set is found by comparing it with all of them.
-    cost = space.boundary.rule_size(_boundary(domain, bandwidth)) * (
-        1 + domain.count / 30 if domain.count < math.inf else 1
-    )
+    # Extending f from a finite set takes the distances to all its points. About 30 cost as much as a call (empirical).
+    call_cost = 1 + domain.count / 30 if domain.count < math.inf else 1
+    cost = space.boundary.rule_size(_boundary(domain, bandwidth)) * call_cost
     allowed = max(_MOST_CALLS, 5 * most) / cost
     if (domain.radius * bandwidth / 2) ** space.dim > allowed:
         return None
@@ -96,6 +99,7 @@ def plan(domain: Domain, activation: Activation, rho: Wavelet | None, bandwidth:
 def _widest(
     domain: Domain, activation: Activation, rho: Wavelet | None, bandwidths: list[float], most: int
 ) -> Quadrature | None:
+    """The plan at the first of these falling bandwidths that is within the limits."""
     return next(filter(None, (plan(domain, activation, rho, bandwidth, most) for bandwidth in bandwidths)), None)
 
 
@@ -123,7 +127,7 @@ def _check_transform(trials: Trials, activation: Activation) -> None:
     """These methods fit nothing, so a mistake in a given transform is one in the network."""
     assert trials.rho is not None
     size, tol = trials.domain.size, trials.goal.tol
-    require_true_transform(activation, trials.rho, tol if tol < math.inf else _UNNOTICED * size, size)
+    require_true_transform(activation, trials.rho, tol if tol < math.inf else _TRANSFORM_ERROR * size, size)
 
 
 def follow_the_proof(trials: Trials, activation: Activation) -> None:

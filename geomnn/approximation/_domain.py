@@ -160,7 +160,7 @@ class Ball(Domain):
     def peaks(self, network: Network, effort: Effort, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         if not (self.sparse and isinstance(network, HorosphericalNetwork)):
             return self._search.peaks(network, effort, generator)
-        # The neurons are quicker than their network, which has the last word at the peaks.
+        # The search evaluates the neurons directly, which is quicker. The errors returned are those of the network.
         a, u, b, c = network.neurons()
         neurons = Neurons(self.space, network.activation, a, u, b, network.weighted)
         sites, _ = self._search.peaks(network, effort, generator, lambda x, values: c @ neurons(x).to(c) - values)

@@ -28,6 +28,8 @@ _MOST_DIMENSIONS = 2048
 _MOST_FITTED = 10_000
 # A fit of so many neurons takes a processor about a minute, and an accelerator millions of tiny kernels.
 _MOST_ON_HOST = 256
+# The least default tolerance where the error falls slowly with the width, relative to the size of f.
+_SLOW_TOLERANCE = 0.1
 
 
 class Method(NamedTuple):
@@ -125,17 +127,21 @@ def approximate(
         [1.0, 2.0, -1.0]
     """
     started = time.perf_counter()
+    # The fitted methods need no transform, so they also take the symmetric spaces that require_symmetric refuses.
     if not isinstance(space, SymmetricSpace):
         require_symmetric(space)
     if not isinstance(method, str) or method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
-    space, activation, chosen = space._frozen(), activations.get(activation), METHODS[method]
+    space = space._frozen()
+    activation = activations.get(activation)
+    chosen = METHODS[method]
     if rho is not None:
         if not chosen.transforms:
             users = ", ".join(name for name, each in METHODS.items() if each.transforms)
             raise ValueError(f"method={method!r} takes no transform and has no use for rho; those that do are {users}")
         admissible_pairing(activation, rho, space.rank)
-    check_form(method, weighted := truth("weighted", weighted))
+    weighted = truth("weighted", weighted)
+    check_form(method, weighted)
     tol = None if tol is None else positive("tol", tol)
     width = None if width is None else whole("width", width, 1)
     most = chosen.max_width if max_width is None else whole("max_width", max_width, 1)
@@ -164,7 +170,7 @@ def approximate(
             tol = _default_tolerance(chosen, domain, activation) if width is None else math.inf
         # A fit takes the mean of the values at a repeated point, so it can do no better than their scatter.
         aim = tol if tol > domain.scatter else tol + domain.scatter
-        goal = Goal(aim, width, most, width is None and max_width is None, weighted)
+        goal = Goal(aim, width, most, budgeted=width is None and max_width is None, weighted=weighted)
         trials = Trials(domain, goal, generator, report, started)
         trials.rho = rho
         chosen.run(trials, activation)
@@ -239,5 +245,8 @@ def _suits_host(space: SymmetricSpace, activation: Activation, most: int | None)
 
 
 def _default_tolerance(method: Method, domain: Domain, activation: Activation) -> float:
-    slow = domain.space.dim > 3 or (activation.homogeneous and activation.pole_order == 1)
-    return max(method.relative, 0.1 * slow) * domain.size or 1e-300
+    """It is positive even if ``f`` is zero."""
+    is_step = activation.homogeneous and activation.pole_order == 1
+    converges_slowly = domain.space.dim > 3 or is_step
+    relative = max(method.relative, _SLOW_TOLERANCE) if converges_slowly else method.relative
+    return relative * domain.size or 1e-300

@@ -1,4 +1,7 @@
-"""The methods that fit their output weights. They differ in how they choose the hidden neurons."""
+"""The methods that fit their output weights. They differ in how they choose the hidden neurons.
+
+The numbers in their rules are empirical. They affect which network is found, and not how its error is measured.
+"""
 
 import math
 
@@ -13,6 +16,7 @@ from ._trials import Trials
 
 _FIRST_SHARPNESS = 2.0
 _SHARPEST = 1e5
+# Steps of Levenberg-Marquardt: while the network grows, and after neurons have been removed from the last one.
 _STEPS, _POLISHING_STEPS = 8, 16
 # The root of the loss falls faster than this power of the width once a smooth function is resolved.
 _SPECTRAL = 3.0
@@ -45,9 +49,9 @@ class Greedy(Growth):
     """The best neurons of fresh pools.
 
     A kink needs very sharp neurons. A greedy choice takes them for a smooth function too, and loses its spectral
-    convergence. So two networks race: a *gentle* one, no sharper than suits random neurons, and a *sharp* one. The
-    sharp one branches off whenever the gentle one slows down, and is dropped when overtaken. In a high dimension
-    there is none, as sharp neurons would fit the sample and be wrong everywhere else.
+    convergence. So two networks are grown: a *gentle* one, no sharper than suits random neurons, and a *sharp* one.
+    The sharp one starts as a copy of the gentle one when that converges slowly, and is dropped if its loss is the
+    larger. In a high dimension there is none, as sharp neurons would fit the sample and be wrong everywhere else.
     """
 
     factor = 1.2
@@ -57,7 +61,7 @@ class Greedy(Growth):
         super().__init__(trials, activation)
         self.gentle: Neurons | None = self.candidates.anywhere(1, 1.0)[:0]
         self.sharp: Neurons | None = None
-        self._course: list[tuple[int, float]] = []
+        self._gentle_losses: list[tuple[int, float]] = []
 
     def improve(self, fit: Fit) -> Fit:
         return fit
@@ -73,11 +77,12 @@ class Greedy(Growth):
 
     def _is_spectral(self) -> bool:
         """Whether the gentle network's loss has fallen quickly over the last rounds."""
-        (before, old), (now, new) = self._course[-3:][0], self._course[-1]
+        (before, old), (now, new) = self._gentle_losses[-3:][0], self._gentle_losses[-1]
         return new < old * (before / now) ** (2 * _SPECTRAL)
 
     def widen(self, width: int) -> Fit:
-        data, sharp = self.data(), None
+        data = self.data()
+        sharp = None
         if self.sharp is not None:
             sharpness = self.candidates.sharpness(self.sharp.a)
             usual, sharpest = 2 * float(sharpness.median()), 8 * float(sharpness.quantile(0.9))
@@ -92,7 +97,7 @@ class Greedy(Growth):
         if sharp is None or width < 48 or gentle.loss < 10 * sharp.loss or self._is_spectral():
             gentle = self.improve(gentle)
         self.gentle = gentle.neurons
-        self._course.append((width, gentle.loss))
+        self._gentle_losses.append((width, gentle.loss))
         if sharp is None or gentle.loss < sharp.loss:
             alone = width < 16 or self._is_spectral() or self.homogeneous or self.domain.sparse
             self.sharp = None if alone else gentle.neurons
@@ -103,7 +108,10 @@ class Greedy(Growth):
 
 
 class Refined(Greedy):
-    """Greedy neurons that Levenberg-Marquardt then moves, while the budget lasts. A step has no slope to move by."""
+    """Greedy neurons that Levenberg-Marquardt then moves, while the budget lasts.
+
+    Those of the step activation stay as they are, since its derivative is zero.
+    """
 
     points_per_neuron = 12
     damping = 1e-2

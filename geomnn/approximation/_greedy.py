@@ -5,8 +5,8 @@ import torch
 from ._least_squares import Fit
 from ._neurons import Neurons
 
-# Below this share of its squared length, what is left of a candidate is mostly rounding.
-_SPENT = 1e-12
+# A candidate is linearly dependent on the chosen neurons if they explain all but this share of its squared length.
+_DEPENDENT = 1e-12
 
 
 def select(fit: Fit, pool: Neurons, count: int) -> Neurons:
@@ -16,7 +16,7 @@ def select(fit: Fit, pool: Neurons, count: int) -> Neurons:
     """
     rest = fit.unexplained(pool(fit.data.x))
     squares = torch.linalg.vector_norm(rest, dim=1) ** 2 + fit.data.penalty(pool.a) ** 2
-    floor, overlaps = _SPENT * squares, rest @ fit.residual
+    floor, overlaps = _DEPENDENT * squares, rest @ fit.residual
     factor, chosen = rest.new_zeros(count, len(pool)), []
     free = torch.ones_like(squares, dtype=torch.bool)
     for step in range(count):

@@ -21,18 +21,23 @@ _PENALTY = 2e-5
 _LEAST_RIDGE = 2e-16
 # Past this sharpness a neuron can turn between the points of the fit, and a large weight on it would go unseen there.
 _SAFE_SHARPNESS, _SHARP_PENALTY = 20, 0.05
+# One set of neurons is fitted at most so many times, each time with the peaks of the last error among the points.
 _MOST_EXCHANGES = 4
 # Where a sample is sparse, weights that cancel on it do not cancel elsewhere, and a sharp neuron fits a few points.
-# There it is so many times as large. The penalty is a share of the level, up to the highest given here, and a further
-# share for each multiple of the gentle sharpness (all empirical).
+# So the sample is this many times as large there (empirical).
 _SPARSE_POINTS = 2
+# The penalty there is a share of the level, and a further share for each multiple of the gentle sharpness past the
+# first. The level counts up to the highest given here (all empirical).
 _SPARSE_RIDGE, _SPARSE_SHARP_PENALTY, _HIGHEST_LEVEL, _GENTLE_SHARPNESS = 0.1, 0.5, 0.01, 2.0
 
 
 class Growth(ABC):
-    """One run of a method, which says how to ``widen``.
+    """One run of a method, which says how to ``widen``. The numbers in its rules are empirical.
 
     Attributes:
+        factor: The ratio of one width to the one before.
+        points_per_neuron: How many evenly spread points a small fit has for each neuron.
+        jumps: Whether the activation is a step.
         fit: The fit that was judged last.
         level: The least root of the loss so far, relative to the size of ``f``.
         spent: The work done. It follows from the sizes of the fits, so no result depends on the clock.
@@ -46,7 +51,9 @@ class Growth(ABC):
         self.trials, self.domain, self.goal, self.activation = trials, trials.domain, trials.goal, activation
         self.candidates = Candidates(self.domain, activation, trials.generator, self.goal.weighted)
         self.training = TrainingSet(self.domain, trials.generator)
-        self.level, self.spent, self.width = 1.0, 0.0, 0
+        self.level = 1.0
+        self.spent = 0.0
+        self.width = 0
         self.homogeneous = activation.homogeneous
         self.jumps = self.homogeneous and activation.pole_order == 1
 
@@ -55,7 +62,8 @@ class Growth(ABC):
         """A fit with this many neurons, more than before."""
 
     def data(self) -> Data:
-        least, resolved = max(_PENALTY * self.level, _LEAST_RIDGE), len(self.training.x) / 4
+        least = max(_PENALTY * self.level, _LEAST_RIDGE)
+        resolved = len(self.training.x) / 4
 
         def penalty(a: Tensor) -> Tensor:
             """Two kinks or jumps can always cancel at the points and not between them, whatever their ``a``."""
@@ -87,8 +95,13 @@ class Growth(ABC):
         self.spent += self.cost(width, fits)
 
     def judge(self, fit: Fit, *, final: bool = False) -> float:
-        """Measure the network. Near the goal, level its error and exchange points while that promises to help."""
-        training, trials, error = self.training, self.trials, math.inf
+        """The largest error of the best network found with these neurons.
+
+        Near the goal, the output weights minimise the largest error at the points. The peaks that the search finds
+        between the points are then added to them, as in Remez's exchange, while that is likely to help.
+        """
+        training, trials = self.training, self.trials
+        error = math.inf
         fit = training.at_own_peaks(fit)
         self.fit, self.level = fit, min(self.level, math.sqrt(fit.loss))
         near = final or trials.meets(training.scale * min(float(fit.errors().max()) / 2, 2.5 * math.sqrt(fit.loss)))
@@ -126,7 +139,10 @@ class Growth(ABC):
         return False
 
     def _obstacle(self, width: int) -> str | None:
-        """An error that does not fall while it is large all over is no obstacle: a wavy ``f`` starts so."""
+        """Why the search should stop, or None.
+
+        An error that does not fall while it is large all over is no reason: that of an oscillating ``f`` starts so.
+        """
         errors = {n: trial.error / self.training.scale for n, trial in self.trials.by_width.items()}
         error = min(errors.values())
         before = min((error for n, error in errors.items() if 3 * n <= width), default=math.inf)

@@ -22,9 +22,9 @@ _MOST_TANGENTS = 8
 
 
 def step_work(space: SymmetricSpace) -> tuple[int, float, int]:
-    """How many steps do for one in every direction, and the fits and evaluations of ``<x,u>`` that each is worth.
+    """How many steps replace one that moves in every direction; and the cost of each, in fits and in ``<x,u>``.
 
-    A gradient counts as three evaluations. The figures are empirical.
+    A gradient counts as three evaluations of ``<x,u>``. The figures are empirical.
     """
     tangents = space.dim - space.rank
     repeats, tangents, gradient = (1, tangents, 0) if tangents <= _MOST_TANGENTS else (2, 2, 3)
@@ -134,7 +134,8 @@ def refine(fit: Fit, steps: int, damping: float) -> tuple[Fit, float]:
         linear = Linearisation(fit.neurons, fit.data.x, _tangents(fit, earlier))
         earlier = fit.neurons.u
         gram, gradient = _normal_equations(fit, linear)
-        # Marquardt's metric lets idle neurons run wild, and Levenberg's freezes them. This is their geometric mean.
+        # A neuron with a small output weight would take huge steps under Marquardt's scaling, and almost none under
+        # Levenberg's. This is their geometric mean.
         metric = (gram.diagonal() * fit.loss).sqrt() + 1e-3 * fit.loss
         for _ in range(_MOST_REJECTIONS):
             factor, failed = torch.linalg.cholesky_ex(gram + torch.diag(damping * metric))

@@ -15,6 +15,7 @@ from ._domain import VALUE_COST, Domain
 
 # A search can miss the highest peak by a little, so it has to find this share of the tolerance.
 MARGIN = 0.95
+# The first points of a quick and of a thorough search in two dimensions, and the rounds of local search from them.
 _QUICK, _THOROUGH = 2048, 32_768
 _ROUNDS = 8
 # The most values of neurons at the first points of a thorough search.
@@ -23,7 +24,7 @@ _MOST_WORK = 60_000_000
 _QUICK_STARTS, _THOROUGH_STARTS = 96, 256
 _QUICK_WORK, _THOROUGH_WORK = 15 * 10**9, 15 * 10**10
 # Placing a point and calling f there take about as long as so many neurons (empirical).
-_PLACING = 20
+_POINT_OVERHEAD = 20
 # The factors to try on a network that is worse than zero.
 _DAMPING = [2.0 ** (-quarters / 4) for quarters in range(160)]
 
@@ -66,7 +67,7 @@ class Trials:
 
     def point_cost(self, width: int) -> int:
         """The work of the error at one point, in a high dimension."""
-        return (width + _PLACING) * (VALUE_COST + self.domain.height_cost)
+        return (width + _POINT_OVERHEAD) * (VALUE_COST + self.domain.height_cost)
 
     def _effort(self, network: Network, thorough: bool) -> Effort:
         dim = self.domain.space.dim

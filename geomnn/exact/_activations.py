@@ -12,6 +12,7 @@ from ._arb import Ball, arb_precision
 Sigma = Callable[[Ball], Ball]
 
 _ZERO, _ONE = arb(0), arb(1)
+# Where a function on balls is compared with the network's own activation.
 _PROBES = [-25.0, -3.25, -0.625, -0.03125, 0.015625, 0.375, 1.75, 7.5, 30.0]
 
 

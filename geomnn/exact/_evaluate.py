@@ -180,6 +180,7 @@ def evaluate(net: Any, x: Any, digits: int = 50, *, sigma: Sigma | None = None) 
     digits, space = read_digits(digits, _MOST_DIGITS), twin(net.space)
     function = sigma_of(net.activation, sigma)
     points, batch = _read_points(space, x)
+    # Only a neurons() that takes an argument can list the network in pieces.
     is_wide = getattr(net, "width", 0) > _MOST_LISTED and signature(net.neurons).parameters
     neurons = _Pieces(space, net) if is_wide else _Neurons(space, net.neurons(), _is_weighted(net))
     totals = [total for point in points for total in _enclose_sums(neurons, space, function, point, digits)]

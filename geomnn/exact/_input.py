@@ -18,7 +18,6 @@ Array = np.ndarray
 ROUNDING_ALLOWANCE = Fraction(1, 100)
 """The relative violation of a constraint that passes for rounding. It admits bfloat16."""
 
-
 MOST_DIGITS = 100_000
 """Of a manifold's maps and the matrix functions. The first run then has a third of a million bits."""
 

@@ -16,6 +16,7 @@ from ._precision import GUARD_DIGITS, mp, public
 from ._synthesis import synthesis
 
 _MOST_DIGITS = 100
+# The limits on Problem.decay, in e-folds, and on Plan.work, in values of sigma.
 _MOST_DECAY = 250.0
 _MOST_WORK = 5e7
 _MOST_ATTEMPTS = 4

@@ -104,25 +104,30 @@ def reproduce(
         >>> cora.paper, cora.scores  # not run, since no folder of datasets was given
         (0.524, ())
     """
-    table, finished = select(names or ["demo"]), Results(None if results is None else Path(results))
+    table = select(names or ["demo"])
+    finished = Results(None if results is None else Path(results))
     if data is not None and not Path(data).is_dir():
         raise ValueError(f"the data folder {data} does not exist")
-    read, outcomes = functools.lru_cache(maxsize=1)(problem_for), []
+    read = functools.lru_cache(maxsize=1)(problem_for)
+    outcomes = []
     for name, figure in table.items():
-        row, paper = _adjusted(ROWS[name], seeds, epochs), None if figure is None else round(figure / 100, 4)
+        row = _adjusted(ROWS[name], seeds, epochs)
+        paper = None if figure is None else round(figure / 100, 4)
         try:
             problem = read(*row.source, None if data is None else Path(data))
         except FileNotFoundError as error:
             outcomes.append(Result(name, paper, reason=str(error)))
             continue
-        runs, digest = [], fingerprint(problem)
+        digest = fingerprint(problem)
+        runs = []
         for seed in range(row.seeds):
             run = _identity(row, seed, digest)
             progress = functools.partial(report or (lambda stage, fraction: None), f"{name}, seed {seed}")
             runs.append(
                 finished.find(run) or finished.add(run | _score(row, problem, seed, torch.device(device), progress))
             )
-        scores, diverged = tuple(run["score"] for run in runs), sum(run.get("diverged") is not None for run in runs)
+        scores = tuple(run["score"] for run in runs)
+        diverged = sum(run.get("diverged") is not None for run in runs)
         outcomes.append(Result(name, paper, scores, row.schedule.epochs if row.schedule else None, diverged))
     return outcomes
 
@@ -145,12 +150,12 @@ def _identity(row: Row, seed: int, data: str | None) -> Record:
 
 
 def _adjusted(row: Row, seeds: int | None, epochs: int | None) -> Row:
-    """A row with one seed draws nothing at random."""
+    """The row with these seeds and epochs. One with a single seed draws nothing at random, and keeps it."""
     if seeds is not None and row.seeds > 1:
         row = replace(row, seeds=whole("seeds", seeds, 1))
-    return (
-        row if epochs is None or row.schedule is None else replace(row, schedule=replace(row.schedule, epochs=epochs))
-    )
+    if epochs is not None and row.schedule is not None:
+        row = replace(row, schedule=replace(row.schedule, epochs=epochs))
+    return row
 
 
 def _score(row: Row, problem: Any, seed: int, device: torch.device, report: Callable[[float], None]) -> Record:

@@ -49,10 +49,10 @@ class Slice:
         return ax
 
     def paint(self, values: Tensor, ax: Axes | None) -> Axes:
-        values, ax = values.abs() if values.is_complex() else values, self.frame(ax)
-        colour_bar(
-            ax, ax.pcolormesh(self.across, self.up, values, shading="gouraud", rasterized=True, **signed(values))
-        )
+        values = values.abs() if values.is_complex() else values
+        ax = self.frame(ax)
+        drawn = ax.pcolormesh(self.across, self.up, values, shading="gouraud", rasterized=True, **signed(values))
+        colour_bar(ax, drawn)
         return ax
 
 

@@ -51,7 +51,8 @@ def convergence(
     labels = _labels(results) if labels is None else labels
     if isinstance(labels, str) or len(labels) != len(results):
         raise ValueError(f"labels must list one name for each of the {len(results)} results, not {labels!r}")
-    rate, ax = None if rate is None else positive("rate", rate), axes(ax)
+    rate = None if rate is None else positive("rate", rate)
+    ax = axes(ax)
     for index, (result, label) in enumerate(zip(results, labels, strict=True)):
         widths, errors = [step.width for step in result.history], [step.error for step in result.history]
         ax.plot(widths, errors, label=label, **series(index))
@@ -60,7 +61,8 @@ def convergence(
         if rate is not None:
             ends = [min(widths), max(widths)]
             law = [errors[-1] * (width / widths[-1]) ** -rate for width in ends]
-            ax.plot(ends, law, color="0.35", label=f"$n^{{-{rate:g}}}$" * (index == len(results) - 1), **LAW)
+            formula = f"$n^{{-{rate:g}}}$" if index == len(results) - 1 else ""
+            ax.plot(ends, law, color="0.35", label=formula, **LAW)
     return _finish(ax, "neurons", "largest error")
 
 

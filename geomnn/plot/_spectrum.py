@@ -62,7 +62,8 @@ def spectrum(
         across, up, weights = _nearest_neurons(network, transform.space, u, direction, scales[-1], biases[-1], count)
     values = transform(scales.outer(direction), u, biases[:, None])
     label = "$|R(a, u, b)|$" if values.is_complex() else "$R(a, u, b)$"
-    values, ax = values.abs() if values.is_complex() else values, axes(ax)
+    values = values.abs() if values.is_complex() else values
+    ax = axes(ax)
     mesh = (part.cpu().numpy() for part in (scales, biases, values))
     colour_bar(ax, ax.pcolormesh(*mesh, shading="gouraud", rasterized=True, **signed(values)), label)
     if network is not None:

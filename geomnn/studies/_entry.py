@@ -28,7 +28,7 @@ NORMS = ("sup", "l2")
 _DETERMINISTIC = ("ridgelet", QUADRATURE)
 _MOST_SEEDS = 1000
 # An L2 error warns if its standard error is this many times what was aimed at.
-_UNSETTLED = 5
+_UNCERTAIN = 5
 
 
 class Case(NamedTuple):
@@ -101,7 +101,9 @@ def study(
     space = space._frozen()
     center, radius = space._center(center, device), positive("radius", radius)
     space._check_ball(center, radius)
-    widths_of, named, seeds = _read_widths(widths, methods), _read_activations(activations), _read_seeds(seeds)
+    widths_of = _read_widths(widths, methods)
+    named = _read_activations(activations)
+    seeds = _read_seeds(seeds)
     weighted = truth("weighted", weighted)
     for method in widths_of:
         approximation.check_form(method, weighted)
@@ -114,6 +116,7 @@ def study(
     path = None if resume is None else Path(resume)
     journal = Journal(path, ("fingerprint", *Case._fields), "error", "a study")
     if path is not None:
+        # A file that cannot be written is refused before the first run.
         path.open("a").close()
     cases = [
         Case(name, method, width, seed)
@@ -138,11 +141,11 @@ def study(
                 records[case] = journal.add(run | measured)
 
     rows = [{key: record[key] for key in record if key != "fingerprint"} for record in records.values() if record]
-    _review(rows, [case for case, record in records.items() if record is None])
+    _warn_of_rows(rows, [case for case, record in records.items() if record is None])
     return Study(rows)
 
 
-def _review(rows: list[Row], too_narrow: list[Case]) -> None:
+def _warn_of_rows(rows: list[Row], too_narrow: list[Case]) -> None:
     """Warn of rows that are missing or uncertain."""
     if too_narrow:
         listed = "; ".join(f"{case.activation}, {case.method}, {case.width:,}" for case in too_narrow)
@@ -151,7 +154,7 @@ def _review(rows: list[Row], too_narrow: list[Case]) -> None:
             raise ValueError(f"{message}. A quadrature needs thousands, or more on a larger ball")
         warnings.warn(f"{message}. They are left out; widths can be given for each method", stacklevel=3)
     shares = [row.get("uncertainty", 0) / row["error"] for row in rows if row["error"] > row["floor"]]
-    if (share := max(shares, default=0)) > _UNSETTLED * TOLERANCE:
+    if (share := max(shares, default=0)) > _UNCERTAIN * TOLERANCE:
         message = f"an L2 error has a standard error of {share:.0%}, since it lies in a small part of the ball"
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
@@ -199,6 +202,7 @@ def _read_activations(given: Any) -> dict[str, Activation]:
 def _read_seeds(seeds: Any) -> list[int]:
     seeds = seeds.tolist() if hasattr(seeds, "tolist") else seeds
     seeds = _several("seeds", seeds) if isinstance(seeds, Iterable) else range(whole("seeds", seeds, 1))
+    # The length of a huge range would overflow.
     if len(seeds[: _MOST_SEEDS + 1]) > _MOST_SEEDS:
         raise ValueError(f"seeds is limited to {_MOST_SEEDS:,}")
     return list(dict.fromkeys(whole("each of seeds", seed, 0) for seed in seeds))

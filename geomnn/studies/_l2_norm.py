@@ -39,6 +39,7 @@ def root_mean_square(ball: GeodesicBall, g: Function, peak: float, floor: float)
 
 def _sites(draws: Tensor) -> Tensor:
     """Uniform points of the unit ball, from those of a cube with one dimension more."""
+    # A draw can be exactly zero, where the normal quantile is infinite.
     direction = torch.special.ndtri(draws[:, 1:] + 2.0**-32)
     return draws[:, :1] ** (1 / direction.shape[1]) * direction / direction.norm(dim=-1, keepdim=True)
 

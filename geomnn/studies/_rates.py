@@ -23,7 +23,7 @@ _POWERS = (1.0, 1 / 2, 1 / 3, 1 / 4)
 _BETTER, _CLEAR_MISS, _LEVEL = 4, 1.5, 0.99
 # A plateau falls more slowly than this power of the width, over widths this far apart, after a fall by this factor.
 _FLAT, _LEAST_SPAN, _LEAST_FALL = 0.25, 1.4, 100
-# An error within this factor of a plateau already feels it.
+# An error within this factor of a plateau is left out of the fit too.
 _NEAR_PLATEAU = 10
 
 

@@ -74,6 +74,7 @@ class Runs:
 
     def fingerprint(self, activation: Activation, method: str) -> str:
         """It covers all that a row depends on, but for its method, its width and its seed."""
+        # Dense near zero, out to about 27, and without zero itself, where a transform may have a pole.
         z = torch.linspace(-4, 4, 2001, dtype=torch.float64).sinh() + 1e-3
         fingerprint = Fingerprint(self._inside, method == QUADRATURE and self._outside, activation, activation(z))
         # A fitted network can have an activation without a transform.

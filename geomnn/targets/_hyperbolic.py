@@ -17,6 +17,8 @@ from ._translate import log_gamma, translate
 
 def _scaled_bessel(order: Tensor, k: float) -> Tensor:
     """``exp(k) K_(i order)(k) = int_0^inf exp(-k (cosh t - 1)) cos(order t) dt``, to rounding relative to order 0."""
+    # The result falls like exp(-pi order / 2) for a small k, and like exp(-order^2 / 2k) for a large one. Past this
+    # order both are below exp(-40). The midpoint rule ends where the integrand falls below that too.
     bandwidth = 26 + 9 * math.sqrt(k)
     step = math.pi / bandwidth
     t = step * (torch.arange(math.ceil(math.acosh(1 + 40 / k) / step), dtype=order.dtype, device=order.device) + 0.5)

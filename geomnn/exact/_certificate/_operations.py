@@ -18,6 +18,7 @@ from .._arb import Ball
 from ._linear import SHAPES, Function, Linear, Shape, UndefinedError, square
 
 UNDEFINED = acb(arb("nan"), arb("nan"))
+# Of the series in _acosh_squared, which bounds its own tail.
 _TERMS = 12
 
 

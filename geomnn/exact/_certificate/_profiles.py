@@ -20,13 +20,14 @@ from ._horospheres import Horospheres
 from ._neurons import Neuron
 from ._sigmas import ACTIVATIONS, Sigma
 
+# The most neurons that are enclosed one by one. A bundle counts as one.
 MOST_TERMS = 10_000
 # Fewer neurons than this are quicker one by one (empirical).
 _FEWEST = 32
 # The nodes on which a profile may be interpolated, and the logarithms of rho that are tried.
 _COUNTS = (16, 24, 32, 48, 64, 96, 128, 160, 192, 256, 384, 512)
 _RATES = [0.015 * 1.1**k for k in range(60)]
-# The accuracy that is never asked to be passed, relative to the sum of the weights.
+# The least error that an interpolant aims at, relative to the sum of the weights.
 _FLOOR = 2.0**-90
 _UNIT, _ONE = arb(0, 1), arb(1)
 

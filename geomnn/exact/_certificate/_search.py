@@ -63,11 +63,25 @@ class Cell:
 
 
 class Search:
+    """Steps 6 to 8 of the proof.
+
+    Attributes:
+        given: The terms of ``net - f``, with each bundle as it stands.
+        terms: The same, with each bundle replaced as in step 5.
+        cells: A heap of the cells whose bounds are too large, the largest first.
+        settled: The largest bound of any other cell.
+        found: The largest error found so far, at the point ``witness`` of the cube. It guides the search, and the
+            lower bound is computed afresh there.
+        floor: An error that is negligible beside the sizes of the terms.
+        left: An estimate of the share of the work that remains, for the progress bar.
+    """
+
     def __init__(self, chart: Chart, given: list[Term | Bundle], report: Report) -> None:
         self.chart, self.given, self.report = chart, given, report
         self.terms = [term for term in given if not isinstance(term, Bundle)]
         self.axes = range(len(chart.variables))
-        self.work, self.left = 0, 0.0
+        self.work = 0
+        self.left = 0.0
         self.cells: list[tuple[Ball, int, Cell]] = []
         self.serial = count()
         self.found, self.witness = arb(0), [[arb(0)] for _ in self.axes]
@@ -76,10 +90,10 @@ class Search:
     def run(self) -> tuple[Ball, Ball, bool]:
         """The lower and the upper bound, and whether they met the aim."""
         axes = len(self.axes)
-        self._survey()
+        self._first_estimate()
         remainder = self._condense()
         whole = Patch(self.chart, [0.5] * axes, [0.5] * axes)
-        self._file(Cell(whole, chebyshev.array([arb(0)], (1,) * axes), remainder, self.terms))
+        self._bound_and_queue(Cell(whole, chebyshev.array([arb(0)], (1,) * axes), remainder, self.terms))
         for _ in range(_MOST_CELLS):
             if not self.cells or self._is_settled(-self.cells[0][0]) or self.work > _MOST_WORK:
                 break
@@ -88,7 +102,7 @@ class Search:
             cell = heapq.heappop(self.cells)[2]
             self.left -= self._share(cell)
             for better in [self._absorb(cell)] if cell.fresh and cell.pending else self._halve(cell):
-                self._file(better)
+                self._bound_and_queue(better)
             self.report("certifying", 1 - self.left)
         upper = max([self.settled, *[-bound for bound, _, _ in self.cells]])
         (error,) = self._sum(self.given, Grid(self.chart, self.witness))
@@ -108,7 +122,7 @@ class Search:
             self.work += term.cost * len(total)
         return total
 
-    def _survey(self) -> None:
+    def _first_estimate(self) -> None:
         """A first look at the error and at the size of the terms, which set the accuracy of interpolation."""
         places = [[0.3, 0.7, 1.0], *[[0.1, 0.45, 0.8]] * (len(self.axes) - 2), [(k + 0.3) / 11 for k in range(11)]]
         balls = [[arb(place) for place in row] for row in places]
@@ -118,7 +132,7 @@ class Search:
             values = term.values(grid)
             total = list(map(add, total, values))
             size += max((value.abs_lower() for value in values if value.is_finite()), default=0)
-        self._note(chebyshev.array(total, grid.shape), arb(0), balls)
+        self._update_witness(chebyshev.array(total, grid.shape), arb(0), balls)
         self.floor = size * _FLOOR
 
     def _condense(self) -> Ball:
@@ -129,11 +143,12 @@ class Search:
             terms, error = bundle.condense((self.found + self.floor) * _CONDENSING / len(bundles))
             self.terms += terms
             remainder += error
+            # One of the terms is the target.
             check_terms(len(self.terms) - 1)
             self.report("summing the neurons", (index + 1) / len(bundles))
         return remainder
 
-    def _note(self, errors: np.ndarray, remainder: Ball, places: list[list[Ball]]) -> None:
+    def _update_witness(self, errors: np.ndarray, remainder: Ball, places: list[list[Ball]]) -> None:
         """Keep the point of a grid with the largest error so far."""
         sizes = [error.abs_lower() if error.is_finite() else arb(0) for error in errors.ravel().tolist()]
         best = max(range(len(sizes)), key=sizes.__getitem__)
@@ -143,7 +158,7 @@ class Search:
                 [row[index]] for row, index in zip(places, np.unravel_index(best, errors.shape), strict=True)
             ]
 
-    def _file(self, cell: Cell) -> None:
+    def _bound_and_queue(self, cell: Cell) -> None:
         """Bound the error on a cell, and queue the cell unless that bound is low enough."""
         cell.series, dropped, cell.shares = chebyshev.trim(cell.series, (self.found + self.floor) * _TRIMMING)
         cell.remainder += dropped
@@ -188,7 +203,7 @@ class Search:
         errors = chebyshev.probe(cell.series)
         if cell.pending:
             errors = errors + chebyshev.array(self._sum(cell.pending, Grid(self.chart, places)), errors.shape)
-        self._note(errors, cell.remainder, places)
+        self._update_witness(errors, cell.remainder, places)
         if cell.spread >= max(share.mid() for share in cell.shares):
             scores = self.chart.lengths(cell.patch.box)
         else:

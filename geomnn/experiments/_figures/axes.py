@@ -262,7 +262,8 @@ def run(sweep: Sweep, device: str) -> list[Row]:
             )
         return result.error
 
-    errors, anchor = [error(x) for x in sweep.values], 0 if sweep.bound else -1
+    errors = [error(x) for x in sweep.values]
+    anchor = 0 if sweep.bound else -1
     level = errors[anchor] / sweep.shape(sweep.values[anchor])
     kind = "bound" if sweep.bound else "rate"
     return [
@@ -285,9 +286,10 @@ def draw(rows: list[Row]) -> Figure:
         for index, (name, points) in enumerate(groups(own, "series").items()):
             curve(ax, points, "x", "error", index, name)
             ax.lines[-1].set(linestyle="none", markersize=5.5)
-            law(ax, points, "x", index, points[0]["law"] + " or faster" * (points[0]["kind"] == "bound"))
+            formula = points[0]["law"]
+            law(ax, points, "x", index, f"{formula} or faster" if points[0]["kind"] == "bound" else formula)
         label, scale = _AXES[axis]
-        finish(ax, letter, axis, xlabel=label, xscale=scale, ylabel="largest error" * (letter in "ae"))
+        finish(ax, letter, axis, xlabel=label, xscale=scale, ylabel="largest error" if letter in "ae" else "")
         if scale == "log":
             ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if axis == "largest scale" else (1,)))
             ax.xaxis.set_major_formatter("{x:g}")

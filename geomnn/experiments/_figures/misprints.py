@@ -32,7 +32,7 @@ def _sum(network: QuadratureNetwork, x: Tensor, exponent: Exponent) -> Tensor:
     return total
 
 
-class _Ladder:
+class _Networks:
     """Unnormalised networks ``S[R[f]]`` for falling tolerances, and points of the ball and its rim to judge them."""
 
     def __init__(self, name: str, rho: GaussianDerivative, device: str) -> None:
@@ -64,15 +64,15 @@ class _Ladder:
 
 def scalar_rows(device: str) -> list[Row]:
     """With one width of the wavelet, a wrong scalar could pass for a wrong constant."""
-    ladders = [_Ladder("disk", rho, device) for rho in (_RHO, GaussianDerivative(18, 3.1))]
-    corrected = [row for ladder in ladders for row in ladder.rows("scalar", "corrected")]
-    return corrected + [row for ladder in ladders for row in ladder.rows("scalar", "printed", power=ladder.space.dim)]
+    sequences = [_Networks("disk", rho, device) for rho in (_RHO, GaussianDerivative(18, 3.1))]
+    corrected = [row for each in sequences for row in each.rows("scalar", "corrected")]
+    return corrected + [row for each in sequences for row in each.rows("scalar", "printed", power=each.space.dim)]
 
 
 def varrho_rows(device: str) -> list[Row]:
-    ladder = _Ladder("spd", _RHO, device)
-    printed = ladder.rows("varrho", "printed", exponent=lambda height: height @ height.new_tensor([-0.5, 0.25]))
-    return ladder.rows("varrho", "corrected") + printed
+    networks = _Networks("spd", _RHO, device)
+    printed = networks.rows("varrho", "printed", exponent=lambda height: height @ height.new_tensor([-0.5, 0.25]))
+    return networks.rows("varrho", "corrected") + printed
 
 
 def measure(device: str, report: Report) -> list[Row]:
@@ -92,9 +92,10 @@ def draw(rows: list[Row]) -> Figure:
         for index, (form, symbol) in enumerate(zip(("corrected", "printed"), symbols, strict=True)):
             widths = groups(groups(own, "form")[form], "width")
             for which, (width, points) in enumerate(widths.items()):
-                curve(ax, points, "neurons", "error", index, f"{form}: {symbol}" + f", $s={width}$" * (len(widths) > 1))
+                label = f"{form}: {symbol}, $s={width}$" if len(widths) > 1 else f"{form}: {symbol}"
+                curve(ax, points, "neurons", "error", index, label)
                 ax.lines[-1].set(markerfacecolor="white" if which else None)
-        finish(ax, letter, title, xscale="log", xlabel="neurons", ylabel="largest error" * (letter == "a"))
+        finish(ax, letter, title, xscale="log", xlabel="neurons", ylabel="largest error" if letter == "a" else "")
         ax.set_ylim(1e-16, 100)
         ax.legend(fontsize="small", loc="lower left", frameon=False)
     return figure

@@ -124,7 +124,7 @@ def draw(rows: list[Row]) -> Figure:
     for index, (name, points) in enumerate(groups(euler, "series").items()):
         curve(right, points, "layers", "error", index, name)
         right.lines[-1].set(linestyle="none")
-        law(right, points, "layers", None, "$1/m$" * (index == len(_FLOWS) - 1))
+        law(right, points, "layers", None, "$1/m$" if index == len(_FLOWS) - 1 else "")
     finish(right, "c", "The Euler limit", xscale="log", xlabel="layers $m$", ylabel="distance from the flow")
     right.legend(fontsize="small", loc="lower left", frameon=False)
     return figure
