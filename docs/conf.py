@@ -49,5 +49,11 @@ def _raise_dots(app: Sphinx, what: str, name: str, item: object, options: object
     lines[:] = [re.sub(r" \.(?= |$)", " ·", line) for line in lines]
 
 
+def _keep_numbers_together(app: Sphinx, page: str, source: list[str]) -> None:
+    """Put no-break spaces in ``92.6 ± 0.9`` and ``13 → 14``, which a narrow column would split."""
+    source[0] = re.sub(r"(?<=\d) ([±→]) (?=\d)", "\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", source[0])
+
+
 def setup(app: Sphinx) -> None:
+    app.connect("source-read", _keep_numbers_together)
     app.connect("autodoc-process-docstring", _raise_dots)
