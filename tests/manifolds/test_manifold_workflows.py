@@ -70,19 +70,28 @@ def test_each_input_of_a_broadcast_call_gets_its_own_gradient(manifold, device):
         assert largest(gradients(everything(manifold), *pair) - gradients(expanded, *pair)) < 1e-11
 
 
-def compiled_loss(manifold):
-    def loss(x, y):
-        return everything(manifold)(x, y) + manifold.cdist(x, y).sum(-1) + manifold.sqdist(manifold.mean(x), y)
+# A trace takes seconds for each map of each factor. The two other tests that compile take exp, log and sqdist on the
+# factors of this product, and dist and mean on a product.
+OTHER_MAPS = ("inner", "riemannian_gradient", "transport", "cdist")
+ALL_MAPS = (*OTHER_MAPS, "exp", "log", "dist", "sqdist", "mean")
 
-    return loss
 
+@pytest.mark.parametrize(
+    ("manifold", "names"),
+    [(ZOO[-1], OTHER_MAPS), (gm.SPD(4), ALL_MAPS), (gm.SPDLogEuclidean(4), ALL_MAPS)],
+    ids=["Product", "SPD(4)", "SPDLogEuclidean(4)"],
+)
+def test_all_maps_trace_as_one_graph(manifold, names, device):
+    def maps(x, y, v):
+        arguments = {"inner": (x, v, v), "riemannian_gradient": (x, v), "transport": (x, y, v)}
+        arguments |= {"exp": (x, v), "mean": (x,)}
+        return torch.cat([getattr(manifold, name)(*arguments.get(name, (x, y))).flatten() for name in names]).sin()
 
-@pytest.mark.parametrize("manifold", [ZOO[-1], gm.SPD(4), gm.SPDLogEuclidean(4)], ids=label)
-def test_all_maps_trace_as_one_graph(manifold, device):
     torch.compiler.reset()
     x, y = points(manifold, device)
-    traced = torch.compile(compiled_loss(manifold), fullgraph=True, backend="aot_eager")
-    assert largest(gradients(traced, x, y) - gradients(compiled_loss(manifold), x, y)) < 1e-11
+    v = manifold.log(x, y) / 3
+    traced = torch.compile(maps, fullgraph=True, backend="aot_eager")
+    assert largest(gradients(traced, x, y, v) - gradients(maps, x, y, v)) < 1e-11
 
 
 @pytest.mark.parametrize("manifold", [gm.PoincareBall(5), gm.SPD(2)], ids=label)
@@ -181,7 +190,7 @@ def test_learnt_curvature_is_saved_copied_and_compiled(kind, sign):
     assert other.exp(x[0], other.log(x[0], y[0])).dtype == torch.float32
 
     def loss():
-        return other.sqdist(other.mean(x), y).sum()
+        return other.dist(other.mean(x), y).sum()
 
     torch.compiler.reset()
     eager, traced = (
