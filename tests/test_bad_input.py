@@ -7,6 +7,8 @@ import pytest
 import torch
 
 import geomnn as gm
+from geomnn.harmonic import _black_box
+from geomnn.ridgelet import _refinement
 from tests.helpers import BLACK_BOXES, DISK, SPD2, gaussian, on_disk, on_spd, polar, true_error
 
 FUNCTIONS = {
@@ -98,11 +100,19 @@ SHORTFALLS = {
 
 
 @pytest.mark.parametrize("name", SHORTFALLS)
-def test_a_missed_tolerance_warns_and_reports_the_true_error(name, device):
+def test_a_missed_tolerance_warns_and_reports_the_true_error(name, device, monkeypatch):
+    """A function with a kink or a jump spends all the work that is allowed, so here a tenth of it is."""
     space, f, options, message, ceiling = SHORTFALLS[name]
+    if message in ("kink", "jump"):
+        for module, limit in (
+            (_black_box, "_MOST_NODES"),
+            (_refinement, "_MODEST_WIDTH"),
+            (_refinement, "_MODEST_CALLS"),
+        ):
+            monkeypatch.setattr(module, limit, getattr(module, limit) // 10)
     with pytest.warns(gm.ConvergenceWarning, match=message):
-        result = gm.reconstruct(space, f, device=device, **options)
+        result = gm.reconstruct(space, f, radius=0.6, device=device, **options)
     assert not result.converged
     assert result.tol < result.error <= ceiling
-    assert true_error(result, lambda x: 1.0 * f(x), 1) <= 2 * result.error
+    assert true_error(result, lambda x: 1.0 * f(x), 0.6) <= 2 * result.error
     assert max(step.width for step in result.history) <= options.get("max_width", 50_000_000)
