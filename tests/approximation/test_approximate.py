@@ -1,5 +1,6 @@
 """``approximate``. Errors are measured again on other points, among them the kinks that it was not told about."""
 
+import functools
 import math
 import warnings
 
@@ -9,7 +10,7 @@ import torch
 
 import geomnn as gm
 from geomnn._catalogue import SETTINGS
-from geomnn.approximation import METHODS, _growth
+from geomnn.approximation import METHODS, _fitted, _growth
 from tests.helpers import DISK, SPD2, ball_points, largest, neuron_sum, on_disk, on_spd, polar, seeded, tensor
 
 TIP = polar(0.43, 2.2)
@@ -156,15 +157,20 @@ def test_a_spike_that_any_call_of_f_has_met_is_not_forgotten(seed):
     assert result.error >= 0.4 * max(met)
 
 
+@functools.cache
+def of_seventeen_neurons(method, device):
+    return gm.approximate(DISK, cone, width=17, method=method, device=device)
+
+
 @pytest.mark.parametrize("method", ["auto", "greedy", "random", "importance", "sampling"])
 def test_a_width_is_exact_and_its_error_true(method, device):
-    result = gm.approximate(DISK, cone, width=17, method=method, device=device)
+    result = of_seventeen_neurons(method, device)
     assert (result.network.width, result.converged, result.tol) == (17, True, math.inf)
     assert error_of(result, cone, 1, kink=TIP) == pytest.approx(result.error, rel=0.05)
 
 
-def test_more_care_gives_a_better_network_of_the_same_width():
-    errors = [gm.approximate(DISK, on_disk, width=10, method=name).error for name in ("auto", "greedy", "random")]
+def test_more_care_gives_a_better_network_of_the_same_width(device):
+    errors = [of_seventeen_neurons(name, device).error for name in ("auto", "greedy", "random")]
     assert errors == sorted(errors)
 
 
@@ -190,7 +196,9 @@ def test_the_proof_works_from_given_points():
     assert result.error <= 0.15
 
 
-def test_a_seed_fixes_the_network_and_leaves_the_global_generator_alone():
+def test_a_seed_fixes_the_network_and_leaves_the_global_generator_alone(monkeypatch):
+    """The budget leaves room for one round of polishing, in place of some dozen."""
+    monkeypatch.setattr(_fitted, "BUDGET", 3e10)
     state = torch.get_rng_state()
     first, again, other = (gm.approximate(DISK, cone, width=4, seed=seed).network.neurons() for seed in (1, 1, 2))
     assert all(map(torch.equal, first, again))
@@ -202,7 +210,7 @@ def test_a_seed_fixes_the_network_and_leaves_the_global_generator_alone():
     ("f", "options", "message"),
     [
         (cone, {"max_width": 12}, "max_width=12"),
-        (cone, {"width": 12}, "width=12 is too few"),
+        (cone, {"width": 12, "method": "refined"}, "width=12 is too few"),
         (cone, {"method": "ridgelet", "max_width": 20_000}, "max_width=20,000"),
         (lambda x: (x[:, 0] > 0.1).double(), {"method": "random"}, "jump"),
     ],
