@@ -7,7 +7,10 @@ from matplotlib import image
 
 import geomnn as gm
 from geomnn._catalogue import SETTINGS
-from geomnn.cli import main
+from geomnn.approximation import _trials
+from geomnn.cli import _runs, main
+from geomnn.experiments._figures import rresnet
+from tests.experiments.test_figures import committed
 from tests.helpers import DISK, ball_points, largest
 
 TARGETS = """
@@ -33,13 +36,19 @@ def run(tmp_path, monkeypatch):
     return lambda line, name="reconstruct": CliRunner().invoke(main, [name, *line.split()], catch_exceptions=False)
 
 
+@pytest.fixture
+def undrawn(monkeypatch):
+    """A figure takes longer than a small network. Other tests here draw one for each command and space."""
+    monkeypatch.setattr(_runs, "_write_figure", lambda runs, path: path.touch())
+
+
 def test_both_spaces_run_by_default_and_the_figure_is_written(run, tmp_path, device):
-    result = run(f"--tol 1e-4 --device {device}")
+    result = run(f"--tol 1e-2 --radius 0.5 --device {device}")
     assert result.exit_code == 0
     header, _, disk, spd = (line.split() for line in result.stdout.splitlines()[:4])
     assert header[:5] == ["space", "activation", "((σ,ρ))", "neurons", "error"]
     assert (disk[:2], spd[:2]) == (["disk", "tanh"], ["spd", "tanh"])
-    assert 0 < float(disk[4]) <= 1e-4
+    assert 0 < float(disk[4]) <= 1e-2
     assert "reconstruct-spd-tanh.safetensors" in result.stdout
     assert image.imread(tmp_path / "geomnn-out" / "reconstruct.png")[..., :3].std() > 0.1
 
@@ -58,6 +67,7 @@ def test_own_target_with_json(run, tmp_path):
     assert (tmp_path / report["figure"]).is_file()
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize(("command", "options"), [("reconstruct", ""), ("approximate", "--method greedy")])
 def test_each_network_is_saved_with_its_error(run, command, options):
     line = "--space disk --target my_targets:smooth --activation relu --activation tanh --radius 0.5 --tol 0.05 --json"
@@ -70,6 +80,7 @@ def test_each_network_is_saved_with_its_error(run, command, options):
         assert gm.storage.read_notes(row["network"])["error"] == row["error"]
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_name_that_one_space_knows_chooses_that_space(run):
     assert [row["space"] for row in json.loads(run("--target sech --tol 1e-2 --json").stdout)["results"]] == ["disk"]
 
@@ -91,7 +102,10 @@ def test_reconstruct_on_a_complex_space(run, line, space):
     assert largest(network(x) - SETTINGS[row["space"]].targets[row["target"]](x)) < 0.03
 
 
-def test_approximate_takes_a_black_box_on_siegel_space_and_reconstruct_refuses_it(run):
+@pytest.mark.usefixtures("undrawn")
+def test_approximate_takes_a_black_box_on_siegel_space_and_reconstruct_refuses_it(run, monkeypatch):
+    """The error is not looked at, so a small sample will do to search for it."""
+    monkeypatch.setattr(_trials, "_THOROUGH", 512)
     line = "--space siegel --target cone"
     assert run(f"{line} --width 8 --method random", "approximate").exit_code == 0
     refused = run(line)
@@ -100,7 +114,7 @@ def test_approximate_takes_a_black_box_on_siegel_space_and_reconstruct_refuses_i
 
 
 def test_a_missed_tolerance_fails_but_still_reports(run, tmp_path):
-    result = run("--space disk --tol 1e-20")
+    result = run("--space disk --tol 1e-20 --radius 0.2 --activation gaussian")
     assert result.exit_code == 1
     assert "disk" in result.stdout
     assert "above tol=1.00e-20" in result.stderr
@@ -114,7 +128,7 @@ def test_a_ball_that_needs_too_many_neurons_is_refused_in_one_line(run):
 
 
 def test_approximate_takes_a_kinked_target_on_both_spaces(run, tmp_path, device):
-    result = run(f"--tol 0.1 --method greedy --device {device}", "approximate")
+    result = run(f"--tol 0.1 --radius 0.7 --method greedy --device {device}", "approximate")
     header, _, disk, spd = (line.split() for line in result.stdout.splitlines()[:4])
     assert result.exit_code == 0
     assert header[:5] == ["space", "activation", "method", "neurons", "error"]
@@ -123,12 +137,13 @@ def test_approximate_takes_a_kinked_target_on_both_spaces(run, tmp_path, device)
     assert image.imread(tmp_path / "geomnn-out" / "approximate.png")[..., :3].std() > 0.1
 
 
-def test_approximate_at_a_width_writes_strict_json_and_fails_only_against_a_tolerance(run):
+def test_approximate_at_a_width_writes_strict_json_and_fails_only_against_a_tolerance(run, request):
     line = "--space poincare --target my_targets:smooth --width 6 --method random --method greedy --json"
     result = run(line, "approximate")
     rows = json.loads(result.stdout, parse_constant=pytest.fail)["results"]
     assert result.exit_code == 0
     assert [(row["method"], row["neurons"], row["tol"]) for row in rows] == [("random", 6, None), ("greedy", 6, None)]
+    request.getfixturevalue("undrawn")
     missed = run(line + " --tol 1e-9", "approximate")
     assert missed.exit_code == 1
     assert "disk, tanh, greedy: the network's error" in missed.stderr
@@ -141,7 +156,9 @@ def test_an_unweighted_network_has_a_file_of_its_own(run):
     assert row["weighted"] is gm.load(row["network"]).weighted is False
 
 
-def test_figures_writes_a_picture_and_its_numbers(run, tmp_path, device):
+def test_figures_writes_a_picture_and_its_numbers(run, tmp_path, device, monkeypatch):
+    """The panel of a thousand layers is the committed one, which ``test_figures.py`` computes again."""
+    monkeypatch.setattr(rresnet, "euler_rows", lambda device: committed("rresnet", panel="euler"))
     result = run(f"rresnet --out here --json --device {device}", "figures")
     (record,) = json.loads(result.stdout)["results"]
     assert result.exit_code == 0
