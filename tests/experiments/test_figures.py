@@ -2,6 +2,7 @@
 
 import csv
 import importlib
+import itertools
 from pathlib import Path
 
 import pytest
@@ -42,10 +43,9 @@ def assert_committed(rows, name, **wanted):
         ),
         ("spaces", {"space": "H³"}, lambda on: spaces.networks("H³", on)),
         ("methods", {"target": "smooth", "method": "quadrature"}, lambda on: methods.run("smooth", "quadrature", on)),
-        ("misprints", {"formula": "scalar"}, misprints.scalar_rows),
         ("rresnet", {"panel": "euler"}, rresnet.euler_rows),
     ],
-    ids=[name for name in NAMES if name != "axes"],
+    ids=[name for name in NAMES if name not in ("axes", "misprints")],
 )
 def test_a_part_of_each_study_gives_the_committed_numbers_again(name, wanted, rerun, device):
     assert_committed(rerun(device), name, **wanted)
@@ -76,14 +76,18 @@ def test_each_axis_follows_its_law(sweep, device):
 
 
 @pytest.mark.parametrize(
-    ("study", "reached"),
-    [(misprints.scalar_rows, 1e-8), (misprints.varrho_rows, 1e-6)],
+    ("study", "space", "digits", "reached"),
+    [(misprints.scalar_rows, "disk", (2, 8), 1e-8), (misprints.varrho_rows, "spd", (2, 6), 1e-6)],
     ids=["scalar", "varrho"],
 )
-def test_printed_formulas_stall_and_corrected_ones_converge(study, reached, device, monkeypatch):
-    """Of each sequence of networks, a coarse one and a fine one."""
-    monkeypatch.setattr(misprints, "_DIGITS", {"disk": (2, 8), "spd": (2, 6)})
+def test_printed_formulas_stall_and_corrected_ones_converge(study, space, digits, reached, device, monkeypatch):
+    """Of each sequence of networks, a coarse one and a fine one. They give the committed numbers again."""
+    every = misprints._DIGITS[space]
+    monkeypatch.setitem(misprints._DIGITS, space, digits)
     rows = study(device)
+    kept = zip(committed("misprints", formula=rows[0]["formula"]), itertools.cycle(every))
+    expected = [row["error"] for row, each in kept if each in digits]
+    assert [row["error"] for row in rows] == pytest.approx(expected, rel=0.2, abs=1e-13)
     assert min(row["error"] for row in rows if row["form"] == "printed") > 5e-3
     assert [row["error"] for row in rows if row["form"] == "corrected"][-1] < reached
 
