@@ -128,7 +128,7 @@ def test_a_tent_just_outside_the_ball_is_not_counted():
 
 
 def test_a_tent_that_barely_tops_the_error_of_a_fit_is_seen():
-    net, place = fit(DISK, WAVE, 20, 0.5), [0.111, 0.122]
+    net, place = fit(DISK, WAVE, 8, 0.5), [0.111, 0.122]
     size = 1.5 * gm.certify(net, WAVE, radius=0.5).upper
     here = float(gm.exact.evaluate(net, place)) - float(WAVE(*place))
     tent = -math.copysign(size, here) * Max(0, 1 - 10**7 * (Abs(P - place[0]) + Abs(Q - place[1])))

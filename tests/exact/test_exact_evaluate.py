@@ -231,12 +231,15 @@ def test_the_callers_precision_neither_matters_nor_changes():
     assert found == expected
 
 
-def test_a_bare_import_reaches_it_and_loads_arb_only_then():
+def test_a_bare_import_reaches_it_and_loads_arb_and_sympy_only_when_they_are_needed():
     program = """
 import sys, geomnn as gm
-assert "flint" not in sys.modules
+assert callable(gm.certify) and not {"sympy", "flint"} & set(sys.modules)
+gm.exact.SPD(2)
+assert "sympy" not in sys.modules
 gm.exact.evaluate(gm.nn.HorosphericalNetwork(gm.SPD(2), 2), [[1, 0], [0, 2]])
 import flint, mpmath
 assert (flint.ctx.prec, mpmath.mp.prec) == (53, 53)
+gm.exact.symbolic.Metric
 """
     subprocess.run([sys.executable, "-c", program], check=True)

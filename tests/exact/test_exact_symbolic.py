@@ -1,8 +1,5 @@
 """The SymPy geometry against the mpmath one, its calculus against textbook values, and the claims' zero test."""
 
-import subprocess
-import sys
-
 import mpmath
 import numpy as np
 import pytest
@@ -111,8 +108,3 @@ def test_zero_test_refuses_what_is_nearly_or_only_sometimes_true():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
-
-
-def test_sympy_loads_only_when_it_is_asked_for():
-    program = "import sys, geomnn; geomnn.exact.SPD(2); assert 'sympy' not in sys.modules; geomnn.exact.symbolic.Metric"
-    subprocess.run([sys.executable, "-c", program], check=True)
