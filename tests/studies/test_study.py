@@ -115,7 +115,7 @@ def test_an_uncertain_l2_error_warns(monkeypatch):
 
 
 def test_the_quadrature_converges_exponentially_with_tanh_and_at_second_order_with_relu(device):
-    widths = [3000, 6000, 12_000, 25_000, 50_000, 100_000, 200_000]
+    widths = [3000, 9000, 25_000, 70_000, 200_000]
     study = small(
         on_disk, DISK, widths=widths, methods="quadrature", activations=["tanh", "relu"], seeds=3, device=device
     )

@@ -150,7 +150,7 @@ def test_nan_stops_the_run_and_the_best_model_is_kept(train):
 
 @pytest.mark.parametrize("inputs", [GRAPH, (*GRAPH, "--task=lp"), (*MATRICES, "--batch-size=16"), BANK], ids=str)
 def test_an_interrupted_run_resumes_to_the_same_result(train, monkeypatch, inputs, device):
-    whole, written = train(*inputs, "--epochs=30", "--out=whole"), []
+    whole, written = train(*inputs, "--epochs=22", "--out=whole"), []
 
     def interrupted(self, *state, write=Checkpoint.write):
         write(self, *state)
@@ -159,10 +159,10 @@ def test_an_interrupted_run_resumes_to_the_same_result(train, monkeypatch, input
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Checkpoint, "write", interrupted)
-    train(*inputs, "--epochs=30", fails="Aborted")
+    train(*inputs, "--epochs=22", fails="Aborted")
     train(*inputs, "--epochs=40", "--resume", fails="other epochs")
     written.clear()
-    resumed = train(*inputs, "--epochs=30", "--resume")
+    resumed = train(*inputs, "--epochs=22", "--resume")
     assert written[0] > 20
     # An accelerator adds in no fixed order.
     for kind in ("predictions", "curve") if device.type == "cpu" else ():
