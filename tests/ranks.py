@@ -12,10 +12,13 @@ import geomnn as gm
 
 DISK, SPD = gm.PoincareBall(2), gm.SPD(2)
 BUMP = gm.targets.bump(DISK, 3, [0.3, 0.1])
+# Without harmonics each boundary point calls f anew, so the ranks have calls to divide.
+PLAIN_DISK = gm.PoincareBall(2)
+PLAIN_DISK.harmonics = None
 PROBLEMS = {
     "disk": (DISK, BUMP.f, {"tol": 1e-10}),
     "spd": (SPD, gm.targets.wishart(SPD, 2, [[1.5, 0.4], [0.4, 0.8]]), {"tol": 1e-4, "activation": "relu"}),
-    "complex skeleton": (DISK, lambda x: (1 + 2j) * BUMP.f(x), {"tol": 1e-3, "grid": gm.Grid(boundary=1001)}),
+    "complex skeleton": (PLAIN_DISK, lambda x: (1 + 2j) * BUMP.f(x), {"tol": 1e-3, "grid": gm.Grid(boundary=1001)}),
     "idle rank": (DISK, BUMP.f, {"tol": 100.0, "grid": gm.Grid(boundary=1)}),
 }
 DIFFERENCES = {

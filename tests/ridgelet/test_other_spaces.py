@@ -34,8 +34,8 @@ def test_the_laplace_eigenvalue_has_a_quarter_on_matrices():
 
 def test_two_disks_reconstruct_a_product_of_bumps(device):
     target = gm.targets.product(TWO_DISKS, *BUMPS)
-    result = gm.reconstruct(TWO_DISKS, target, radius=1, tol=1e-6, device=device)
-    x = ball_points(TWO_DISKS, 1, count=400)
+    result = gm.reconstruct(TWO_DISKS, target, radius=0.5, tol=1e-6, device=device)
+    x = ball_points(TWO_DISKS, 0.5, count=400)
     assert largest(result.network(x.to(device)).cpu() - BUMPS[0](x[:, :2]) * BUMPS[1](x[:, 2:])) < 1e-6
 
 

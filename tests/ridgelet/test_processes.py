@@ -15,6 +15,10 @@ from tests.launching import ENVIRONMENT, PATIENCE, torchrun
 COMMAND = "reconstruct", "--space=disk", "--tol=1e-4"
 DYING = """
 import os, signal, traceback
+import geomnn
+
+# A polar grid is complete before the sum begins, but horospherical grids call f during it.
+geomnn.PoincareBall.harmonics = None
 
 def f(x):
     if os.environ["RANK"] == "1" and any(frame.name == "ridgelet_network" for frame in traceback.extract_stack()):
