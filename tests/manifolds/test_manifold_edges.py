@@ -237,3 +237,11 @@ def test_check_point_allows_for_the_dtype(manifold):
 def test_check_point_accepts_extreme_valid_points():
     assert DISK.check_point(polar(30, 1)) is None
     assert SPD2.check_point([[1e-20, 1e-11], [1e-11, 1]]) is None
+
+
+def test_a_nested_product_runs_a_factors_own_check():
+    line = gm.Euclidean(1)
+    space = gm.Product(gm.Product(gm.ComplexBall(1), line), line)
+    space.check_point([0.5, 0, 7, 7])
+    with pytest.raises(ValueError, match=r"factor 0 of factor 0 of center.*x\[1\] is outside the open unit ball"):
+        space.check_point([[0.5, 0, 7, 7], [2, 0, 0, 0]], name="center")
