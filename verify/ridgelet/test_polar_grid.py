@@ -45,7 +45,7 @@ def transform_of_bumps(lam, u):
 @pytest.mark.parametrize("n", [2, 3])
 def test_transform_from_one_polar_grid(n, bound, measured, device):
     r"""From one polar grid, $e^{-s(\cosh d(x,y) - 1)}$ on $\mathbb{H}^n$ gets the transform
-    $2 e^s (2\pi/s)^{\varrho} K_{i\lambda}(s) \, e^{(\varrho - i\lambda)\langle y,u\rangle}$ at every boundary point.
+    $2 e^s (2\pi/s)^{\varrho} K_{i\lambda}(s) e^{(\varrho - i\lambda)\langle y,u\rangle}$ at every boundary point.
 
     The error is relative to the largest value. Further boundary points take no further values of $f$.
     """
