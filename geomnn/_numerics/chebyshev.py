@@ -4,13 +4,18 @@ import math
 from collections.abc import Callable
 
 import torch
+from scipy import fft
 from torch import Tensor
 
 from .blocks import blocks
 
 
-def nodes(count: int, device: torch.device) -> Tensor:
-    """The roots of ``T_count``, in descending order."""
+def nodes(least: int, device: torch.device) -> Tensor:
+    """The roots of ``T_count``, in descending order, for the first ``count >= least`` with only small prime factors.
+
+    With a factor of 17 or more, MKL's FFT on AVX-512 processors would cost ``coefficients`` one or two digits.
+    """
+    count = fft.next_fast_len(least)
     index = torch.arange(count - 1, -count, -2, dtype=torch.float64, device=device)
     return (index * (math.pi / (2 * count))).sin()
 

@@ -9,6 +9,7 @@ import functools
 import math
 
 import torch
+from scipy import fft
 from torch import Tensor
 
 from .._numerics.elementary import dot
@@ -81,8 +82,9 @@ class _Circle:
     def __init__(self, degree: int) -> None:
         self.degree = degree
         self.degrees = (torch.arange(2 * degree + 1) + 1) // 2
-        # An even number, so that aliasing keeps the parity of the degree.
-        self.size = 2 * degree + 2
+        # An even number, so that aliasing keeps the parity of the degree. It has only small prime factors, since one of
+        # 17 or more costs MKL's FFT one or two digits on AVX-512 processors.
+        self.size = 2 * fft.next_fast_len(degree + 1)
 
     def nodes(self) -> Tensor:
         # Angles within half a turn of zero have half the rounding error.
@@ -97,7 +99,7 @@ class _Circle:
 
     def expand(self, values: Tensor) -> Tensor:
         modes = torch.fft.rfft(values, norm="forward")
-        pairs = torch.view_as_real(modes[..., 1:-1]) * values.new_tensor([math.sqrt(2), -math.sqrt(2)])
+        pairs = torch.view_as_real(modes[..., 1 : self.degree + 1]) * values.new_tensor([math.sqrt(2), -math.sqrt(2)])
         return torch.cat([modes[..., :1].real, pairs.flatten(-2)], -1)
 
 

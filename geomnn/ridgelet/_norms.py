@@ -73,8 +73,9 @@ def _moduli(
         return space.plancherel(directions.nodes[:, None] * tau[:, None])
 
     # Every scale has frequencies of its own, so fhat is interpolated along each ray.
-    terms = math.ceil(fineness * spectrum.extent(accuracy) * band / 2) + _SPARE_TERMS
-    tau = band * (1 + chebyshev.nodes(terms, spectrum.device)) / 2
+    least = math.ceil(fineness * spectrum.extent(accuracy) * band / 2) + _SPARE_TERMS
+    tau = band * (1 + chebyshev.nodes(least, spectrum.device)) / 2
+    terms = len(tau)
     rays = along_rays(spectrum, table, directions.nodes, tau, spectrum.f.is_complex) / (size * density(tau))
     series = [chebyshev.coefficients(part) * chebyshev.signs(terms, tau) for part in (rays.real, rays.imag)]
     total = tau.new_zeros(rays.shape[1])

@@ -41,6 +41,14 @@ def test_harmonics_obey_the_addition_theorem_and_are_recovered_from_their_nodes(
     assert largest(harmonics.expand(values[None]) - expected) < 1e-11
 
 
+def test_harmonics_on_the_circle_are_found_to_rounding_at_every_degree():
+    """An FFT whose length has a large prime factor can spread tens of rounding errors of the mean over the modes."""
+    for degree in range(1, 257):
+        harmonics = gm.manifolds.SphereHarmonics(degree, dim=2)
+        expected = torch.nn.functional.pad(tensor([1, 0.25 / math.sqrt(2)]), (0, 2 * degree - 1))
+        assert largest(harmonics.expand(1 + harmonics.nodes.T[:1] / 4) - expected) < 2 * math.ulp(1)
+
+
 @pytest.mark.parametrize(
     ("space", "tol"),
     [(gm.Hyperboloid(2, -2.5), 1e-12), (gm.Euclidean(3), 1e-10), (gm.PoincareBall(4, -0.3), 1e-5), (gm.HPD(2), 1e-4)],
