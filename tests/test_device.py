@@ -208,7 +208,7 @@ SAMPLE += " or loops or flags or convolutions or small_fit or large_fit"
 def test_all_is_collected_with_few_libraries_and_agrees_on_a_simulated_device(chosen, device):
     if device.type != "cpu":
         pytest.skip("this run has a device of its own")
-    run = bare_pytest("--device=simulated", "-m", "accelerator", "-k", chosen)
+    run = bare_pytest("--device=simulated", "--assert=plain", "-m", "accelerator", "-k", chosen)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "needs flint, which is not installed" in run.stdout
     assert int(re.search(r"(\d+) passed", run.stdout)[1]) > 2 * len(LAYERS), run.stdout

@@ -80,13 +80,13 @@ def maps_with_arguments(manifold):
     return {name: arguments for name, arguments in maps.items() if hasattr(manifold, name)}
 
 
-def twin(manifold, curvature=None):
+def twin(manifold, curvature=None, digits=50):
     if isinstance(manifold, gm.Product):
-        return exact.Product(*map(twin, manifold.factors))
+        return exact.Product(*(twin(factor, digits=digits) for factor in manifold.factors))
     kind = getattr(exact, type(manifold).__name__)
     if hasattr(manifold, "curvature"):
-        return kind(manifold.dim, manifold.curvature if curvature is None else curvature, digits=50)
-    return kind(getattr(manifold, "n", manifold.dim), digits=50)
+        return kind(manifold.dim, manifold.curvature if curvature is None else curvature, digits=digits)
+    return kind(getattr(manifold, "n", manifold.dim), digits=digits)
 
 
 def precise(tensor):
@@ -106,14 +106,15 @@ def uniform(generator, low, high):
 
 
 def at(manifold, center, distance, generator):
-    direction = normal(generator, manifold.dim)
-    return manifold.normal_point(center, distance * direction / direction.norm())
+    """About one centre or about each of a batch."""
+    direction = normal(generator, *center.shape[: -len(manifold.point_shape)], manifold.dim)
+    return manifold.normal_point(center, distance * direction / direction.norm(dim=-1, keepdim=True))
 
 
 def tangent(manifold, x, generator, length=1.0):
     """Of that length, in a direction that is uniform for the metric."""
     v = manifold.log(x, at(manifold, x, 0.5, generator))
-    return v * (length / manifold.inner(x, v, v).sqrt())
+    return v * (length / manifold.inner(x, v, v).sqrt())[(..., *[None] * len(manifold.point_shape))]
 
 
 def entrywise(manifold, matrix):

@@ -185,6 +185,6 @@ def count_below(knots: Tensor, t: Tensor) -> Tensor:
         first, last = float(knots[0]), float(knots[-1])
         step = (last - first) / (len(knots) - 1)
         if (knots - torch.linspace(first, last, len(knots), dtype=t.dtype, device="cpu")).abs().max() < step / 4:
-            nearest = ((t - first) / step).nan_to_num().clamp(0, len(knots) - 1).round().long()
-            return nearest + (t > knots[nearest])
+            nearest = (t - first).div_(step).nan_to_num_().clamp(0, len(knots) - 1).round_().long()
+            return nearest.add_(t > knots.index_select(0, nearest.flatten()).view(t.shape))
     return torch.searchsorted(knots, t.contiguous())

@@ -21,7 +21,7 @@ both_dtypes = pytest.mark.parametrize("dtype", [torch.float32, torch.float64], i
 def test_a_step_of_any_length_ends_on_a_valid_point_with_finite_gradients(manifold, dtype, length, device):
     generator = seeded()
     x = manifold.sample(40, radius=2, generator=generator)
-    v = torch.stack([tangent(manifold, point, generator, length) for point in x])
+    v = tangent(manifold, x, generator, length)
     x, v = (part.to(device, dtype).requires_grad_() for part in (x, v))
     for y in (manifold.exp(x, v), torch.func.vmap(manifold.exp)(x, v)):
         manifold.check_point(y)

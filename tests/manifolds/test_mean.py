@@ -13,7 +13,7 @@ from tests.zoo import every_manifold, label, normal, rounded, twin
 @every_manifold
 def test_mean_is_the_exact_one(manifold, device):
     x, weights = manifold.sample(3, generator=seeded(), device=device), [0.2, 3.0, 1.0]
-    expected = rounded(twin(manifold).mean(x, weights))
+    expected = rounded(twin(manifold, digits=20).mean(x, weights))
     assert largest(manifold.mean(x, weights).cpu() - expected) < 1e-14 * max(1, largest(expected))
     assert manifold.mean(x.float()).dtype == torch.float32
 
