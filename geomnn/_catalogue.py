@@ -8,10 +8,8 @@ import torch
 from torch import Tensor
 
 from . import targets
-from .harmonic import MOST_SAMPLED_DIMENSIONS, Target
+from .harmonic import MOST_SAMPLED_DIMENSIONS, Function, Target
 from .manifolds import HPD, SPD, ComplexBall, PoincareBall, Siegel, SymmetricSpace
-
-Function = Callable[[Tensor], Tensor]
 
 
 class Setting(NamedTuple):

@@ -66,7 +66,7 @@ class Certificate:
 def _activation_name(given: Any, proved: Collection[str]) -> str:
     """A name proves nothing, so the activation must be the built-in one itself."""
     activation = activations.get(given)
-    if activation.name not in activations.NAMES or activation != activations.get(activation.name):
+    if not activation._is_built_in:
         cause = f"your own activation {activation.name!r} is known only by its values"
     elif activation.name not in proved:
         cause = f"the proof has not been written for {activation.name}"

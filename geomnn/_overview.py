@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 
 from . import plot
-from ._catalogue import Function
+from .harmonic import Function
 from .nn import QuadratureNetwork
 from .ridgelet import Approximation, Reconstruction
 from .storage import atomic_path

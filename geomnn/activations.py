@@ -113,6 +113,11 @@ class Activation:
         return degree >= 0 and torch.allclose(self(z), z.abs() ** degree * self(z.sign()), rtol=1e-13, atol=0)
 
     @property
+    def _is_built_in(self) -> bool:
+        """A user's own activation may have the name of a built-in one."""
+        return self == _BUILT_IN.get(self.name)
+
+    @property
     def _has_kink(self) -> bool:
         """Whether its transform falls only like a power, as it does if ``sigma`` or a low derivative jumps."""
         w = _PAST_SMOOTH * torch.logspace(0, 1, 32, dtype=torch.float64, device="cpu")

@@ -103,7 +103,8 @@ def _widest(
     return next(filter(None, (plan(domain, activation, rho, bandwidth, most) for bandwidth in bandwidths)), None)
 
 
-def first_plan(domain: Domain, activation: Activation, rho: Wavelet | None, most: int) -> Quadrature:
+def first_plan(domain: Domain, activation: Activation, rho: Wavelet | None, most: int, advice: str) -> Quadrature:
+    """The plan to start from. If there is none with at most ``most`` neurons, the error gives the ``advice``."""
     if domain.space.rank > MOST_RANK:
         raise ValueError(
             f"this method takes the ridgelet transform, which is limited to rank {MOST_RANK}, and {domain.space} has "
@@ -118,7 +119,7 @@ def first_plan(domain: Domain, activation: Activation, rho: Wavelet | None, most
     if (quadrature := _widest(domain, activation, rho, bandwidths, most)) is None:
         raise NoQuadratureError(
             f"the coarsest quadrature of the ridgelet transform here needs more than {most:,} neurons, or too many "
-            'calls of f; allow more neurons, use a smaller domain, or use method="auto"'
+            f'calls of f; {advice}, or use method="auto"'
         )
     return quadrature
 
@@ -135,7 +136,9 @@ def follow_the_proof(trials: Trials, activation: Activation) -> None:
     domain, most = trials.domain, trials.goal.width or trials.goal.max_width
     trials.rho = rho = trials.rho or default_wavelet(activation, domain.space.rank)
     _check_transform(trials, activation)
-    quadrature: Quadrature | None = first_plan(domain, activation, rho, most)
+    quadrature: Quadrature | None = first_plan(
+        domain, activation, rho, most, "allow more neurons, use a smaller domain"
+    )
     while quadrature is not None:
         bandwidth = quadrature.bandwidth
         if trials.meets(trials.measure(quadrature.build(trials), bandwidth)[0]) or not domain.size:
@@ -151,7 +154,7 @@ class RidgeletSampler:
 
     def __init__(self, trials: Trials, activation: Activation) -> None:
         self.trials, self.activation = trials, activation
-        self._adopt(first_plan(trials.domain, activation, trials.rho, _MOST_SAMPLED))
+        self._adopt(first_plan(trials.domain, activation, trials.rho, _MOST_SAMPLED, "use a smaller domain"))
         trials.rho = self.quadrature.rho
 
     def _adopt(self, quadrature: Quadrature) -> None:

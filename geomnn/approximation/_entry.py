@@ -239,7 +239,7 @@ def _suits_host(space: SymmetricSpace, activation: Activation, most: int | None)
 
     A space or an activation of the user's own may hold tensors on the device, and so has to be called there.
     """
-    is_built_in = activation.name in activations.NAMES and activation == activations.get(activation.name)
+    is_built_in = activation._is_built_in
     is_built_in &= all(type(part).__module__.startswith(("geomnn.", "torch.")) for part in space.modules())
     return is_built_in and all(tensor.is_cpu for tensor in variables(space)) and (most or 0) <= _MOST_ON_HOST
 

@@ -16,9 +16,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from .._catalogue import DEFAULT_SPACES, SETTINGS, Function
+from .._catalogue import DEFAULT_SPACES, SETTINGS
 from .._util.arguments import ConvergenceWarning
 from .._util.distributed import Processes
+from ..harmonic import Function
 from ..ridgelet import Approximation, Reconstruction
 from ..storage import OutputFolder, save
 from ._json import print_json

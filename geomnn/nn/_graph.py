@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .._numerics.fused import Kernel, is_traced
-from .._util.arguments import Device, as_tensor
+from .._util.arguments import Device, as_tensor, whole
 
 
 class Graph:
@@ -28,7 +28,7 @@ class Graph:
     """
 
     def __init__(self, edges: Any, nodes: int, *, device: Device = None) -> None:
-        self.nodes = nodes
+        self.nodes = nodes = whole("nodes", nodes, 0) if isinstance(nodes, float) else nodes
         first, second = _edge_index(edges, nodes).to(device=device, dtype=torch.long)
         loops = torch.arange(nodes, device=first.device)
         keys = torch.cat([first * nodes + second, second * nodes + first, loops * (nodes + 1)]).sort().values

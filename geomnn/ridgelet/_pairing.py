@@ -161,7 +161,7 @@ class Fault(NamedTuple):
 def fault_of(activation: Activation, rho: Wavelet) -> Fault:
     """Hold a transform that was derived by hand against the numerical one, if the function has that."""
     name = activation.name
-    if isinstance(activation.fourier, Transform) or (name in activations.NAMES and activation == activations.get(name)):
+    if isinstance(activation.fourier, Transform) or activation._is_built_in:
         return Fault()
     w = log_frequencies(rho, 1 / 8)[:48]
     try:

@@ -120,8 +120,7 @@ class Inventory:
             case nn.Module():
                 return {"module": self._module(value, path)}
             case activations.Activation(name=name):
-                known = name in activations.NAMES and value == activations.get(name)
-                return {"activation": name} if known else {"own": f"Activation {name}"}
+                return {"activation": name} if value._is_built_in else {"own": f"Activation {name}"}
             case _ if callable(value):
                 known_as = [name for name, function in FUNCTIONS.items() if function is value]
                 return {"function": known_as[0]} if known_as else {"own": "function"}

@@ -254,6 +254,14 @@ def test_bad_arguments_are_refused(change, error, message):
         gm.approximate(**{"space": DISK, "f": cone, **change})
 
 
+@pytest.mark.parametrize(
+    ("method", "advice"), [("ridgelet", "allow more neurons"), ("sampling", "use a smaller domain")]
+)
+def test_more_neurons_are_advised_only_where_they_enlarge_the_quadrature(method, advice):
+    with pytest.raises(ValueError, match=f"too many calls of f; {advice}"):
+        gm.approximate(gm.PoincareBall(6), lambda x: x[:, 0], width=10, method=method)
+
+
 def test_results_describe_themselves():
     tanh = gm.activations.get("tanh")
     own = gm.Activation(tanh.function, tanh.fourier, tanh.pole_order, tanh.parity, name="<b>")

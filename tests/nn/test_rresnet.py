@@ -261,3 +261,10 @@ def test_a_hub_is_averaged_past_the_range_of_float16():
     assert (averages == 0.25).all()
     with pytest.raises(ValueError, match="power must be zero or more, not -1"):
         star(averages, -1)
+
+
+def test_the_number_of_nodes_is_whole():
+    for nodes in (3.0, torch.tensor(3)):
+        assert gm.nn.Graph([[0, 1], [1, 2]], nodes)(torch.tensor([[6.0], [0], [0]])).flatten().tolist() == [3, 2, 0]
+    with pytest.raises(ValueError, match=r"nodes must be an integer of at least 0, not 2\.5"):
+        gm.nn.Graph([[0, 1], [1, 2]], 2.5)
