@@ -33,7 +33,7 @@ from ._target import CheckedTarget
 # All these are empirical.
 _FIRST_DEGREE, _FIRST_SPHERES = 10, 6
 # The limits on a grid, for a boundary of one dimension, of two, and of more. Horospherical grids can replace the first
-# two kinds. The calls are estimated by the boundary's own rule, and a grid may take twice as many.
+# two kinds. The calls are estimated by the boundary's own rule, and a grid may take about twice as many.
 _MOST_DEGREE, _MOST_CALLS = (256, 128, 72), (4_000_000, 20_000_000, 30_000_000)
 _MOST_ON_AN_AXIS, _MOST_TRIALS = 400, 30
 # The digits grow with the nodes on an axis, for an analytic function in proportion and for a Gaussian as their square.
