@@ -24,7 +24,7 @@ from .elementary import cis
 from .quadrature import legendre_rule
 
 _EPSILON = torch.finfo(torch.float64).eps
-# The length of the Chebyshev series on each panel.
+# The length of the Chebyshev series on each panel. Its prime factors are small, so ``chebyshev.nodes`` gives as many.
 _TERMS = 24
 # Past this many radians on half a panel, integration by parts is stable. Up to it, this many Gauss nodes are exact.
 _MANY_WAVES, _GAUSS_NODES = 32.0, 48
